@@ -1,0 +1,19 @@
+"""NumPy's element-wise math, several times faster and within 1 ULP."""
+
+import os as _os
+
+from ._config import show_config
+from ._executor import threadpoolctl_support as _threadpoolctl_support
+from ._wrapper.explanation import explain
+from ._wrapper.functions import PUBLIC as _PUBLIC
+from ._wrapper.options import options, set_options
+from ._wrapper.options import read_environment as _read_environment
+
+__version__ = "0.1.0"
+
+globals().update(_PUBLIC)
+__all__ = ["explain", "options", "set_options", "show_config"]
+__all__ += _PUBLIC
+
+_read_environment(_os.environ)
+_threadpoolctl_support.install()

@@ -1,0 +1,14 @@
+"""The backends. Each of those for the CPU hands out loops, as `loop.hpp` defines them."""
+
+from typing import NamedTuple
+
+
+class Loop(NamedTuple):
+    address: int
+    context: int = 0
+    #: Whether it can read one element in place of a whole input.
+    takes_uniform: bool = False
+    #: The time it takes for a byte of its widest operand, where an addition takes 1.
+    cost: int = 1
+    #: Keeps the context alive.
+    owner: object = None

@@ -1,0 +1,156 @@
+"""Loops for every numeric dtype, on any CPU."""
+
+cimport numpy as cnp
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+from fastmath._backends.loop cimport (
+    LoopFunction,
+    Tile,
+    clear_hardware_errors,
+    hardware_errors,
+    max_loop_inputs,
+)
+from fastmath._backends.views cimport (
+    double_view,
+    float_view,
+    long_double_view,
+    uint8_view,
+    uint16_view,
+    uint32_view,
+    uint64_view,
+)
+
+from fastmath._backends import Loop
+
+cnp.import_array()
+
+cdef extern from "numpy/ufuncobject.h":
+    ctypedef void (*InnerLoop "PyUFuncGenericFunction")(
+        char**, const cnp.npy_intp*, const cnp.npy_intp*, void*
+    ) noexcept nogil
+
+    ctypedef struct PyUFuncObject:
+        int nargs
+        int ntypes
+        InnerLoop* functions
+        void** data
+        const char* types
+
+# Signed integers add as unsigned ones do, and complex numbers as pairs of their parts.
+ctypedef fused summand:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+    float
+    double
+    long double
+
+
+cdef struct Details:
+    InnerLoop inner_loop
+    void* inner_data
+    int input_count
+    cnp.npy_intp sizes[max_loop_inputs + 1]
+    int type_number
+    int parts
+
+
+cdef class Context:
+    """What a loop needs beside its tile."""
+
+    cdef Details details
+
+    cdef loop(self, LoopFunction function, int cost):
+        return Loop(<size_t>function, <size_t>&self.details, cost=cost, owner=self)
+
+
+cdef void add(summand[::1] total, summand[::1] term, summand[::1] out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(out.shape[0]):
+        out[i] = total[i] + term[i]
+
+
+cdef int accumulate(const Tile* tile) noexcept nogil:
+    cdef const Details* details = <const Details*>tile.context
+    cdef const char* a = tile.inputs[0]
+    cdef const char* b = tile.inputs[1]
+    cdef char* out = tile.output
+    cdef int number = details.type_number
+    cdef Py_ssize_t i, size = details.sizes[0], n = tile.count * details.parts
+    clear_hardware_errors()
+    if number == cnp.NPY_BOOL:
+        for i in range(n):
+            out[i] = (a[i] | b[i]) != 0
+    elif number == cnp.NPY_FLOAT or number == cnp.NPY_CFLOAT:
+        add(float_view(a, n), float_view(b, n), float_view(out, n))
+    elif number == cnp.NPY_DOUBLE or number == cnp.NPY_CDOUBLE:
+        add(double_view(a, n), double_view(b, n), double_view(out, n))
+    elif number == cnp.NPY_LONGDOUBLE or number == cnp.NPY_CLONGDOUBLE:
+        add(long_double_view(a, n), long_double_view(b, n), long_double_view(out, n))
+    elif size == 1:
+        add(uint8_view(a, n), uint8_view(b, n), uint8_view(out, n))
+    elif size == 2:
+        add(uint16_view(a, n), uint16_view(b, n), uint16_view(out, n))
+    elif size == 4:
+        add(uint32_view(a, n), uint32_view(b, n), uint32_view(out, n))
+    else:
+        add(uint64_view(a, n), uint64_view(b, n), uint64_view(out, n))
+    return hardware_errors()
+
+
+cdef int add_up(const Tile* tile) noexcept nogil:
+    cdef const double* terms = <const double*>tile.inputs[0]
+    cdef double* state = <double*>tile.output
+    cdef double total = state[0], lost = state[1], rounded, kept
+    cdef Py_ssize_t i
+    for i in range(tile.count):
+        rounded = total + terms[i]
+        kept = rounded - total
+        lost += (total - (rounded - kept)) + (terms[i] - kept)
+        total = rounded
+    state[0], state[1] = total, lost
+    return 0
+
+
+cdef int call_inner_loop(const Tile* tile) noexcept nogil:
+    cdef const Details* details = <const Details*>tile.context
+    cdef char* operands[max_loop_inputs + 1]
+    cdef cnp.npy_intp count = tile.count
+    cdef int i
+    for i in range(details.input_count):
+        operands[i] = <char*>tile.inputs[i]
+    operands[details.input_count] = tile.output
+    clear_hardware_errors()
+    details.inner_loop(operands, &count, details.sizes, details.inner_data)
+    return hardware_errors()
+
+
+def accumulate_loop(cnp.dtype dtype):
+    cdef Context context = Context()
+    context.details.type_number = dtype.type_num
+    context.details.sizes[0] = dtype.itemsize
+    context.details.parts = 2 if cnp.PyTypeNum_ISCOMPLEX(dtype.type_num) else 1
+    return context.loop(accumulate, 1)
+
+
+def sum_loop():
+    """Reduces float64 into a state of two: the rounded sum, and what rounding lost."""
+    return Context().loop(add_up, 8)
+
+
+def numpy_loop(ufunc, dtypes, int cost):
+    """The arithmetic of a ufunc's inner loop for exactly these dtypes, or None if it has no such loop."""
+    cdef PyUFuncObject* table = <PyUFuncObject*><void*>ufunc
+    cdef Context context = Context()
+    cdef int row, i
+    cdef bytes wanted = bytes([dtype.num for dtype in dtypes])
+    for row in range(table.ntypes):
+        if table.types[row * table.nargs:(row + 1) * table.nargs] == wanted and table.functions[row] != NULL:
+            context.details.inner_loop = table.functions[row]
+            context.details.inner_data = table.data[row] if table.data != NULL else NULL
+            context.details.input_count = table.nargs - 1
+            for i in range(table.nargs):
+                context.details.sizes[i] = dtypes[i].itemsize
+            return context.loop(call_inner_loop, cost)
+    return None

@@ -1,0 +1,40 @@
+// What every CPU backend gives the executor: loops over contiguous elements that need no GIL.
+#pragma once
+#include <cfenv>
+#include <cstddef>
+
+namespace fastmath {
+
+constexpr int max_loop_inputs = 6;
+
+struct Tile {
+  const char* inputs[max_loop_inputs];
+  char* output;          // may be exactly one of the inputs; for a reducing loop, its running state
+  std::ptrdiff_t count;  // at least 1
+  unsigned uniform;      // bit i is set when input i is one element that stands for all
+  bool stream;           // the output is too large to be worth keeping in cache
+  const void* context;   // the loop's own
+};
+
+// Returns NumPy's floating-point error bits.
+using Loop = int (*)(const Tile*);
+
+// The most elements in a tile that is screened for MKL: a multiple of every vector width.
+constexpr int screen_stride = 1024;
+
+// For loops whose errors are the hardware's. The flags are per thread, and are not its mode.
+constexpr int watched_exceptions = FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID;
+
+inline void clear_hardware_errors() {
+  if (std::fetestexcept(watched_exceptions)) std::feclearexcept(watched_exceptions);
+}
+
+inline int hardware_errors() {
+  const int raised = std::fetestexcept(watched_exceptions);
+  return (raised & FE_DIVBYZERO ? 1 : 0) | (raised & FE_OVERFLOW ? 2 : 0) | (raised & FE_UNDERFLOW ? 4 : 0) |
+         (raised & FE_INVALID ? 8 : 0);
+}
+
+}  // namespace fastmath
+
+#define FASTMATH_EXPORT extern "C" __attribute__((visibility("default")))

@@ -1,0 +1,137 @@
+"""Typed-memoryview loops over MKL's vector math library, VML."""
+
+from libc.stdint cimport INT32_MAX, int64_t
+
+from fastmath._backends.loop cimport LoopFunction, Tile, screen_stride
+from fastmath._backends.views cimport double_view, float_view
+
+from fastmath._backends import Loop
+
+ctypedef fused real:
+    float
+    double
+
+# The count is declared as 64 bits and kept below 2^31, which is right under both of MKL's interfaces.
+ctypedef void (*Unary)(int64_t, const void*, void*, int64_t) noexcept nogil
+ctypedef void (*Binary)(int64_t, const void*, const void*, void*, int64_t) noexcept nogil
+ctypedef int (*SetThreads)(int) noexcept nogil
+ctypedef unsigned (*GetMode)() noexcept nogil
+ctypedef unsigned (*SetMode)(int64_t) noexcept nogil
+
+MKL_INT_MAX = INT32_MAX
+
+cdef enum:
+    HIGH_ACCURACY = 0x2
+    IGNORE_ERRORS = 0x100
+    KEEP_SUBNORMALS = 0x140000
+    MODE = HIGH_ACCURACY | IGNORE_ERRORS | KEEP_SUBNORMALS
+
+
+cdef struct Binding:
+    void* function
+    int input_count
+    int element_size
+    SetThreads set_local_threads
+    GetMode get_mode
+    SetMode set_mode
+    LoopFunction screen
+    LoopFunction mend
+
+
+cdef struct Saved:
+    int threads
+    unsigned mode
+
+
+cdef inline Saved enter(const Binding* vml) noexcept nogil:
+    # VML runs sequentially inside our threads, and the subnormal bits of a call's mode outlive it.
+    return Saved(vml.set_local_threads(1), vml.get_mode())
+
+
+cdef inline void leave(const Binding* vml, Saved saved) noexcept nogil:
+    vml.set_mode(saved.mode)
+    vml.set_local_threads(saved.threads)
+
+
+cdef void call_vml(const Binding* vml, real[::1] x, real[::1] y, real[::1] out, Py_ssize_t limit) noexcept nogil:
+    # VML cuts a count above MKL_INT's maximum to 32 bits and reports success, so a run goes in pieces.
+    cdef Py_ssize_t start = 0, count
+    while start < out.shape[0]:
+        count = min(out.shape[0] - start, limit)
+        if vml.input_count == 1:
+            (<Unary>vml.function)(count, &x[start], &out[start], MODE)
+        else:
+            (<Binary>vml.function)(count, &x[start], &y[start], &out[start], MODE)
+        start += count
+
+
+cdef int run_tile(const Tile* tile) noexcept nogil:
+    # VML is slow on lanes outside a function's ordinary domain, and its flags there cannot be trusted.
+    # It never sees them: they get their values and errors from our kernel's cold path.
+    cdef const Binding* vml = <const Binding*>tile.context
+    cdef Py_ssize_t n, start = 0, size = vml.element_size
+    cdef double storage[3 * screen_stride + 8]
+    cdef char* x = <char*>((<size_t>storage + 63) & ~(<size_t>63))
+    cdef char* y = x + screen_stride * size
+    cdef char* out
+    cdef Tile part = tile[0]
+    cdef int i, errors = 0
+    cdef bint has_rare
+    cdef Saved saved = enter(vml)
+    while start < tile.count:
+        part.count = n = min(tile.count - start, <Py_ssize_t>screen_stride)
+        for i in range(vml.input_count):
+            part.inputs[i] = tile.inputs[i] + (0 if tile.uniform >> i & 1 else start * size)
+        part.output = x
+        has_rare = vml.screen(&part)
+        part.output = tile.output + start * size
+        out = y + screen_stride * size if has_rare else part.output
+        if size == 4:
+            call_vml(vml, float_view(x, n), float_view(y, n), float_view(out, n), INT32_MAX)
+        else:
+            call_vml(vml, double_view(x, n), double_view(y, n), double_view(out, n), INT32_MAX)
+        if has_rare:
+            part.inputs[vml.input_count] = out
+            errors |= vml.mend(&part)
+        start += n
+    leave(vml, saved)
+    return errors
+
+
+cdef class Function:
+    """One VML function in one precision. The arguments are addresses of MKL's entries."""
+
+    cdef Binding binding
+
+    def __init__(
+        self, size_t function, int input_count, int element_size, size_t set_local_threads, size_t get_mode,
+        size_t set_mode
+    ):
+        self.binding.function = <void*>function
+        self.binding.input_count = input_count
+        self.binding.element_size = element_size
+        self.binding.set_local_threads = <SetThreads>set_local_threads
+        self.binding.get_mode = <GetMode>get_mode
+        self.binding.set_mode = <SetMode>set_mode
+
+    def loop(self, size_t screen, size_t mend, int cost):
+        """The executor's loop, given the addresses of the kernel's two that deal with rare lanes."""
+        self.binding.screen = <LoopFunction>screen
+        self.binding.mend = <LoopFunction>mend
+        return Loop(<size_t>run_tile, <size_t>&self.binding, takes_uniform=True, cost=cost, owner=self)
+
+    def run(self, real[::1] out, real[::1] x, real[::1] y=None, Py_ssize_t limit=INT32_MAX):
+        """VML's own results, with no lane screened. It receives no count above `limit`."""
+        if sizeof(real) != self.binding.element_size:
+            raise TypeError(f"this VML function takes {self.binding.element_size}-byte floats")
+        if (y is None) != (self.binding.input_count == 1):
+            raise TypeError(f"this VML function takes {self.binding.input_count} inputs")
+        if x.shape[0] != out.shape[0] or (y is not None and y.shape[0] != out.shape[0]):
+            raise ValueError("the inputs and the output differ in length")
+        if not 0 < limit <= INT32_MAX:
+            raise ValueError(f"limit must be from 1 to {INT32_MAX}, not {limit}")
+        cdef Saved saved
+        with nogil:
+            saved = enter(&self.binding)
+            call_vml(&self.binding, x, y, out, limit)
+            leave(&self.binding, saved)

@@ -1,0 +1,80 @@
+// The casts worth vectorising. The generic backend has the rest.
+#pragma once
+#include "_kernels/halves.hpp"
+#include "loops.hpp"
+
+namespace fastmath {
+
+struct b8;
+struct f16;
+struct bf16;
+
+template <class From, class To, class Convert> KERNEL void convert_each(const Tile& tile, Convert convert) {
+  const auto* from = reinterpret_cast<const From*>(tile.inputs[0]);
+  auto* to = reinterpret_cast<To*>(tile.output);
+  for (std::ptrdiff_t i = 0, count = tile.count; i < count; i++) to[i] = convert(from[i]);
+}
+
+template <class From, class To> int cast(const Tile& tile) {
+  if constexpr (is_same<From, b8>) {
+    convert_each<u8, To>(tile, [](u8 x) { return To(x != 0); });
+  } else if constexpr (is_same<From, bf16>) {
+    convert_each<u16, f32>(tile, [](u16 x) { return from_bfloat16(x); });
+  } else if constexpr (is_same<To, bf16>) {
+    convert_each<f32, u16>(tile, [](f32 x) { return to_bfloat16(x); });
+  } else {
+    constexpr bool may_fail = is_same<From, f64> && is_same<To, f32>;
+    if (may_fail) clear_hardware_errors();
+    convert_each<From, To>(tile, [](From x) { return To(x); });
+    if (may_fail) return hardware_errors();
+  }
+  return 0;
+}
+
+#if defined(FASTMATH_HAS_FLOAT16)
+template <> inline int cast<f16, f32>(const Tile& tile) {
+  const auto* from = reinterpret_cast<const u16*>(tile.inputs[0]);
+  auto* to = reinterpret_cast<f32*>(tile.output);
+  std::ptrdiff_t left = tile.count;
+#pragma GCC unroll 4
+  for (; left >= F32::width; left -= F32::width, from += F32::width, to += F32::width) {
+    Memory<F32>::store(to, F32::of(native::load_float16(from)));
+  }
+  if (left) {
+    u16 padded[F32::width];
+    copy_padded(padded, from, left, F32::width);
+    store_partly(to, F32::of(native::load_float16(padded)), left);
+  }
+  return 0;
+}
+
+template <> inline int cast<f32, f16>(const Tile& tile) {
+  const auto* from = reinterpret_cast<const f32*>(tile.inputs[0]);
+  auto* to = reinterpret_cast<u16*>(tile.output);
+  std::ptrdiff_t left = tile.count;
+  clear_hardware_errors();
+#pragma GCC unroll 4
+  for (; left >= F32::width; left -= F32::width, from += F32::width, to += F32::width) {
+    native::store_float16(to, Memory<F32>::load(from).raw);
+  }
+  if (left) {
+    u16 whole[F32::width];
+    native::store_float16(whole, load_padded<F32>(from, left).raw);
+    copy_padded(to, whole, left, left);
+  }
+  return hardware_errors();
+}
+#else
+template <> inline int cast<f16, f32>(const Tile& tile) {
+  convert_each<u16, f32>(tile, [](u16 x) { return from_float16(x); });
+  return 0;
+}
+
+template <> inline int cast<f32, f16>(const Tile& tile) {
+  int raised = 0;
+  convert_each<f32, u16>(tile, [&](f32 x) { return to_float16(x, raised); });
+  return raised;
+}
+#endif
+
+}  // namespace fastmath

@@ -1,0 +1,160 @@
+// Turns a kernel into the loops that the executor runs.
+#pragma once
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "memory.hpp"
+
+namespace fastmath {
+
+template <class Kernel, class Signature = decltype(&Kernel::apply)> struct Loops;
+
+template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, Result (*)(Arguments...)> {
+  using Value = decltype(evaluate<Kernel>(std::declval<int&>(), std::declval<Arguments>()...));
+  using Out = Memory<Value>;
+  using Element = typename Out::Element;
+  static constexpr std::ptrdiff_t width = Out::width;
+
+  // Most kernels wait on latency, so several vectors are worked on at once.
+#if defined(FASTMATH_ISA_SCALAR) || defined(FASTMATH_ISA_EMULATED64)
+  static constexpr int unroll = 1;
+#else
+  static constexpr int unroll = 4;
+#endif
+  static constexpr std::ptrdiff_t block = unroll * width;
+
+  static int run(const Tile& tile) {
+    if constexpr (std::is_base_of_v<IeeeErrors, Kernel>) {
+      clear_hardware_errors();
+      with_sources<compute>(tile);
+      return hardware_errors();
+    } else {
+      return with_sources<compute>(tile);
+    }
+  }
+
+  // For MKL: writes the inputs one after another to the output, `screen_stride` elements apart, with 1/2
+  // or 2 in the rare lanes. Returns whether there were any.
+  static int screen(const Tile& tile) { return with_sources<replace_rare>(tile); }
+
+  // For MKL: the input after the kernel's own is MKL's result, whose rare lanes get the cold path's.
+  static int mend(const Tile& tile) { return with_sources<mend_rare>(tile); }
+
+ private:
+  template <auto Body> static KERNEL int with_sources(const Tile& tile) {
+    return with_sources<Body>(tile, std::index_sequence_for<Arguments...>());
+  }
+
+  template <auto Body, std::size_t... I> static KERNEL int with_sources(const Tile& tile, std::index_sequence<I...>) {
+    struct Storage : Slot<I, Arguments>... {} storage;
+    return Body(tile, Source<Arguments>(tile, I, static_cast<Slot<I, Arguments>&>(storage).repeats)...);
+  }
+
+  template <std::size_t I, class Argument> struct Slot { typename Source<Argument>::template Repeats<unroll> repeats; };
+
+  static KERNEL Value one_vector(int& raised, Arguments... x) {
+    if constexpr (is_attempt<Result>) return with_cold_path(raised, x...);
+    else return Kernel::apply(x...);
+  }
+
+  static OUT_OF_LINE Value with_cold_path(int& raised, Arguments... x) { return evaluate<Kernel>(raised, x...); }
+
+  // Whole blocks from `i` on, until one has a rare lane. Returns where it stopped.
+  template <std::size_t... V>
+  static KERNEL std::ptrdiff_t fast_blocks(Element* out, std::ptrdiff_t i, std::ptrdiff_t count, bool stream,
+                                           std::index_sequence<V...>, Source<Arguments>... in) {
+    for (; i + block <= count; i += block) {
+      const auto apply = [&](int vector) __attribute__((always_inline)) { return Kernel::apply(in.load(i, vector)...); };
+      const Result results[] = {apply(V)...};
+      if constexpr (is_attempt<Result>) {
+        if (__builtin_expect(any((results[V].rare | ...)), 0)) break;
+      }
+      if (stream) (Out::stream(out + i + V * width, value_of(results[V])), ...);
+      else (Out::store(out + i + V * width, value_of(results[V])), ...);
+    }
+    return i;
+  }
+
+  // Whole vectors from `i` on, for as long as rare lanes keep coming. Returns where it stopped.
+  static OUT_OF_LINE std::ptrdiff_t careful_vectors(Element* out, std::ptrdiff_t i, std::ptrdiff_t count, int& raised,
+                                                    Source<Arguments>... in) {
+    int errors = 0;
+    for (int quiet = 0; quiet < unroll && i + width <= count; i += width) {
+      const Result result = Kernel::apply(in.load(i)...);
+      if constexpr (is_attempt<Result>) {
+        quiet = any(result.rare) ? 0 : quiet + 1;
+        Out::store(out + i, complete<Kernel>(result, errors, in.load(i)...));
+      } else {
+        Out::store(out + i, result);
+      }
+    }
+    raised |= errors;
+    return i;
+  }
+
+  static KERNEL Value value_of(Result result) {
+    if constexpr (is_attempt<Result>) return result.value;
+    else return result;
+  }
+
+  static KERNEL int compute(const Tile& tile, Source<Arguments>... in) {
+    Element* const out = reinterpret_cast<Element*>(tile.output);
+    const std::ptrdiff_t count = tile.count;
+    int raised = 0;
+    if (count <= width) {
+      store_partly(out, one_vector(raised, in.load_some(0, count)...), count);
+      return raised;
+    }
+
+    // The first and last vectors overlap the aligned ones between. They are stored last, so that
+    // work in place never reads its own output.
+    const Value first = one_vector(raised, in.load(0)...), last = one_vector(raised, in.load(count - width)...);
+    std::ptrdiff_t i = -(reinterpret_cast<std::uintptr_t>(out) / sizeof *out) % width;
+    while (i + width <= count) {
+      i = fast_blocks(out, i, count, tile.stream, std::make_index_sequence<unroll>(), in...);
+      i = careful_vectors(out, i, count, raised, in...);
+    }
+    if (tile.stream) finish_streaming();
+    Out::store(out, first);
+    Out::store(out + count - width, last);
+    return raised;
+  }
+
+  static KERNEL int replace_rare(const Tile& tile, Source<Arguments>... in) {
+    auto seen = Kernel::apply(in.load_some(0, tile.count)...).rare;
+    const Element ordinary = any(Kernel::apply(Arguments(0.5)...).rare) ? 2 : 0.5;
+    for (std::ptrdiff_t i = 0; i < tile.count; i += width) {
+      const auto rare = Kernel::apply(in.load_some(i, tile.count - i)...).rare;
+      seen = seen | rare;
+      Element* to = reinterpret_cast<Element*>(tile.output) + i;
+      ((Out::store(to, select(rare, ordinary, in.load_some(i, tile.count - i))), to += screen_stride), ...);
+    }
+    return any(seen);
+  }
+
+  static KERNEL int mend_rare(const Tile& tile, Source<Arguments>... in) {
+    const auto* from_mkl = reinterpret_cast<const Element*>(tile.inputs[sizeof...(Arguments)]);
+    Element* const out = reinterpret_cast<Element*>(tile.output);
+    int raised = 0;
+    for (std::ptrdiff_t i = 0; i < tile.count; i += width) {
+      const std::ptrdiff_t left = tile.count - i;
+      const Result attempt = {Out::load(from_mkl + i), Kernel::apply(in.load_some(i, left)...).rare};
+      const Value y = complete<Kernel>(attempt, raised, in.load_some(i, left)...);
+      if (left >= width) Out::store(out + i, y);
+      else store_partly(out + i, y, left);
+    }
+    return raised;
+  }
+};
+
+}  // namespace fastmath
+
+#define FASTMATH_LOOP(symbol, ...) \
+  FASTMATH_EXPORT int fastmath_##symbol(const fastmath::Tile* tile) { return __VA_ARGS__(*tile); }
+
+#if defined(__x86_64__) && !defined(FASTMATH_ISA_EMULATED64)
+#define FASTMATH_MKL_LOOP FASTMATH_LOOP
+#else
+#define FASTMATH_MKL_LOOP(...)
+#endif

@@ -1,0 +1,94 @@
+// Moving a kernel's arguments and results between memory and registers.
+#pragma once
+#include <algorithm>
+
+#include "_backends/loop.hpp"
+#include "_kernels/kernel.hpp"
+
+namespace fastmath {
+
+template <class Value> struct Memory;
+
+template <class T> struct Memory<Lanes<T>> {
+  using Element = T;
+  static constexpr int width = Lanes<T>::width;
+  typedef native::Register<T> Unaligned __attribute__((aligned(alignof(T)), may_alias));
+
+  static KERNEL Lanes<T> load(const T* from) { return Lanes<T>::of(*reinterpret_cast<const Unaligned*>(from)); }
+  static KERNEL void store(T* to, Lanes<T> x) { *reinterpret_cast<Unaligned*>(to) = x.raw; }
+
+  static KERNEL void stream(T* aligned, Lanes<T> x) {
+#if defined(FASTMATH_HAS_STREAMING)
+    native::stream<T>(aligned, x.raw);
+#else
+    store(aligned, x);
+#endif
+  }
+};
+
+template <int Size> struct Memory<LaneMask<Size>> {
+  using Element = u8;
+  static constexpr int width = Lanes<typename Integers<Size>::Signed>::width;
+
+  static KERNEL LaneMask<Size> load(const u8* from) { return {native::load_flags<Size>(from)}; }
+  static KERNEL void store(u8* to, LaneMask<Size> x) { native::store_flags<Size>(to, x.flags); }
+  static KERNEL void stream(u8* to, LaneMask<Size> x) { store(to, x); }
+};
+
+template <class T> struct Memory<Attempt<T>> : Memory<Lanes<T>> {};
+
+KERNEL void finish_streaming() {
+#if defined(FASTMATH_HAS_STREAMING)
+  native::finish_streaming();
+#endif
+}
+
+// Copies `count` elements and repeats the first up to `padded_count`, so the padding raises no error of its own.
+template <class T> OUT_OF_LINE void copy_padded(T* to, const T* from, std::ptrdiff_t count, std::ptrdiff_t padded_count) {
+  for (std::ptrdiff_t i = 0; i < padded_count; i++) to[i] = from[i < count ? i : 0];
+}
+
+// Fewer elements than a vector holds.
+template <class Value> KERNEL Value load_padded(const typename Memory<Value>::Element* from, std::ptrdiff_t count) {
+  typename Memory<Value>::Element padded[Memory<Value>::width];
+  copy_padded(padded, from, count, Memory<Value>::width);
+  return Memory<Value>::load(padded);
+}
+
+template <class Value> KERNEL void store_partly(typename Memory<Value>::Element* to, Value x, std::ptrdiff_t count) {
+  typename Memory<Value>::Element whole[Memory<Value>::width];
+  Memory<Value>::store(whole, x);
+  copy_padded(to, whole, count, count);
+}
+
+// One input of a tile. A uniform input is read again and again from a few vectors of its value,
+// so one loop serves arrays and scalars on either side.
+template <class Value> class Source {
+ public:
+  using Element = typename Memory<Value>::Element;
+  static constexpr int width = Memory<Value>::width;
+  template <int Vectors> struct Repeats { alignas(64) Element elements[Vectors * width]; };
+
+  template <int Vectors> KERNEL Source(const Tile& tile, int input, Repeats<Vectors>& repeats)
+      : data_(reinterpret_cast<const Element*>(tile.inputs[input])), offset_mask_(-1) {
+    if (tile.uniform >> input & 1) {
+      std::fill_n(repeats.elements, Vectors * width, *data_);
+      data_ = repeats.elements;
+      offset_mask_ = 0;
+    }
+  }
+
+  KERNEL Value load(std::ptrdiff_t offset, int vector = 0) const {
+    return Memory<Value>::load(data_ + (offset & offset_mask_) + vector * width);
+  }
+
+  KERNEL Value load_some(std::ptrdiff_t offset, std::ptrdiff_t count) const {
+    return count >= width ? load(offset) : load_padded<Value>(data_ + (offset & offset_mask_), count);
+  }
+
+ private:
+  const Element* data_;
+  std::ptrdiff_t offset_mask_;
+};
+
+}  // namespace fastmath

@@ -1,0 +1,50 @@
+"""Error in units in the last place, against the same function in a wider type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._dtypes import DType, is_bfloat16
+from .._table import Operation
+
+
+def float_format(dtype: DType) -> tuple[int, int, int]:
+    """The fraction's bits, and the exponents of the smallest and the largest normal numbers."""
+    if is_bfloat16(dtype):
+        return 7, -126, 127
+    info = np.finfo(dtype)
+    return int(info.nmant), int(info.minexp), int(info.maxexp) - 1
+
+
+def formula(operation: Operation, arithmetic: Any, inputs: Sequence[Any]) -> Any:
+    """The operation, made of the functions of `arithmetic`."""
+    if operation.reference is None:
+        return getattr(arithmetic, operation.name)(*inputs)
+    return operation.reference(arithmetic, *inputs)
+
+
+def wide_reference(operation: Operation, inputs: Sequence[Any], dtype: DType, arithmetic: Any = np) -> NDArray[Any]:
+    wide = np.longdouble if dtype == np.float64 else np.float64
+    with np.errstate(all="ignore"):
+        return np.asarray(formula(operation, arithmetic, [np.asarray(x).astype(dtype).astype(wide) for x in inputs]))
+
+
+def ulp_errors(result: NDArray[Any], reference: NDArray[Any]) -> NDArray[np.float64]:
+    """Infinite where NaN, an infinity or the sign of an exact zero is wrong."""
+    fraction_bits, lowest, highest = float_format(result.dtype)
+    with np.errstate(all="ignore"):
+        got = result.astype(reference.dtype)
+        # Overflow counts as rounding to the next power of two.
+        top = np.ldexp(reference.dtype.type(1), highest + 1)
+        exact = np.clip(reference, -top, top)
+        exponent = np.clip(np.frexp(exact)[1] - 1, lowest, highest)
+        errors = np.ldexp(np.abs(np.clip(got, -top, top) - exact), fraction_bits - exponent).astype(np.float64)
+        special = ~np.isfinite(reference) | (reference == 0) | np.isnan(got)
+        if special.any():
+            same = (np.isnan(got) & np.isnan(reference)) | (got == reference) & (np.signbit(got) == np.signbit(reference))
+            errors[special] = np.where(same[special], 0, np.inf)
+    return errors  # type: ignore[no-any-return]

@@ -1,0 +1,39 @@
+"""The inputs that speed is measured on, and the clock."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .._table import Operation
+
+IN_CACHE = 1 << 16
+LARGE = 1 << 24
+
+
+def typical_inputs(operation: Operation, dtype: DTypeLike, count: int) -> list[NDArray[Any]]:
+    """Uniform over the row's typical intervals, and the same in every process."""
+    random = np.random.default_rng(0)
+    return [
+        random.random(count) < 0.5 if code == "?" else random.uniform(*interval, count).astype(dtype)
+        for code, interval in zip(operation.codes, operation.typical, strict=False)
+    ]
+
+
+def best_seconds(call: Callable[[], object], budget: float) -> float:
+    """The least time that a call took, over batches of about a millisecond that fill `budget` seconds."""
+    call()
+    repeats, best, deadline = 1, float("inf"), time.perf_counter() + budget
+    while True:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        end = time.perf_counter()
+        best = min(best, (end - start) / repeats)
+        if end > deadline:
+            return best
+        repeats = min(10 * repeats, max(1, int(1e-3 / best)))

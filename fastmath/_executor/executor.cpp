@@ -1,0 +1,293 @@
+#include "executor.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <cstring>
+
+#include "gather.hpp"
+#include "pool.hpp"
+#include "scratch.hpp"
+
+namespace fastmath {
+namespace {
+
+constexpr ptrdiff_t slot_bytes = 8192;            // a few of these fit the smallest L1 cache
+constexpr ptrdiff_t unstaged_tile = 1 << 16;      // elements, when nothing passes through scratch memory
+constexpr ptrdiff_t work_per_thread = 1 << 19;    // elements times cost
+constexpr ptrdiff_t largest_share = 1 << 21;      // elements that a thread claims at once
+constexpr ptrdiff_t streaming_bytes = 24 << 20;   // an output this large would only empty the caches
+constexpr ptrdiff_t work_between_polls = 1 << 22;
+
+// Where a value is, for the tile at hand.
+struct Place {
+  char* data;
+  bool uniform;
+  const char* gathered_from;  // an input that repeats is gathered only once
+  ptrdiff_t gathered_count;
+};
+
+// One call, as all of its threads share it.
+struct Job {
+  const Program& program;
+  const Operands& operands;
+  const Controls& controls;
+  const int mask_operand;
+  Tiling tiling;
+  Access access[max_operands];
+  bool stream = false;
+  ptrdiff_t share_count = 1;
+  std::atomic<ptrdiff_t> next_share{0};
+  std::atomic<int> errors{0};
+
+  Job(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count)
+      : program(program), operands(operands), controls(controls),
+        mask_operand(program.input_count + int(program.outputs.size())),
+        tiling(operands, mask_operand + operands.masked, program.reduces() ? -1 : program.input_count) {
+    const bool may_skip_scratch = program.steps.size() == 1 && !operands.masked && !program.reduces();
+    if (!may_skip_scratch || !cut_in_place(unstaged_tile)) {
+      int widest = 4;
+      for (const Value& value : program.values) widest = std::max(widest, value.size);
+      cut_in_place(slot_bytes / widest);
+    }
+    stream = !program.reduces() && count * program.values.back().size >= streaming_bytes && !writes_over_input();
+  }
+
+  const Value& value_of(int operand) const {
+    return program.values[operand < program.input_count ? operand : program.outputs[operand - program.input_count]];
+  }
+
+  // Returns whether the first step can use every operand where it lies.
+  bool cut_in_place(ptrdiff_t capacity) {
+    tiling.cut(capacity);
+    bool in_place = true;
+    for (int i = 0; i < mask_operand; i++) {
+      access[i] = tiling.access(i, value_of(i));
+      if (i >= program.input_count && access[i] == Access::uniform) access[i] = Access::scattered;
+      in_place &= access[i] == Access::contiguous || (access[i] == Access::uniform && program.steps[0].takes_uniform);
+    }
+    return in_place;
+  }
+
+  bool writes_over_input() const {
+    return std::count(operands.data, operands.data + program.input_count, operands.data[mask_operand - 1]) > 0;
+  }
+
+  bool outputs_repeat() const {
+    for (int i = program.input_count; i < mask_operand; i++) {
+      if (tiling.repeats(i)) return true;
+    }
+    return false;
+  }
+};
+
+// One thread's part in a job.
+class Worker {
+ public:
+  Worker(Job& job, bool is_caller)
+      : job_(job), program_(job.program), polls_(is_caller && job.controls.interrupted),
+        scratch_((program_.slot_count + 1) * slot_bytes + program_.values.size() * sizeof(Place)) {}
+
+  bool has_memory() const { return scratch_.data(); }
+
+  void run() {
+    places_ = reinterpret_cast<Place*>(scratch_.data() + (program_.slot_count + 1) * slot_bytes);
+    for (int i = 0; i < program_.input_count; i++) places_[i].gathered_from = nullptr;
+    const ptrdiff_t each = job_.tiling.box_count / job_.share_count, extra = job_.tiling.box_count % job_.share_count;
+    for (ptrdiff_t share; (share = job_.next_share.fetch_add(1, std::memory_order_relaxed)) < job_.share_count;) {
+      state_ = job_.operands.states + share * job_.operands.state_size;
+      const ptrdiff_t first = share * each + std::min(share, extra), end = first + each + (share < extra);
+      for (ptrdiff_t index = first; index < end; index++) {
+        if (should_stop()) return;
+        job_.tiling.locate(index, box_);
+        if (job_.operands.masked) run_masked_box();
+        else run_box();
+      }
+    }
+    if (errors_) job_.errors |= errors_;
+  }
+
+ private:
+  Job& job_;
+  const Program& program_;
+  const bool polls_;
+  Scratch scratch_;
+  Place* places_ = nullptr;
+  char* state_ = nullptr;
+  Box box_;
+  int errors_ = 0;
+  ptrdiff_t work_since_poll_ = 0;
+  std::chrono::steady_clock::time_point last_poll_{};
+
+  char* slot(int value) const { return scratch_.data() + program_.values[value].slot * slot_bytes; }
+
+  bool should_stop() {
+    if (polls_ && (work_since_poll_ += job_.tiling.box_size * program_.cost) > work_between_polls) {
+      // Asking means taking the GIL, which can take milliseconds.
+      const auto now = std::chrono::steady_clock::now();
+      work_since_poll_ = 0;
+      if (last_poll_ == decltype(now){}) last_poll_ = now;
+      if (now - last_poll_ > std::chrono::milliseconds(50)) {
+        if (job_.controls.interrupted()) job_.errors |= was_interrupted;
+        last_poll_ = std::chrono::steady_clock::now();
+      }
+    }
+    return job_.errors.load(std::memory_order_relaxed) & was_interrupted;
+  }
+
+  void run_box() {
+    for (int i = 0; i < program_.input_count; i++) place_input(i);
+
+    // Only the last step may write to the caller's memory, which an earlier one could still have to read.
+    const int last_value = int(program_.values.size()) - 1;
+    char* direct = nullptr;
+    for (int i = program_.input_count; i < job_.mask_operand; i++) {
+      if (&job_.value_of(i) == &program_.values[last_value] && job_.access[i] == Access::contiguous) direct = box_.origins[i];
+    }
+    run_steps(box_.count, direct);
+
+    for (int i = program_.input_count; i < job_.mask_operand; i++) {
+      const int value = program_.outputs[i - program_.input_count], size = program_.values[value].size;
+      const Place& place = places_[value];
+      if (place.data == box_.origins[i]) continue;
+      if (place.uniform && job_.access[i] == Access::contiguous) fill(box_.origins[i], place.data, size, box_.count);
+      else move_box(Direction::scatter, job_.tiling, box_, i, size, expanded(value, box_.count));
+    }
+  }
+
+  void place_input(int input) {
+    Place& place = places_[input];
+    char* const origin = box_.origins[input];
+    place.uniform = job_.access[input] == Access::uniform;
+    if (job_.access[input] != Access::scattered) {
+      place.data = origin;
+      return;
+    }
+    place.data = slot(input);
+    // Boxes of one size have one shape, unless they are cut along two axes.
+    const bool same_shape = place.gathered_count == box_.count && job_.tiling.axes[0].boxes == 1;
+    if (place.gathered_from == origin && same_shape) return;
+    move_box(Direction::gather, job_.tiling, box_, input, program_.values[input].size, place.data);
+    place.gathered_from = origin;
+    place.gathered_count = box_.count;
+  }
+
+  // The chosen elements are packed together, so the others cost nothing and raise nothing.
+  void run_masked_box() {
+    char* const mask = scratch_.data() + program_.slot_count * slot_bytes;
+    auto* const positions = reinterpret_cast<std::uint16_t*>(mask + slot_bytes / 2);
+    move_box(Direction::gather, job_.tiling, box_, job_.mask_operand, 1, mask);
+    if (!std::memchr(mask, 0, box_.count)) return run_box();
+    ptrdiff_t count = 0;
+    for (ptrdiff_t i = 0, size = box_.count; i < size; i++) {
+      positions[count] = std::uint16_t(i);
+      count += mask[i] != 0;
+    }
+    if (count == 0) return;
+
+    for (int i = 0; i < program_.input_count; i++) {
+      if (job_.access[i] == Access::uniform) {
+        place_input(i);
+      } else {
+        places_[i] = {slot(i), false, nullptr, 0};
+        move_selected(Direction::gather, job_.tiling, box_, i, program_.values[i].size, slot(i), positions, count);
+      }
+    }
+    run_steps(count, nullptr);
+    for (int i = program_.input_count; i < job_.mask_operand; i++) {
+      const int value = program_.outputs[i - program_.input_count];
+      move_selected(Direction::scatter, job_.tiling, box_, i, program_.values[value].size, expanded(value, count),
+                    positions, count);
+    }
+  }
+
+  // The value as `count` packed elements.
+  char* expanded(int value, ptrdiff_t count) {
+    Place& place = places_[value];
+    if (place.uniform) {
+      fill(slot(value), place.data, program_.values[value].size, count);
+      place.data = slot(value);
+      place.uniform = false;
+    }
+    return place.data;
+  }
+
+  void run_steps(ptrdiff_t count, char* direct) {
+    int result = program_.input_count;
+    for (const Step& step : program_.steps) {
+      const bool is_last = &step == &program_.steps.back(), reduces = is_last && program_.reduces();
+      const bool once = !reduces && std::all_of(step.inputs, step.inputs + step.input_count,
+                                                [&](int value) { return places_[value].uniform; });
+      Tile tile;
+      tile.uniform = 0;
+      for (int i = 0; i < step.input_count; i++) {
+        const int value = step.inputs[i];
+        tile.inputs[i] = once || step.takes_uniform ? places_[value].data : expanded(value, count);
+        tile.uniform |= unsigned(places_[value].uniform) << i;
+      }
+      const bool writes_directly = is_last && direct && !once;
+      tile.output = reduces ? state_ : writes_directly ? direct : slot(result);
+      tile.count = once ? 1 : count;
+      tile.stream = writes_directly && job_.stream;
+      tile.context = step.context;
+      errors_ |= step.loop(&tile);
+      places_[result].data = tile.output;
+      places_[result++].uniform = once;
+    }
+  }
+};
+
+void work(void* job, bool is_caller) {
+  Worker worker(*static_cast<Job*>(job), is_caller);
+  if (worker.has_memory()) worker.run();
+}
+
+// Short contiguous calls of one step are common enough to skip the tiling.
+bool run_as_one_tile(const Program& program, const Operands& operands, ptrdiff_t count, int& errors) {
+  if (operands.dimensions != 1 || operands.masked || program.steps.size() != 1 || program.reduces()) return false;
+  if (count * program.cost >= 2 * work_per_thread || program.outputs.size() != 1) return false;
+  const auto lies = [&](int operand, ptrdiff_t stride) {
+    return (operands.strides[operand] == stride || count == 1) &&
+           !(reinterpret_cast<std::uintptr_t>(operands.data[operand]) & (program.values[operand].alignment - 1));
+  };
+  const Step& step = program.steps[0];
+  const int output = program.input_count;
+  if (!lies(output, program.values[output].size)) return false;
+  Tile tile = {{}, operands.data[output], count, 0, false, step.context};
+  for (int i = 0; i < step.input_count; i++) {
+    const int input = step.inputs[i];
+    tile.inputs[i] = operands.data[input];
+    if (step.takes_uniform && lies(input, 0)) tile.uniform |= 1u << i;
+    else if (!lies(input, program.values[input].size)) return false;
+  }
+  errors = step.loop(&tile);
+  return true;
+}
+
+int run_in_tiles(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count) {
+  Job job(program, operands, controls, count);
+  const int threads = job.outputs_repeat() ? 1 : threads_for(program, count, controls.threads);
+  const ptrdiff_t shares = program.reduces() ? operands.state_count
+                           : threads == 1    ? 1
+                                             : std::max<ptrdiff_t>(8 * threads, count / largest_share);
+  job.share_count = std::min(shares, job.tiling.box_count);
+  run_in_parallel(int(std::min<ptrdiff_t>(threads, job.share_count)), work, &job);
+  // Any thread that got its scratch memory has worked until no share was left.
+  return job.next_share == 0 ? out_of_memory : job.errors.load();
+}
+
+}  // namespace
+
+int threads_for(const Program& program, ptrdiff_t count, int limit) noexcept {
+  const double worthwhile = double(count) * program.cost / work_per_thread;
+  return worthwhile < 2 ? 1 : int(std::min<double>(worthwhile, limit ? limit : thread_limit()));
+}
+
+int execute(const Program& program, const Operands& operands, const Controls& controls) noexcept {
+  ptrdiff_t count = 1;
+  for (int axis = 0; axis < operands.dimensions; axis++) count *= operands.shape[axis];
+  int errors = 0;
+  if (count == 0 || run_as_one_tile(program, operands, count, errors)) return errors;
+  return run_in_tiles(program, operands, controls, count);
+}
+
+}  // namespace fastmath

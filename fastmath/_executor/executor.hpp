@@ -1,0 +1,73 @@
+// The executor's C entry: it runs a program of loops over strided memory, tile by tile, without the GIL.
+#pragma once
+#include <cstddef>
+#include <vector>
+
+#include "_backends/loop.hpp"
+
+namespace fastmath {
+
+constexpr int max_operands = 32;
+constexpr int max_dimensions = 64;
+
+// Values are numbered: first the program's inputs, then each step's result.
+struct Step {
+  Loop loop;
+  const void* context;
+  int inputs[max_loop_inputs];
+  int input_count;
+  bool takes_uniform;  // whether the loop honours Tile::uniform
+};
+
+struct Value {
+  int size;       // of an element, in bytes
+  int alignment;  // that the loops need
+  int slot;       // the tile of scratch memory that holds it
+};
+
+struct Program {
+  int input_count = 0;
+  std::vector<Value> values;
+  std::vector<Step> steps;
+  std::vector<int> outputs;  // results of steps; none if the last step reduces
+  int slot_count = 0;
+  int cost = 1;  // of an element, where adding two float32 is 4
+
+  bool reduces() const { return outputs.empty(); }
+};
+
+// Operands are in the order inputs, outputs, mask. An output must not overlap an input, unless they
+// are the same elements. A run-time parameter is an input whose strides are all 0.
+struct Operands {
+  int dimensions;
+  const std::ptrdiff_t* shape;
+  char* const* data;
+  const std::ptrdiff_t* strides;  // in bytes: `dimensions` for each operand
+  bool masked = false;            // only elements whose mask byte is not 0 are read or written
+
+  // A reducing step folds into `state_count` states, which the caller initialises and then combines.
+  // Each sees a fixed range of elements in order, so the number of threads changes nothing.
+  char* states = nullptr;
+  std::ptrdiff_t state_size = 0;
+  std::ptrdiff_t state_count = 0;
+};
+
+struct Controls {
+  int threads = 0;                 // at most; 0 is the process's limit
+  bool (*interrupted)() = nullptr;  // asked now and then, on the calling thread
+};
+
+// Beside NumPy's four floating-point error bits.
+constexpr int was_interrupted = 1 << 8, out_of_memory = 1 << 9;
+
+int execute(const Program&, const Operands&, const Controls&) noexcept;
+
+// One dimension: pointers, strides and a count.
+inline int execute(const Program& program, char* const* data, const std::ptrdiff_t* strides, std::ptrdiff_t count) noexcept {
+  return execute(program, Operands{1, &count, data, strides}, Controls{});
+}
+
+// How many threads `count` elements are worth.
+int threads_for(const Program&, std::ptrdiff_t count, int limit) noexcept;
+
+}  // namespace fastmath

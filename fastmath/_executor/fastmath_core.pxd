@@ -1,0 +1,61 @@
+from libc.stddef cimport ptrdiff_t
+from libcpp cimport bool as cpp_bool
+from libcpp.vector cimport vector
+
+from fastmath._backends.loop cimport LoopFunction, max_loop_inputs
+
+
+cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
+    enum:
+        max_operands
+        max_dimensions
+        was_interrupted
+        out_of_memory
+
+    cdef struct Step:
+        LoopFunction loop
+        const void* context
+        int inputs[max_loop_inputs]
+        int input_count
+        cpp_bool takes_uniform
+
+    cdef struct Value:
+        int size
+        int alignment
+        int slot
+
+    cdef cppclass Steps "fastmath::Program":
+        int input_count
+        vector[Value] values
+        vector[Step] steps
+        vector[int] outputs
+        int slot_count
+        int cost
+
+    cdef cppclass Operands:
+        int dimensions
+        const ptrdiff_t* shape
+        char** data
+        const ptrdiff_t* strides
+        cpp_bool masked
+        char* states
+        ptrdiff_t state_size
+        ptrdiff_t state_count
+
+    cdef cppclass Controls:
+        int threads
+        cpp_bool (*interrupted)() noexcept nogil
+
+    int execute(const Steps&, const Operands&, const Controls&)
+    int threads_for(const Steps&, ptrdiff_t count, int limit)
+
+
+cdef class Program:
+    cdef Steps steps
+    cdef list owners
+
+    cdef int run(self, const Operands& operands, ptrdiff_t count, int threads) except -1
+
+
+cdef object begin_pooling(double size)
+cdef int end_pooling(object previous) except -1

@@ -1,0 +1,161 @@
+"""The executor as Python sees it. threadpoolctl finds the pool by this module's file name."""
+
+cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_New
+from cpython.ref cimport PyObject
+from libc.string cimport strcpy
+
+cnp.import_array()
+
+cdef extern from "_executor/executor.hpp" nogil:
+    """
+    FASTMATH_EXPORT int fastmath_execute(
+        const fastmath::Program* program, char* const* data, const ptrdiff_t* strides, ptrdiff_t count) {
+      return fastmath::execute(*program, data, strides, count);
+    }
+
+    // Leaves a signal handler's exception set, for the caller to raise.
+    static bool fastmath_interrupted() {
+      const PyGILState_STATE state = PyGILState_Ensure();
+      const bool raised = PyErr_CheckSignals() != 0;
+      PyGILState_Release(state);
+      return raised;
+    }
+    """
+    cpp_bool fastmath_interrupted() noexcept
+
+cdef extern from "_executor/pool.hpp" namespace "fastmath" nogil:
+    enum:
+        max_threads
+    int get_limit "fastmath::thread_limit"()
+    void set_limit "fastmath::set_thread_limit"(int)
+    void set_quota "fastmath::set_cpu_quota"(int)
+
+cdef extern from "_executor/buffers.hpp" namespace "fastmath::buffers" nogil:
+    const size_t smallest
+    void* allocate(void*, size_t) noexcept
+    void* allocate_zeroed(void*, size_t, size_t) noexcept
+    void* reallocate(void*, void*, size_t) noexcept
+    void release(void*, void*, size_t) noexcept
+    void set_buffer_limit "fastmath::buffers::set_limit"(size_t)
+    void use_huge_pages(cpp_bool)
+    size_t limit()
+    size_t idle_bytes()
+
+cdef extern from "numpy/arrayobject.h":
+    ctypedef struct PyDataMemAllocator:
+        void* (*malloc)(void*, size_t) noexcept nogil
+        void* (*calloc)(void*, size_t, size_t) noexcept nogil
+        void* (*realloc)(void*, void*, size_t) noexcept nogil
+        void (*free)(void*, void*, size_t) noexcept nogil
+
+    ctypedef struct PyDataMem_Handler:
+        char name[127]
+        unsigned char version
+        PyDataMemAllocator allocator
+
+    PyObject* PyDataMem_DefaultHandler
+    object PyDataMem_GetHandler()
+    object PyDataMem_SetHandler(object)
+
+MAX_THREADS = max_threads
+
+# Below this much work, giving up the GIL costs more than it frees.
+cdef ptrdiff_t WORK_WORTH_THE_GIL = 1 << 14
+
+
+cdef class Program:
+    """Loops and the values that flow between them. `executor.hpp` has the terms."""
+
+    def __init__(self, values, int input_count, steps, outputs):
+        cdef Step step
+        cdef int i
+        if input_count + len(outputs) >= max_operands:
+            raise ValueError(f"a program has at most {max_operands - 1} inputs and outputs")
+        self.owners = [loop for loop, _ in steps]
+        self.steps.input_count = input_count
+        self.steps.outputs = outputs
+        self.steps.cost = 0
+        for size, alignment, slot in values:
+            self.steps.values.push_back(Value(size, alignment, slot))
+            self.steps.slot_count = max(self.steps.slot_count, slot + 1)
+        for loop, inputs in steps:
+            if len(inputs) > max_loop_inputs:
+                raise ValueError(f"a loop has at most {max_loop_inputs} inputs")
+            step.loop = <LoopFunction><size_t>loop.address
+            step.context = <void*><size_t>loop.context
+            step.takes_uniform = loop.takes_uniform
+            step.input_count = len(inputs)
+            for i in range(step.input_count):
+                step.inputs[i] = inputs[i]
+            self.steps.steps.push_back(step)
+            self.steps.cost += loop.cost * max([values[value][0] for value in inputs])
+
+    @property
+    def address(self):
+        """The first argument of the C entry, `fastmath_execute`."""
+        return <size_t>&self.steps
+
+    def threads_for(self, ptrdiff_t count, int limit):
+        return threads_for(self.steps, count, limit)
+
+    cdef int run(self, const Operands& operands, ptrdiff_t count, int threads) except -1:
+        cdef Controls controls
+        cdef int errors
+        controls.threads = threads
+        if count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
+            errors = execute(self.steps, operands, controls)
+        else:
+            controls.interrupted = fastmath_interrupted
+            with nogil:
+                errors = execute(self.steps, operands, controls)
+        if errors & out_of_memory:
+            raise MemoryError("no memory for the executor's tiles")
+        return -1 if errors & was_interrupted else errors
+
+
+def thread_limit():
+    return get_limit()
+
+
+def set_thread_limit(int threads):
+    """0 leaves it to the CPUs that the process may use."""
+    set_limit(threads)
+
+
+def set_cpu_quota(int cpus):
+    set_quota(cpus)
+
+
+# Results allocated under this handler are ordinary arrays that own their data.
+cdef PyDataMem_Handler pool_handler
+strcpy(pool_handler.name, b"fastmath")
+pool_handler.version = 1
+pool_handler.allocator.malloc = allocate
+pool_handler.allocator.calloc = allocate_zeroed
+pool_handler.allocator.realloc = reallocate
+pool_handler.allocator.free = release
+cdef object pool_capsule = PyCapsule_New(&pool_handler, b"mem_handler", NULL)
+
+
+cdef object begin_pooling(double size):
+    """Returns what `end_pooling` needs. An allocator that the user has installed is left in place."""
+    if size < smallest or limit() == 0 or PyDataMem_GetHandler() is not <object>PyDataMem_DefaultHandler:
+        return None
+    return PyDataMem_SetHandler(pool_capsule)
+
+
+cdef int end_pooling(object previous) except -1:
+    if previous is not None:
+        PyDataMem_SetHandler(previous)
+    return 0
+
+
+def configure_buffer_pool(size_t most_bytes, bint huge_pages):
+    use_huge_pages(huge_pages)
+    set_buffer_limit(most_bytes)
+
+
+def buffer_pool_usage():
+    """The bytes that lie idle, and the most that may."""
+    return idle_bytes(), limit()

@@ -1,0 +1,140 @@
+#include "gather.hpp"
+
+#include <cstring>
+#include <type_traits>
+
+namespace fastmath {
+namespace {
+
+// Calls function(size) with the size as a constant, so that each memcpy below is one move.
+template <class Function> void with_constant(int size, Function function) {
+  switch (size) {
+    case 1: return function(std::integral_constant<int, 1>());
+    case 2: return function(std::integral_constant<int, 2>());
+    case 4: return function(std::integral_constant<int, 4>());
+    case 8: return function(std::integral_constant<int, 8>());
+    case 16: return function(std::integral_constant<int, 16>());
+    default: return function(size);
+  }
+}
+
+struct Plane {
+  char* data;
+  ptrdiff_t column_stride, row_stride;
+
+  char* at(ptrdiff_t row, ptrdiff_t column) const { return data + row * row_stride + column * column_stride; }
+  Plane from(ptrdiff_t row, ptrdiff_t column) const { return {at(row, column), column_stride, row_stride}; }
+  Plane flipped() const { return {data, row_stride, column_stride}; }
+};
+
+template <class Size> inline __attribute__((always_inline)) void copy_strided(
+    char* __restrict to, ptrdiff_t to_stride, const char* __restrict from, ptrdiff_t from_stride, ptrdiff_t count, Size size) {
+#pragma GCC unroll 4
+  for (ptrdiff_t i = 0; i < count; i++) std::memcpy(to + i * to_stride, from + i * from_stride, size);
+}
+
+// The common strides are spelt out so that the compiler vectorises them.
+template <class Size> void copy_row(Plane to, Plane from, ptrdiff_t count, Size size) {
+  const ptrdiff_t packed = size, stride = from.column_stride;
+  if (to.column_stride != packed) copy_strided(to.data, to.column_stride, from.data, stride, count, size);
+  else if (stride == packed) std::memcpy(to.data, from.data, count * packed);
+  else if (stride == 0) copy_strided(to.data, packed, from.data, 0, count, size);
+  else if (stride == 2 * packed) copy_strided(to.data, packed, from.data, 2 * packed, count, size);
+  else if (stride == -packed) copy_strided(to.data, packed, from.data, -packed, count, size);
+  else copy_strided(to.data, packed, from.data, stride, count, size);
+}
+
+typedef std::uint32_t Words __attribute__((vector_size(16), aligned(1), may_alias));
+
+// A square of 16-byte rows, for `to` packed along its rows and `from` along its columns.
+template <int Size> inline void transpose_square(Plane to, Plane from) {
+  const auto column = [&](int i) { return *reinterpret_cast<const Words*>(from.data + i * from.column_stride); };
+  const auto set_rows = [&](int i, Words left, Words right) {
+    *reinterpret_cast<Words*>(to.data + i * to.row_stride) = __builtin_shufflevector(left, right, 0, 1, 4, 5);
+    *reinterpret_cast<Words*>(to.data + (i + 1) * to.row_stride) = __builtin_shufflevector(left, right, 2, 3, 6, 7);
+  };
+  if constexpr (Size == 8) {
+    set_rows(0, column(0), column(1));
+  } else {
+    const Words a = column(0), b = column(1), c = column(2), d = column(3);
+    set_rows(0, __builtin_shufflevector(a, b, 0, 4, 1, 5), __builtin_shufflevector(c, d, 0, 4, 1, 5));
+    set_rows(2, __builtin_shufflevector(a, b, 2, 6, 3, 7), __builtin_shufflevector(c, d, 2, 6, 3, 7));
+  }
+}
+
+template <class Size> void copy_rows(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, Size size) {
+  constexpr ptrdiff_t short_row = 8;
+  if (columns < short_row && rows > columns) return copy_rows(to.flipped(), from.flipped(), columns, rows, size);
+  for (ptrdiff_t row = 0; row < rows && columns; row++) copy_row(to.from(row, 0), from.from(row, 0), columns, size);
+}
+
+template <class Size> void copy_plane(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, Size size) {
+  if constexpr (std::is_same_v<Size, std::integral_constant<int, 4>> || std::is_same_v<Size, std::integral_constant<int, 8>>) {
+    if (to.column_stride == size && from.row_stride == size && from.column_stride != 0) {
+      constexpr ptrdiff_t side = 16 / Size::value;
+      const ptrdiff_t whole_rows = rows - rows % side, whole_columns = columns - columns % side;
+      for (ptrdiff_t column = 0; column < whole_columns; column += side) {
+        for (ptrdiff_t row = 0; row < whole_rows; row += side) {
+          transpose_square<Size::value>(to.from(row, column), from.from(row, column));
+        }
+      }
+      copy_rows(to.from(0, whole_columns), from.from(0, whole_columns), whole_rows, columns - whole_columns, size);
+      copy_rows(to.from(whole_rows, 0), from.from(whole_rows, 0), rows - whole_rows, columns, size);
+      return;
+    }
+  }
+  copy_rows(to, from, rows, columns, size);
+}
+
+// Calls visit(address) for each part of the box that spans its `inner` innermost axes, in order.
+template <class Visit>
+void for_each_part(const Tiling& tiling, const Box& box, int operand, int inner, int axis, char* origin, Visit& visit) {
+  if (axis < inner) return visit(origin);
+  for (ptrdiff_t i = 0; i < box.extents[axis]; i++) {
+    for_each_part(tiling, box, operand, inner, axis - 1, origin + i * tiling.axes[axis].strides[operand], visit);
+  }
+}
+
+}  // namespace
+
+void move_box(Direction direction, const Tiling& tiling, const Box& box, int operand, int element_size, char* tile) {
+  const bool flat = tiling.box_dimensions == 1;
+  const ptrdiff_t columns = box.extents[0], rows = flat ? 1 : box.extents[1];
+  with_constant(element_size, [&](auto size) {
+    auto visit = [&](char* origin) {
+      const Plane strided = {origin, tiling.axes[0].strides[operand], flat ? 0 : tiling.axes[1].strides[operand]};
+      const Plane packed = {tile, size, columns * size};
+      if (direction == Direction::gather) copy_plane(packed, strided, rows, columns, size);
+      else copy_plane(strided, packed, rows, columns, size);
+      tile += rows * columns * size;
+    };
+    for_each_part(tiling, box, operand, 2, tiling.box_dimensions - 1, box.origins[operand], visit);
+  });
+}
+
+void move_selected(Direction direction, const Tiling& tiling, const Box& box, int operand, int element_size, char* tile,
+                   const std::uint16_t* positions, ptrdiff_t count) {
+  const ptrdiff_t columns = box.extents[0], stride = tiling.axes[0].strides[operand];
+  ptrdiff_t row_start = 0, done = 0;
+  with_constant(element_size, [&](auto size) {
+    auto visit = [&](char* row) {
+      const ptrdiff_t first = row_start, end = first + columns;
+      ptrdiff_t i = done;
+      for (; i < count && positions[i] < end; i++) {
+        char *strided = row + (positions[i] - first) * stride, *packed = tile + i * size;
+        if (direction == Direction::gather) std::memcpy(packed, strided, size);
+        else std::memcpy(strided, packed, size);
+      }
+      done = i, row_start = end;
+    };
+    for_each_part(tiling, box, operand, 1, tiling.box_dimensions - 1, box.origins[operand], visit);
+  });
+}
+
+void fill(char* tile, const char* element, int element_size, ptrdiff_t count) {
+  char copy[64];
+  std::memcpy(copy, element, element_size);
+  with_constant(element_size, [&](auto size) { copy_strided(tile, size, copy, 0, count, size); });
+}
+
+}  // namespace fastmath

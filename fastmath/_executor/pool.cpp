@@ -1,0 +1,171 @@
+#include "pool.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cfenv>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace fastmath {
+namespace {
+
+// Waking a thread takes tens of microseconds, so a wait begins by spinning for about that long.
+template <class Ready> bool spin_until(Ready ready) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  do {
+    for (int i = 0; i < 16; i++) {
+      if (ready()) return true;
+#if defined(__x86_64__)
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
+#endif
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+class Pool {
+ public:
+  bool try_reserve() { return !reserved_.exchange(true); }
+  void release() { reserved_ = false; }
+
+  void run(int helpers, void (*work)(void*, bool), void* argument) {
+    grow(helpers);
+    work_ = work;
+    argument_ = argument;
+    std::fegetenv(&environment_);
+    finished_ = 0;
+    seats_ = helpers;
+    if (sleepers_ > 0) {
+      { std::lock_guard<std::mutex> lock(mutex_); }
+      for (int i = 0; i < helpers; i++) has_seats_.notify_one();
+    }
+    work(argument, true);
+
+    // A worker that has not woken yet is not waited for.
+    const int joined = helpers - seats_.exchange(0);
+    const auto all_finished = [&] { return finished_ == joined; };
+    if (spin_until(all_finished)) return;
+    std::unique_lock<std::mutex> lock(mutex_);
+    has_finished_.wait(lock, all_finished);
+  }
+
+  void stop_workers() {
+    {
+      std::lock_guard<std::mutex> lock(mutex_);
+      stopping_ = true;
+    }
+    has_seats_.notify_all();
+    for (std::thread& worker : workers_) worker.join();
+    workers_.clear();
+    stopping_ = false;
+  }
+
+ private:
+  std::atomic<bool> reserved_{false}, stopping_{false};
+  std::atomic<int> seats_{0}, finished_{0}, sleepers_{0};
+  void (*work_)(void*, bool) = nullptr;
+  void* argument_ = nullptr;
+  std::fenv_t environment_;
+  std::mutex mutex_;
+  std::condition_variable has_seats_, has_finished_;
+  std::vector<std::thread> workers_;
+
+  void grow(int helpers) {
+    if (int(workers_.size()) >= helpers) return;
+    // Workers inherit this mask, which leaves signals to the program's own threads.
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    try {
+      while (int(workers_.size()) < helpers) workers_.emplace_back([this] { serve(); });
+    } catch (const std::exception&) {
+      // The system has no more threads to give. Those that exist do the work.
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  }
+
+  bool take_seat() {
+    int seats = seats_;
+    while (seats > 0 && !seats_.compare_exchange_weak(seats, seats - 1)) {}
+    return seats > 0;
+  }
+
+  void serve() {
+#if defined(__linux__)
+    pthread_setname_np(pthread_self(), "fastmath");
+#endif
+    const auto wanted = [this] { return seats_ > 0 || stopping_; };
+    while (!stopping_) {
+      if (!spin_until(wanted)) {
+        std::unique_lock<std::mutex> lock(mutex_);
+        sleepers_++;
+        has_seats_.wait(lock, wanted);
+        sleepers_--;
+      }
+      if (!take_seat()) continue;
+      // The caller's rounding and flushing, so that no result depends on the thread that made it.
+      std::fesetenv(&environment_);
+      work_(argument_, false);
+      {
+        std::lock_guard<std::mutex> lock(mutex_);
+        finished_++;
+      }
+      has_finished_.notify_one();
+    }
+  }
+};
+
+// Never destroyed: at exit its workers may still be waiting on it.
+Pool* pool = new Pool;
+
+// An idle pool gives up its threads before a fork, so that Python does not warn of them.
+void before_fork() {
+  if (!pool->try_reserve()) return;
+  pool->stop_workers();
+  pool->release();
+}
+
+// The parent's pool may be in use by threads that the child does not have.
+void in_child() { pool = new Pool; }
+
+std::atomic<int> chosen_limit{0}, cpu_quota{0};
+
+int usable_cpus() {
+#if defined(__linux__)
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1u, std::thread::hardware_concurrency());
+}
+
+[[maybe_unused]] const int fork_handlers = pthread_atfork(before_fork, nullptr, in_child);
+
+}  // namespace
+
+void run_in_parallel(int threads, void (*work)(void*, bool), void* argument) noexcept {
+  Pool& current = *pool;
+  if (threads <= 1 || !current.try_reserve()) return work(argument, true);
+  current.run(std::min(threads, max_threads) - 1, work, argument);
+  current.release();
+}
+
+int thread_limit() noexcept {
+  if (const int chosen = chosen_limit) return chosen;
+  const int quota = cpu_quota;
+  return quota ? std::min(quota, usable_cpus()) : usable_cpus();
+}
+
+void set_thread_limit(int threads) noexcept { chosen_limit = std::clamp(threads, 0, max_threads); }
+void set_cpu_quota(int cpus) noexcept { cpu_quota = cpus; }
+
+}  // namespace fastmath

@@ -1,0 +1,17 @@
+// The thread pool. It is our own because OpenMP hangs after fork and clashes with other libraries' copies.
+#pragma once
+
+namespace fastmath {
+
+constexpr int max_threads = 1024;
+
+// Calls work(argument, true) on this thread and work(argument, false) on up to threads - 1 others,
+// and returns when all that began have ended. While the pool serves another caller, no other joins.
+void run_in_parallel(int threads, void (*work)(void* argument, bool is_caller), void* argument) noexcept;
+
+// The process's limit: the one that was set, or else the CPUs that it may use.
+int thread_limit() noexcept;
+void set_thread_limit(int threads) noexcept;  // 0 for none
+void set_cpu_quota(int cpus) noexcept;        // 0 for none
+
+}  // namespace fastmath

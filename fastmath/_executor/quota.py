@@ -1,0 +1,34 @@
+"""The CPU quota of the container that this process runs in."""
+
+from __future__ import annotations
+
+import math
+import os
+
+
+def _words(*path: str) -> list[str]:
+    try:
+        with open(os.path.join(*path), encoding="utf-8", errors="replace") as file:
+            return file.read().split()
+    except OSError:
+        return []
+
+
+def _quota_of(group: str) -> float:
+    words = _words(group, "cpu.max") or _words(group, "cpu.cfs_quota_us") + _words(group, "cpu.cfs_period_us")
+    if len(words) != 2 or not all(word.isdigit() and int(word) for word in words):
+        return math.inf
+    return int(words[0]) / int(words[1])
+
+
+def cpu_quota(membership: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgroup") -> int:
+    """The least quota of our control group and those above it, version 1 or 2, in whole CPUs. 0 if there is none."""
+    least = math.inf
+    for line in _words(membership):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        names = [name for name in path.split("/") if name]
+        for depth in range(len(names) + 1):
+            least = min(least, _quota_of(os.path.join(mount, "cpu" if controllers else "", *names[:depth])))
+    return 0 if math.isinf(least) else math.ceil(least)

@@ -1,0 +1,145 @@
+// Cuts the operands' common shape into a grid of boxes, each small enough to work on in cache.
+#pragma once
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "executor.hpp"
+
+namespace fastmath {
+
+using std::ptrdiff_t;
+
+// How a box of an operand lies in memory.
+enum class Access { contiguous, uniform, scattered };
+
+struct Axis {
+  ptrdiff_t length;
+  ptrdiff_t extent;  // of a box
+  ptrdiff_t boxes;
+  ptrdiff_t strides[max_operands];
+};
+
+struct Box {
+  ptrdiff_t count;
+  ptrdiff_t extents[max_dimensions];
+  char* origins[max_operands];
+};
+
+// Axes run from the innermost outwards.
+class Tiling {
+ public:
+  int dimensions = 0;
+  int box_dimensions = 0;  // boxes are one element thick along the other axes
+  ptrdiff_t box_count = 1;
+  ptrdiff_t box_size = 1;
+  Axis axes[max_dimensions];
+
+  // Axes are ordered by the strides of the operand `leader`, or by everyone's if it is negative.
+  Tiling(const Operands& operands, int operand_count, int leader) : data_(operands.data), operand_count_(operand_count) {
+    int order[max_dimensions], kept = 0;
+    ptrdiff_t weights[max_dimensions];
+    for (int axis = operands.dimensions - 1; axis >= 0; axis--) {
+      if (operands.shape[axis] == 1) continue;
+      ptrdiff_t weight = 0;
+      for (int i = 0; i < operand_count; i++) {
+        if (leader < 0 || i == leader) weight += std::abs(operands.strides[i * operands.dimensions + axis]);
+      }
+      int at = kept++;
+      for (; at > 0 && weights[at - 1] > weight; at--) order[at] = order[at - 1], weights[at] = weights[at - 1];
+      order[at] = axis, weights[at] = weight;
+    }
+    for (int k = 0; k < kept; k++) append_axis(operands, order[k]);
+    if (dimensions == 0) axes[dimensions++] = Axis{1, 1, 1, {}};
+  }
+
+  // Chooses boxes of at most `capacity` elements.
+  void cut(ptrdiff_t capacity) {
+    constexpr ptrdiff_t transposed_rows = 32, long_row = 512;
+    const bool transposed = bring_transposed_axis_second();
+    ptrdiff_t room = transposed ? std::max<ptrdiff_t>(1, capacity / std::min(transposed_rows, axes[1].length)) : capacity;
+    box_count = box_size = box_dimensions = 1;
+    for (int k = 0; k < dimensions; k++) {
+      Axis& axis = axes[k];
+      axis.extent = std::min(axis.length, room);
+      axis.boxes = axis.extent == axis.length ? 1 : (axis.length + axis.extent - 1) / axis.extent;
+      if (axis.extent > 1) box_dimensions = k + 1;
+      box_count *= axis.boxes;
+      box_size *= axis.extent;
+      // A long row is better worked on where it lies than gathered with its neighbours.
+      const bool grow = transposed && k == 0 ? true : axis.boxes == 1 && box_size < long_row;
+      room = grow ? capacity / box_size : 1;
+    }
+  }
+
+  Access access(int operand, const Value& value) const {
+    bool contiguous = true, uniform = true, whole_so_far = true;
+    auto misalignment = reinterpret_cast<std::uintptr_t>(data_[operand]);
+    ptrdiff_t packed = value.size;
+    for (int k = 0; k < dimensions; k++) {
+      const Axis& axis = axes[k];
+      misalignment |= axis.strides[operand];
+      if (axis.extent > 1) {
+        contiguous &= whole_so_far && axis.strides[operand] == packed;
+        uniform &= axis.strides[operand] == 0;
+      }
+      whole_so_far &= axis.boxes == 1;
+      packed *= axis.extent;
+    }
+    if (misalignment & (value.alignment - 1)) return Access::scattered;
+    return contiguous ? Access::contiguous : uniform ? Access::uniform : Access::scattered;
+  }
+
+  // Whether the operand has one address for several elements.
+  bool repeats(int operand) const {
+    return std::any_of(axes, axes + dimensions, [&](const Axis& axis) { return axis.length > 1 && !axis.strides[operand]; });
+  }
+
+  void locate(ptrdiff_t index, Box& box) const {
+    box.count = 1;
+    std::copy_n(data_, operand_count_, box.origins);
+    for (int k = 0; k < dimensions; k++) {
+      const Axis& axis = axes[k];
+      ptrdiff_t position = 0;
+      if (k == dimensions - 1) position = index;
+      else if (axis.boxes > 1) position = index % axis.boxes, index /= axis.boxes;
+      const ptrdiff_t start = position * axis.extent;
+      box.count *= box.extents[k] = std::min(axis.extent, axis.length - start);
+      for (int i = 0; i < operand_count_; i++) box.origins[i] += start * axis.strides[i];
+    }
+  }
+
+ private:
+  char* const* data_;
+  int operand_count_;
+
+  // Merged with the axis inside it, if that is one run of memory for every operand.
+  void append_axis(const Operands& operands, int source) {
+    Axis& axis = axes[dimensions];
+    axis.length = operands.shape[source];
+    bool merges = dimensions > 0;
+    for (int i = 0; i < operand_count_; i++) {
+      axis.strides[i] = operands.strides[i * operands.dimensions + source];
+      merges = merges && axis.strides[i] == axes[dimensions - 1].strides[i] * axes[dimensions - 1].length;
+    }
+    if (merges) axes[dimensions - 1].length *= axis.length;
+    else dimensions++;
+  }
+
+  // An operand that jumps a cache line along the inner axis, but is dense along another, is read in
+  // blocks over both.
+  bool bring_transposed_axis_second() {
+    constexpr ptrdiff_t cache_line = 64;
+    for (int i = 0; i < operand_count_; i++) {
+      if (std::abs(axes[0].strides[i]) < cache_line) continue;
+      for (int k = 1; k < dimensions; k++) {
+        if (axes[k].strides[i] == 0 || std::abs(axes[k].strides[i]) > cache_line / 4) continue;
+        if (k > 1) std::swap(axes[1], axes[k]);
+        return true;
+      }
+    }
+    return false;
+  }
+};
+
+}  // namespace fastmath

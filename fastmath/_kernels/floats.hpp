@@ -1,0 +1,66 @@
+// Signs, special values, polynomials and error-free sums, built on the lane operations.
+#pragma once
+#include "lanes/lanes.hpp"
+
+namespace fastmath {
+
+template <class T> KERNEL Lanes<T> infinity() { return from_bits(Lanes<Unsigned<T>>(Format<T>::infinity)); }
+template <class T> KERNEL Lanes<T> not_a_number() {
+  return from_bits(Lanes<Unsigned<T>>(Format<T>::infinity | Format<T>::quiet));
+}
+
+template <class T> KERNEL Lanes<Unsigned<T>> sign_bit(Lanes<T> x) { return bits(x) & Format<T>::sign; }
+template <class T> KERNEL Lanes<T> abs(Lanes<T> x) { return from_bits(bits(x) & (Format<T>::sign - 1)); }
+template <class T> KERNEL Lanes<T> copysign(Lanes<T> x, Lanes<T> sign) { return from_bits(bits(abs(x)) | sign_bit(sign)); }
+
+// x, negated where the sign bit of `sign` is set.
+template <class T> KERNEL Lanes<T> flip_sign(Lanes<T> x, Lanes<T> sign) { return from_bits(bits(x) ^ sign_bit(sign)); }
+
+template <class T> KERNEL Mask<T> is_nan(Lanes<T> x) { return x != x; }
+template <class T> KERNEL Mask<T> is_infinite(Lanes<T> x) { return abs(x) == infinity<T>(); }
+template <class T> KERNEL Mask<T> is_finite(Lanes<T> x) { return abs(x) < infinity<T>(); }
+template <class T> KERNEL Mask<T> has_sign_bit(Lanes<T> x) { return signed_bits(x) < 0; }
+
+// The lanes not in [low, high], NaN among them, for 0 <= low. It takes one addition and one signed
+// comparison of the bits, which is all that AVX2 has.
+template <class T> KERNEL Mask<T> outside(Lanes<T> x, typename Lanes<T>::Element low, typename Lanes<T>::Element high) {
+  const auto to_most_negative = Format<T>::sign - bits(Lanes<T>(low));
+  return signed_bits(bits(x) + to_most_negative) > signed_bits(bits(Lanes<T>(high)) + to_most_negative);
+}
+
+// The first for float32 and the second for float64.
+template <class T> KERNEL constexpr T by_precision(f32 single, f64 twice) {
+  if constexpr (is_same<T, f32>) return single;
+  else return twice;
+}
+
+// c0 + c1 x + c2 x^2 + ...
+template <class T> KERNEL Lanes<T> horner(Lanes<T>, T c0) { return c0; }
+template <class T, class... Rest> KERNEL Lanes<T> horner(Lanes<T> x, T c0, Rest... rest) {
+  return mul_add(horner(x, rest...), x, c0);
+}
+
+// An unevaluated sum, in which lo is much the smaller.
+template <class T> struct Pair {
+  Lanes<T> hi, lo;
+};
+
+// a + b exactly, for |a| >= |b| or a == 0.
+template <class T> KERNEL Pair<T> ordered_sum(Lanes<T> a, Lanes<T> b) {
+  const Lanes<T> hi = a + b;
+  return {hi, (a - hi) + b};
+}
+
+// a + b exactly.
+template <class T> KERNEL Pair<T> exact_sum(Lanes<T> a, Lanes<T> b) {
+  const Lanes<T> hi = a + b, from_b = hi - a;
+  return {hi, (a - (hi - from_b)) + (b - from_b)};
+}
+
+// a * b exactly, unless it underflows.
+template <class T> KERNEL Pair<T> exact_product(Lanes<T> a, Lanes<T> b) {
+  const Lanes<T> hi = a * b;
+  return {hi, mul_add(a, b, -hi)};
+}
+
+}  // namespace fastmath

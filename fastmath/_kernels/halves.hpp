@@ -1,0 +1,42 @@
+// float16 and bfloat16, which are computed in float32. Both are held as their bits.
+#pragma once
+#include "kernel.hpp"
+
+namespace fastmath {
+
+KERNEL f32 from_bfloat16(u16 x) { return bit_cast<f32>(u32(x) << 16); }
+
+// In integers, because the instruction that x86 has for this flushes subnormals.
+KERNEL u16 to_bfloat16(f32 x) {
+  const u32 word = bit_cast<u32>(x);
+  const bool nan = i32(word & 0x7fffffff) > i32(Format<f32>::infinity);
+  return (nan ? word | Format<f32>::quiet : word + 0x7fff + (word >> 16 & 1)) >> 16;
+}
+
+#if !defined(FASTMATH_HAS_FLOAT16)
+KERNEL f32 from_float16(u16 x) {
+  const u32 sign = u32(x & 0x8000) << 16, shifted = u32(x & 0x7fff) << 13;
+  const f32 magnitude = (x & 0x7c00) == 0x7c00 ? bit_cast<f32>(shifted | Format<f32>::infinity)
+                        : x & 0x7c00           ? bit_cast<f32>(shifted + (112 << 23))
+                                               : (x & 0x3ff) * 0x1p-24f;
+  return bit_cast<f32>(bit_cast<u32>(magnitude) | sign);
+}
+
+KERNEL u16 to_float16(f32 x, int& raised) {
+  const u32 word = bit_cast<u32>(x), magnitude = word & 0x7fffffff;
+  const u16 sign = word >> 16 & 0x8000;
+  if (magnitude > Format<f32>::infinity) return sign | 0x7e00 | (magnitude >> 13 & 0x3ff);
+  if (magnitude >= 0x477ff000) {  // 65520, which rounds to infinity
+    if (magnitude != Format<f32>::infinity) raised |= overflow;
+    return sign | 0x7c00;
+  }
+  if (magnitude >= 0x38800000) return sign | (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+
+  // Beside 1/2, float32 has the spacing of float16's subnormals.
+  const f32 tiny = bit_cast<f32>(magnitude), rounded = tiny + 0.5f;
+  if (rounded - 0.5f != tiny && magnitude < 0x387ff000) raised |= underflow;
+  return sign | (bit_cast<u32>(rounded) & 0x7ff);
+}
+#endif
+
+}  // namespace fastmath

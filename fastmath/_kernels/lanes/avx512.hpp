@@ -1,0 +1,129 @@
+// AVX-512 F, BW, DQ and VL.
+#pragma once
+#include <immintrin.h>
+
+#define FASTMATH_VECTOR_BYTES 64
+#include "vector.hpp"
+
+namespace fastmath::native {
+
+template <int Size> using Flags = typename Integers<8 / Size>::Unsigned;
+
+template <class T, int FloatTest, int IntegerTest> KERNEL Flags<sizeof(T)> compare(Register<T> a, Register<T> b) {
+  const __m512i x = (__m512i)a, y = (__m512i)b;
+  if constexpr (is_same<T, f32>) return _mm512_cmp_ps_mask(a, b, FloatTest);
+  else if constexpr (is_same<T, f64>) return _mm512_cmp_pd_mask(a, b, FloatTest);
+  else if constexpr (is_same<T, i8>) return _mm512_cmp_epi8_mask(x, y, IntegerTest);
+  else if constexpr (is_same<T, u8>) return _mm512_cmp_epu8_mask(x, y, IntegerTest);
+  else if constexpr (is_same<T, i16>) return _mm512_cmp_epi16_mask(x, y, IntegerTest);
+  else if constexpr (is_same<T, u16>) return _mm512_cmp_epu16_mask(x, y, IntegerTest);
+  else if constexpr (is_same<T, i32>) return _mm512_cmp_epi32_mask(x, y, IntegerTest);
+  else if constexpr (is_same<T, u32>) return _mm512_cmp_epu32_mask(x, y, IntegerTest);
+  else if constexpr (is_same<T, i64>) return _mm512_cmp_epi64_mask(x, y, IntegerTest);
+  else return _mm512_cmp_epu64_mask(x, y, IntegerTest);
+}
+
+template <class T> KERNEL auto less(Register<T> a, Register<T> b) { return compare<T, _CMP_LT_OQ, _MM_CMPINT_LT>(a, b); }
+template <class T> KERNEL auto less_equal(Register<T> a, Register<T> b) {
+  return compare<T, _CMP_LE_OQ, _MM_CMPINT_LE>(a, b);
+}
+template <class T> KERNEL auto equal(Register<T> a, Register<T> b) { return compare<T, _CMP_EQ_OQ, _MM_CMPINT_EQ>(a, b); }
+template <class T> KERNEL auto not_equal(Register<T> a, Register<T> b) {
+  return compare<T, _CMP_NEQ_UQ, _MM_CMPINT_NE>(a, b);
+}
+
+template <int Size> KERNEL Flags<Size> invert(Flags<Size> flags) { return ~flags; }
+template <int Size> KERNEL bool any(Flags<Size> flags) { return flags != 0; }
+
+template <class T> KERNEL Register<T> select(Flags<sizeof(T)> flags, Register<T> a, Register<T> b) {
+  const __m512i x = (__m512i)a, y = (__m512i)b;
+  if constexpr (is_same<T, f32>) return _mm512_mask_blend_ps(flags, b, a);
+  else if constexpr (is_same<T, f64>) return _mm512_mask_blend_pd(flags, b, a);
+  else if constexpr (sizeof(T) == 1) return (Register<T>)_mm512_mask_blend_epi8(flags, y, x);
+  else if constexpr (sizeof(T) == 2) return (Register<T>)_mm512_mask_blend_epi16(flags, y, x);
+  else if constexpr (sizeof(T) == 4) return (Register<T>)_mm512_mask_blend_epi32(flags, y, x);
+  else return (Register<T>)_mm512_mask_blend_epi64(flags, y, x);
+}
+
+template <class T> KERNEL Register<T> min(Register<T> a, Register<T> b) {
+  if constexpr (is_same<T, f32>) return _mm512_min_ps(a, b);
+  else if constexpr (is_same<T, f64>) return _mm512_min_pd(a, b);
+  else return a < b ? a : b;
+}
+
+template <class T> KERNEL Register<T> max(Register<T> a, Register<T> b) {
+  if constexpr (is_same<T, f32>) return _mm512_max_ps(a, b);
+  else if constexpr (is_same<T, f64>) return _mm512_max_pd(a, b);
+  else return a > b ? a : b;
+}
+
+KERNEL Register<f32> mul_add(Register<f32> a, Register<f32> b, Register<f32> c) { return _mm512_fmadd_ps(a, b, c); }
+KERNEL Register<f64> mul_add(Register<f64> a, Register<f64> b, Register<f64> c) { return _mm512_fmadd_pd(a, b, c); }
+KERNEL Register<f32> sqrt(Register<f32> x) { return _mm512_sqrt_ps(x); }
+KERNEL Register<f64> sqrt(Register<f64> x) { return _mm512_sqrt_pd(x); }
+template <Rounding Mode> KERNEL Register<f32> round(Register<f32> x) {
+  return _mm512_roundscale_ps(x, int(Mode) | _MM_FROUND_NO_EXC);
+}
+template <Rounding Mode> KERNEL Register<f64> round(Register<f64> x) {
+  return _mm512_roundscale_pd(x, int(Mode) | _MM_FROUND_NO_EXC);
+}
+
+KERNEL Register<f32> to_float(Register<i32> x) { return _mm512_cvtepi32_ps((__m512i)x); }
+KERNEL Register<f64> to_float(Register<i64> x) { return _mm512_cvtepi64_pd((__m512i)x); }
+KERNEL Register<i32> to_integer(Register<f32> x) { return (Register<i32>)_mm512_cvttps_epi32(x); }
+KERNEL Register<i64> to_integer(Register<f64> x) { return (Register<i64>)_mm512_cvttpd_epi64(x); }
+
+KERNEL void widen(Register<f32> x, Register<f64>* halves) {
+  halves[0] = _mm512_cvtps_pd(_mm512_castps512_ps256(x));
+  halves[1] = _mm512_cvtps_pd(_mm512_extractf32x8_ps(x, 1));
+}
+KERNEL Register<f32> narrow(const Register<f64>* halves) {
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(halves[0])), _mm512_cvtpd_ps(halves[1]), 1);
+}
+
+template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
+  const __m512i at = (__m512i)index;
+  if constexpr (Size > 4 * width<T>) {
+    return load_each<T>(table, index & (Size - 1));
+  } else if constexpr (Size == 4 * width<T>) {
+    return select<T>(equal<Unsigned<T>>(index & (Size / 2), index ^ index), lookup<T, Size / 2>(table, index),
+                     lookup<T, Size / 2>(table + Size / 2, index));
+  } else if constexpr (Size == 2 * width<T>) {
+    if constexpr (is_same<T, f32>) return _mm512_permutex2var_ps(_mm512_loadu_ps(table), at, _mm512_loadu_ps(table + 16));
+    else return _mm512_permutex2var_pd(_mm512_loadu_pd(table), at, _mm512_loadu_pd(table + 8));
+  } else {
+    Register<T> repeated = {};
+#pragma GCC unroll 16
+    for (int i = 0; i < width<T>; i++) repeated[i] = table[i % Size];
+    if constexpr (is_same<T, f32>) return _mm512_permutexvar_ps(at, repeated);
+    else return _mm512_permutexvar_pd(at, repeated);
+  }
+}
+
+template <int Size> KERNEL Flags<Size> load_flags(const u8* bools) {
+  __m512i bytes;
+  if constexpr (Size == 1) bytes = _mm512_loadu_si512(bools);
+  else if constexpr (Size == 2) bytes = _mm512_castsi256_si512(_mm256_loadu_si256((const __m256i*)bools));
+  else if constexpr (Size == 4) bytes = _mm512_castsi128_si512(_mm_loadu_si128((const __m128i*)bools));
+  else bytes = _mm512_castsi128_si512(_mm_loadu_si64(bools));
+  return Flags<Size>(_mm512_test_epi8_mask(bytes, bytes));
+}
+
+template <int Size> KERNEL void store_flags(u8* bools, Flags<Size> flags) {
+  if constexpr (Size == 1) _mm512_storeu_si512(bools, _mm512_maskz_mov_epi8(flags, _mm512_set1_epi8(1)));
+  else if constexpr (Size == 2) _mm256_storeu_si256((__m256i*)bools, _mm256_maskz_mov_epi8(flags, _mm256_set1_epi8(1)));
+  else if constexpr (Size == 4) _mm_storeu_si128((__m128i*)bools, _mm_maskz_mov_epi8(flags, _mm_set1_epi8(1)));
+  else _mm_storeu_si64(bools, _mm_maskz_mov_epi8(flags, _mm_set1_epi8(1)));
+}
+
+#define FASTMATH_HAS_FLOAT16
+KERNEL Register<f32> load_float16(const u16* halves) { return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i*)halves)); }
+KERNEL void store_float16(u16* halves, Register<f32> x) {
+  _mm256_storeu_si256((__m256i*)halves, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+#define FASTMATH_HAS_STREAMING
+template <class T> KERNEL void stream(T* aligned, Register<T> x) { _mm512_stream_si512((__m512i*)aligned, (__m512i)x); }
+KERNEL void finish_streaming() { _mm_sfence(); }
+
+}  // namespace fastmath::native

@@ -1,0 +1,48 @@
+"""The logarithms."""
+
+import math
+
+from .operation import Operation
+
+_POSITIVE = (0.0, math.inf)
+_TYPICAL = ((0.001, 100.0),)
+_HARD = (1.0, math.sqrt(0.5), math.sqrt(2.0), 0.5, 2.0)
+
+OPERATIONS = (
+    Operation(
+        "log",
+        "log/log.hpp",
+        "Natural logarithm.",
+        mkl="Ln",
+        domain=_POSITIVE,
+        typical=_TYPICAL,
+        hard=_HARD,
+    ),
+    Operation(
+        "log2",
+        "log/log2.hpp",
+        "Base-2 logarithm, exact at every power of two.",
+        mkl="Log2",
+        domain=_POSITIVE,
+        typical=_TYPICAL,
+        hard=_HARD,
+    ),
+    Operation(
+        "log10",
+        "log/log10.hpp",
+        "Base-10 logarithm, exact at every power of ten that the dtype holds.",
+        mkl="Log10",
+        domain=_POSITIVE,
+        typical=_TYPICAL,
+        hard=(*_HARD, 10.0),
+    ),
+    Operation(
+        "log1p",
+        "log/log1p.hpp",
+        "``log(1 + x)``, accurate near zero too.",
+        mkl="Log1p",
+        domain=(-1.0, math.inf),
+        typical=((-0.9, 10.0),),
+        hard=(0.0, -1.0, math.sqrt(0.5) - 1, math.sqrt(2.0) - 1, 0.5, 2.0**24, 2.0**53),
+    ),
+)

@@ -1,0 +1,70 @@
+"""What a row of the operation table holds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+# Element types, as the kernels name them. A row with "f32" also serves float16 and bfloat16.
+FLOATS = ("f32", "f64")
+SIGNED = ("i8", "i16", "i32", "i64")
+UNSIGNED = ("u8", "u16", "u32", "u64")
+INTEGERS = SIGNED + UNSIGNED
+REALS = INTEGERS + FLOATS
+
+Interval = tuple[float, float]
+EVERYWHERE: Interval = (-math.inf, math.inf)
+
+
+class Operation(NamedTuple):
+    """One element-wise function. Its callable, loops, tests, benchmarks and reference entry follow from this."""
+
+    name: str
+    #: Its header under `_kernels`, which defines a struct template with the name in CamelCase.
+    kernel: str
+    #: The start of its docstring.
+    doc: str
+    #: T is the loop's element type and ? is bool.
+    signature: str = "T->T"
+    dtypes: tuple[str, ...] = FLOATS
+    #: Other public names.
+    aliases: tuple[str, ...] = ()
+    #: Names and defaults of scalars that the kernel takes after its inputs, in the type that it computes in.
+    parameters: tuple[tuple[str, float], ...] = ()
+    #: For a function that NumPy lacks, the ufunc whose promotion it follows.
+    promotes_like: str | None = None
+    #: VML's name, less its prefix.
+    mkl: str | None = None
+    #: The error bound. 0.5 is correctly rounded and 0 is exact.
+    ulp: float = 1.0
+    #: The time an element takes, where an addition takes 1. It decides when threads pay.
+    cost: int = 3
+    #: The first input's interval, outside which the result is NaN.
+    domain: Interval = EVERYWHERE
+    #: An interval for each input, from which benchmarks draw.
+    typical: tuple[Interval, ...] = ((-10.0, 10.0),)
+    #: Inputs around which the error peaks or the kernel changes its method. Accuracy tests aim at them.
+    hard: tuple[float, ...] = ()
+    #: `reference(m, *inputs, *parameters)`, with the functions of a wider arithmetic `m`. By default, m's namesake.
+    reference: Callable[..., Any] | None = None
+
+    @property
+    def input_count(self) -> int:
+        return self.signature.index("-")
+
+    @property
+    def codes(self) -> str:
+        """The signature's letter for each operand, the result's last."""
+        return self.signature.replace("->", "")
+
+    @property
+    def struct(self) -> str:
+        return "".join(word.capitalize() for word in self.name.split("_"))
+
+    @property
+    def is_approximate(self) -> bool:
+        return self.ulp > 0.5
+
+    def __hash__(self) -> int:
+        return hash(self.name)

@@ -1,0 +1,59 @@
+"""The signature and docstring of a row's function."""
+
+from __future__ import annotations
+
+import inspect
+
+from .._table import Operation
+
+_KEYWORDS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True, "req": "write"}
+_KEYWORDS_TEXT = ", ".join(f"{name}={default!r}" for name, default in _KEYWORDS.items())
+
+_DOCSTRING = """\
+{name}({inputs}, /, out=None, *, {keywords})
+
+{doc}
+
+{accuracy}
+
+Parameters
+----------
+{inputs} : array_like
+out : ndarray, optional
+    Where the result goes. It may overlap an input.
+where, casting, order, dtype, subok
+    As for NumPy's ufuncs.
+req : {{"write", "add", "null"}}
+    With "add" the result is added to `out`, and with "null" `out` is returned untouched.
+
+Returns
+-------
+ndarray or scalar
+"""
+
+
+def input_names(operation: Operation) -> list[str]:
+    return ["x"] if operation.input_count == 1 else [f"x{i + 1}" for i in range(operation.input_count)]
+
+
+def accuracy(operation: Operation) -> str:
+    return {0.0: "Exact.", 0.5: "Correctly rounded."}.get(operation.ulp, f"At most {operation.ulp:g} ULP of error.")
+
+
+def docstring(operation: Operation) -> str:
+    return _DOCSTRING.format(
+        name=operation.name,
+        inputs=", ".join(input_names(operation)),
+        keywords=_KEYWORDS_TEXT,
+        doc=operation.doc,
+        accuracy=accuracy(operation),
+    )
+
+
+def signature(operation: Operation) -> inspect.Signature:
+    parameter = inspect.Parameter
+    return inspect.Signature(
+        [parameter(name, parameter.POSITIONAL_ONLY) for name in input_names(operation)]
+        + [parameter("out", parameter.POSITIONAL_OR_KEYWORD, default=None)]
+        + [parameter(name, parameter.KEYWORD_ONLY, default=default) for name, default in _KEYWORDS.items()]
+    )

@@ -1,0 +1,52 @@
+"""`explain`: what a call would run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._dtypes import DType
+from .launch import Explained
+from .options import scope
+
+
+class Explanation(NamedTuple):
+    """What `explain` answers."""
+
+    #: "simd", "mkl", "generic", "cuda" or "numpy".
+    backend: str
+    #: The instruction set of our kernel, on the "simd" backend.
+    isa: str | None
+    threads: int
+    #: The result's, before any cast to `out`. None where only NumPy knows.
+    dtype: DType | None
+    why: str
+
+    def __str__(self) -> str:
+        where = self.backend if self.isa is None else f"{self.backend} ({self.isa})"
+        dtype = "" if self.dtype is None else f"{self.dtype} "
+        return f"{dtype}on {where}, {self.threads} thread{'s' * (self.threads > 1)}: {self.why}"
+
+
+def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Explanation:
+    """Say what ``function(*arguments, **keywords)`` would run under the options in force, without running it.
+
+    Returns
+    -------
+    Explanation
+        With the attributes ``backend``, ``isa``, ``threads``, ``dtype`` and ``why``.
+
+    Examples
+    --------
+    >>> fm.explain(fm.log, np.ones(3, np.complex64)).backend
+    'generic'
+    """
+    if not callable(function) or not str(getattr(function, "__module__", "")).startswith("fastmath"):
+        raise TypeError(f"explain takes one of fastmath's functions, not {function!r}")
+    try:
+        with scope({"explaining": True}):
+            function(*arguments, **keywords)
+    except Explained as stop:
+        explanation: Explanation = stop.args[0]
+        return explanation
+    raise TypeError(f"{function.__name__} computes nothing that could be explained")

@@ -1,0 +1,17 @@
+cimport numpy as cnp
+
+from fastmath._executor.fastmath_core cimport Program
+from fastmath._wrapper.settings cimport Settings
+
+
+cdef class Plan:
+    cdef readonly Program program
+    cdef readonly bytes name
+    cdef readonly tuple input_dtypes
+    cdef readonly tuple output_dtypes
+    cdef readonly bint adds
+    cdef readonly object explanation
+
+    cdef int launch(
+        self, list inputs, list outputs, cnp.ndarray mask, cnp.NPY_ORDER order, Settings settings, bint dry
+    ) except -1

@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from fastmath._dtypes import DType
+from fastmath._executor.fastmath_core import Program
+
+class Explained(BaseException): ...
+
+class Plan:
+    program: Program
+    input_dtypes: tuple[DType, ...]
+    output_dtypes: tuple[DType, ...]
+    explanation: Any
+    def __init__(
+        self,
+        program: Program,
+        name: str,
+        input_dtypes: Sequence[DType],
+        output_dtypes: Sequence[DType],
+        adds: bool = False,
+        explanation: object = None,
+    ) -> None: ...
+    def __call__(self, *inputs: Any, out: Sequence[NDArray[Any] | None] | None = None) -> list[NDArray[Any]]: ...
+    def reduce(self, states: NDArray[Any], *inputs: Any) -> None: ...

@@ -1,0 +1,330 @@
+"""From arrays to the executor: broadcasting, allocation, overlap and floating-point errors."""
+
+from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
+from libc.stddef cimport ptrdiff_t
+
+from fastmath._executor.fastmath_core cimport (
+    Operands,
+    begin_pooling,
+    end_pooling,
+    max_dimensions,
+    max_operands,
+)
+from fastmath._wrapper.settings cimport current
+
+import numpy as np
+
+cnp.import_array()
+cnp.import_ufunc()
+
+cdef extern from "numpy/ufuncobject.h":
+    int PyUFunc_GiveFloatingpointErrors(const char* name, int errors) except -1
+
+cdef extern from "numpy/arrayobject.h":
+    ctypedef struct Iterator "NpyIter"
+
+    enum:
+        NPY_ITER_ZEROSIZE_OK
+        NPY_ITER_READONLY
+        NPY_ITER_WRITEONLY
+        NPY_ITER_ALLOCATE
+        NPY_ITER_NO_SUBTYPE
+        NPY_ITER_NO_BROADCAST
+
+    ctypedef struct RawArray "PyArrayObject"
+    ctypedef struct RawDType "PyArray_Descr"
+
+    PyTypeObject PyArray_Type
+    Iterator* NpyIter_MultiNew(
+        int, RawArray**, cnp.npy_uint32, cnp.NPY_ORDER, cnp.NPY_CASTING, cnp.npy_uint32*, RawDType**
+    ) except NULL
+    RawArray** NpyIter_GetOperandArray(Iterator*)
+    int NpyIter_Deallocate(Iterator*) except 0
+    int PyArray_Pack(cnp.dtype, void*, object) except -1
+    int PyArray_FailUnlessWriteable(cnp.ndarray, const char*) except -1
+    object PyArray_NewFromDescr(PyTypeObject*, cnp.dtype, int, const cnp.npy_intp*, void*, void*, int, PyObject*)
+
+
+class Explained(BaseException):
+    """Ends a call that `explain` made, at the point where it would have begun to compute."""
+
+
+cdef struct Shape:
+    int dimensions
+    cnp.npy_intp reversed_lengths[max_dimensions]
+
+
+cdef struct Scalar:
+    long double parts[2]
+
+
+cdef inline bint stretch(Shape* shape, cnp.ndarray array) noexcept:
+    """Broadcasts `shape` against the array's. False if they do not fit."""
+    cdef int axis, dimensions = cnp.PyArray_NDIM(array)
+    cdef cnp.npy_intp length
+    for axis in range(dimensions):
+        length = cnp.PyArray_DIMS(array)[dimensions - 1 - axis]
+        if axis >= shape.dimensions or shape.reversed_lengths[axis] == 1:
+            shape.reversed_lengths[axis] = length
+        elif length != 1 and length != shape.reversed_lengths[axis]:
+            return False
+    shape.dimensions = max(shape.dimensions, dimensions)
+    return True
+
+
+cdef inline bint has_shape(cnp.ndarray array, int dimensions, const cnp.npy_intp* lengths) noexcept:
+    cdef int axis
+    if cnp.PyArray_NDIM(array) != dimensions:
+        return False
+    for axis in range(dimensions):
+        if cnp.PyArray_DIMS(array)[axis] != lengths[axis]:
+            return False
+    return True
+
+
+cdef int allocate_like_numpy(list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order) except -1:
+    """Fills in the missing outputs, with NumPy's layout. Raises NumPy's error if the shapes do not fit."""
+    cdef list operands = [np.empty(()) if not cnp.PyArray_Check(x) else x for x in inputs] + outputs
+    cdef RawArray* arrays[max_operands]
+    cdef RawDType* array_dtypes[max_operands]
+    cdef cnp.npy_uint32 flags[max_operands]
+    cdef Py_ssize_t i, first_output = len(inputs)
+    if mask is not None:
+        operands.append(mask)
+    for i in range(len(operands)):
+        arrays[i] = <RawArray*><PyObject*>operands[i]
+        array_dtypes[i] = NULL
+        flags[i] = NPY_ITER_READONLY
+    for i in range(len(outputs)):
+        flags[first_output + i] = NPY_ITER_WRITEONLY | NPY_ITER_NO_BROADCAST
+        if outputs[i] is None:
+            arrays[first_output + i] = NULL
+            array_dtypes[first_output + i] = <RawDType*><PyObject*>dtypes[i]
+            flags[first_output + i] |= NPY_ITER_ALLOCATE | NPY_ITER_NO_SUBTYPE
+    cdef Iterator* iterator = NpyIter_MultiNew(
+        len(operands), arrays, NPY_ITER_ZEROSIZE_OK, order, cnp.NPY_NO_CASTING, flags, array_dtypes
+    )
+    for i in range(len(outputs)):
+        outputs[i] = <object><PyObject*>NpyIter_GetOperandArray(iterator)[first_output + i]
+    NpyIter_Deallocate(iterator)
+    return 0
+
+
+cdef inline void find_bounds(cnp.ndarray array, char** low, char** high) noexcept:
+    cdef int axis
+    cdef cnp.npy_intp reach
+    low[0] = cnp.PyArray_BYTES(array)
+    high[0] = low[0] + cnp.PyArray_ITEMSIZE(array)
+    for axis in range(cnp.PyArray_NDIM(array)):
+        reach = cnp.PyArray_STRIDES(array)[axis] * (cnp.PyArray_DIMS(array)[axis] - 1)
+        if reach < 0:
+            low[0] += reach
+        else:
+            high[0] += reach
+
+
+cdef bint are_same_elements(cnp.ndarray source, cnp.ndarray target) noexcept:
+    cdef int axis
+    if cnp.PyArray_BYTES(source) != cnp.PyArray_BYTES(target):
+        return False
+    if cnp.PyArray_ITEMSIZE(source) != cnp.PyArray_ITEMSIZE(target):
+        return False
+    if not has_shape(source, cnp.PyArray_NDIM(target), cnp.PyArray_DIMS(target)):
+        return False
+    for axis in range(cnp.PyArray_NDIM(target)):
+        if cnp.PyArray_DIMS(target)[axis] == 1:
+            continue
+        if cnp.PyArray_STRIDES(source)[axis] != cnp.PyArray_STRIDES(target)[axis]:
+            return False
+        if cnp.PyArray_STRIDES(target)[axis] == 0:
+            return False
+    return True
+
+
+cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):
+    """The source, or a copy if writing the target could change elements that are still to be read."""
+    cdef char* bounds[4]
+    find_bounds(source, &bounds[0], &bounds[1])
+    find_bounds(target, &bounds[2], &bounds[3])
+    if bounds[1] <= bounds[2] or bounds[3] <= bounds[0] or are_same_elements(source, target):
+        return source
+    if not np.may_share_memory(source, target, max_work=1):
+        return source
+    return cnp.PyArray_NewCopy(source, cnp.NPY_KEEPORDER)
+
+
+cdef class Plan:
+    """A program, and the dtypes that it reads and writes. If it adds, it reads its outputs after its inputs."""
+
+    def __init__(self, Program program, str name, input_dtypes, output_dtypes, bint adds=False, explanation=None):
+        self.program = program
+        self.name = name.encode()
+        self.input_dtypes = tuple(input_dtypes)
+        self.output_dtypes = tuple(output_dtypes)
+        self.adds = adds
+        self.explanation = explanation
+
+    def __call__(self, *inputs, out=None):
+        """The outputs, as a list. Arrays must have the plan's dtypes."""
+        cdef list outputs = [None] * len(self.output_dtypes) if out is None else list(out)
+        check_dtypes([*inputs, *outputs], self.input_dtypes + self.output_dtypes)
+        self.launch(list(inputs), outputs, None, cnp.NPY_KEEPORDER, current(), False)
+        return outputs
+
+    def reduce(self, cnp.ndarray states, *inputs):
+        """Folds the elements into the rows of `states`, which hold their initial values."""
+        cdef Shape shape
+        cdef cnp.npy_intp lengths[max_dimensions]
+        cdef Operands operands
+        cdef list arrays = list(inputs)
+        check_dtypes(arrays, self.input_dtypes)
+        if self.output_dtypes or not cnp.PyArray_ISCARRAY(states) or len(states) == 0:
+            raise ValueError("a reduction needs a reducing program and a contiguous array of states")
+        if not broadcast(&shape, lengths, arrays, [], None):
+            allocate_like_numpy(arrays, [], None, (), cnp.NPY_KEEPORDER)
+        operands.states = cnp.PyArray_BYTES(states)
+        operands.state_count = len(states)
+        operands.state_size = cnp.PyArray_NBYTES(states) // len(states)
+        run(self, arrays, shape.dimensions, lengths, &operands, current())
+
+    cdef int launch(
+        self, list inputs, list outputs, cnp.ndarray mask, cnp.NPY_ORDER order, Settings settings, bint dry
+    ) except -1:
+        """Fills in each output that is None. A dry launch only checks. `inputs` is used up."""
+        cdef Shape shape
+        cdef cnp.npy_intp lengths[max_dimensions]
+        cdef Operands operands
+        cdef Py_ssize_t i
+        for output in outputs:
+            if output is not None:
+                PyArray_FailUnlessWriteable(<cnp.ndarray>output, "output array")
+        if not broadcast(&shape, lengths, inputs, outputs, mask):
+            allocate_like_numpy(inputs, outputs, mask, self.output_dtypes, order)
+        if settings.explaining:
+            count = cnp.PyArray_MultiplyList(lengths, shape.dimensions)
+            raise Explained(self.explanation._replace(threads=self.program.threads_for(count, settings.threads)))
+        if dry:
+            return 0
+
+        for output in outputs:
+            if output is None:
+                continue
+            for i in range(len(inputs)):
+                if cnp.PyArray_Check(inputs[i]):
+                    inputs[i] = safe_from(<cnp.ndarray>inputs[i], <cnp.ndarray>output)
+            if mask is not None:
+                mask = safe_from(mask, <cnp.ndarray>output)
+        allocate(inputs, outputs, mask, self.output_dtypes, order, shape.dimensions, lengths)
+
+        if self.adds:
+            inputs.extend(outputs)
+        for output in outputs:
+            inputs.append(output)
+        if mask is not None:
+            inputs.append(mask)
+            operands.masked = True
+        return run(self, inputs, shape.dimensions, lengths, &operands, settings)
+
+
+cdef int check_dtypes(list operands, tuple dtypes) except -1:
+    for operand, dtype in zip(operands, dtypes, strict=True):
+        if cnp.PyArray_Check(operand) and operand.dtype != dtype:
+            raise TypeError(f"the program takes {dtype}, not {operand.dtype}")
+    return 0
+
+
+cdef bint broadcast(Shape* shape, cnp.npy_intp* lengths, list inputs, list outputs, cnp.ndarray mask) noexcept:
+    cdef int axis
+    shape.dimensions = 0
+    for operand in inputs:
+        if cnp.PyArray_Check(operand) and not stretch(shape, <cnp.ndarray>operand):
+            return False
+    for operand in outputs:
+        if operand is not None and not stretch(shape, <cnp.ndarray>operand):
+            return False
+    if mask is not None and not stretch(shape, mask):
+        return False
+    for axis in range(shape.dimensions):
+        lengths[axis] = shape.reversed_lengths[shape.dimensions - 1 - axis]
+    for operand in outputs:
+        if operand is not None and not has_shape(<cnp.ndarray>operand, shape.dimensions, lengths):
+            return False
+    return True
+
+
+cdef int allocate(
+    list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order, int dimensions,
+    const cnp.npy_intp* lengths
+) except -1:
+    cdef Py_ssize_t i
+    cdef double size = 0
+    cdef bint c_order = order == cnp.NPY_KEEPORDER and mask is None
+    for i in range(len(outputs)):
+        if outputs[i] is None:
+            size = max(size, (<cnp.dtype>dtypes[i]).itemsize)
+        else:
+            c_order = False
+    if size == 0:
+        return 0
+    for i in range(dimensions):
+        size *= lengths[i]
+    for operand in inputs:
+        c_order = c_order and (not cnp.PyArray_Check(operand) or cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>operand))
+
+    previous = begin_pooling(size)
+    try:
+        if not (c_order or dimensions < 2):
+            return allocate_like_numpy(inputs, outputs, mask, dtypes, order)
+        for i in range(len(outputs)):
+            if outputs[i] is None:
+                Py_INCREF(dtypes[i])  # the call steals a reference
+                outputs[i] = PyArray_NewFromDescr(
+                    &PyArray_Type, <cnp.dtype>dtypes[i], dimensions, lengths, NULL, NULL, 0, NULL
+                )
+        return 0
+    finally:
+        end_pooling(previous)
+
+
+cdef int run(
+    Plan plan, list arrays, int dimensions, const cnp.npy_intp* lengths, Operands* operands, Settings settings
+) except -1:
+    cdef Scalar scalars[max_operands]
+    cdef char* data[max_operands]
+    cdef ptrdiff_t strides[max_operands * max_dimensions]
+    cdef ptrdiff_t count = 1
+    cdef int i, axis, missing
+    cdef bint flat = True
+    cdef cnp.ndarray array
+    for axis in range(dimensions):
+        count *= lengths[axis]
+    for i in range(len(arrays)):
+        if not cnp.PyArray_Check(arrays[i]):
+            data[i] = <char*>&scalars[i]
+            PyArray_Pack(<cnp.dtype>plan.input_dtypes[i], data[i], arrays[i])
+            for axis in range(dimensions):
+                strides[i * dimensions + axis] = 0
+            continue
+        array = <cnp.ndarray>arrays[i]
+        data[i] = cnp.PyArray_BYTES(array)
+        missing = dimensions - cnp.PyArray_NDIM(array)
+        for axis in range(dimensions):
+            if axis < missing or cnp.PyArray_DIMS(array)[axis - missing] == 1:
+                strides[i * dimensions + axis] = 0
+            else:
+                strides[i * dimensions + axis] = cnp.PyArray_STRIDES(array)[axis - missing]
+        if missing < dimensions:
+            flat = flat and cnp.PyArray_IS_C_CONTIGUOUS(array) and has_shape(array, dimensions, lengths)
+
+    operands.data, operands.strides = data, strides
+    operands.dimensions, operands.shape = dimensions, <const ptrdiff_t*>lengths
+    if flat and dimensions != 1:
+        # As one dimension, which the executor has a short path for.
+        operands.dimensions, operands.shape = 1, &count
+        for i in range(len(arrays)):
+            strides[i] = 0
+            if cnp.PyArray_Check(arrays[i]) and cnp.PyArray_NDIM(<cnp.ndarray>arrays[i]):
+                strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i])
+
+    cdef int errors = plan.program.run(operands[0], count, settings.threads)
+    return PyUFunc_GiveFloatingpointErrors(plan.name, errors) if errors else 0

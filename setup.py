@@ -1,0 +1,87 @@
+"""Builds the Cython modules, and the kernels once for each instruction set. The metadata is in pyproject.toml."""
+
+import os
+import runpy
+import subprocess
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+kernels = runpy.run_path("tools/kernel_sources.py")
+
+KERNEL_LIBRARY = "fastmath._backends.simd.loops_"
+HEADERS = [str(path) for path in Path("fastmath").rglob("*.hpp")]
+
+
+def instruction_sets() -> list[str]:
+    target = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
+    if "x86_64" in target:
+        return ["avx512", "avx2", "scalar"]
+    return ["neon", "scalar"] if "aarch64" in target or "arm64" in target else ["scalar"]
+
+
+def kernel_library(isa: str) -> Extension:
+    # A library each, so that the linker can never pick one instruction set's copy of a function for another.
+    sources = ["fastmath/_backends/simd/cpu.cpp"] if isa == "scalar" else []
+    return Extension(KERNEL_LIBRARY + isa, sources, include_dirs=["fastmath"], depends=HEADERS, language="c++")
+
+
+def cython_module(source: Path) -> Extension:
+    beside = sorted(source.parent.glob("*.cpp")) if source.stem == "fastmath_core" else []
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(path) for path in (source, *beside)],
+        include_dirs=["fastmath", np.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")],
+        extra_compile_args=[*kernels["COMMON_FLAGS"], "-O3", "-pthread"],
+        extra_link_args=["-pthread"],
+        depends=HEADERS,
+        language="c++",
+    )
+
+
+class BuildExtensions(build_ext):
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self) -> None:
+        version = subprocess.run([self.compiler.compiler_cxx[0], "--version"], capture_output=True, text=True).stdout
+        self.is_gcc = "clang" not in version
+        self.generated = kernels["write_sources"](Path("build", "kernels"))
+        super().build_extensions()
+
+    def build_extension(self, extension: Extension) -> None:
+        if extension.name.startswith(KERNEL_LIBRARY):
+            isa = extension.name.removeprefix(KERNEL_LIBRARY)
+            with ThreadPoolExecutor(self.parallel) as pool:
+                objects = list(pool.map(lambda source: self.compile_kernels(isa, str(source)), self.generated))
+            extension.extra_objects = objects
+            extension.depends = [*extension.depends, *objects]
+            extension.extra_compile_args = kernels["COMMON_FLAGS"]
+        super().build_extension(extension)
+
+    def compile_kernels(self, isa: str, source: str) -> str:
+        flags = kernels["flags"](isa, self.is_gcc, source)
+        folder = os.path.join(self.build_temp, isa)
+        return self.compiler.compile([source], folder, include_dirs=["fastmath"], extra_postargs=flags)[0]
+
+
+modules = cythonize(
+    [cython_module(source) for source in sorted(Path("fastmath").rglob("*.pyx"))],
+    build_dir="build/cython",
+    compiler_directives={
+        "language_level": 3,
+        "boundscheck": False,
+        "wraparound": False,
+        "initializedcheck": False,
+        "cdivision": True,
+        "auto_pickle": False,
+    },
+)
+setup(ext_modules=[*map(kernel_library, instruction_sets()), *modules], cmdclass={"build_ext": BuildExtensions})

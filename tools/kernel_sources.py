@@ -1,0 +1,88 @@
+"""The C++ that turns the operation table into loops, and the flags for each instruction set.
+
+The build uses this, and so do the tests that compile the kernels for other CPUs.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import itertools
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+PACKAGE = Path(__file__).resolve().parent.parent / "fastmath"
+
+# Contraction would fuse different operations on different CPUs. Without errno, sqrt is one instruction.
+COMMON_FLAGS = ["-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-g0"]
+
+_AVX2 = ["-mavx2", "-mfma", "-mf16c"]
+_ISA_FLAGS = {
+    "avx512": [*_AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"],
+    "avx2": _AVX2,
+    "neon": [],
+    "scalar": [],
+    "emulated64": [*_AVX2, "-Wno-psabi"],
+}
+
+# Interleaves the vectors that a loop works on at once. Clang does that unasked.
+_GCC_SCHEDULING = ["-fschedule-insns", "-fsched-pressure"]
+
+_INTEGERS = [f"{kind}{bits}" for kind in "iu" for bits in (8, 16, 32, 64)]
+_CASTS = [
+    *itertools.product(["b8", *_INTEGERS], [*_INTEGERS, "f32", "f64"]),
+    *[pair for other in ("f64", "f16", "bf16") for pair in itertools.permutations(("f32", other))],
+]
+
+
+def flags(isa: str, is_gcc: bool, source: str) -> list[str]:
+    # Casts are left to the compiler's vectoriser. Kernels are vectors already.
+    level = ["-O3"] if Path(source).stem == "casts" else ["-O2"]
+    for_gcc = [*_GCC_SCHEDULING, "-Wno-maybe-uninitialized", "-Wno-uninitialized"] if is_gcc else []
+    return [*COMMON_FLAGS, *level, *_ISA_FLAGS[isa], *for_gcc, f"-DFASTMATH_ISA_{isa.upper()}"]
+
+
+def _operations() -> list[Any]:
+    """Loaded by path, because the package cannot be imported before it is built."""
+    spec = importlib.util.spec_from_file_location("fastmath_table", PACKAGE / "_table" / "__init__.py")
+    assert spec is not None
+    assert spec.loader is not None
+    table = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(table)
+    return list(table.OPERATIONS.values())
+
+
+def _family_source(rows: list[Any]) -> Iterator[str]:
+    yield '#include "_backends/simd/loops.hpp"'
+    yield from (f'#include "_kernels/{header}"' for header in sorted({row.kernel for row in rows}))
+    yield "using namespace fastmath;"
+    for row in rows:
+        for element in row.dtypes:
+            loops = f"Loops<{row.struct}<{element}>>"
+            yield f"FASTMATH_LOOP({row.name}_{element}, {loops}::run)"
+            if row.mkl:
+                yield f"FASTMATH_MKL_LOOP({row.name}_{element}_screen, {loops}::screen)"
+                yield f"FASTMATH_MKL_LOOP({row.name}_{element}_mend, {loops}::mend)"
+
+
+def _casts_source() -> Iterator[str]:
+    yield '#include "_backends/simd/casts.hpp"'
+    yield "using namespace fastmath;"
+    yield from (f"FASTMATH_LOOP(cast_{a}_{b}, cast<{a}, {b}>)" for a, b in _CASTS if a != b)
+
+
+def write_sources(folder: Path) -> list[Path]:
+    """One file for each family of kernels. A file that would not change is left alone."""
+    families: dict[str, list[Any]] = {}
+    for row in _operations():
+        families.setdefault(row.kernel.partition("/")[0], []).append(row)
+    sources = {name: _family_source(rows) for name, rows in families.items()} | {"casts": _casts_source()}
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for name, lines in sources.items():
+        path, text = folder / f"{name}.cpp", "\n".join(lines) + "\n"
+        if not path.exists() or path.read_text() != text:
+            path.write_text(text)
+        paths.append(path)
+    return paths

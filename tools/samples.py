@@ -1,0 +1,63 @@
+"""Inputs aimed at where a row's kernel is most likely to be wrong."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastmath._table import Operation
+
+
+def special_values(dtype: DTypeLike) -> np.ndarray:
+    info = np.finfo(dtype)
+    tiny, huge = info.smallest_subnormal, info.max
+    magnitudes = [0, tiny, info.smallest_normal - tiny, info.smallest_normal, 0.5, 1, 2, 3, huge / 2, huge, np.inf]
+    positive = np.array(magnitudes, dtype)
+    return np.concatenate([positive, -positive, [np.nan]], dtype=dtype)
+
+
+def special_inputs(operation: Operation, dtype: DTypeLike) -> list[np.ndarray]:
+    """Every combination of the special values."""
+    combinations = itertools.product(special_values(dtype), repeat=operation.input_count)
+    return [np.array(column, dtype) for column in zip(*combinations, strict=True)]
+
+
+def _any_bits(random: np.random.Generator, dtype: np.dtype, count: int) -> np.ndarray:
+    values = np.frombuffer(random.bytes(count * dtype.itemsize), dtype)
+    return np.where(np.isnan(values), 1, values)
+
+
+def _one_input(operation: Operation, index: int, dtype: np.dtype, count: int, random: np.random.Generator) -> np.ndarray:
+    share, info = -(-count // 6), np.finfo(dtype)
+    signs = random.choice([-1.0, 1.0], share)
+    points = random.choice(operation.hard or (1.0,), share)
+    scales = np.where(points == 0, 1, np.abs(points))
+    parts = [
+        _any_bits(random, dtype, share),
+        random.uniform(*operation.typical[index], share),
+        signs * np.exp2(random.uniform(-30, 30, share)),
+        points + signs * scales * np.exp2(random.uniform(-info.nmant - 1, 0, share)),
+        points + scales * random.uniform(-0.25, 0.25, share),
+        random.uniform(-2, 2, share),
+    ]
+    parts[0][: share // 16] = info.smallest_normal * parts[5][: share // 16]
+    x = np.concatenate([part.astype(dtype) for part in parts])
+    low, high = operation.domain
+    if index == 0:
+        # Most of what falls outside the domain is brought back in.
+        stray = ((x < low) | (x > high)) & (random.random(x.size) < 0.95)
+        x[stray] = np.where(low <= -x[stray], -x[stray], 1 / x[stray]) if high == np.inf else 1 / x[stray]
+    return x
+
+
+def aimed_inputs(operation: Operation, dtype: DTypeLike, count: int, seed: int = 0) -> list[np.ndarray]:
+    """Random bits, subnormals, the typical range, moderate magnitudes, and the surroundings of the hard points."""
+    random = np.random.default_rng(seed)
+    with np.errstate(all="ignore"):
+        inputs = [_one_input(operation, i, np.dtype(dtype), count, random) for i in range(operation.input_count)]
+    for later in inputs[1:]:
+        # Half keep to the same kind as the first input, and half meet every other kind.
+        random.shuffle(later[::2])
+    return [x[:count] for x in inputs]
