@@ -28,6 +28,14 @@ template <class T> KERNEL Mask<T> outside(Lanes<T> x, typename Lanes<T>::Element
   return signed_bits(bits(x) + to_most_negative) > signed_bits(bits(Lanes<T>(high)) + to_most_negative);
 }
 
+template <class T> KERNEL Mask<T> not_positive_normal(Lanes<T> x) {
+#if defined(FASTMATH_HAS_CLASSIFY)
+  return {native::not_positive_normal(x.raw)};
+#else
+  return outside(x, Format<T>::smallest_normal, Format<T>::largest);
+#endif
+}
+
 // The first for float32 and the second for float64.
 template <class T> KERNEL constexpr T by_precision(f32 single, f64 twice) {
   if constexpr (is_same<T, f32>) return single;
@@ -38,6 +46,18 @@ template <class T> KERNEL constexpr T by_precision(f32 single, f64 twice) {
 template <class T> KERNEL Lanes<T> horner(Lanes<T>, T c0) { return c0; }
 template <class T, class... Rest> KERNEL Lanes<T> horner(Lanes<T> x, T c0, Rest... rest) {
   return mul_add(horner(x, rest...), x, c0);
+}
+
+// (c0 + c1 x) + x^2 (c2 + c3 x + ...)
+template <class T, class... Rest> KERNEL Lanes<T> pairs(Lanes<T> x, Lanes<T> square, T c0, T c1, Rest... rest) {
+  if constexpr (sizeof...(rest) < 2) return horner(x, c0, c1, rest...);
+  else return mul_add(pairs(x, square, rest...), square, mul_add(x, c1, c0));
+}
+
+// Horner's polynomial with half its chain of dependent operations, for one more multiplication.
+// The leading term is added last and alone, since its rounding matters most.
+template <class T, class... Rest> KERNEL Lanes<T> in_pairs(Lanes<T> x, T c0, Rest... rest) {
+  return mul_add(pairs(x, x * x, rest...), x, c0);
 }
 
 // An unevaluated sum, in which lo is much the smaller.

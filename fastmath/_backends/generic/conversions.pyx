@@ -161,7 +161,8 @@ cdef class Context:
 
 cdef object make_loop(LoopFunction function, source, target):
     cdef Context context = Context()
-    context.types = Conversion(element_of(source), element_of(target))
+    context.types.source = element_of(source)
+    context.types.target = element_of(target)
     return Loop(<size_t>function, <size_t>&context.types, cost=4, owner=context)
 
 

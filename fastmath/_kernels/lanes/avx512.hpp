@@ -32,6 +32,21 @@ template <class T> KERNEL auto not_equal(Register<T> a, Register<T> b) {
   return compare<T, _CMP_NEQ_UQ, _MM_CMPINT_NE>(a, b);
 }
 
+// As intrinsics, or the compiler moves each mask to a general register first.
+#define FASTMATH_MASK_LOGIC(name, instruction)                                        \
+  template <int Size> KERNEL Flags<Size> name(Flags<Size> a, Flags<Size> b) {         \
+    if constexpr (Size == 8) return instruction##_mask8(a, b);                        \
+    else if constexpr (Size == 4) return instruction##_mask16(a, b);                  \
+    else if constexpr (Size == 2) return instruction##_mask32(a, b);                  \
+    else return instruction##_mask64(a, b);                                           \
+  }
+FASTMATH_MASK_LOGIC(both, _kand)
+FASTMATH_MASK_LOGIC(either, _kor)
+
+#define FASTMATH_HAS_CLASSIFY
+KERNEL Flags<4> not_positive_normal(Register<f32> x) { return _mm512_fpclass_ps_mask(x, 0xff); }
+KERNEL Flags<8> not_positive_normal(Register<f64> x) { return _mm512_fpclass_pd_mask(x, 0xff); }
+
 template <int Size> KERNEL Flags<Size> invert(Flags<Size> flags) { return ~flags; }
 template <int Size> KERNEL bool any(Flags<Size> flags) { return flags != 0; }
 

@@ -22,8 +22,8 @@ namespace fastmath {
 template <int Size> struct LaneMask {
   native::Flags<Size> flags;
 
-  friend KERNEL LaneMask operator&(LaneMask a, LaneMask b) { return {native::Flags<Size>(a.flags & b.flags)}; }
-  friend KERNEL LaneMask operator|(LaneMask a, LaneMask b) { return {native::Flags<Size>(a.flags | b.flags)}; }
+  friend KERNEL LaneMask operator&(LaneMask a, LaneMask b) { return {native::both<Size>(a.flags, b.flags)}; }
+  friend KERNEL LaneMask operator|(LaneMask a, LaneMask b) { return {native::either<Size>(a.flags, b.flags)}; }
   friend KERNEL LaneMask operator^(LaneMask a, LaneMask b) { return {native::Flags<Size>(a.flags ^ b.flags)}; }
   friend KERNEL LaneMask operator!(LaneMask a) { return {native::invert<Size>(a.flags)}; }
   friend KERNEL bool any(LaneMask a) { return native::any<Size>(a.flags); }
@@ -95,7 +95,7 @@ template <class T> KERNEL Lanes<Unsigned<T>> bits(Lanes<T> x) { return reinterpr
 template <class T> KERNEL Lanes<Signed<T>> signed_bits(Lanes<T> x) { return reinterpret<Signed<T>>(x); }
 template <class T> KERNEL Lanes<Float<T>> from_bits(Lanes<T> x) { return reinterpret<Float<T>>(x); }
 
-// Conversions between signed integers and floats of one width. 64-bit values must lie within ±2^51.
+// Conversions between signed integers and floats of one width. On AVX2, 64-bit values must lie within ±2^51.
 template <class T> KERNEL Lanes<Float<T>> to_float(Lanes<T> x) { return Lanes<Float<T>>::of(native::to_float(x.raw)); }
 template <class T> KERNEL Lanes<Signed<T>> to_integer(Lanes<T> x) { return Lanes<Signed<T>>::of(native::to_integer(x.raw)); }
 

@@ -25,6 +25,8 @@ template <class T> KERNEL bool less(T a, T b) { return a < b; }
 template <class T> KERNEL bool less_equal(T a, T b) { return a <= b; }
 template <class T> KERNEL bool equal(T a, T b) { return a == b; }
 template <class T> KERNEL bool not_equal(T a, T b) { return !equal<T>(a, b); }
+template <int Size> KERNEL bool both(bool a, bool b) { return a & b; }
+template <int Size> KERNEL bool either(bool a, bool b) { return a | b; }
 template <int Size> KERNEL bool invert(bool flag) { return !flag; }
 template <int Size> KERNEL bool any(bool flag) { return flag; }
 template <class T> KERNEL T select(bool flag, T a, T b) { return flag ? a : b; }

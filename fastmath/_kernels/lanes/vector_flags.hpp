@@ -14,6 +14,8 @@ template <class T> KERNEL Flags<sizeof(T)> equal(Register<T> a, Register<T> b) {
 template <class T> KERNEL Flags<sizeof(T)> not_equal(Register<T> a, Register<T> b) {
   return (Flags<sizeof(T)>)(a != b);
 }
+template <int Size> KERNEL Flags<Size> both(Flags<Size> a, Flags<Size> b) { return a & b; }
+template <int Size> KERNEL Flags<Size> either(Flags<Size> a, Flags<Size> b) { return a | b; }
 template <int Size> KERNEL Flags<Size> invert(Flags<Size> flags) { return ~flags; }
 
 }  // namespace fastmath::native

@@ -4,6 +4,7 @@
 
 namespace fastmath {
 
+template <class T> constexpr T ln2 = is_same<T, f32> ? T(0x1.62e43p-1f) : T(0x1.62e42fefa39efp-1);
 template <class T> constexpr T ln2_hi = is_same<T, f32> ? T(0x1.62e4p-1f) : T(0x1.62e42fefa38p-1);
 template <class T> constexpr T ln2_lo = is_same<T, f32> ? T(0x1.7f7d1cp-20f) : T(0x1.ef35793c7673p-45);
 template <class T> constexpr T log10_2_hi = is_same<T, f32> ? T(0x1.344p-2f) : T(0x1.34413509f78p-2);
@@ -13,24 +14,36 @@ template <class T> constexpr T log2e_lo = is_same<T, f32> ? T(0x1.4ae0cp-26f) : 
 template <class T> constexpr T log10e_hi = is_same<T, f32> ? T(0x1.bcb7b2p-2f) : T(0x1.bcb7b1526e50ep-2);
 template <class T> constexpr T log10e_lo = is_same<T, f32> ? T(-0x1.5b235ep-27f) : T(0x1.95355baaafad3p-57);
 
-// log(1 + f) = f + f^2 log_tail(f)
-// Relative error: 2^-27.75
-KERNEL F32 log_tail(F32 x) { return horner(x, -0x1.fffff8p-2f, 0x1.55555p-2f, -0x1.000432p-2f, 0x1.99a41ap-3f,
-    -0x1.5425c4p-3f, 0x1.226dfcp-3f, -0x1.0f3fa8p-3f, 0x1.0860d4p-3f, -0x1.38472ep-4f); }
-
-// log2(1 + f) = f log2e_hi + f log2_tail(f)
+// log2(1 + f) = f log2e_hi + f log2_tail(f), and likewise log10
 // Relative error: 2^-27.5
 KERNEL F32 log2_tail(F32 x) { return horner(x, 0x1.4aed5cp-26f, -0x1.71547p-1f, 0x1.ec7094p-2f, -0x1.715ac8p-2f,
     0x1.277ef4p-2f, -0x1.eab18p-3f, 0x1.a2e67cp-3f, -0x1.877af8p-3f, 0x1.7e0e88p-3f, -0x1.c367cep-4f); }
-
-// log10(1 + f) = f log10e_hi + f log10_tail(f)
 // Relative error: 2^-27.5
 KERNEL F32 log10_tail(F32 x) { return horner(x, -0x1.5c7fc6p-27f, -0x1.bcb7aap-3f, 0x1.287a72p-3f, -0x1.bcbf2ap-4f,
     0x1.63cf5p-4f, -0x1.276f5cp-4f, 0x1.f880fep-5f, -0x1.d75e7cp-5f, 0x1.cb7b94p-5f, -0x1.0f2772p-5f); }
 
-// 2 atanh(s) = 2s + s^3 atanh_tail(s^2)
+// 2 atanh(s) / log(2) = 2s log2e_hi + s log2_tail(s^2), and likewise log10
+// Relative error: 2^-59.5
+KERNEL F64 log2_tail(F64 x) { return horner(x, 0x1.590e91dd59135p-55, 0x1.ec709dc3a047ep-1, 0x1.2776c50ee3732p-1,
+    0x1.a61762d6d5773p-2, 0x1.484afb61d2c6dp-2, 0x1.0ca1652067477p-2, 0x1.c46d2af7b66fcp-3, 0x1.b59ba8bad7b25p-3); }
+// Relative error: 2^-59.5
+KERNEL F64 log10_tail(F64 x) { return horner(x, 0x1.82f8fd54f6841p-56, 0x1.287a7636f43acp-2, 0x1.63c627750a3ddp-3,
+    0x1.fc3fa64dc9b24p-4, 0x1.8b4dd584af84p-4, 0x1.4376996e1e436p-4, 0x1.10635ed0d4163p-4, 0x1.0776a46e465fep-4); }
+
+// 2 atanh(s) = 2s + s^3 log_tail(s^2), and the same on log1p's range
 // Relative error: 2^-59.25
-KERNEL F64 atanh_tail(F64 x) { return horner(x, 0x1.5555555555592p-1, 0x1.999999997ff58p-2, 0x1.24924941dc60dp-2,
+KERNEL F64 log_tail(F64 x) { return horner(x, 0x1.5555555555592p-1, 0x1.999999997ff58p-2, 0x1.24924941dc60dp-2,
     0x1.c71c5218e11f5p-3, 0x1.74663bf27dcf1p-3, 0x1.39a2024d18ee6p-3, 0x1.2f02bc1b2f46bp-3); }
+// Relative error: 2^-55.75
+KERNEL F64 log1p_tail(F64 x) { return horner(x, 0x1.5555555555773p-1, 0x1.99999998f1715p-2, 0x1.249249b1b1f94p-2,
+    0x1.c71c01a6b3728p-3, 0x1.7474d8d51b907p-3, 0x1.385390f3ebf06p-3, 0x1.3ab8d25b1e422p-3); }
+
+// log(1 + f) = f + f^2 log_tail(f), and the same on log1p's range
+// Relative error: 2^-27.75
+KERNEL F32 log_tail(F32 x) { return in_pairs(x, -0x1.fffff8p-2f, 0x1.55555p-2f, -0x1.000432p-2f, 0x1.99a41ap-3f,
+    -0x1.5425c4p-3f, 0x1.226dfcp-3f, -0x1.0f3fa8p-3f, 0x1.0860d4p-3f, -0x1.38472ep-4f); }
+// Relative error: 2^-27.5
+KERNEL F32 log1p_tail(F32 x) { return in_pairs(x, -0x1p-1f, 0x1.5555a6p-2f, -0x1.00004ep-2f, 0x1.9968fp-3f,
+    -0x1.54eb54p-3f, 0x1.28852ep-3f, -0x1.0db586p-3f, 0x1.ad4188p-4f, -0x1.721d3ep-5f); }
 
 }  // namespace fastmath

@@ -1,21 +1,24 @@
-// log(x) = k log(2) + log(1 + f). The high part of log(2) is short, so its product with k is exact.
+// log(x) = k log(2) + log(1 + f).
 #pragma once
 #include "reduce.hpp"
 
 namespace fastmath {
 
 struct BaseE {
-  // log(1 + f) + low + k ln2_hi, for a small `low`.
-  static KERNEL F32 combine(LogReduced<f32> x, F32 low) {
-    return mul_add(x.k, ln2_hi<f32>, x.f + mul_add(log_tail(x.f) * x.f, x.f, low));
+  // log(2) rounded to float32 is so close that it needs no low part.
+  static KERNEL F32 combine(LogReduced<f32> x, F32 tail) { return x.k.times_plus(ln2<f32>, mul_add(tail, x.f * x.f, x.f)); }
+
+  static KERNEL F64 combine(Exponent<f64> k, LogQuotient q, F64 tail) {
+    const F64 low = mul_add(q.s, mul_add(q.square, tail, q.excess), k.times_plus(ln2_lo<f64>, -q.excess));
+    return k.times_plus(ln2_hi<f64>, mul_add(q.s, 2, low));
   }
 
-  static KERNEL F64 combine(LogReduced<f64> x, F64 low) {
-    const LogSeries series = log_series(x.f);
-    return mul_add(x.k, ln2_hi<f64>, series.twice_s + (series.rest + low));
-  }
+  static KERNEL F32 combine(LogReduced<f32> x) { return combine(x, log_tail(x.f)); }
 
-  template <class T> static KERNEL Lanes<T> combine(LogReduced<T> x) { return combine(x, x.k * ln2_lo<T>); }
+  static KERNEL F64 combine(LogReduced<f64> x) {
+    const LogQuotient q(x.f);
+    return combine(x.k, q, log_tail(q.square));
+  }
 };
 
 template <class T> struct Log : Logarithm<T, BaseE> {};

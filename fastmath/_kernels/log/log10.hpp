@@ -1,4 +1,4 @@
-// log10(x) = k log10(2) + log10(1 + f). Where the two terms cancel most, their sum is exact.
+// log10(x) = k log10(2) + log10(1 + f).
 #pragma once
 #include "reduce.hpp"
 
@@ -6,14 +6,15 @@ namespace fastmath {
 
 struct Base10 {
   static KERNEL F32 combine(LogReduced<f32> x) {
-    const F32 low = mul_add(log10_tail(x.f), x.f, x.k * log10_2_lo<f32>);
-    return mul_add(x.k, log10_2_hi<f32>, mul_add(x.f, log10e_hi<f32>, low));
+    const F32 low = mul_add(log10_tail(x.f), x.f, x.k.times(log10_2_lo<f32>));
+    return x.k.times_plus(log10_2_hi<f32>, mul_add(x.f, log10e_hi<f32>, low));
   }
 
+  // As in log2, the excess goes without its factor of 1 - s.
   static KERNEL F64 combine(LogReduced<f64> x) {
-    const LogSeries series = log_series(x.f);
-    const F64 low = mul_add(series.rest, log10e_hi<f64>, mul_add(series.twice_s, log10e_lo<f64>, x.k * log10_2_lo<f64>));
-    return mul_add(x.k, log10_2_hi<f64>, mul_add(series.twice_s, log10e_hi<f64>, low));
+    const LogQuotient q(x.f);
+    const F64 low = mul_add(q.s, log10_tail(q.square), x.k.times_plus(log10_2_lo<f64>, q.excess * -log10e_hi<f64>));
+    return x.k.times_plus(log10_2_hi<f64>, mul_add(q.s, 2 * log10e_hi<f64>, low));
   }
 };
 

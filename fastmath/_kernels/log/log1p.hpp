@@ -1,4 +1,5 @@
-// log1p(x): k comes from the rounded 1 + x, and f = (1 + x) / 2^k - 1 from x itself.
+// log1p(x): k comes from the rounded 1 + x, and f = (1 + x) / 2^k - 1 from x itself. With 1 + f in
+// [3/4, 3/2), f is exact until x is so large that the 1 no longer matters.
 #pragma once
 #include "log.hpp"
 
@@ -12,20 +13,24 @@ template <class T> struct Log1p {
 
   static KERNEL Attempt<T> apply(V x) {
     const V one_plus_x = x + 1;
-    const auto field = log_exponent_field(one_plus_x);
-    const V k = exponent_of_field(field), scale = from_bits(bits(V(1)) - field), offset = scale - 1;
-    const V f = mul_add(x, scale, offset);
-
-    // f is rounded only for x in [sqrt(2) - 1, 1/2), where the logarithm's slope is near 1.375.
-    const V lost = mul_add(x, scale, offset - f);
-    const V y = BaseE::combine(LogReduced<T>{k, f}, mul_add(lost, T(1.375), k * ln2_lo<T>));
-    return {from_bits(bits(y) | sign_bit(x)), outside(one_plus_x, Format<T>::smallest_normal, huge)};
+    const Exponent<T> k(one_plus_x, 0.75);
+    const V scale = k.divide(1), f = mul_add(x, scale, -(1 - scale));  // in this form -0 stays -0
+    return {combine({k, f}), outside(one_plus_x, Format<T>::smallest_normal, huge)};
   }
 
   static KERNEL V cold(V x, Errors<T>& errors) {
     const V special = log_special(x + 1, errors);
     const Mask<T> large = (x > huge) & (x < infinity<T>());
     return any(large) ? select(large, BaseE::combine(log_reduce(x)), special) : special;
+  }
+
+  static KERNEL V combine(LogReduced<T> x) {
+    if constexpr (is_same<T, f32>) {
+      return BaseE::combine(x, log1p_tail(x.f));
+    } else {
+      const LogQuotient q(x.f);
+      return BaseE::combine(x.k, q, log1p_tail(q.square));
+    }
   }
 };
 

@@ -5,12 +5,15 @@
 namespace fastmath {
 
 struct Base2 {
-  static KERNEL F32 combine(LogReduced<f32> x) { return x.k + mul_add(x.f, log2e_hi<f32>, log2_tail(x.f) * x.f); }
+  static KERNEL F32 combine(LogReduced<f32> x) {
+    return x.k.times_plus(1, mul_add(x.f, log2e_hi<f32>, log2_tail(x.f) * x.f));
+  }
 
+  // Taking the excess without its factor of 1 - s saves an operation, for a tenth of a unit.
   static KERNEL F64 combine(LogReduced<f64> x) {
-    const LogSeries series = log_series(x.f);
-    const F64 low = mul_add(series.rest, log2e_hi<f64>, series.twice_s * log2e_lo<f64>);
-    return x.k + mul_add(series.twice_s, log2e_hi<f64>, low);
+    const LogQuotient q(x.f);
+    const F64 low = mul_add(q.s, log2_tail(q.square), q.excess * -log2e_hi<f64>);
+    return x.k.times_plus(1, mul_add(q.s, 2 * log2e_hi<f64>, low));
   }
 };
 
