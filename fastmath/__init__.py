@@ -5,15 +5,16 @@ import os as _os
 from ._config import show_config
 from ._executor import threadpoolctl_support as _threadpoolctl_support
 from ._wrapper.explanation import explain
-from ._wrapper.functions import PUBLIC as _PUBLIC
+from ._functions.rows import public_functions as _public_functions
 from ._wrapper.options import options, set_options
 from ._wrapper.options import read_environment as _read_environment
 
 __version__ = "0.1.0"
 
-globals().update(_PUBLIC)
+_FROM_TABLE = _public_functions()
+globals().update(_FROM_TABLE)
 __all__ = ["explain", "options", "set_options", "show_config"]
-__all__ += _PUBLIC
+__all__ += _FROM_TABLE
 
 _read_environment(_os.environ)
 _threadpoolctl_support.install()

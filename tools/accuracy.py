@@ -18,6 +18,7 @@ from samples import aimed_inputs
 
 import fastmath as fm
 from fastmath._bench.errors import ulp_errors, wide_reference
+from fastmath._functions.rows import UFUNCS
 from fastmath._table import OPERATIONS, Operation
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "accuracy.md"
@@ -47,14 +48,14 @@ def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray
 
 
 def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[float, tuple[float, ...]]:
-    function = getattr(fm, row.name)
+    function = UFUNCS[row.name]
     if dtype == "float32" and row.input_count == 1:
         chunks = every_float32(arguments.step)
     else:
         chunks = (aimed_inputs(row, dtype, CHUNK, seed) for seed in range(-(-arguments.samples // CHUNK)))
     candidates, most = [], 0.0
     for inputs in chunks:
-        result = function(*inputs)
+        result = function(*inputs, *row.defaults)
         errors = screened_errors(row, inputs, result, most - CLOSE_CALL)
         if errors is not None and errors[at := errors.argmax()] >= most - CLOSE_CALL:
             most = max(most, min(errors[at], 4))

@@ -40,7 +40,8 @@ def flags(isa: str, is_gcc: bool, source: str) -> list[str]:
     # Casts are left to the compiler's vectoriser. Kernels are vectors already.
     level = ["-O3"] if Path(source).stem == "casts" else ["-O2"]
     for_gcc = [*_GCC_SCHEDULING, "-Wno-maybe-uninitialized", "-Wno-uninitialized"] if is_gcc else []
-    return [*COMMON_FLAGS, *level, *_ISA_FLAGS[isa], *for_gcc, f"-DFASTMATH_ISA_{isa.upper()}"]
+    defines = ["-DFASTMATH_KERNEL_LIBRARY", f"-DFASTMATH_ISA_{isa.upper()}"]
+    return [*COMMON_FLAGS, *level, *_ISA_FLAGS[isa], *for_gcc, *defines]
 
 
 def _operations() -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import gmpy2
 import numpy as np
 
-from fastmath._bench.errors import float_format, formula
+from fastmath._bench.errors import float_format, formula, stored_defaults
 from fastmath._table import Operation
 
 PRECISION = 200
@@ -40,7 +40,7 @@ def exact_value(operation: Operation, point: Sequence[Any]) -> Any:
 def exact_error(operation: Operation, point: Sequence[Any], result: np.generic) -> float:
     """The result's error in ULP, by MPFR. Infinite where NaN, an infinity or the sign of an exact zero is wrong."""
     fraction_bits, lowest, highest = float_format(result.dtype)
-    exact, got = exact_value(operation, point), float(result)
+    exact, got = exact_value(operation, [*point, *stored_defaults(operation, result.dtype)]), float(result)
     if not gmpy2.is_regular(exact) or math.isnan(got):
         return 0.0 if repr(float(exact)) == repr(got) else math.inf
     with gmpy2.context(precision=PRECISION):

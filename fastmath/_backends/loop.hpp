@@ -25,12 +25,23 @@ constexpr int screen_stride = 1024;
 // For loops whose errors are the hardware's. The flags are per thread, and are not its mode.
 constexpr int watched_exceptions = FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID;
 
+// On x86 <cfenv> also asks the x87 unit, which is slow and which only long double uses.
+#if defined(__x86_64__) && defined(FASTMATH_KERNEL_LIBRARY)
+inline int raised_exceptions() {
+  unsigned status;
+  asm volatile("stmxcsr %0" : "=m"(status) : : "memory");
+  return status & watched_exceptions;
+}
+#else
+inline int raised_exceptions() { return std::fetestexcept(watched_exceptions); }
+#endif
+
 inline void clear_hardware_errors() {
-  if (std::fetestexcept(watched_exceptions)) std::feclearexcept(watched_exceptions);
+  if (raised_exceptions()) std::feclearexcept(watched_exceptions);
 }
 
 inline int hardware_errors() {
-  const int raised = std::fetestexcept(watched_exceptions);
+  const int raised = raised_exceptions();
   return (raised & FE_DIVBYZERO ? 1 : 0) | (raised & FE_OVERFLOW ? 2 : 0) | (raised & FE_UNDERFLOW ? 4 : 0) |
          (raised & FE_INVALID ? 8 : 0);
 }

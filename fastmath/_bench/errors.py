@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dtypes import DType, is_bfloat16
+from .._dtypes import DType, computed_in, is_bfloat16
 from .._table import Operation
 
 
@@ -21,16 +21,22 @@ def float_format(dtype: DType) -> tuple[int, int, int]:
 
 
 def formula(operation: Operation, arithmetic: Any, inputs: Sequence[Any]) -> Any:
-    """The operation, made of the functions of `arithmetic`."""
+    """The operation, made of the functions of `arithmetic`. Its parameters are the last inputs."""
     if operation.reference is None:
         return getattr(arithmetic, operation.name)(*inputs)
     return operation.reference(arithmetic, *inputs)
 
 
+def stored_defaults(operation: Operation, dtype: DType) -> list[float]:
+    """The parameters as the kernel sees them."""
+    return [float(computed_in(dtype).type(default)) for default in operation.defaults]
+
+
 def wide_reference(operation: Operation, inputs: Sequence[Any], dtype: DType, arithmetic: Any = np) -> NDArray[Any]:
     wide = np.longdouble if dtype == np.float64 else np.float64
     with np.errstate(all="ignore"):
-        return np.asarray(formula(operation, arithmetic, [np.asarray(x).astype(dtype).astype(wide) for x in inputs]))
+        operands = [np.asarray(x).astype(dtype).astype(wide) for x in inputs] + stored_defaults(operation, dtype)
+        return np.asarray(formula(operation, arithmetic, operands))
 
 
 def ulp_errors(result: NDArray[Any], reference: NDArray[Any]) -> NDArray[np.float64]:

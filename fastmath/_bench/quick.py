@@ -10,7 +10,7 @@ import numpy as np
 from .._config import cpu_name
 from .._table import OPERATIONS, Operation
 from .._wrapper.explanation import explain
-from .._wrapper.functions import UFUNCS
+from .._functions.rows import UFUNCS
 from .errors import ulp_errors, wide_reference
 from .timing import IN_CACHE, best_seconds, typical_inputs
 

@@ -21,6 +21,7 @@ class Lowering:
         selection.require(backend, isa)
         self.selections: list[selection.Selection] = []
         self._graph, self._backend, self._isa = graph, backend, isa
+        self._widest = isa or simd.available()[0]
         self._overwrites = all(node.kind != "accumulate" for node in graph.nodes)
         self._dtypes = [node.dtype for node in graph.nodes[: graph.input_count]]
         self._steps: list[tuple[Loop, Sequence[int]]] = []
@@ -51,8 +52,8 @@ class Lowering:
 
         from .._backends.generic import conversions, loops
 
-        make_loop = conversions.swap_loop if node.kind == "swap" else loops.accumulate_loop
-        return self._step(make_loop(node.dtype), inputs, node.dtype)
+        loop = conversions.swap_loop(node.dtype) if node.kind == "swap" else loops.accumulate_loop(node.dtype, self._widest)
+        return self._step(loop, inputs, node.dtype)
 
     def _apply(self, node: Node, inputs: list[int]) -> int:
         assert node.operation is not None
@@ -69,7 +70,7 @@ class Lowering:
     def _cast(self, value: int, dtype: DType) -> int:
         # A cast is the same on every backend, so the best instruction set does it where it can.
         source = self._dtypes[value]
-        loop = simd.cast_loop(kernel_name(source), kernel_name(dtype), self._isa or simd.available()[0])
+        loop = simd.cast_loop(kernel_name(source), kernel_name(dtype), self._widest)
         if loop:
             return self._step(loop, [value], dtype)
 
@@ -86,7 +87,10 @@ class Lowering:
         slots = list(range(first_result))
         free: list[int] = []
         for index, (_, inputs) in enumerate(self._steps):
+            done = sorted({v for v in inputs if last_use[v] == index and v >= first_result and v not in outputs})
+            # A loop may write over an input whose elements are as large as its result's.
+            size = self._dtypes[first_result + index].itemsize
+            free += [slots[value] for value in done if self._dtypes[value].itemsize == size]
             slots.append(free.pop() if free else max(slots) + 1)
-            done = {value for value in inputs if last_use[value] == index and value >= first_result}
-            free += [slots[value] for value in done.difference(outputs)]
+            free += [slots[value] for value in done if self._dtypes[value].itemsize != size]
         return slots

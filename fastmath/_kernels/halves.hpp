@@ -27,14 +27,14 @@ KERNEL u16 to_float16(f32 x, int& raised) {
   const u16 sign = word >> 16 & 0x8000;
   if (magnitude > Format<f32>::infinity) return sign | 0x7e00 | (magnitude >> 13 & 0x3ff);
   if (magnitude >= 0x477ff000) {  // 65520, which rounds to infinity
-    if (magnitude != Format<f32>::infinity) raised |= overflow;
+    if (magnitude != Format<f32>::infinity) raised |= 1 << overflow;
     return sign | 0x7c00;
   }
   if (magnitude >= 0x38800000) return sign | (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
 
   // Beside 1/2, float32 has the spacing of float16's subnormals.
   const f32 tiny = bit_cast<f32>(magnitude), rounded = tiny + 0.5f;
-  if (rounded - 0.5f != tiny && magnitude < 0x387ff000) raised |= underflow;
+  if (rounded - 0.5f != tiny && magnitude < 0x387ff000) raised |= 1 << underflow;
   return sign | (bit_cast<u32>(rounded) & 0x7ff);
 }
 #endif

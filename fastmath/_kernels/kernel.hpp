@@ -9,8 +9,8 @@
 
 namespace fastmath {
 
-// NumPy's floating-point error bits.
-enum Error { divide_by_zero = 1, overflow = 2, underflow = 4, invalid = 8 };
+// The positions of NumPy's floating-point error bits.
+enum Error { divide_by_zero, overflow, underflow, invalid };
 
 struct IeeeErrors {};
 
@@ -24,27 +24,32 @@ template <class T> constexpr bool is_attempt<Attempt<T>> = true;
 
 // Collects a cold path's errors. Lanes that are not rare are ignored, so it may compute anything there.
 template <class T> struct Errors {
-  Mask<T> rare;
-  int raised;
+  Mask<T> rare = {}, lanes_with[4] = {};
 
-  KERNEL void raise(Error error, Mask<T> lanes) { raised |= any(lanes & rare) ? error : 0; }
+  KERNEL void raise(Error error, Mask<T> lanes) { lanes_with[error] = lanes_with[error] | (lanes & rare); }
+
+  KERNEL int bits() const {
+    return any(lanes_with[0]) | any(lanes_with[1]) << 1 | any(lanes_with[2]) << 2 | any(lanes_with[3]) << 3;
+  }
 };
 
 // The attempt's value, with the rare lanes from the kernel's cold path.
 template <class Kernel, class T, class... Arguments>
-KERNEL Lanes<T> complete(Attempt<T> attempt, int& raised, Arguments... x) {
+KERNEL Lanes<T> complete(Attempt<T> attempt, Errors<T>& errors, Arguments... x) {
   if (!any(attempt.rare)) return attempt.value;
-  Errors<T> errors = {attempt.rare, 0};
-  const Lanes<T> cold = Kernel::cold(x..., errors);
-  raised |= errors.raised;
-  return select(attempt.rare, cold, attempt.value);
+  errors.rare = attempt.rare;
+  return select(attempt.rare, Kernel::cold(x..., errors), attempt.value);
 }
 
-// The kernel's result for every lane.
-template <class Kernel, class... Arguments> KERNEL auto evaluate(int& raised, Arguments... x) {
+// The kernel's result for every lane, without its errors.
+template <class Kernel, class... Arguments> KERNEL auto evaluate(Arguments... x) {
   auto result = Kernel::apply(x...);
-  if constexpr (is_attempt<decltype(result)>) return complete<Kernel>(result, raised, x...);
-  else return result;
+  if constexpr (is_attempt<decltype(result)>) {
+    Errors<typename decltype(result.value)::Element> ignored;
+    return complete<Kernel>(result, ignored, x...);
+  } else {
+    return result;
+  }
 }
 
 }  // namespace fastmath

@@ -32,6 +32,8 @@ class Operation(NamedTuple):
     aliases: tuple[str, ...] = ()
     #: Names and defaults of scalars that the kernel takes after its inputs, in the type that it computes in.
     parameters: tuple[tuple[str, float], ...] = ()
+    #: False if it is reached only through a function of `_functions`.
+    public: bool = True
     #: For a function that NumPy lacks, the ufunc whose promotion it follows.
     promotes_like: str | None = None
     #: VML's name, less its prefix.
@@ -52,6 +54,10 @@ class Operation(NamedTuple):
     @property
     def input_count(self) -> int:
         return self.signature.index("-")
+
+    @property
+    def defaults(self) -> tuple[float, ...]:
+        return tuple(default for _, default in self.parameters)
 
     @property
     def codes(self) -> str:

@@ -10,7 +10,7 @@ _KEYWORDS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None,
 _KEYWORDS_TEXT = ", ".join(f"{name}={default!r}" for name, default in _KEYWORDS.items())
 
 _DOCSTRING = """\
-{name}({inputs}, /, out=None, *, {keywords})
+{name}({inputs}, /, {before_keywords}, {keywords})
 
 {doc}
 
@@ -19,6 +19,7 @@ _DOCSTRING = """\
 Parameters
 ----------
 {inputs} : array_like
+{parameters}\
 out : ndarray, optional
     Where the result goes. It may overlap an input.
 where, casting, order, dtype, subok
@@ -41,7 +42,10 @@ def accuracy(operation: Operation) -> str:
 
 
 def docstring(operation: Operation) -> str:
+    defaults = "".join(f"{name}={default!r}, " for name, default in operation.parameters)
     return _DOCSTRING.format(
+        before_keywords=f"{defaults}*, out=None" if defaults else "out=None, *",
+        parameters="".join(f"{name} : float, optional\n" for name, _ in operation.parameters),
         name=operation.name,
         inputs=", ".join(input_names(operation)),
         keywords=_KEYWORDS_TEXT,
@@ -52,8 +56,10 @@ def docstring(operation: Operation) -> str:
 
 def signature(operation: Operation) -> inspect.Signature:
     parameter = inspect.Parameter
+    out_kind = parameter.KEYWORD_ONLY if operation.parameters else parameter.POSITIONAL_OR_KEYWORD
     return inspect.Signature(
         [parameter(name, parameter.POSITIONAL_ONLY) for name in input_names(operation)]
-        + [parameter("out", parameter.POSITIONAL_OR_KEYWORD, default=None)]
+        + [parameter(name, parameter.POSITIONAL_OR_KEYWORD, default=value) for name, value in operation.parameters]
+        + [parameter("out", out_kind, default=None)]
         + [parameter(name, parameter.KEYWORD_ONLY, default=default) for name, default in _KEYWORDS.items()]
     )

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._dtypes import is_numeric
 from . import settings
 from .explanation import Explanation
 from .launch import Explained
@@ -39,10 +41,38 @@ def warn_of_where_without_out() -> None:
         warnings.warn(message, UserWarning, stacklevel=2)
 
 
+def _unwrap(function: Ufunc, why: Explanation | None, *arguments: Any, **keywords: Any) -> Any:
+    """For a function that NumPy lacks, what its ufuncs do with other libraries' arrays and with subclasses."""
+    if why is not None:
+        raise TypeError(why.why)
+    inputs, out = arguments[: function.nin], arguments[function.nin :] or keywords.pop("out", ())
+    outs = tuple(x for x in (out if isinstance(out, tuple) else (out,)) if x is not None and x is not Ellipsis)
+    keywords |= {"out": outs} if outs else {}
+    if overriding := [x for x in (*inputs, *outs, keywords.get("where")) if overrides_ufuncs(x)]:
+        for x in overriding:
+            if x.__array_ufunc__ is not None:
+                result = x.__array_ufunc__(function, "__call__", *inputs, **keywords)
+                if result is not NotImplemented:
+                    return result
+        raise TypeError(f"{function.__name__} does not support {type(overriding[0]).__name__}")
+
+    if outs and not isinstance(outs[0], np.ndarray):
+        raise TypeError(f"out must be an array, not {type(outs[0]).__name__}")
+    plain = [x if type(x) in (int, float) and function.nin > 1 else np.asarray(x) for x in (*inputs, *outs)]
+    for x in plain:
+        if isinstance(x, np.ndarray) and not is_numeric(x.dtype):
+            raise TypeError(f"{function.__name__} takes numbers, not {x.dtype}")
+    result = function(*plain[: function.nin], **(keywords | {"out": plain[-1] if outs else None}))
+    model = next((x for x in (*outs, *inputs) if isinstance(x, np.ndarray) and type(x) is not np.ndarray), None)
+    if model is None or not keywords.get("subok", True) or (outs and model is not outs[0]):
+        return outs[0] if outs else result
+    return model.__array_wrap__(outs[0] if outs else np.asarray(result), (function, inputs, 0), not outs and not result.ndim)  # type: ignore[arg-type]
+
+
 def call(function: Ufunc, arguments: tuple[Any, ...], named: dict[str, Any], out: Any, why: Explanation | None) -> Any:
     if settings.current().explaining:
         raise Explained(why or _FOREIGN)
-    ufunc = numpy_ufunc(function, "__call__")
+    ufunc = functools.partial(_unwrap, function, why) if function._operation.promotes_like else getattr(np, function.__name__)
     keywords = dict(named)
     request = keywords.pop("req", "write")
     if request == "write":

@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from cpython.ref cimport PyObject
 
 from fastmath._executor.fastmath_core cimport Program
 from fastmath._wrapper.settings cimport Settings
@@ -12,6 +13,7 @@ cdef class Plan:
     cdef readonly bint adds
     cdef readonly object explanation
 
+    cdef object launch_short(self, PyObject** inputs, object out)
     cdef int launch(
         self, list inputs, list outputs, cnp.ndarray mask, cnp.NPY_ORDER order, Settings settings, bint dry
     ) except -1

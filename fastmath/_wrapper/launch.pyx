@@ -1,8 +1,9 @@
 """From arrays to the executor: broadcasting, allocation, overlap and floating-point errors."""
 
-from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
+from cpython.ref cimport Py_INCREF, PyTypeObject
 from libc.stddef cimport ptrdiff_t
 
+from fastmath._backends.loop cimport max_loop_inputs
 from fastmath._executor.fastmath_core cimport (
     Operands,
     begin_pooling,
@@ -49,6 +50,11 @@ class Explained(BaseException):
     """Ends a call that `explain` made, at the point where it would have begun to compute."""
 
 
+# So few elements need neither threads nor the buffer pool.
+cdef enum:
+    SHORT = 4096
+
+
 cdef struct Shape:
     int dimensions
     cnp.npy_intp reversed_lengths[max_dimensions]
@@ -80,6 +86,15 @@ cdef inline bint has_shape(cnp.ndarray array, int dimensions, const cnp.npy_intp
         if cnp.PyArray_DIMS(array)[axis] != lengths[axis]:
             return False
     return True
+
+
+cdef inline bint is_packed_like(cnp.ndarray array, cnp.ndarray model) noexcept:
+    return cnp.PyArray_IS_C_CONTIGUOUS(array) and has_shape(array, cnp.PyArray_NDIM(model), cnp.PyArray_DIMS(model))
+
+
+cdef inline object new_array(dtype, int dimensions, const cnp.npy_intp* lengths):
+    Py_INCREF(dtype)  # the call steals a reference
+    return PyArray_NewFromDescr(&PyArray_Type, <cnp.dtype>dtype, dimensions, lengths, NULL, NULL, 0, NULL)
 
 
 cdef int allocate_like_numpy(list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order) except -1:
@@ -141,14 +156,16 @@ cdef bint are_same_elements(cnp.ndarray source, cnp.ndarray target) noexcept:
     return True
 
 
-cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):
-    """The source, or a copy if writing the target could change elements that are still to be read."""
+cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept:
+    """Whether it is plain that writing the target changes no element that is still to be read."""
     cdef char* bounds[4]
     find_bounds(source, &bounds[0], &bounds[1])
     find_bounds(target, &bounds[2], &bounds[3])
-    if bounds[1] <= bounds[2] or bounds[3] <= bounds[0] or are_same_elements(source, target):
-        return source
-    if not np.may_share_memory(source, target, max_work=1):
+    return bounds[1] <= bounds[2] or bounds[3] <= bounds[0] or are_same_elements(source, target)
+
+
+cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):
+    if are_apart(source, target) or not np.may_share_memory(source, target, max_work=1):
         return source
     return cnp.PyArray_NewCopy(source, cnp.NPY_KEEPORDER)
 
@@ -186,6 +203,53 @@ cdef class Plan:
         operands.state_count = len(states)
         operands.state_size = cnp.PyArray_NBYTES(states) // len(states)
         run(self, arrays, shape.dimensions, lengths, &operands, current())
+
+    cdef object launch_short(self, PyObject** inputs, object out):
+        """The one output, for few elements in arrays of one shape in C order, and scalars. Otherwise None."""
+        cdef Scalar scalars[max_loop_inputs]
+        cdef char* data[max_loop_inputs + 1]
+        cdef ptrdiff_t strides[max_loop_inputs + 1]
+        cdef Py_ssize_t i, input_count = len(self.input_dtypes)
+        cdef PyObject* model = <PyObject*>NULL if out is None else <PyObject*>out
+        if out is not None and not cnp.PyArray_ISCARRAY(<cnp.ndarray>out):
+            return None
+        for i in range(input_count):
+            if not cnp.PyArray_CheckExact(<object>inputs[i]):
+                continue
+            model = inputs[i] if model == NULL else model
+            if not is_packed_like(<cnp.ndarray>inputs[i], <cnp.ndarray>model):
+                return None
+            if out is not None and not are_apart(<cnp.ndarray>inputs[i], <cnp.ndarray>out):
+                return None
+        if model == NULL or cnp.PyArray_NDIM(<cnp.ndarray>model) == 0:
+            return None
+        cdef ptrdiff_t count = 1
+        for i in range(cnp.PyArray_NDIM(<cnp.ndarray>model)):
+            count *= cnp.PyArray_DIMS(<cnp.ndarray>model)[i]
+        if count > SHORT:
+            return None
+
+        for i in range(input_count):
+            if cnp.PyArray_CheckExact(<object>inputs[i]):
+                data[i] = cnp.PyArray_BYTES(<cnp.ndarray>inputs[i])
+                strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>inputs[i])
+            else:
+                data[i] = <char*>&scalars[i]
+                strides[i] = 0
+                PyArray_Pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
+        if out is None:
+            out = new_array(
+                self.output_dtypes[0], cnp.PyArray_NDIM(<cnp.ndarray>model), cnp.PyArray_DIMS(<cnp.ndarray>model)
+            )
+        data[input_count] = cnp.PyArray_BYTES(<cnp.ndarray>out)
+        strides[input_count] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>out)
+        cdef Operands operands
+        operands.dimensions = 1
+        operands.shape = &count
+        operands.data = data
+        operands.strides = strides
+        report(self, self.program.run(operands, count, 1))
+        return out
 
     cdef int launch(
         self, list inputs, list outputs, cnp.ndarray mask, cnp.NPY_ORDER order, Settings settings, bint dry
@@ -277,10 +341,7 @@ cdef int allocate(
             return allocate_like_numpy(inputs, outputs, mask, dtypes, order)
         for i in range(len(outputs)):
             if outputs[i] is None:
-                Py_INCREF(dtypes[i])  # the call steals a reference
-                outputs[i] = PyArray_NewFromDescr(
-                    &PyArray_Type, <cnp.dtype>dtypes[i], dimensions, lengths, NULL, NULL, 0, NULL
-                )
+                outputs[i] = new_array(dtypes[i], dimensions, lengths)
         return 0
     finally:
         end_pooling(previous)
@@ -326,5 +387,8 @@ cdef int run(
             if cnp.PyArray_Check(arrays[i]) and cnp.PyArray_NDIM(<cnp.ndarray>arrays[i]):
                 strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i])
 
-    cdef int errors = plan.program.run(operands[0], count, settings.threads)
+    return report(plan, plan.program.run(operands[0], count, settings.threads))
+
+
+cdef inline int report(Plan plan, int errors) except -1:
     return PyUFunc_GiveFloatingpointErrors(plan.name, errors) if errors else 0

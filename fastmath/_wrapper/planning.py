@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._dtypes import BOOL, FLOAT32, DType, is_numeric
+from .._dtypes import BOOL, FLOAT32, DType, computed_in, is_numeric
 from .._executor.lowering import Lowering, Unsupported
 from .._graph import Graph
 from .._table import Operation
@@ -66,6 +66,7 @@ def build_graph(
     operation: Operation, kinds: Sequence[Kind], loop: Sequence[DType], out: DType | None, sum_dtype: DType | None
 ) -> Graph:
     """With a `sum_dtype`, the result is added to `out`, which is the graph's last input."""
+    loop = [*loop[:-1], *[computed_in(loop[operation.codes.index("T")])] * len(operation.parameters), loop[-1]]
     stored = [kind if isinstance(kind, np.dtype) else dtype for kind, dtype in zip(kinds, loop, strict=False)]
     graph = Graph(stored if sum_dtype is None or out is None else [*stored, out])
     result = graph.apply(operation, range(len(kinds)), loop)
@@ -93,7 +94,8 @@ def plan(
     """A plan, or the explanation of why the call goes to NumPy."""
     kinds = [kind_of(operand) for operand in inputs]
     out_dtype = None if out is None else out.dtype
-    loop = promote(operation, kinds, None if adds else out_dtype, fixed, casting, settings.default_float)
+    promoted_with = None if adds else out_dtype
+    loop = promote(operation, kinds[: operation.input_count], promoted_with, fixed, casting, settings.default_float)
     sum_dtype = np.add.resolve_dtypes((out_dtype, loop[-1], out_dtype), casting=casting)[-1] if adds else None
 
     def declined(why: str) -> Explanation:

@@ -4,10 +4,12 @@ It is not a real ufunc: one of those must mirror NumPy's whole loop table or pro
 take `req`, and cannot reach the GPU.
 """
 
+cimport cython
 cimport numpy as cnp
 from cpython.complex cimport PyComplex_CheckExact
 from cpython.float cimport PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
+from cpython.ref cimport PyObject
 from libc.stdint cimport uint64_t
 
 from fastmath._wrapper.launch cimport Plan
@@ -19,6 +21,17 @@ from fastmath._dtypes import is_bfloat16
 from fastmath._wrapper import description, fallback, planning
 
 cnp.import_array()
+
+cdef extern from "Python.h":
+    """
+    // Cython has no syntax for the vectorcall protocol.
+    static void fastmath_use_vectorcall(PyObject* instance, void* slot) {
+      Py_TYPE(instance)->tp_vectorcall_offset = (char*)slot - (char*)instance;
+      Py_TYPE(instance)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    }
+    """
+    void fastmath_use_vectorcall(object, void*)
+    Py_ssize_t PyVectorcall_NARGS(size_t)
 
 cdef extern from "numpy/arrayobject.h":
     bint is_numpy_scalar "PyArray_CheckAnyScalarExact"(object)
@@ -66,10 +79,9 @@ cdef int kind_of_dtype(cnp.dtype dtype) except -1:
     return BFLOAT16 if number == bfloat16_number and cnp.PyArray_ISNBO(dtype.byteorder) else FOREIGN
 
 
-cdef int kind_of_input(list inputs, Py_ssize_t i, bint alone) except -1:
-    """A sequence is replaced by its array. So is a lone integer beyond int64, as in NumPy."""
+cdef int kind_of(x, bint alone) except -1:
+    """A lone integer beyond int64 is not a Python scalar to NumPy."""
     cdef int overflow = 0
-    x = inputs[i]
     if cnp.PyArray_CheckExact(x):
         return kind_of_dtype((<cnp.ndarray>x).descr)
     if PyFloat_CheckExact(x):
@@ -77,25 +89,48 @@ cdef int kind_of_input(list inputs, Py_ssize_t i, bint alone) except -1:
     if PyLong_CheckExact(x):
         if alone:
             PyLong_AsLongLongAndOverflow(x, &overflow)
-        if not overflow:
-            return PYTHON_INT
-    elif PyComplex_CheckExact(x):
+        return FOREIGN if overflow else PYTHON_INT
+    if PyComplex_CheckExact(x):
         return PYTHON_COMPLEX
-    elif type(x) is bool:
+    if type(x) is bool:
         return PYTHON_BOOL
-    elif is_numpy_scalar(x):
-        return kind_of_dtype(PyArray_DescrFromScalar(x))
-    elif not (type(x) in (list, tuple, range) or isinstance(x, np.generic)):
-        return FOREIGN
-    inputs[i] = x = np.asarray(x)
-    return kind_of_dtype((<cnp.ndarray>x).descr)
+    return kind_of_dtype(PyArray_DescrFromScalar(x)) if is_numpy_scalar(x) else FOREIGN
 
 
+cdef int kind_of_output(out) except -1:
+    if out is None:
+        return ABSENT
+    return kind_of_dtype((<cnp.ndarray>out).descr) if cnp.PyArray_CheckExact(out) else FOREIGN
+
+
+cdef inline uint64_t key_of_call(Settings settings, cnp.NPY_CASTING casting, bint adds, int output_kind) noexcept:
+    """Each input's kind is then shifted in."""
+    return (<uint64_t>settings.plan_key << 16 | casting << 1 | adds) << 6 | output_kind
+
+
+cdef object vectorcall(Ufunc function, PyObject** arguments, size_t flagged_count, PyObject* names):
+    """Spares a short, plain call the tuple and the dictionary that `__call__` takes."""
+    cdef Py_ssize_t i, count = PyVectorcall_NARGS(flagged_count)
+    cdef Py_ssize_t name_count = 0 if names == NULL else len(<tuple>names)
+    if name_count == 0 or (name_count == 1 and count == function.nin and (<tuple>names)[0] == "out"):
+        if 0 <= count + name_count - function.nin <= 1:
+            out = <object>arguments[function.nin] if count + name_count > function.nin else None
+            result = function.call_short(arguments, out)
+            if result is not None:
+                return result
+    return function.call(
+        tuple([<object>arguments[i] for i in range(count)]),
+        {(<tuple>names)[i]: <object>arguments[count + i] for i in range(name_count)},
+    )
+
+
+@cython.final
 cdef class Ufunc:
     """An element-wise function that is called like one of NumPy's ufuncs."""
 
     cdef readonly object _operation
     cdef readonly int nin
+    cdef void* entry
     cdef dict plans
     cdef uint64_t last_key
     cdef object last_plan
@@ -104,13 +139,34 @@ cdef class Ufunc:
 
     def __init__(self, operation):
         self._operation = operation
-        self.nin = operation.input_count
+        self.nin = operation.input_count + len(operation.parameters)
         self.plans = {}
+        self.entry = <void*>vectorcall
+        fastmath_use_vectorcall(self, &self.entry)
         self.__name__ = self.__qualname__ = operation.name
         self.__module__ = "fastmath"
         self.__doc__ = description.docstring(operation)
 
     def __call__(self, *arguments, **named):
+        return self.call(arguments, named)
+
+    cdef object known_plan(self, uint64_t key):
+        if key != self.last_key or self.last_plan is None:
+            self.last_plan = self.plans.get(key)
+            self.last_key = key
+        return self.last_plan
+
+    cdef object call_short(self, PyObject** inputs, out):
+        """None if the call needs the general path, which is also the one that makes plans."""
+        cdef Settings settings = current()
+        cdef uint64_t key = key_of_call(settings, cnp.NPY_SAME_KIND_CASTING, False, kind_of_output(out))
+        cdef int i
+        for i in range(self.nin):
+            key = key << 6 | kind_of(<object>inputs[i], self.nin == 1)
+        plan = self.known_plan(key)
+        return (<Plan>plan).launch_short(inputs, out) if type(plan) is Plan and not settings.explaining else None
+
+    cdef object call(self, tuple arguments, dict named):
         cdef Keywords keywords = Keywords(WRITE, cnp.NPY_SAME_KIND_CASTING, cnp.NPY_KEEPORDER, True, False)
         cdef Py_ssize_t i, count = len(arguments)
         cdef list inputs = list(arguments)
@@ -136,34 +192,31 @@ cdef class Ufunc:
                 if "dtype" in named and "signature" in named:
                     raise TypeError("cannot specify both 'signature' and 'dtype'")
                 if name == "signature" or value is not None:
-                    fixed = planning.fixed_signature(self.nin, name, value)
+                    fixed = planning.fixed_signature(self._operation.input_count, name, value)
             else:
                 self.read_keyword(&keywords, name, value)
         if keywords.request != WRITE and out is None:
             raise ValueError(f"{self.__name__}(req={named['req']!r}) needs an `out` array")
 
         cdef Settings settings = current()
-        cdef int kind = ABSENT
-        if out is not None:
-            kind = kind_of_dtype((<cnp.ndarray>out).descr) if cnp.PyArray_CheckExact(out) else FOREIGN
-        cdef uint64_t key = (<uint64_t>settings.plan_key << 16 | keywords.casting << 1 | (keywords.request == ADD))
-        key = key << 6 | kind
+        cdef int kind = kind_of_output(out)
+        cdef uint64_t key = key_of_call(settings, keywords.casting, keywords.request == ADD, kind)
+        cdef bint foreign = kind == FOREIGN or (where is not True and fallback.overrides_ufuncs(where))
         for i in range(self.nin):
-            if kind != FOREIGN:
-                kind = kind_of_input(inputs, i, self.nin == 1)
-                key = key << 6 | kind
-        if kind == FOREIGN or (where is not True and fallback.overrides_ufuncs(where)):
+            kind = kind_of(inputs[i], self.nin == 1)
+            if kind == FOREIGN and (type(inputs[i]) in (list, tuple, range, int) or isinstance(inputs[i], np.generic)):
+                inputs[i] = np.asarray(inputs[i])
+                kind = kind_of(inputs[i], False)
+            foreign |= kind == FOREIGN
+            key = key << 6 | kind
+        if foreign:
             return fallback.call(self, arguments, named, out, None)
 
-        plan = self.last_plan
-        if plan is None or key != self.last_key or fixed is not None:
-            plan = self.plans.get(key if fixed is None else (key, fixed))
-            if plan is None:
-                casting = named.get("casting", "same_kind")
-                plan = planning.plan(self._operation, inputs, out, fixed, casting, keywords.request == ADD, settings)
-                self.plans[key if fixed is None else (key, fixed)] = plan
-            if fixed is None:
-                self.last_key, self.last_plan = key, plan
+        plan = self.known_plan(key) if fixed is None else self.plans.get((key, fixed))
+        if plan is None:
+            casting = named.get("casting", "same_kind")
+            plan = planning.plan(self._operation, inputs, out, fixed, casting, keywords.request == ADD, settings)
+            self.plans[key if fixed is None else (key, fixed)] = plan
         if type(plan) is not Plan:
             return fallback.call(self, arguments, named, out, plan)
 

@@ -36,6 +36,25 @@ cdef extern from "numpy/ufuncobject.h":
         void** data
         const char* types
 
+cdef extern from * nogil:
+    """
+    // Copies of `accumulate` for wider vectors. An addition gives the same bits on all of them.
+    static int fastmath_accumulate(const fastmath::Tile*);
+    #if defined(__x86_64__)
+    #define FASTMATH_FOR(isa) __attribute__((target(isa), flatten))
+    #else
+    #define FASTMATH_FOR(isa)
+    #endif
+    FASTMATH_FOR("avx2") static int accumulate_with_avx2(const fastmath::Tile* tile) {
+      return fastmath_accumulate(tile);
+    }
+    FASTMATH_FOR("avx512f") static int accumulate_with_avx512(const fastmath::Tile* tile) {
+      return fastmath_accumulate(tile);
+    }
+    """
+    int accumulate_with_avx2(const Tile*) noexcept
+    int accumulate_with_avx512(const Tile*) noexcept
+
 # Signed integers add as unsigned ones do, and complex numbers as pairs of their parts.
 ctypedef fused summand:
     uint8_t
@@ -71,7 +90,7 @@ cdef void add(summand[::1] total, summand[::1] term, summand[::1] out) noexcept 
         out[i] = total[i] + term[i]
 
 
-cdef int accumulate(const Tile* tile) noexcept nogil:
+cdef int accumulate "fastmath_accumulate"(const Tile* tile) noexcept nogil:
     cdef const Details* details = <const Details*>tile.context
     cdef const char* a = tile.inputs[0]
     cdef const char* b = tile.inputs[1]
@@ -126,12 +145,14 @@ cdef int call_inner_loop(const Tile* tile) noexcept nogil:
     return hardware_errors()
 
 
-def accumulate_loop(cnp.dtype dtype):
+def accumulate_loop(cnp.dtype dtype, str isa):
     cdef Context context = Context()
     context.details.type_number = dtype.type_num
     context.details.sizes[0] = dtype.itemsize
     context.details.parts = 2 if cnp.PyTypeNum_ISCOMPLEX(dtype.type_num) else 1
-    return context.loop(accumulate, 1)
+    if isa == "avx512":
+        return context.loop(accumulate_with_avx512, 1)
+    return context.loop(accumulate_with_avx2 if isa == "avx2" else accumulate, 1)
 
 
 def sum_loop():

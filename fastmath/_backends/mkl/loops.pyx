@@ -81,7 +81,7 @@ cdef int run_tile(const Tile* tile) noexcept nogil:
     while start < tile.count:
         part.count = n = min(tile.count - start, <Py_ssize_t>screen_stride)
         for i in range(vml.input_count):
-            part.inputs[i] = tile.inputs[i] + (0 if tile.uniform >> i & 1 else start * size)
+            part.inputs[i] = tile.inputs[i] + start * size
         part.output = x
         has_rare = vml.screen(&part)
         part.output = tile.output + start * size
@@ -118,7 +118,7 @@ cdef class Function:
         """The executor's loop, given the addresses of the kernel's two that deal with rare lanes."""
         self.binding.screen = <LoopFunction>screen
         self.binding.mend = <LoopFunction>mend
-        return Loop(<size_t>run_tile, <size_t>&self.binding, takes_uniform=True, cost=cost, owner=self)
+        return Loop(<size_t>run_tile, <size_t>&self.binding, cost=cost, owner=self)
 
     def run(self, real[::1] out, real[::1] x, real[::1] y=None, Py_ssize_t limit=INT32_MAX):
         """VML's own results, with no lane screened. It receives no count above `limit`."""

@@ -43,7 +43,7 @@ template <> inline int cast<f16, f32>(const Tile& tile) {
   if (left) {
     u16 padded[F32::width];
     copy_padded(padded, from, left, F32::width);
-    store_partly(to, F32::of(native::load_float16(padded)), left);
+    store_some(to, F32::of(native::load_float16(padded)), left);
   }
   return 0;
 }

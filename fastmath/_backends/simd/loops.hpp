@@ -11,7 +11,7 @@ namespace fastmath {
 template <class Kernel, class Signature = decltype(&Kernel::apply)> struct Loops;
 
 template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, Result (*)(Arguments...)> {
-  using Value = decltype(evaluate<Kernel>(std::declval<int&>(), std::declval<Arguments>()...));
+  using Value = decltype(evaluate<Kernel>(std::declval<Arguments>()...));
   using Out = Memory<Value>;
   using Element = typename Out::Element;
   static constexpr std::ptrdiff_t width = Out::width;
@@ -58,7 +58,12 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     else return Kernel::apply(x...);
   }
 
-  static OUT_OF_LINE Value with_cold_path(int& raised, Arguments... x) { return evaluate<Kernel>(raised, x...); }
+  static OUT_OF_LINE Value with_cold_path(int& raised, Arguments... x) {
+    Errors<Element> errors;
+    const Value y = complete<Kernel>(Kernel::apply(x...), errors, x...);
+    if (any(errors.rare)) raised |= errors.bits();
+    return y;
+  }
 
   // Whole blocks from `i` on, until one has a rare lane. Returns where it stopped.
   template <std::size_t... V>
@@ -79,7 +84,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   // Whole vectors from `i` on, for as long as rare lanes keep coming. Returns where it stopped.
   static OUT_OF_LINE std::ptrdiff_t careful_vectors(Element* out, std::ptrdiff_t i, std::ptrdiff_t count, int& raised,
                                                     Source<Arguments>... in) {
-    int errors = 0;
+    Errors<Element> errors;
     for (int quiet = 0; quiet < unroll && i + width <= count; i += width) {
       const Result result = Kernel::apply(in.load(i)...);
       if constexpr (is_attempt<Result>) {
@@ -89,7 +94,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
         Out::store(out + i, result);
       }
     }
-    raised |= errors;
+    if constexpr (is_attempt<Result>) raised |= errors.bits();
     return i;
   }
 
@@ -103,21 +108,23 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     const std::ptrdiff_t count = tile.count;
     int raised = 0;
     if (count <= width) {
-      store_partly(out, one_vector(raised, in.load_some(0, count)...), count);
+      store_some(out, one_vector(raised, in.load_some(0, count)...), count);
       return raised;
     }
 
     // The first and last vectors overlap the aligned ones between. They are stored last, so that
     // work in place never reads its own output.
-    const Value first = one_vector(raised, in.load(0)...), last = one_vector(raised, in.load(count - width)...);
     std::ptrdiff_t i = -(reinterpret_cast<std::uintptr_t>(out) / sizeof *out) % width;
+    const bool has_first = i != 0, has_last = (count - i) % width != 0;
+    const Value first = has_first ? one_vector(raised, in.load(0)...) : Value();
+    const Value last = has_last ? one_vector(raised, in.load(count - width)...) : Value();
     while (i + width <= count) {
       i = fast_blocks(out, i, count, tile.stream, std::make_index_sequence<unroll>(), in...);
-      i = careful_vectors(out, i, count, raised, in...);
+      if (i + width <= count) i = careful_vectors(out, i, count, raised, in...);
     }
     if (tile.stream) finish_streaming();
-    Out::store(out, first);
-    Out::store(out + count - width, last);
+    if (has_first) Out::store(out, first);
+    if (has_last) Out::store(out + count - width, last);
     return raised;
   }
 
@@ -136,15 +143,13 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   static KERNEL int mend_rare(const Tile& tile, Source<Arguments>... in) {
     const auto* from_mkl = reinterpret_cast<const Element*>(tile.inputs[sizeof...(Arguments)]);
     Element* const out = reinterpret_cast<Element*>(tile.output);
-    int raised = 0;
+    Errors<Element> errors;
     for (std::ptrdiff_t i = 0; i < tile.count; i += width) {
       const std::ptrdiff_t left = tile.count - i;
       const Result attempt = {Out::load(from_mkl + i), Kernel::apply(in.load_some(i, left)...).rare};
-      const Value y = complete<Kernel>(attempt, raised, in.load_some(i, left)...);
-      if (left >= width) Out::store(out + i, y);
-      else store_partly(out + i, y, left);
+      store_some(out + i, complete<Kernel>(attempt, errors, in.load_some(i, left)...), left);
     }
-    return raised;
+    return errors.bits();
   }
 };
 

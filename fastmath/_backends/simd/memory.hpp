@@ -7,6 +7,9 @@
 
 namespace fastmath {
 
+template <class Value> constexpr bool is_lanes = false;
+template <class T> constexpr bool is_lanes<Lanes<T>> = true;
+
 template <class Value> struct Memory;
 
 template <class T> struct Memory<Lanes<T>> {
@@ -50,12 +53,19 @@ template <class T> OUT_OF_LINE void copy_padded(T* to, const T* from, std::ptrdi
 
 // Fewer elements than a vector holds.
 template <class Value> KERNEL Value load_padded(const typename Memory<Value>::Element* from, std::ptrdiff_t count) {
+#if defined(FASTMATH_HAS_PARTIAL_ACCESS)
+  if constexpr (is_lanes<Value>) return Value::of(native::load_first(from, count, Value(*from).raw));
+#endif
   typename Memory<Value>::Element padded[Memory<Value>::width];
   copy_padded(padded, from, count, Memory<Value>::width);
   return Memory<Value>::load(padded);
 }
 
-template <class Value> KERNEL void store_partly(typename Memory<Value>::Element* to, Value x, std::ptrdiff_t count) {
+template <class Value> KERNEL void store_some(typename Memory<Value>::Element* to, Value x, std::ptrdiff_t count) {
+  if (count >= Memory<Value>::width) return Memory<Value>::store(to, x);
+#if defined(FASTMATH_HAS_PARTIAL_ACCESS)
+  if constexpr (is_lanes<Value>) return native::store_first(to, count, x.raw);
+#endif
   typename Memory<Value>::Element whole[Memory<Value>::width];
   Memory<Value>::store(whole, x);
   copy_padded(to, whole, count, count);

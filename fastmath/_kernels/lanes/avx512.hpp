@@ -137,6 +137,15 @@ KERNEL void store_float16(u16* halves, Register<f32> x) {
   _mm256_storeu_si256((__m256i*)halves, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
 
+// The first `count` elements, fewer than a vector's. A load fills the other lanes from `padding`.
+#define FASTMATH_HAS_PARTIAL_ACCESS
+template <class T> KERNEL Register<T> load_first(const T* from, int count, Register<T> padding) {
+  return (Register<T>)_mm512_mask_loadu_epi8((__m512i)padding, (1ull << count * sizeof(T)) - 1, from);
+}
+template <class T> KERNEL void store_first(T* to, int count, Register<T> x) {
+  _mm512_mask_storeu_epi8(to, (1ull << count * sizeof(T)) - 1, (__m512i)x);
+}
+
 #define FASTMATH_HAS_STREAMING
 template <class T> KERNEL void stream(T* aligned, Register<T> x) { _mm512_stream_si512((__m512i*)aligned, (__m512i)x); }
 KERNEL void finish_streaming() { _mm_sfence(); }

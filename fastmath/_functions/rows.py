@@ -1,0 +1,50 @@
+"""A callable for each row of the table."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+from .._table import OPERATIONS, Operation
+from .._wrapper import description
+from .._wrapper.ufunc import Ufunc
+
+#: Each takes its row's parameters as further inputs.
+UFUNCS = {name: Ufunc(operation) for name, operation in OPERATIONS.items()}
+
+
+def real_parameter(name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a real number, not {value!r}")
+    return float(value)
+
+
+def _with_parameters(operation: Operation) -> Callable[..., Any]:
+    ufunc, count = UFUNCS[operation.name], operation.input_count
+    most = count + len(operation.parameters)
+
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        if not count <= len(arguments) <= most:
+            raise TypeError(f"{operation.name}() takes from {count} to {most} positional arguments, not {len(arguments)}")
+        values = list(arguments[:count])
+        for position, (name, default) in enumerate(operation.parameters, count):
+            if position < len(arguments) and name in keywords:
+                raise TypeError(f"{operation.name}() got multiple values for argument {name!r}")
+            value = arguments[position] if position < len(arguments) else keywords.pop(name, default)
+            values.append(real_parameter(name, value))
+        return ufunc(*values, **keywords)
+
+    function.__name__ = function.__qualname__ = operation.name
+    function.__module__, function.__doc__ = "fastmath", ufunc.__doc__
+    function.__signature__ = description.signature(operation)  # type: ignore[attr-defined]
+    return function
+
+
+def public_functions() -> dict[str, Callable[..., Any]]:
+    functions = {}
+    for row in OPERATIONS.values():
+        if row.public:
+            function = _with_parameters(row) if row.parameters else UFUNCS[row.name]
+            functions |= dict.fromkeys((row.name, *row.aliases), function)
+    return functions

@@ -1,0 +1,39 @@
+// Runs the loops of a kernel library built for another CPU, on requests read from standard input.
+//
+// A request is a line "symbol count output_size input_size...", then each input's bytes. The answer is the
+// output's bytes and one byte of errors. The elements are run in pieces of 1, 2, 3, ... so that every tail occurs.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <iostream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "_backends/loop.hpp"
+
+int main(int, char** arguments) {
+  void* const library = dlopen(arguments[1], RTLD_NOW);
+  for (std::string line; library && std::getline(std::cin, line);) {
+    std::istringstream words(line);
+    std::string symbol;
+    long count, output_size;
+    words >> symbol >> count >> output_size;
+    const auto loop = reinterpret_cast<fastmath::Loop>(dlsym(library, symbol.c_str()));
+    if (!loop) break;
+    std::vector<std::vector<char>> inputs;
+    for (long size; words >> size;) std::cin.read(inputs.emplace_back(size * count).data(), size * count);
+
+    std::vector<char> output(output_size * count);
+    int errors = 0;
+    for (long start = 0, piece = 1; start < count; start += piece++) {
+      fastmath::Tile tile = {{}, output.data() + start * output_size, std::min(piece, count - start)};
+      for (unsigned i = 0; i < inputs.size(); i++) tile.inputs[i] = inputs[i].data() + start * (inputs[i].size() / count);
+      errors |= loop(&tile);
+    }
+    std::cout.write(output.data(), output.size()).put(char(errors));
+  }
+  const char* const fault = dlerror();
+  if (fault) std::cerr << fault << "\n";
+  return fault != nullptr;
+}

@@ -1,0 +1,96 @@
+"""What several test files share."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import fastmath as fm
+from fastmath._backends import simd
+from fastmath._functions.rows import UFUNCS
+from fastmath._table import OPERATIONS
+
+try:
+    from ml_dtypes import bfloat16
+except ImportError:
+    bfloat16 = None
+
+HALVES = [np.dtype(dtype) for dtype in (np.float16, bfloat16) if dtype]
+FLOATS = [np.dtype(np.float32), np.dtype(np.float64)]
+INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
+APPROXIMATE = [row for row in OPERATIONS.values() if row.is_approximate]
+
+
+def name_of(value):
+    """For test ids."""
+    return getattr(value, "name", None) or getattr(value, "__name__", None)
+
+
+class Engine(NamedTuple):
+    backend: str
+    isa: str | None = None
+
+    def __str__(self):
+        return self.isa or self.backend
+
+    def run(self, function, *arguments, **keywords):
+        """Calls a function or a row, and asserts that this engine is the one that ran."""
+        row = getattr(function, "_operation", function if isinstance(function, tuple) else None)
+        if function is row:
+            function, arguments = UFUNCS[row.name], (*arguments, *row.defaults)
+        if self.backend == "mkl" and not (row and row.mkl):
+            pytest.skip("MKL does not serve this function")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            explanation = fm.explain(function, *arguments, **keywords)
+        assert (explanation.backend, explanation.isa) == self, explanation
+        return function(*arguments, **keywords)
+
+
+ENGINES = [*(Engine("simd", isa) for isa in simd.available()), Engine("mkl"), Engine("generic")]
+
+
+def assert_same_bits(actual, expected):
+    """Equal in dtype, shape and value, the sign of zero included. Any NaN matches any other."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if actual.dtype.kind == "c":
+        assert_same_bits(actual.real, expected.real)
+        assert_same_bits(actual.imag, expected.imag)
+        return
+    with np.errstate(invalid="ignore"):
+        same = actual == expected
+        if actual.dtype.kind not in "biu":
+            same = (same & (np.signbit(actual) == np.signbit(expected))) | (np.isnan(actual) & np.isnan(expected))
+    wrong = np.flatnonzero(~same)[:5]
+    assert not wrong.size, f"at {wrong}: {actual.flat[wrong].tolist()} != {expected.flat[wrong].tolist()}"
+
+
+def errors_raised(call):
+    """The result, and the floating-point errors on the way, by NumPy's names for them."""
+    seen = set()
+    with np.errstate(all="call", call=lambda kind, _: seen.add(kind)):
+        return call(), seen
+
+
+def run_python(code, *arguments, check=True, **environment):
+    """In a fresh interpreter, with none of the variables that fastmath reads except those given."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("FASTMATH_", "OMP_"))}
+    command = [sys.executable, *(["-c", textwrap.dedent(code)] if code else []), *arguments]
+    done = subprocess.run(command, env=inherited | environment, capture_output=True, text=True, timeout=120)
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def require_program(name):
+    if not shutil.which(name):
+        if os.environ.get("CI"):
+            pytest.fail(f"CI must have {name}")
+        pytest.skip(f"needs {name}")
+    return name

@@ -1,0 +1,86 @@
+"""Write the files that follow from the operation table: the package's type stub and the reference."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import inspect
+import sys
+from pathlib import Path
+
+import fastmath as fm
+from fastmath._table import OPERATIONS, Operation
+from fastmath._table.operation import INTEGERS
+from fastmath._wrapper import description
+
+ROOT = Path(__file__).resolve().parent.parent
+NOTICE = "Written by tools/derive.py from the operation table. Do not edit."
+PUBLIC_ROWS = [row for row in OPERATIONS.values() if row.public]
+
+
+def declaration(row: Operation, name: str) -> str:
+    if not row.parameters:
+        return f"{name}: _Ufunc"
+    inputs = "".join(f"{input_name}: _ArrayLike, " for input_name in description.input_names(row))
+    parameters = "".join(f"{parameter}: float = ..., " for parameter, _ in row.parameters)
+    return f"def {name}({inputs}/, {parameters}**keywords: _Any) -> _Any: ..."
+
+
+def stub() -> str:
+    tree = ast.parse((ROOT / "fastmath" / "__init__.py").read_text())
+    imports = [
+        f"from .{node.module} import {name.name} as {name.name}"
+        for node in tree.body
+        if isinstance(node, ast.ImportFrom)
+        for name in node.names
+        if name.name in fm.__all__
+    ]
+    lines = [f"# {NOTICE}", "from typing import Any as _Any", "from numpy.typing import ArrayLike as _ArrayLike"]
+    lines += [*imports, "from ._wrapper.ufunc import Ufunc as _Ufunc", "", "__version__: str"]
+    lines += [declaration(row, name) for row in PUBLIC_ROWS for name in (row.name, *row.aliases)]
+    return "\n".join(lines) + "\n"
+
+
+def reference() -> str:
+    lines = [
+        f"<!-- {NOTICE} -->",
+        "# Reference\n",
+        "## Element-wise functions\n",
+        "Each takes `out`, `where`, `casting`, `order`, `dtype` and `subok` as NumPy's ufuncs do, and `req`",
+        "(see [Calling a function](usage.md)). Floats are float16, bfloat16, float32 and float64.\n",
+        "| Function | Result | Kernels for | Error | In MKL |",
+        "| --- | --- | --- | --- | --- |",
+    ]
+    for row in PUBLIC_ROWS:
+        arguments = [*description.input_names(row), *(f"{name}={default!r}" for name, default in row.parameters)]
+        names = ", ".join([f"`{row.name}({', '.join(arguments)})`", *(f"`{alias}`" for alias in row.aliases)])
+        kinds = ["integers"] * any(name in row.dtypes for name in INTEGERS) + ["floats"] * ("f32" in row.dtypes)
+        error = f"{row.ulp:g} ULP" if row.ulp else "none"
+        doc = " ".join(row.doc.replace("``", "`").replace("|", "\\|").split())
+        lines.append(f"| {names} | {doc} | {', '.join(kinds)} | {error} | {'yes' if row.mkl else ''} |")
+    lines.append("\n## Other functions and classes")
+    from_rows = {name for row in PUBLIC_ROWS for name in (row.name, *row.aliases)}
+    for name in sorted(set(fm.__all__) - from_rows):
+        member = getattr(fm, name)
+        if member.__name__ != name:
+            lines.append(f"\n### `{name}`\n\nAnother name for `{member.__name__}`.")
+            continue
+        signature = inspect.signature(member)
+        plain = [parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()]
+        lines.append(f"\n### `{name}`\n\n```text\n{name}{inspect.Signature(plain)}\n\n{inspect.getdoc(member)}\n```")
+    return "\n".join(lines) + "\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="fail if a file is out of date, and write nothing")
+    check = parser.parse_args().check
+    for path, text in ((ROOT / "fastmath" / "__init__.pyi", stub()), (ROOT / "docs" / "reference.md", reference())):
+        if not check:
+            path.write_text(text)
+        elif path.read_text() != text:
+            sys.exit(f"{path} is out of date: run tools/derive.py")
+
+
+if __name__ == "__main__":
+    main()
