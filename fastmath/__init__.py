@@ -4,8 +4,8 @@ import os as _os
 
 from ._config import show_config
 from ._executor import threadpoolctl_support as _threadpoolctl_support
-from ._wrapper.explanation import explain
 from ._functions.rows import public_functions as _public_functions
+from ._wrapper.explanation import explain
 from ._wrapper.options import options, set_options
 from ._wrapper.options import read_environment as _read_environment
 

@@ -1,6 +1,4 @@
 # Written by tools/derive.py from the operation table. Do not edit.
-from typing import Any as _Any
-from numpy.typing import ArrayLike as _ArrayLike
 from ._config import show_config as show_config
 from ._wrapper.explanation import explain as explain
 from ._wrapper.options import options as options

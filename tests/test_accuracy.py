@@ -12,7 +12,7 @@ from fastmath._table import OPERATIONS
 
 gmpy2 = pytest.importorskip("gmpy2")
 
-from references import WIDE, exact_error, exact_value  # noqa: E402
+from references import WIDE, exact_error, exact_value, is_pole  # noqa: E402
 from samples import aimed_inputs, special_inputs  # noqa: E402
 
 rows = pytest.mark.parametrize("row", APPROXIMATE, ids=name_of)
@@ -39,20 +39,20 @@ def test_error_is_within_the_bound(engine, row, dtype):
         result = engine.run(row, *inputs)
     assert result.dtype == dtype
     # The wider float finds the worst, and MPFR judges them.
-    for at in np.argsort(-ulp_errors(result, reference))[:20]:
+    for at in np.argsort(-ulp_errors(result, reference, row.absolute_below))[:20]:
         point = [x[at] for x in inputs]
         assert exact_error(row, point, result[at]) <= row.ulp, [float(x).hex() for x in point]
 
 
 def errors_by_c99(row, point, dtype):
     """What an exact evaluation says must be raised. Underflow is left to each function's own tests."""
-    exact = exact_value(row, [*point, *stored_defaults(row, dtype)])
+    point = [*point, *stored_defaults(row, dtype)]
+    exact = exact_value(row, point)
     if gmpy2.is_nan(exact):
         return set() if np.isnan(point).any() else {"invalid value"}
     if not np.isfinite(point).all() or math.isfinite(dtype.type(float(exact))):
         return set()
-    is_pole = gmpy2.is_infinite(exact) and all(abs(x) < 1000 or x < 0 for x in point) and np.isin(point, (0, 1, -1)).any()
-    return {"divide by zero" if is_pole else "overflow"}
+    return {"divide by zero" if is_pole(row, point) else "overflow"}
 
 
 @rows

@@ -20,7 +20,9 @@ def test_log2_of_every_power_of_two_is_exact(engine, dtype):
 @floats
 def test_log10_of_every_power_of_ten_is_exact(engine, dtype):
     exponents = [k for k in range(23) if 5**k < 2 ** (np.finfo(dtype).nmant + 1)]
-    assert_same_bits(engine.run(fm.log10, np.array([float(10**k) for k in exponents], dtype)), np.array(exponents, dtype))
+    assert_same_bits(
+        engine.run(fm.log10, np.array([float(10**k) for k in exponents], dtype)), np.array(exponents, dtype)
+    )
 
 
 @floats

@@ -14,14 +14,16 @@ from support import FLOATS, HALVES, INTEGERS, assert_same_bits, errors_raised, n
 
 from fastmath._backends import simd
 from fastmath._dtypes import kernel_name
-from fastmath._graph import Graph
 from fastmath._executor.lowering import Lowering
+from fastmath._graph import Graph
 from fastmath._table import OPERATIONS
 from fastmath._wrapper.launch import Plan
 
 COUNT = 12_000
 ERROR_NAMES = ("divide by zero", "overflow", "underflow", "invalid value")
-KERNELS = [(row, dtype) for row in OPERATIONS.values() for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes]
+KERNELS = [
+    (row, dtype) for row in OPERATIONS.values() for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes
+]
 
 
 def hard_integers(dtype, seed):

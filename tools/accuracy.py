@@ -44,7 +44,7 @@ def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray
         binade = (reference.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
         if (np.abs(result - reference) < binade * (floor * 2.0**-23)).all():
             return None
-    return ulp_errors(result, reference)
+    return ulp_errors(result, reference, row.absolute_below)
 
 
 def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[float, tuple[float, ...]]:

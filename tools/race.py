@@ -39,7 +39,8 @@ def worst_error(work: Workload, inputs: list[Any], result: np.ndarray) -> float:
     sample = [np.ravel(x)[:CHECKED] if isinstance(x, np.ndarray) else x for x in inputs]
     result = np.ravel(result)[:CHECKED]
     if work.function in OPERATIONS and result.dtype.kind == "f":
-        return float(ulp_errors(result, wide_reference(OPERATIONS[work.function], sample, result.dtype, WIDE)).max())
+        row = OPERATIONS[work.function]
+        return float(ulp_errors(result, wide_reference(row, sample, result.dtype, WIDE), row.absolute_below).max())
     expected = getattr(np, work.function)(*sample)
     if result.dtype.kind != "f":
         return 0.0 if np.array_equal(result, expected) else np.inf

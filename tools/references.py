@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 import gmpy2
 import numpy as np
 
+from fastmath._backends import selection
 from fastmath._bench.errors import float_format, formula, stored_defaults
-from fastmath._table import Operation
+from fastmath._table import OPERATIONS, Operation
 
 PRECISION = 200
 
@@ -21,12 +23,59 @@ class _Mpfr:
     def __getattr__(self, name: str) -> Any:
         return getattr(gmpy2, name.replace("arc", "a"))
 
+    abs = staticmethod(abs)
+    power = staticmethod(pow)
+    isnan = staticmethod(gmpy2.is_nan)
+    isinf = staticmethod(gmpy2.is_infinite)
+    copysign = staticmethod(gmpy2.copy_sign)
+
+    def where(self, condition: bool, a: Any, b: Any) -> Any:
+        return gmpy2.mpfr(a if condition else b)
+
+    def maximum(self, a: Any, b: Any) -> Any:
+        return self.where(a >= b or a != a, a, b)
+
+    def minimum(self, a: Any, b: Any) -> Any:
+        return self.where(a <= b or a != a, a, b)
+
 
 class _Wide:
     """Arrays, in float64 or long double."""
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(np, name)
+        return functools.partial(self._call, name)
+
+    def _call(self, name: str, *operands: Any) -> Any:
+        x = operands[0]
+        if len(operands) == 1 and getattr(x, "dtype", None) == np.float64 and (vml := _vml(name)):
+            result = np.empty(x.shape)
+            vml.run(result.reshape(-1), np.array(x).reshape(-1))
+            return result
+        return getattr(np, name)(*operands) if hasattr(np, name) else _from_mpfr(name, x)
+
+
+@functools.cache
+def _vml(name: str) -> Any:
+    """MKL is several times faster than NumPy, which matters over 2^32 inputs."""
+    if selection.mkl_obstacle():
+        return None
+    from fastmath._backends import mkl
+
+    vml_name = name.capitalize() if name.startswith("erf") else name in OPERATIONS and OPERATIONS[name].mkl
+    return vml_name and mkl.function(Operation(name, "", "", mkl=vml_name), "f64")
+
+
+def _from_mpfr(name: str, x: np.ndarray) -> np.ndarray:
+    """For what NumPy lacks. A long double travels as two float64 and an exponent."""
+    high = x.astype(np.float64)
+    low = np.where(np.isfinite(high), x - high, 0).astype(np.float64)
+    parts = []
+    with gmpy2.context(precision=80):
+        for a, b in zip(high.ravel().tolist(), low.ravel().tolist(), strict=True):
+            exponent, y = gmpy2.frexp(getattr(gmpy2, name)(gmpy2.mpfr(a) + b if b else gmpy2.mpfr(a)))
+            parts.append((float(y), float(y - float(y)) or math.copysign(0, y), exponent if gmpy2.is_regular(y) else 0))
+    high, low, exponents = np.array(parts).T
+    return np.ldexp(high.astype(x.dtype) + low, exponents.astype(int)).reshape(x.shape)
 
 
 MPFR, WIDE = _Mpfr(), _Wide()
@@ -35,6 +84,12 @@ MPFR, WIDE = _Mpfr(), _Wide()
 def exact_value(operation: Operation, point: Sequence[Any]) -> Any:
     with gmpy2.context(precision=PRECISION):
         return formula(operation, MPFR, [gmpy2.mpfr(float(x)) for x in point])
+
+
+def is_pole(operation: Operation, point: Sequence[Any]) -> bool:
+    with gmpy2.context(precision=PRECISION):
+        value = formula(operation, MPFR, [gmpy2.mpfr(float(x)) for x in point])
+        return gmpy2.is_infinite(value) and gmpy2.get_context().divzero
 
 
 def exact_error(operation: Operation, point: Sequence[Any], result: np.generic) -> float:
@@ -46,5 +101,5 @@ def exact_error(operation: Operation, point: Sequence[Any], result: np.generic) 
     with gmpy2.context(precision=PRECISION):
         top = gmpy2.exp2(highest + 1)  # overflow counts as rounding to this
         exact, clipped = (max(-top, min(top, value)) for value in (exact, gmpy2.mpfr(got)))
-        exponent = max(lowest, min(highest, gmpy2.get_exp(exact) - 1))
+        exponent = max(lowest, min(highest, gmpy2.get_exp(max(abs(exact), gmpy2.mpfr(operation.absolute_below))) - 1))
         return float(abs(clipped - exact) * gmpy2.exp2(fraction_bits - exponent))

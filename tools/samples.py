@@ -29,7 +29,9 @@ def _any_bits(random: np.random.Generator, dtype: np.dtype, count: int) -> np.nd
     return np.where(np.isnan(values), 1, values)
 
 
-def _one_input(operation: Operation, index: int, dtype: np.dtype, count: int, random: np.random.Generator) -> np.ndarray:
+def _one_input(
+    operation: Operation, index: int, dtype: np.dtype, count: int, random: np.random.Generator
+) -> np.ndarray:
     share, info = -(-count // 6), np.finfo(dtype)
     signs = random.choice([-1.0, 1.0], share)
     points = random.choice(operation.hard or (1.0,), share)
@@ -43,6 +45,9 @@ def _one_input(operation: Operation, index: int, dtype: np.dtype, count: int, ra
         random.uniform(-2, 2, share),
     ]
     parts[0][: share // 16] = info.smallest_normal * parts[5][: share // 16]
+    # The floats right beside each hard point, where a rounded sum can fall on the wrong side of a threshold.
+    beside = points[: share // 8].astype(dtype)
+    parts[3][: share // 8] = beside + np.spacing(beside / 2) * random.integers(-8, 9, beside.size)
     x = np.concatenate([part.astype(dtype) for part in parts])
     low, high = operation.domain
     if index == 0:

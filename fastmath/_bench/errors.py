@@ -39,7 +39,7 @@ def wide_reference(operation: Operation, inputs: Sequence[Any], dtype: DType, ar
         return np.asarray(formula(operation, arithmetic, operands))
 
 
-def ulp_errors(result: NDArray[Any], reference: NDArray[Any]) -> NDArray[np.float64]:
+def ulp_errors(result: NDArray[Any], reference: NDArray[Any], absolute_below: float = 0) -> NDArray[np.float64]:
     """Infinite where NaN, an infinity or the sign of an exact zero is wrong."""
     fraction_bits, lowest, highest = float_format(result.dtype)
     with np.errstate(all="ignore"):
@@ -47,10 +47,12 @@ def ulp_errors(result: NDArray[Any], reference: NDArray[Any]) -> NDArray[np.floa
         # Overflow counts as rounding to the next power of two.
         top = np.ldexp(reference.dtype.type(1), highest + 1)
         exact = np.clip(reference, -top, top)
-        exponent = np.clip(np.frexp(exact)[1] - 1, lowest, highest)
+        exponent = np.clip(np.frexp(np.maximum(np.abs(exact), absolute_below))[1] - 1, lowest, highest)
         errors = np.ldexp(np.abs(np.clip(got, -top, top) - exact), fraction_bits - exponent).astype(np.float64)
         special = ~np.isfinite(reference) | (reference == 0) | np.isnan(got)
         if special.any():
-            same = (np.isnan(got) & np.isnan(reference)) | (got == reference) & (np.signbit(got) == np.signbit(reference))
+            same = (np.isnan(got) & np.isnan(reference)) | (got == reference) & (
+                np.signbit(got) == np.signbit(reference)
+            )
             errors[special] = np.where(same[special], 0, np.inf)
     return errors  # type: ignore[no-any-return]

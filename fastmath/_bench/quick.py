@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._config import cpu_name
+from .._functions.rows import UFUNCS
 from .._table import OPERATIONS, Operation
 from .._wrapper.explanation import explain
-from .._functions.rows import UFUNCS
 from .errors import ulp_errors, wide_reference
 from .timing import IN_CACHE, best_seconds, typical_inputs
 
@@ -31,7 +31,7 @@ def _row(operation: Operation, dtype: str, count: int, budget: float) -> str:
     seconds, errors = [], []
     for function in (UFUNCS[operation.name], getattr(np, operation.name)):
         seconds.append(best_seconds(functools.partial(function, *inputs, out=out), budget))
-        errors.append(f"{ulp_errors(out[:_CHECKED], reference).max():.2f}")
+        errors.append(f"{ulp_errors(out[:_CHECKED], reference, operation.absolute_below).max():.2f}")
     how = explain(UFUNCS[operation.name], *inputs, out=out)
     times = [f"{each / count * 1e9:.2f}" for each in seconds]
     backend = f"{how.isa or how.backend} x{how.threads}"

@@ -52,7 +52,11 @@ class Lowering:
 
         from .._backends.generic import conversions, loops
 
-        loop = conversions.swap_loop(node.dtype) if node.kind == "swap" else loops.accumulate_loop(node.dtype, self._widest)
+        loop = (
+            conversions.swap_loop(node.dtype)
+            if node.kind == "swap"
+            else loops.accumulate_loop(node.dtype, self._widest)
+        )
         return self._step(loop, inputs, node.dtype)
 
     def _apply(self, node: Node, inputs: list[int]) -> int:

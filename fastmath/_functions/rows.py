@@ -26,7 +26,9 @@ def _with_parameters(operation: Operation) -> Callable[..., Any]:
 
     def function(*arguments: Any, **keywords: Any) -> Any:
         if not count <= len(arguments) <= most:
-            raise TypeError(f"{operation.name}() takes from {count} to {most} positional arguments, not {len(arguments)}")
+            raise TypeError(
+                f"{operation.name}() takes from {count} to {most} positional arguments, not {len(arguments)}"
+            )
         values = list(arguments[:count])
         for position, (name, default) in enumerate(operation.parameters, count):
             if position < len(arguments) and name in keywords:

@@ -4,6 +4,13 @@
 //   the same, : IeeeErrors     the hardware's exception flags are its errors
 //   Attempt<T> apply(x...)     right except in the lanes that it marks rare; for those,
 //   Lanes<T> cold(x..., errors)  gives the value and reports the errors
+//
+// A kernel of two inputs may also have a quicker way for a second input that is one value throughout:
+//
+//   template <class Run> static bool for_uniform(T y, Run run)
+//
+// It returns false, or `run(Other(), constants...)` to have Other::apply(x, constants...) computed in its place.
+// That must give the same bits and errors. Only CPUs use it.
 #pragma once
 #include "floats.hpp"
 

@@ -1,10 +1,32 @@
 """The operation table. The build reads it too, so it imports nothing from the rest of fastmath."""
 
-from . import logarithms
+from . import (
+    activations,
+    arithmetic,
+    error_function,
+    exponentials,
+    inverse_hyperbolics,
+    logarithms,
+    piecewise,
+    powers,
+    rounding,
+    trigonometry,
+)
 from .operation import Operation
 
 __all__ = ["OPERATIONS", "Operation"]
 
-_FAMILIES = (logarithms,)
+_FAMILIES = (
+    arithmetic,
+    rounding,
+    powers,
+    logarithms,
+    exponentials,
+    inverse_hyperbolics,
+    trigonometry,
+    error_function,
+    activations,
+    piecewise,
+)
 
 OPERATIONS: dict[str, Operation] = {row.name: row for family in _FAMILIES for row in family.OPERATIONS}

@@ -40,6 +40,8 @@ class Operation(NamedTuple):
     mkl: str | None = None
     #: The error bound. 0.5 is correctly rounded and 0 is exact.
     ulp: float = 1.0
+    #: A result smaller than this has the bound of a result this large: an absolute bound near a zero.
+    absolute_below: float = 0.0
     #: The time an element takes, where an addition takes 1. It decides when threads pay.
     cost: int = 3
     #: The first input's interval, outside which the result is NaN.

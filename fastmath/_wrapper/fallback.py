@@ -66,13 +66,19 @@ def _unwrap(function: Ufunc, why: Explanation | None, *arguments: Any, **keyword
     model = next((x for x in (*outs, *inputs) if isinstance(x, np.ndarray) and type(x) is not np.ndarray), None)
     if model is None or not keywords.get("subok", True) or (outs and model is not outs[0]):
         return outs[0] if outs else result
-    return model.__array_wrap__(outs[0] if outs else np.asarray(result), (function, inputs, 0), not outs and not result.ndim)  # type: ignore[arg-type]
+    return model.__array_wrap__(
+        outs[0] if outs else np.asarray(result), (function, inputs, 0), not outs and not result.ndim
+    )  # type: ignore[arg-type]
 
 
 def call(function: Ufunc, arguments: tuple[Any, ...], named: dict[str, Any], out: Any, why: Explanation | None) -> Any:
     if settings.current().explaining:
         raise Explained(why or _FOREIGN)
-    ufunc = functools.partial(_unwrap, function, why) if function._operation.promotes_like else getattr(np, function.__name__)
+    ufunc = (
+        functools.partial(_unwrap, function, why)
+        if function._operation.promotes_like
+        else getattr(np, function.__name__)
+    )
     keywords = dict(named)
     request = keywords.pop("req", "write")
     if request == "write":

@@ -51,10 +51,9 @@ def promote(
     ufunc = getattr(np, operation.promotes_like or operation.name)
     operands = tuple(BOOL if kind is bool else kind for kind in kinds)
     dtypes = [kind for kind in kinds if isinstance(kind, np.dtype)]
-    only_integers = dtypes and all(dtype.kind in "biu" for dtype in dtypes)
-    if default_float == "float32" and fixed is None and only_integers:
-        if ufunc.resolve_dtypes((*operands, None))[-1].kind == "f":
-            fixed = (None,) * len(kinds) + (FLOAT32,)
+    may_narrow = default_float == "float32" and fixed is None and dtypes and all(d.kind in "biu" for d in dtypes)
+    if may_narrow and ufunc.resolve_dtypes((*operands, None))[-1].kind == "f":
+        fixed = (None,) * len(kinds) + (FLOAT32,)
     if not dtypes:
         # With no array to yield to, a Python scalar may as well be its default dtype.
         operands = tuple(np.dtype(kind) if fixed is None else kind for kind in operands)

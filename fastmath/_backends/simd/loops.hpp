@@ -8,6 +8,10 @@
 
 namespace fastmath {
 
+template <class Kernel, class = void> constexpr bool has_uniform_form = false;
+template <class Kernel>
+constexpr bool has_uniform_form<Kernel, std::void_t<decltype(Kernel::for_uniform(0, nullptr))>> = true;
+
 template <class Kernel, class Signature = decltype(&Kernel::apply)> struct Loops;
 
 template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, Result (*)(Arguments...)> {
@@ -25,6 +29,18 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   static constexpr std::ptrdiff_t block = unroll * width;
 
   static int run(const Tile& tile) {
+    if constexpr (has_uniform_form<Kernel>) {
+      int raised = 0;
+      const auto run_other = [&](auto other, auto... constants) {
+        const unsigned uniform = tile.uniform | ~1u;
+        const Tile changed = {{tile.inputs[0], reinterpret_cast<const char*>(&constants)...}, tile.output, tile.count,
+                              uniform, tile.stream, nullptr};
+        raised = Loops<decltype(other)>::run(changed);
+        return true;
+      };
+      const auto* y = reinterpret_cast<const Element*>(tile.inputs[1]);
+      if (tile.uniform & 2 && Kernel::for_uniform(*y, run_other)) return raised;
+    }
     if constexpr (std::is_base_of_v<IeeeErrors, Kernel>) {
       clear_hardware_errors();
       with_sources<compute>(tile);

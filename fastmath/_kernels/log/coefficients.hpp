@@ -42,8 +42,8 @@ KERNEL F64 log1p_tail(F64 x) { return horner(x, 0x1.5555555555773p-1, 0x1.999999
 // Relative error: 2^-27.75
 KERNEL F32 log_tail(F32 x) { return in_pairs(x, -0x1.fffff8p-2f, 0x1.55555p-2f, -0x1.000432p-2f, 0x1.99a41ap-3f,
     -0x1.5425c4p-3f, 0x1.226dfcp-3f, -0x1.0f3fa8p-3f, 0x1.0860d4p-3f, -0x1.38472ep-4f); }
-// Relative error: 2^-27.5
-KERNEL F32 log1p_tail(F32 x) { return in_pairs(x, -0x1p-1f, 0x1.5555a6p-2f, -0x1.00004ep-2f, 0x1.9968fp-3f,
-    -0x1.54eb54p-3f, 0x1.28852ep-3f, -0x1.0db586p-3f, 0x1.ad4188p-4f, -0x1.721d3ep-5f); }
+// Relative error: 2^-27.25
+KERNEL F32 log1p_tail(F32 x) { return in_pairs(x, -0x1p-1f, 0x1.5555b2p-2f, -0x1.0000b8p-2f, 0x1.996548p-3f,
+    -0x1.54c1c8p-3f, 0x1.286668p-3f, -0x1.0f6bap-3f, 0x1.b6b6d2p-4f, -0x1.80a3b4p-5f); }
 
 }  // namespace fastmath

@@ -1,5 +1,5 @@
 // log1p(x): k comes from the rounded 1 + x, and f = (1 + x) / 2^k - 1 from x itself. With 1 + f in
-// [3/4, 3/2), f is exact until x is so large that the 1 no longer matters.
+// [3/4, 3/2), f is exact until x is so large that the 1 no longer matters, but for the float just below 1/2.
 #pragma once
 #include "log.hpp"
 

@@ -1,0 +1,5 @@
+"""The activations that are made of exponentials."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()

@@ -1,0 +1,5 @@
+"""Arithmetic."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()

@@ -1,0 +1,5 @@
+"""The error function, and the activation made of it."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()

@@ -1,0 +1,5 @@
+"""The inverse hyperbolic functions."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()

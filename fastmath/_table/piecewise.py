@@ -1,0 +1,5 @@
+"""Comparisons, choices, and the activations made of them."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()

@@ -1,0 +1,5 @@
+"""Powers and roots."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()

@@ -1,0 +1,5 @@
+"""Rounding."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()

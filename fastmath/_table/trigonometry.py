@@ -1,0 +1,5 @@
+"""Trigonometry."""
+
+from .operation import Operation
+
+OPERATIONS: tuple[Operation, ...] = ()
