@@ -1,6 +1,8 @@
 """`python -m fastmath` shows the configuration, and `python -m fastmath bench` races NumPy."""
 
 import argparse
+import signal
+import warnings
 
 from ._bench import quick, timing
 from ._config import show_config
@@ -12,7 +14,9 @@ def _main() -> None:
     bench.add_argument("functions", nargs="*", help="default: all that NumPy has too")
     bench.add_argument("--size", type=int, default=timing.IN_CACHE, help="elements (default: %(default)s)")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
     if arguments.command is None:
+        warnings.filterwarnings("ignore", "Install `pyyaml`")  # NumPy's, which then prints JSON
         show_config()
         return
     known = quick.comparable()

@@ -21,9 +21,14 @@ _ROW = "{:<14}{:<9}{:<14}{:>9}{:>9}{:>9}{:>11}{:>9}"
 
 def comparable() -> list[str]:
     """The functions of floats that NumPy has too."""
-    return [name for name, row in OPERATIONS.items() if row.promotes_like is None and set(row.codes) == {"T"}]
+    return [
+        name
+        for name, row in OPERATIONS.items()
+        if row.public and row.promotes_like is None and "f32" in row.dtypes and set(row.codes) == {"T"}
+    ]
 
 
+@np.errstate(all="ignore")
 def _row(operation: Operation, dtype: str, count: int, budget: float) -> str:
     inputs = typical_inputs(operation, dtype, count)
     out = np.empty_like(inputs[0])

@@ -16,7 +16,6 @@ constexpr ptrdiff_t unstaged_tile = 1 << 16;      // elements, when nothing pass
 constexpr ptrdiff_t work_per_thread = 1 << 19;    // elements times cost
 constexpr ptrdiff_t largest_share = 1 << 21;      // elements that a thread claims at once
 constexpr ptrdiff_t streaming_bytes = 24 << 20;   // an output this large would only empty the caches
-constexpr ptrdiff_t work_between_polls = 1 << 22;
 
 // Where a value is, for the tile at hand.
 struct Place {
@@ -141,7 +140,8 @@ class Worker {
     const int last_value = int(program_.values.size()) - 1;
     char* direct = nullptr;
     for (int i = program_.input_count; i < job_.mask_operand; i++) {
-      if (&job_.value_of(i) == &program_.values[last_value] && job_.access[i] == Access::contiguous) direct = box_.origins[i];
+      const bool is_last = program_.outputs[i - program_.input_count] == last_value;
+      if (is_last && job_.access[i] == Access::contiguous) direct = box_.origins[i];
     }
     run_steps(box_.count, direct);
 

@@ -52,6 +52,9 @@ struct Operands {
   std::ptrdiff_t state_count = 0;
 };
 
+// In elements times cost. A call with less work than this is never interrupted.
+constexpr std::ptrdiff_t work_between_polls = 1 << 22;
+
 struct Controls {
   int threads = 0;                 // at most; 0 is the process's limit
   bool (*interrupted)() = nullptr;  // asked now and then, on the calling thread
@@ -62,9 +65,12 @@ constexpr int was_interrupted = 1 << 8, out_of_memory = 1 << 9;
 
 int execute(const Program&, const Operands&, const Controls&) noexcept;
 
-// One dimension: pointers, strides and a count.
-inline int execute(const Program& program, char* const* data, const std::ptrdiff_t* strides, std::ptrdiff_t count) noexcept {
-  return execute(program, Operands{1, &count, data, strides}, Controls{});
+// One dimension: pointers, strides and a count. A reducing program's one state follows its inputs in `data`.
+inline int execute(const Program& program, char* const* data, const std::ptrdiff_t* strides,
+                   std::ptrdiff_t count) noexcept {
+  Operands operands{1, &count, data, strides};
+  if (program.reduces()) operands.states = data[program.input_count], operands.state_count = 1;
+  return execute(program, operands, Controls{});
 }
 
 // How many threads `count` elements are worth.

@@ -12,6 +12,8 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         was_interrupted
         out_of_memory
 
+    const ptrdiff_t work_between_polls
+
     cdef struct Step:
         LoopFunction loop
         const void* context

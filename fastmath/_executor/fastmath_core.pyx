@@ -5,6 +5,8 @@ from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport PyObject
 from libc.string cimport strcpy
 
+import threading
+
 cnp.import_array()
 
 cdef extern from "_executor/executor.hpp" nogil:
@@ -64,6 +66,11 @@ MAX_THREADS = max_threads
 cdef ptrdiff_t WORK_WORTH_THE_GIL = 1 << 14
 
 
+cdef bint handles_signals() except -1:
+    # Another thread must not even ask: if it takes the GIL while Python shuts down, it is ended in mid-call.
+    return threading.get_ident() == threading.main_thread().ident
+
+
 cdef class Program:
     """Loops and the values that flow between them. `executor.hpp` has the terms."""
 
@@ -72,6 +79,10 @@ cdef class Program:
         cdef int i
         if input_count + len(outputs) >= max_operands:
             raise ValueError(f"a program has at most {max_operands - 1} inputs and outputs")
+        if not steps or len(values) != input_count + len(steps):
+            raise ValueError("a program needs a step, and one value for each input and each step")
+        if not all([input_count <= value < len(values) for value in outputs]):
+            raise ValueError("a program's outputs must be results of its steps")
         self.owners = [loop for loop, _ in steps]
         self.steps.input_count = input_count
         self.steps.outputs = outputs
@@ -80,8 +91,10 @@ cdef class Program:
             self.steps.values.push_back(Value(size, alignment, slot))
             self.steps.slot_count = max(self.steps.slot_count, slot + 1)
         for loop, inputs in steps:
-            if len(inputs) > max_loop_inputs:
-                raise ValueError(f"a loop has at most {max_loop_inputs} inputs")
+            if not 0 < len(inputs) <= max_loop_inputs:
+                raise ValueError(f"a loop has from 1 to {max_loop_inputs} inputs")
+            if min(inputs) < 0 or max(inputs) >= input_count + <int>self.steps.steps.size():
+                raise ValueError("a step reads only the program's inputs and the results of earlier steps")
             step.loop = <LoopFunction><size_t>loop.address
             step.context = <void*><size_t>loop.context
             step.takes_uniform = loop.takes_uniform
@@ -106,7 +119,8 @@ cdef class Program:
         if count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
             errors = execute(self.steps, operands, controls)
         else:
-            controls.interrupted = fastmath_interrupted
+            if <double>count * self.steps.cost > work_between_polls and handles_signals():
+                controls.interrupted = fastmath_interrupted
             with nogil:
                 errors = execute(self.steps, operands, controls)
         if errors & out_of_memory:

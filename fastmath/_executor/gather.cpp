@@ -28,7 +28,8 @@ struct Plane {
 };
 
 template <class Size> inline __attribute__((always_inline)) void copy_strided(
-    char* __restrict to, ptrdiff_t to_stride, const char* __restrict from, ptrdiff_t from_stride, ptrdiff_t count, Size size) {
+    char* __restrict to, ptrdiff_t to_stride, const char* __restrict from, ptrdiff_t from_stride, ptrdiff_t count,
+    Size size) {
 #pragma GCC unroll 4
   for (ptrdiff_t i = 0; i < count; i++) std::memcpy(to + i * to_stride, from + i * from_stride, size);
 }
@@ -69,7 +70,8 @@ template <class Size> void copy_rows(Plane to, Plane from, ptrdiff_t rows, ptrdi
 }
 
 template <class Size> void copy_plane(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, Size size) {
-  if constexpr (std::is_same_v<Size, std::integral_constant<int, 4>> || std::is_same_v<Size, std::integral_constant<int, 8>>) {
+  if constexpr (std::is_same_v<Size, std::integral_constant<int, 4>> ||
+                std::is_same_v<Size, std::integral_constant<int, 8>>) {
     if (to.column_stride == size && from.row_stride == size && from.column_stride != 0) {
       constexpr ptrdiff_t side = 16 / Size::value;
       const ptrdiff_t whole_rows = rows - rows % side, whole_columns = columns - columns % side;

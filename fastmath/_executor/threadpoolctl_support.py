@@ -25,7 +25,10 @@ def _register(threadpoolctl: Any) -> None:
             return fastmath_core.thread_limit()
 
         def set_num_threads(self, num_threads: int) -> None:
-            fastmath_core.set_thread_limit(num_threads)
+            # Leaving a block sets the number seen on entry, which must not outlast a later change of affinity.
+            fastmath_core.set_thread_limit(0)
+            if num_threads != fastmath_core.thread_limit():
+                fastmath_core.set_thread_limit(num_threads)
 
         def get_version(self) -> str:
             return str(sys.modules["fastmath"].__version__)

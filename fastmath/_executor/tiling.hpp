@@ -36,7 +36,8 @@ class Tiling {
   Axis axes[max_dimensions];
 
   // Axes are ordered by the strides of the operand `leader`, or by everyone's if it is negative.
-  Tiling(const Operands& operands, int operand_count, int leader) : data_(operands.data), operand_count_(operand_count) {
+  Tiling(const Operands& operands, int operand_count, int leader)
+      : data_(operands.data), operand_count_(operand_count) {
     int order[max_dimensions], kept = 0;
     ptrdiff_t weights[max_dimensions];
     for (int axis = operands.dimensions - 1; axis >= 0; axis--) {
@@ -57,7 +58,8 @@ class Tiling {
   void cut(ptrdiff_t capacity) {
     constexpr ptrdiff_t transposed_rows = 32, long_row = 512;
     const bool transposed = bring_transposed_axis_second();
-    ptrdiff_t room = transposed ? std::max<ptrdiff_t>(1, capacity / std::min(transposed_rows, axes[1].length)) : capacity;
+    ptrdiff_t room = capacity;
+    if (transposed) room = std::max<ptrdiff_t>(1, capacity / std::min(transposed_rows, axes[1].length));
     box_count = box_size = box_dimensions = 1;
     for (int k = 0; k < dimensions; k++) {
       Axis& axis = axes[k];
@@ -92,7 +94,8 @@ class Tiling {
 
   // Whether the operand has one address for several elements.
   bool repeats(int operand) const {
-    return std::any_of(axes, axes + dimensions, [&](const Axis& axis) { return axis.length > 1 && !axis.strides[operand]; });
+    const auto stands_still = [&](const Axis& axis) { return axis.length > 1 && !axis.strides[operand]; };
+    return std::any_of(axes, axes + dimensions, stands_still);
   }
 
   void locate(ptrdiff_t index, Box& box) const {

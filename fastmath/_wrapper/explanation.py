@@ -9,6 +9,9 @@ from .._dtypes import DType
 from .launch import Explained
 from .options import scope
 
+# Their functions would simply run.
+_MODULES_THAT_COMPUTE_NOTHING = (__name__, "fastmath._config", "fastmath._wrapper.options")
+
 
 class Explanation(NamedTuple):
     """What `explain` answers."""
@@ -41,8 +44,9 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     >>> fm.explain(fm.log, np.ones(3, np.complex64)).backend
     'generic'
     """
-    if not callable(function) or not str(getattr(function, "__module__", "")).startswith("fastmath"):
-        raise TypeError(f"explain takes one of fastmath's functions, not {function!r}")
+    module = str(getattr(function, "__module__", ""))
+    if not callable(function) or module.partition(".")[0] != "fastmath" or module in _MODULES_THAT_COMPUTE_NOTHING:
+        raise TypeError(f"explain takes one of fastmath's functions of arrays, not {function!r}")
     try:
         with scope({"explaining": True}):
             function(*arguments, **keywords)

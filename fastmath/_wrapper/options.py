@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -32,11 +31,11 @@ def _one_of(name: str, value: object, allowed: tuple[str | None, ...]) -> object
 
 
 def _count(name: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if not least <= value <= most:
         raise ValueError(f"{name} must be from {least} to {most}, not {value}")
-    return operator.index(value)
+    return int(value)
 
 
 def _checked(backend: object, isa: object, threads: object, default_float: object) -> dict[str, Any]:
@@ -49,20 +48,24 @@ def _checked(backend: object, isa: object, threads: object, default_float: objec
     if threads is not _UNCHANGED:
         named["threads"] = 0 if threads is None else _count("threads", threads, 1, fastmath_core.MAX_THREADS)
     if default_float is not _UNCHANGED:
-        is_dtype = isinstance(default_float, np.dtype) or default_float in (np.float32, np.float64)
+        is_dtype = isinstance(default_float, np.dtype) or default_float is np.float32 or default_float is np.float64
         spelt = np.dtype(default_float).name if is_dtype else default_float  # type: ignore[call-overload]
         named["default_float"] = _one_of("default_float", spelt, ("float64", "float32"))
     selection.require(named.get("backend", "auto"), named.get("isa"))
     return named
 
 
-@contextlib.contextmanager
-def scope(named: dict[str, Any]) -> Iterator[None]:
-    token = settings.enter(named)
-    try:
-        yield
-    finally:
-        settings.leave(token)
+class scope(contextlib.ContextDecorator):
+    """It holds no state of its own, so one can be entered again, and by several threads at once."""
+
+    def __init__(self, named: dict[str, Any]) -> None:
+        self._named = named
+
+    def __enter__(self) -> None:
+        settings.enter(self._named)
+
+    def __exit__(self, *exception: object) -> None:
+        settings.leave()
 
 
 def options(
@@ -70,7 +73,7 @@ def options(
     isa: str | None = _UNCHANGED,
     threads: int | None = _UNCHANGED,
     default_float: str = _UNCHANGED,
-) -> contextlib._GeneratorContextManager[None]:
+) -> scope:
     """Set options for a ``with`` block, in this thread or asyncio task only. Those not named stay as they are.
 
     Parameters

@@ -22,6 +22,7 @@ cdef class Settings:
 cdef class Scope:
     """What the enclosing `options` blocks name. The rest follows the process's options, even as they change."""
 
+    cdef Scope outer
     cdef dict named
     cdef dict built_on
     cdef Settings settings
@@ -49,11 +50,16 @@ def set_for_process(dict named):
 
 
 def enter(dict named):
-    """Begins a scope in this thread or task. Returns the token that `leave` takes."""
+    """Begins a scope in this thread or task."""
     cdef Scope outer = <Scope>get_value_no_default(scope_variable), scope = Scope()
     scope.named = named if outer is None else outer.named | named
-    return scope_variable.set(scope)
+    scope.outer = outer
+    scope_variable.set(scope)
 
 
-def leave(token):
-    scope_variable.reset(token)
+def leave():
+    """Ends the innermost scope of this thread or task."""
+    cdef Scope scope = <Scope>get_value_no_default(scope_variable)
+    if scope is None:
+        raise RuntimeError("an `options` block must end in the thread or task in which it began")
+    scope_variable.set(scope.outer)

@@ -71,7 +71,10 @@ def status() -> Status:
         return Status(None, "MKL is not installed: run `pip install mkl`, or install fastmath with its [mkl] extra")
     if fault := _fault(path):
         return Status(None, f"MKL at {path} is broken ({fault}): reinstall it with `pip install --force-reinstall mkl`")
-    library = ctypes.CDLL(path)
+    try:
+        library = ctypes.CDLL(path)
+    except OSError as error:
+        return Status(None, f"MKL at {path} cannot be loaded into this process: {error}")
     version = ctypes.create_string_buffer(256)
     library.MKL_Get_Version_String(version, ctypes.c_int64(len(version) - 1))
     return Status(library, version.value.decode().strip())
