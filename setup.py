@@ -45,22 +45,40 @@ def cython_module(source: Path) -> Extension:
     )
 
 
+def usable_cpus() -> int:
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cpus, runpy.run_path("fastmath/_executor/quota.py")["cpu_quota"]() or cpus)
+
+
 class BuildExtensions(build_ext):
+    user_options = [  # noqa: RUF012
+        *build_ext.user_options,
+        ("skip-kernels", None, "build only the Cython modules and the executor"),
+    ]
+    boolean_options = [*build_ext.boolean_options, "skip-kernels"]  # noqa: RUF012
+
+    def initialize_options(self) -> None:
+        super().initialize_options()
+        self.skip_kernels = False
+
     def finalize_options(self) -> None:
         super().finalize_options()
-        self.parallel = self.parallel or os.cpu_count()
+        self.parallel = self.parallel or usable_cpus()
+        if self.skip_kernels:
+            self.extensions = [each for each in self.extensions if not each.name.startswith(KERNEL_LIBRARY)]
 
     def build_extensions(self) -> None:
         version = subprocess.run([self.compiler.compiler_cxx[0], "--version"], capture_output=True, text=True).stdout
         self.is_gcc = "clang" not in version
         self.generated = kernels["write_sources"](Path("build", "kernels"))
-        super().build_extensions()
+        # The libraries are built side by side, and share these threads for their kernels.
+        with ThreadPoolExecutor(self.parallel) as self.compilers:
+            super().build_extensions()
 
     def build_extension(self, extension: Extension) -> None:
         if extension.name.startswith(KERNEL_LIBRARY):
             isa = extension.name.removeprefix(KERNEL_LIBRARY)
-            with ThreadPoolExecutor(self.parallel) as pool:
-                objects = list(pool.map(lambda source: self.compile_kernels(isa, str(source)), self.generated))
+            objects = list(self.compilers.map(lambda source: self.compile_kernels(isa, str(source)), self.generated))
             extension.extra_objects = objects
             extension.depends = [*extension.depends, *objects]
             extension.extra_compile_args = kernels["COMMON_FLAGS"]

@@ -1,0 +1,58 @@
+"""A benchmark class for each group of workloads and each function in it, such as `InCacheLog`.
+
+asv names a parameter by its position. One list of all the workloads would shift when the table gains a row,
+and two commits would then be compared on different work.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+import fastmath as fm
+
+from .workloads import WORKLOADS, Workload
+
+
+class _Benchmark:
+    workloads: dict[str, Workload]
+    param_names = ("workload",)
+    # Making the input of a large workload takes far longer than the call, and asv does it for each sample.
+    repeat = (3, 10, 2.0)
+
+    def setup(self, name: str) -> None:
+        work = self.workloads[name]
+        np.seterr(all="ignore")
+        fm.set_options(**{"threads": None if work.all_cores else 1, **dict(work.options)})
+        if work.result == "kept":
+            # As when every result is kept alive, each call gets fresh pages.
+            fm.set_options(buffer_pool_mib=0)
+        call, keywords = partial(getattr(fm, work.function), *work.inputs()), dict(work.keywords)
+        if work.result == "out":
+            model = call(**keywords | {"req": "write"}) if "req" in keywords else call(**keywords)
+            keywords["out"] = np.zeros(model.shape, model.dtype)
+        self.call = partial(call, **keywords)
+        self.call()
+
+    def time_call(self, name: str) -> None:
+        self.call()
+
+
+def _class_name(work: Workload) -> str:
+    words = re.findall(r"[a-z0-9]+", f"{work.group} {work.function}".lower())
+    name = "".join(word.capitalize() for word in words)
+    return name if name.isidentifier() else f"Of{name}"
+
+
+def _classes() -> Iterator[tuple[str, type]]:
+    grouped: dict[str, dict[str, Workload]] = {}
+    for work in WORKLOADS.values():
+        grouped.setdefault(_class_name(work), {})[work.name] = work
+    for name, workloads in grouped.items():
+        yield name, type(name, (_Benchmark,), {"workloads": workloads, "params": [list(workloads)]})
+
+
+globals().update(_classes())
