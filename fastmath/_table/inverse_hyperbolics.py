@@ -1,5 +1,42 @@
 """The inverse hyperbolic functions."""
 
+import math
+
 from .operation import Operation
 
-OPERATIONS: tuple[Operation, ...] = ()
+# Results at which the logarithm changes its exponent, or the result does.
+_HARD_LOGARITHMS = (math.log(2) / 2, 3 * math.log(2) / 2, 0.25, 0.5, 1.0)
+
+OPERATIONS = (
+    Operation(
+        "arcsinh",
+        "inverse_hyperbolic/arcsinh.hpp",
+        "Inverse hyperbolic sine.",
+        aliases=("asinh",),
+        mkl="Asinh",
+        cost=6,
+        hard=(0.0, *map(math.sinh, _HARD_LOGARITHMS), 2.0**-30, 2.0**-15, 2.0**12, 2.0**26.5, 2.0**62),
+    ),
+    Operation(
+        "arccosh",
+        "inverse_hyperbolic/arccosh.hpp",
+        "Inverse hyperbolic cosine.",
+        aliases=("acosh",),
+        mkl="Acosh",
+        cost=6,
+        domain=(1.0, math.inf),
+        typical=((1.0, 10.0),),
+        hard=(1.0, *map(math.cosh, _HARD_LOGARITHMS), 2.0**12, 2.0**26.5, 2.0**62),
+    ),
+    Operation(
+        "arctanh",
+        "inverse_hyperbolic/arctanh.hpp",
+        "Inverse hyperbolic tangent.",
+        aliases=("atanh",),
+        mkl="Atanh",
+        cost=6,
+        domain=(-1.0, 1.0),
+        typical=((-1.0, 1.0),),
+        hard=(0.0, 1.0, -1.0, *(math.tanh(y / 2) for y in _HARD_LOGARITHMS), 2.0**-30, 2.0**-15),
+    ),
+)

@@ -1,5 +1,84 @@
 """Trigonometry."""
 
+import math
+
 from .operation import Operation
 
-OPERATIONS: tuple[Operation, ...] = ()
+_ANGLES = ((-100.0, 100.0),)
+# The error peaks at odd multiples of pi/4, and the reduction cancels at even ones. It changes at the powers of two.
+_HARD_ANGLES = (*(k * math.pi / 4 for k in (0, 1, 2, 3, 4, 5, 58, 644, 127_323)), math.pi / 6, 2.0**17, 2.0**40)
+_UNIT = (-1.0, 1.0)
+_HARD_SINES = (0.0, 0.5, -0.5, 1.0, -1.0, math.sin(0.5), math.sin(1.0), math.cos(1.0))
+_HARD_SLOPES = (0.0, 0.6, 1.0, 2.0, math.tan(0.5), math.tan(1.0))
+
+OPERATIONS = (
+    Operation(
+        "sin",
+        "trig/sin.hpp",
+        "Sine of an angle in radians, accurate for angles of any size.",
+        mkl="Sin",
+        cost=4,
+        typical=_ANGLES,
+        hard=_HARD_ANGLES,
+    ),
+    Operation(
+        "cos",
+        "trig/cos.hpp",
+        "Cosine of an angle in radians, accurate for angles of any size.",
+        mkl="Cos",
+        cost=4,
+        typical=_ANGLES,
+        hard=_HARD_ANGLES,
+    ),
+    Operation(
+        "tan",
+        "trig/tan.hpp",
+        "Tangent of an angle in radians, accurate for angles of any size.",
+        mkl="Tan",
+        cost=6,
+        typical=_ANGLES,
+        hard=_HARD_ANGLES,
+    ),
+    Operation(
+        "arcsin",
+        "inverse_trig/arcsin.hpp",
+        "Inverse sine, in ``[-pi/2, pi/2]``.",
+        aliases=("asin",),
+        mkl="Asin",
+        cost=4,
+        domain=_UNIT,
+        typical=(_UNIT,),
+        hard=_HARD_SINES,
+    ),
+    Operation(
+        "arccos",
+        "inverse_trig/arccos.hpp",
+        "Inverse cosine, in ``[0, pi]``.",
+        aliases=("acos",),
+        mkl="Acos",
+        cost=4,
+        domain=_UNIT,
+        typical=(_UNIT,),
+        hard=_HARD_SINES,
+    ),
+    Operation(
+        "arctan",
+        "inverse_trig/arctan.hpp",
+        "Inverse tangent, in ``[-pi/2, pi/2]``.",
+        aliases=("atan",),
+        mkl="Atan",
+        cost=4,
+        hard=_HARD_SLOPES,
+    ),
+    Operation(
+        "arctan2",
+        "inverse_trig/arctan2.hpp",
+        "The angle of the point ``(x2, x1)``, in ``[-pi, pi]``: the inverse tangent of ``x1 / x2`` in its quadrant.",
+        signature="TT->T",
+        aliases=("atan2",),
+        mkl="Atan2",
+        cost=6,
+        typical=((-10.0, 10.0), (-10.0, 10.0)),
+        hard=(*_HARD_SLOPES, -1.0, 2.0**-50, 2.0**50),
+    ),
+)

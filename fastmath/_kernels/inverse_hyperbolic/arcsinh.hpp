@@ -1,0 +1,24 @@
+// asinh(x) = log(u), where u = x + sqrt(x^2 + 1).
+#pragma once
+#include "../trig/near_zero.hpp"
+#include "corrected_log.hpp"
+
+namespace fastmath {
+
+template <class T> struct Arcsinh {
+  using V = Lanes<T>;
+
+  static KERNEL Attempt<T> apply(V x) {
+    const V magnitude = abs(x), radicand = mul_add(x, x, 1), root = sqrt(radicand), twice_root = root + root;
+    const V residual = mul_add(-root, root, radicand) + mul_add(x, x, 1 - radicand);
+    const Pair<T> u = ordered_sum(root, magnitude);
+    return {flip_sign(corrected_log(u.hi, mul_add(twice_root, u.lo, residual) / (twice_root * u.hi)), x),
+            outside(magnitude, inverse_hyperbolic_tiny<T>, inverse_hyperbolic_huge<T>)};
+  }
+
+  static KERNEL V cold(V x, Errors<T>& errors) {
+    return flip_sign(log_of_twice_where_huge(abs(x), tiny_argument_itself(abs(x), errors)), x);
+  }
+};
+
+}  // namespace fastmath
