@@ -17,6 +17,7 @@ Call = Callable[[], Any]
 
 _OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**", "remainder": "%"}
 _TORCH_NAMES = {"power": "pow"}
+_JAX_NAMES = {"logsigmoid": "log_sigmoid"}
 _VML_ARITHMETIC = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow", "sqrt": "Sqrt"}
 
 
@@ -109,9 +110,10 @@ def jax(work: Any, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     import jax.scipy.special
 
     jax.config.update("jax_enable_x64", dtype == np.float64)
-    home = next((m for m in (jax.numpy, jax.nn, jax.scipy.special, jax.lax) if hasattr(m, work.function)), None)
+    name = _JAX_NAMES.get(work.function, work.function)
+    home = next((m for m in (jax.numpy, jax.nn, jax.scipy.special, jax.lax) if hasattr(m, name)), None)
     scalars = [i for i, x in enumerate(inputs) if not isinstance(x, np.ndarray)]
-    function = jax.jit(_find(home, work.function), static_argnums=scalars)
+    function = jax.jit(_find(home, name), static_argnums=scalars)
     arrays = [jax.numpy.asarray(x) if isinstance(x, np.ndarray) else x for x in inputs]
     return lambda: function(*arrays).block_until_ready()
 

@@ -1,5 +1,73 @@
 """The activations that are made of exponentials."""
 
+import math
+from typing import Any
+
+from .exponentials import EXP_HARD, EXPM1_HARD
 from .operation import Operation
 
-OPERATIONS: tuple[Operation, ...] = ()
+# With where 1 + 2**k stops being exact.
+_HARD = tuple(sign * x for x in (*EXP_HARD, 24 * math.log(2), 53 * math.log(2)) for sign in (-1, 1))
+
+
+def _log1p_exp_of_minus_magnitude(m: Any, x: Any) -> Any:
+    return m.log1p(m.exp(-m.abs(x)))
+
+
+def _softplus(m: Any, x: Any, beta: Any, threshold: Any) -> Any:
+    curve = _log1p_exp_of_minus_magnitude(m, beta * x) / beta
+    return m.where(beta * x > threshold, x, m.where(beta * x > 0, x + curve, curve))
+
+
+OPERATIONS = (
+    Operation(
+        "sigmoid",
+        "activation/sigmoid.hpp",
+        "The logistic function, ``1 / (1 + exp(-x))``.",
+        promotes_like="exp",
+        cost=4,
+        hard=_HARD,
+        reference=lambda m, x: 1 / (1 + m.exp(-x)),
+    ),
+    Operation(
+        "logsigmoid",
+        "activation/logsigmoid.hpp",
+        "``log(sigmoid(x))``, accurate in both tails.",
+        promotes_like="exp",
+        cost=7,
+        hard=_HARD,
+        reference=lambda m, x: -(m.maximum(-x, 0) + _log1p_exp_of_minus_magnitude(m, x)),
+    ),
+    Operation(
+        "softplus",
+        "activation/softplus.hpp",
+        "``log(1 + exp(beta * x)) / beta``, or ``x`` where ``beta * x > threshold``. Unlike PyTorch's, it applies no"
+        " threshold unless given one.",
+        parameters=(("beta", 1.0), ("threshold", math.inf)),
+        promotes_like="exp",
+        ulp=2.0,
+        cost=8,
+        hard=(*_HARD, -71.3, -692.4),
+        reference=_softplus,
+    ),
+    Operation(
+        "silu",
+        "activation/silu.hpp",
+        "The sigmoid linear unit, ``x * sigmoid(x)``.",
+        aliases=("swish",),
+        promotes_like="exp",
+        cost=4,
+        hard=_HARD,
+        reference=lambda m, x: m.where(x == -math.inf, -0.0, x / (1 + m.exp(-x))),
+    ),
+    Operation(
+        "elu",
+        "activation/elu.hpp",
+        "The exponential linear unit: ``alpha * expm1(x)`` where ``x < 0``, and otherwise ``x``.",
+        parameters=(("alpha", 1.0),),
+        promotes_like="exp",
+        ulp=2.0,
+        hard=EXPM1_HARD,
+        reference=lambda m, x, alpha: m.where(x < 0, alpha * m.expm1(x), x),
+    ),
+)
