@@ -1,6 +1,7 @@
 """Find each function's worst error: over every float32 for one argument, and over aimed samples otherwise.
 
-A wider float screens the results, and MPFR settles the worst of them.
+A wider float screens the results, and MPFR settles the worst of them. Where the results of consecutive floats
+are all one value, or advance in step with their inputs, the error is a smooth curve and a few points settle it.
 """
 
 from __future__ import annotations
@@ -24,6 +25,8 @@ from fastmath._table import OPERATIONS, Operation
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "accuracy.md"
 CHUNK = 1 << 15
 SETTLED = 200
+#: The points of a chunk, its ends among them, that stand for a smooth curve of error.
+CURVE_POINTS = np.linspace(0, CHUNK - 1, 129).astype(int)
 #: The screen's own error stays far below this many ULP.
 CLOSE_CALL = 0.01
 
@@ -32,6 +35,16 @@ def every_float32(step: int) -> Iterator[list[np.ndarray]]:
     offsets = np.arange(CHUNK, dtype=np.uint32) * np.uint32(step)
     for start in range(0, 1 << 32, CHUNK * step):
         yield [(offsets + np.uint32(start)).view(np.float32)]
+
+
+def has_smooth_error(x: np.ndarray, result: np.ndarray) -> bool:
+    """For consecutive float32 inputs."""
+    x, result = x.view(np.uint32), result.view(np.uint32)
+    rise = int(result[-1]) - int(result[0])
+    if rise not in (0, CHUNK - 1):
+        return False
+    offsets = result - x if rise else result
+    return bool(offsets.min() == offsets.max())
 
 
 def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray, floor: float) -> np.ndarray | None:
@@ -49,13 +62,18 @@ def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray
 
 def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[float, tuple[float, ...]]:
     function = UFUNCS[row.name]
-    if dtype == "float32" and row.input_count == 1:
+    swept = dtype == "float32" and row.input_count == 1
+    if swept:
         chunks = every_float32(arguments.step)
     else:
         chunks = (aimed_inputs(row, dtype, CHUNK, seed) for seed in range(-(-arguments.samples // CHUNK)))
     candidates, most = [], 0.0
     for inputs in chunks:
         result = function(*inputs, *row.defaults)
+        if swept and arguments.step == 1 and has_smooth_error(inputs[0], result):
+            few = screened_errors(row, [inputs[0][CURVE_POINTS]], result[CURVE_POINTS], most - CLOSE_CALL)
+            if few is None or few.max() < max(most, 0.5) - CLOSE_CALL:
+                continue
         errors = screened_errors(row, inputs, result, most - CLOSE_CALL)
         if errors is not None and errors[at := errors.argmax()] >= most - CLOSE_CALL:
             most = max(most, min(errors[at], 4))
@@ -66,6 +84,7 @@ def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[fl
 
 def measure(job: tuple[str, str, argparse.Namespace]) -> tuple[float, str]:
     name, dtype, arguments = job
+    np.empty(1 << 21)  # once glibc has freed a block this large, it stops mapping fresh pages for each temporary
     with np.errstate(all="ignore"), fm.options(backend=arguments.backend, threads=1):
         error, point = worst(OPERATIONS[name], dtype, arguments)
     spelt = ", ".join(re.sub(r"\.?0*p", "p", x.hex()) for x in point)
