@@ -5,6 +5,7 @@ import os as _os
 from ._config import show_config
 from ._executor import threadpoolctl_support as _threadpoolctl_support
 from ._functions.rows import public_functions as _public_functions
+from ._histograms import histogram, minmax, self_binning_histogram
 from ._wrapper.explanation import explain
 from ._wrapper.options import options, set_options
 from ._wrapper.options import read_environment as _read_environment
@@ -13,7 +14,7 @@ __version__ = "0.1.0"
 
 _FROM_TABLE = _public_functions()
 globals().update(_FROM_TABLE)
-__all__ = ["explain", "options", "set_options", "show_config"]
+__all__ = ["explain", "histogram", "minmax", "options", "self_binning_histogram", "set_options", "show_config"]
 __all__ += _FROM_TABLE
 
 _read_environment(_os.environ)

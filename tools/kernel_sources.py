@@ -73,12 +73,28 @@ def _casts_source() -> Iterator[str]:
     yield from (f"FASTMATH_LOOP(cast_{a}_{b}, cast<{a}, {b}>)" for a, b in _CASTS if a != b)
 
 
+def _histograms_source() -> Iterator[str]:
+    yield from (f'#include "_backends/simd/{name}.hpp"' for name in ("calibration", "extremes", "loops", "tallies"))
+    yield "using namespace fastmath;"
+    for magnitudes, finite_only in itertools.product((0, 1), repeat=2):
+        variant, options = "_magnitudes" * magnitudes + "_finite" * finite_only, f"{magnitudes}, {finite_only}"
+        yield f"FASTMATH_LOOP(range_long_double{variant}, find_long_range<{options}>)"
+        for element in ("f32", "f64", *([] if finite_only else _INTEGERS)):
+            yield f"FASTMATH_LOOP(range_{element}{variant}, find_range<{element}, {options}>)"
+    for element in ("f32", "f64", "long_double", "i64", "u64"):
+        yield f"FASTMATH_CALIBRATION({element})"
+        yield f"FASTMATH_LOOP(count_{element}, count_values<{element}>)"
+        for weight in ("u64", "f64", "long_double"):
+            yield f"FASTMATH_LOOP(weigh_{element}_{weight}, add_weights<{element}, {weight}>)"
+
+
 def write_sources(folder: Path) -> list[Path]:
     """One file for each family of kernels. A file that would not change is left alone."""
     families: dict[str, list[Any]] = {}
     for row in _operations():
         families.setdefault(row.kernel.partition("/")[0], []).append(row)
-    sources = {name: _family_source(rows) for name, rows in families.items()} | {"casts": _casts_source()}
+    sources = {name: _family_source(rows) for name, rows in families.items()}
+    sources |= {"casts": _casts_source(), "histograms": _histograms_source()}
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for name, lines in sources.items():

@@ -1,0 +1,47 @@
+"""Where the passes over an array run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._dtypes import DType
+from .._wrapper import settings
+from .._wrapper.explanation import Explanation
+from .._wrapper.launch import Explained
+from . import cpu
+from .binning import Binning
+from .inputs import Array
+from .ranges import Range
+
+
+class Device(Protocol):
+    """A module of passes. They take its arrays, and give their small results on the host."""
+
+    def find_range(self, arrays: Sequence[Array], magnitudes: bool = False, finite_only: bool = False) -> Range: ...
+    def count(self, binning: Binning, arrays: Sequence[Array]) -> NDArray[np.int64]: ...
+    def weigh(self, binning: Binning, x: Array, weights: Array) -> NDArray[Any]: ...
+    def explain(self, arrays: Sequence[Array], result: DType, bins: bool) -> Explanation: ...
+    def to_device(self, x: Any) -> Any: ...
+    def to_host(self, x: Any) -> Any: ...
+
+
+def is_on_gpu(x: object) -> bool:
+    return False
+
+
+def device_of(arrays: Sequence[Array]) -> Device:
+    return cpu
+
+
+def stop_if_explaining(device: Device, arrays: Sequence[Array], result: DType, bins: bool = True) -> None:
+    if settings.current().explaining:
+        raise Explained(device.explain(arrays, result, bins))
+
+
+def stop_if_explaining_numpy(why: str) -> None:
+    if settings.current().explaining:
+        raise Explained(Explanation("numpy", None, 1, None, why))
