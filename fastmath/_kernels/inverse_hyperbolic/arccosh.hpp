@@ -14,7 +14,8 @@ template <class T> struct Arccosh {
     // The root as the rounded u holds it, so that one residual covers every rounding.
     const Pair<T> square = exact_product(x, x);
     const V root = u - x, residual = mul_add(-root, root, square.hi - 1) + square.lo;
-    return {corrected_log(u, residual / ((root + first_root) * u)), outside(x, after_one, inverse_hyperbolic_huge<T>)};
+    const V correction = residual / ((root + first_root) * u);
+    return {corrected_log(log_reduce(u), correction), outside(x, after_one, inverse_hyperbolic_huge<T>)};
   }
 
   static KERNEL V cold(V x, Errors<T>& errors) {

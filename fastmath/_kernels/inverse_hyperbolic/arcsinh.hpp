@@ -12,7 +12,8 @@ template <class T> struct Arcsinh {
     const V magnitude = abs(x), radicand = mul_add(x, x, 1), root = sqrt(radicand), twice_root = root + root;
     const V residual = mul_add(-root, root, radicand) + mul_add(x, x, 1 - radicand);
     const Pair<T> u = ordered_sum(root, magnitude);
-    return {flip_sign(corrected_log(u.hi, mul_add(twice_root, u.lo, residual) / (twice_root * u.hi)), x),
+    const V correction = mul_add(twice_root, u.lo, residual) / (twice_root * u.hi);
+    return {flip_sign(corrected_log(log_reduce(u.hi), correction), x),
             outside(magnitude, inverse_hyperbolic_tiny<T>, inverse_hyperbolic_huge<T>)};
   }
 

@@ -14,7 +14,7 @@ template <class T> struct Arctanh {
     const V magnitude = abs(x), above = 1 + magnitude, below = 1 - magnitude, u = above / below;
     const V above_lo = (1 - above) + magnitude, below_lo = (1 - below) - magnitude;
     const V residual = mul_add(-u, below, above) + mul_add(-u, below_lo, above_lo);
-    return {corrected_log(u, residual / above) * flip_sign(V(0.5), x),
+    return {corrected_log(log_reduce(u), residual / above) * flip_sign(V(0.5), x),
             outside(magnitude, inverse_hyperbolic_tiny<T>, before_one)};
   }
 

@@ -5,17 +5,16 @@
 
 namespace fastmath {
 
-// log(u) + correction, for a positive normal u and a correction of a few roundings of 1.
-template <class T> KERNEL Lanes<T> corrected_log(Lanes<T> u, Lanes<T> correction) {
-  const LogReduced<T> x = log_reduce(u);
-  if constexpr (is_same<T, f32>) {
-    return x.k.times_plus(ln2<f32>, x.f + mul_add(log_tail(x.f), x.f * x.f, correction));
-  } else {
-    const LogQuotient q(x.f);
-    const F64 small_terms = x.k.times_plus(ln2_lo<f64>, correction - q.excess);
-    const F64 low = mul_add(q.s, mul_add(q.square, log_tail(q.square), q.excess), small_terms);
-    return x.k.times_plus(ln2_hi<f64>, mul_add(q.s, 2, low));
-  }
+// log(x) + correction, for a correction of a few roundings of 1.
+KERNEL F32 corrected_log(LogReduced<f32> x, F32 correction) {
+  return x.k.times_plus(ln2<f32>, x.f + mul_add(log_tail(x.f), x.f * x.f, correction));
+}
+
+KERNEL F64 corrected_log(LogReduced<f64> x, F64 correction) {
+  const LogQuotient q(x.f);
+  const F64 small_terms = x.k.times_plus(ln2_lo<f64>, correction - q.excess);
+  const F64 low = mul_add(q.s, mul_add(q.square, log_tail(q.square), q.excess), small_terms);
+  return x.k.times_plus(ln2_hi<f64>, mul_add(q.s, 2, low));
 }
 
 // Below this, the correction would be too large a part of the result, and asinh(x) and atanh(x) round to x.
