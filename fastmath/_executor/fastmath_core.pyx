@@ -5,6 +5,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport PyObject
 from libc.string cimport strcpy
 
+import os
 import threading
 
 cnp.import_array()
@@ -29,6 +30,7 @@ cdef extern from "_executor/executor.hpp" nogil:
 cdef extern from "_executor/pool.hpp" namespace "fastmath" nogil:
     enum:
         max_threads
+    void stop_idle_threads()
     int get_limit "fastmath::thread_limit"()
     void set_limit "fastmath::set_thread_limit"(int)
     void set_quota "fastmath::set_cpu_quota"(int)
@@ -126,6 +128,14 @@ cdef class Program:
         if errors & out_of_memory:
             raise MemoryError("no memory for the executor's tiles")
         return -1 if errors & was_interrupted else errors
+
+
+def _before_fork():
+    """Python warns of a fork in a process that has threads."""
+    stop_idle_threads()
+
+
+os.register_at_fork(before=_before_fork)
 
 
 def thread_limit():

@@ -128,13 +128,6 @@ class Pool {
 // Never destroyed: at exit its workers may still be waiting on it.
 Pool* pool = new Pool;
 
-// An idle pool gives up its threads before a fork, so that Python does not warn of them.
-void before_fork() {
-  if (!pool->try_reserve()) return;
-  pool->stop_workers();
-  pool->release();
-}
-
 // The parent's pool may be in use by threads that the child does not have.
 void in_child() { pool = new Pool; }
 
@@ -148,7 +141,7 @@ int usable_cpus() {
   return std::max(1u, std::thread::hardware_concurrency());
 }
 
-[[maybe_unused]] const int fork_handlers = pthread_atfork(before_fork, nullptr, in_child);
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, in_child);
 
 }  // namespace
 
@@ -157,6 +150,12 @@ void run_in_parallel(int threads, void (*work)(void*, bool), void* argument) noe
   if (threads <= 1 || !current.try_reserve()) return work(argument, true);
   current.run(std::min(threads, max_threads) - 1, work, argument);
   current.release();
+}
+
+void stop_idle_threads() noexcept {
+  if (!pool->try_reserve()) return;
+  pool->stop_workers();
+  pool->release();
 }
 
 int thread_limit() noexcept {

@@ -9,6 +9,11 @@ constexpr int max_threads = 1024;
 // and returns when all that began have ended. While the pool serves another caller, no other joins.
 void run_in_parallel(int threads, void (*work)(void* argument, bool is_caller), void* argument) noexcept;
 
+// Ends the pool's threads, unless it is serving a caller. The next call that needs them starts new ones.
+// Never call this from a pthread_atfork handler: a thread that has used MKL needs a lock to end, and the
+// handler of MKL's OpenMP holds it by then.
+void stop_idle_threads() noexcept;
+
 // The process's limit: the one that was set, or else the CPUs that it may use.
 int thread_limit() noexcept;
 void set_thread_limit(int threads) noexcept;  // 0 for none

@@ -6,16 +6,16 @@ import math
 import os
 
 
-def _words(*path: str) -> list[str]:
+def _text(*path: str) -> str:
     try:
         with open(os.path.join(*path), encoding="utf-8", errors="replace") as file:
-            return file.read().split()
+            return file.read()
     except OSError:
-        return []
+        return ""
 
 
 def _quota_of(group: str) -> float:
-    words = _words(group, "cpu.max") or _words(group, "cpu.cfs_quota_us") + _words(group, "cpu.cfs_period_us")
+    words = (_text(group, "cpu.max") or _text(group, "cpu.cfs_quota_us") + _text(group, "cpu.cfs_period_us")).split()
     if len(words) != 2 or not all(word.isdigit() and int(word) for word in words):
         return math.inf
     return int(words[0]) / int(words[1])
@@ -24,7 +24,7 @@ def _quota_of(group: str) -> float:
 def cpu_quota(membership: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgroup") -> int:
     """The least quota of our control group and those above it, version 1 or 2, in whole CPUs. 0 if there is none."""
     least = math.inf
-    for line in _words(membership):
+    for line in _text(membership).splitlines():
         controllers, _, path = line.partition(":")[2].partition(":")
         if controllers and "cpu" not in controllers.split(","):
             continue
