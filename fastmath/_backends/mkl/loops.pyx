@@ -24,7 +24,7 @@ cdef enum:
     HIGH_ACCURACY = 0x2
     IGNORE_ERRORS = 0x100
     KEEP_SUBNORMALS = 0x140000
-    MODE = HIGH_ACCURACY | IGNORE_ERRORS | KEEP_SUBNORMALS
+    SUBNORMAL_BITS = 0x3C0000
 
 
 cdef struct Binding:
@@ -53,15 +53,22 @@ cdef inline void leave(const Binding* vml, Saved saved) noexcept nogil:
     vml.set_local_threads(saved.threads)
 
 
-cdef void call_vml(const Binding* vml, real[::1] x, real[::1] y, real[::1] out, Py_ssize_t limit) noexcept nogil:
+cdef inline int64_t mode_of_call(unsigned thread_mode) noexcept nogil:
+    # Subnormal bits cannot be cleared once set. Where the thread has none, VML keeps subnormals unasked.
+    return HIGH_ACCURACY | IGNORE_ERRORS | (KEEP_SUBNORMALS if thread_mode & SUBNORMAL_BITS else 0)
+
+
+cdef void call_vml(
+    const Binding* vml, real[::1] x, real[::1] y, real[::1] out, Py_ssize_t limit, int64_t mode
+) noexcept nogil:
     # VML cuts a count above MKL_INT's maximum to 32 bits and reports success, so a run goes in pieces.
     cdef Py_ssize_t start = 0, count
     while start < out.shape[0]:
         count = min(out.shape[0] - start, limit)
         if vml.input_count == 1:
-            (<Unary>vml.function)(count, &x[start], &out[start], MODE)
+            (<Unary>vml.function)(count, &x[start], &out[start], mode)
         else:
-            (<Binary>vml.function)(count, &x[start], &y[start], &out[start], MODE)
+            (<Binary>vml.function)(count, &x[start], &y[start], &out[start], mode)
         start += count
 
 
@@ -78,6 +85,7 @@ cdef int run_tile(const Tile* tile) noexcept nogil:
     cdef int i, errors = 0
     cdef bint has_rare
     cdef Saved saved = enter(vml)
+    cdef int64_t mode = mode_of_call(saved.mode)
     while start < tile.count:
         part.count = n = min(tile.count - start, <Py_ssize_t>screen_stride)
         for i in range(vml.input_count):
@@ -87,9 +95,9 @@ cdef int run_tile(const Tile* tile) noexcept nogil:
         part.output = tile.output + start * size
         out = y + screen_stride * size if has_rare else part.output
         if size == 4:
-            call_vml(vml, float_view(x, n), float_view(y, n), float_view(out, n), INT32_MAX)
+            call_vml(vml, float_view(x, n), float_view(y, n), float_view(out, n), INT32_MAX, mode)
         else:
-            call_vml(vml, double_view(x, n), double_view(y, n), double_view(out, n), INT32_MAX)
+            call_vml(vml, double_view(x, n), double_view(y, n), double_view(out, n), INT32_MAX, mode)
         if has_rare:
             part.inputs[vml.input_count] = out
             errors |= vml.mend(&part)
@@ -133,5 +141,5 @@ cdef class Function:
         cdef Saved saved
         with nogil:
             saved = enter(&self.binding)
-            call_vml(&self.binding, x, y, out, limit)
+            call_vml(&self.binding, x, y, out, limit, mode_of_call(saved.mode))
             leave(&self.binding, saved)
