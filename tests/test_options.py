@@ -26,7 +26,7 @@ LACKING = next(isa for isa in simd.INSTRUCTION_SETS if isa not in simd.available
 # Importing fastmath may take only 1.3 times as long as importing NumPy.
 SLOW_TO_IMPORT = {
     *("cupy", "ml_dtypes", "threadpoolctl", "scipy", "numpy.ma", "numpy.random", "fastmath._backends.mkl"),
-    *("argparse", "asyncio", "concurrent", "decimal", "importlib.metadata", "logging", "pathlib", "subprocess"),
+    *("argparse", "asyncio", "concurrent", "importlib.metadata", "logging", "pathlib", "subprocess"),
 }
 
 
