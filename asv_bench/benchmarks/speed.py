@@ -13,8 +13,17 @@ from functools import partial
 import numpy as np
 
 import fastmath as fm
+from fastmath._functions.rows import UFUNCS
+from fastmath._table import OPERATIONS
 
 from .workloads import WORKLOADS, Workload
+
+
+def _bound(work: Workload) -> partial[np.ndarray]:
+    if hasattr(fm, work.function):
+        return partial(getattr(fm, work.function), *work.inputs())
+    # A row that users reach only through another function.
+    return partial(UFUNCS[work.function], *work.inputs(), *OPERATIONS[work.function].defaults)
 
 
 class _Benchmark:
@@ -30,9 +39,9 @@ class _Benchmark:
         if work.result == "kept":
             # As when every result is kept alive, each call gets fresh pages.
             fm.set_options(buffer_pool_mib=0)
-        call, keywords = partial(getattr(fm, work.function), *work.inputs()), dict(work.keywords)
+        call, keywords = _bound(work), dict(work.keywords)
         if work.result == "out":
-            model = call(**keywords | {"req": "write"}) if "req" in keywords else call(**keywords)
+            model = call(**{name: value for name, value in work.keywords if name != "req"})
             keywords["out"] = np.zeros(model.shape, model.dtype)
         self.call = partial(call, **keywords)
         self.call()
