@@ -4,6 +4,11 @@
 
 namespace fastmath {
 
+// Names for the dtypes that no kernel computes in.
+struct b8;
+struct f16;
+struct bf16;
+
 KERNEL f32 from_bfloat16(u16 x) { return bit_cast<f32>(u32(x) << 16); }
 
 // In integers, because the instruction that x86 has for this flushes subnormals.

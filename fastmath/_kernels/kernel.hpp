@@ -20,6 +20,8 @@ namespace fastmath {
 enum Error { divide_by_zero, overflow, underflow, invalid };
 
 struct IeeeErrors {};
+struct NoErrors {};
+template <class T> using IeeeErrorsOf = Either<is_float<T>, IeeeErrors, NoErrors>;
 
 template <class T> struct Attempt {
   Lanes<T> value;

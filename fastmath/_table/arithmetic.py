@@ -1,5 +1,33 @@
-"""Arithmetic."""
+"""Arithmetic, and the operations on bits that fused expressions need."""
 
-from .operation import Operation
+from functools import partial
 
-OPERATIONS: tuple[Operation, ...] = ()
+from .operation import FLOATS, INTEGERS, REALS, Operation
+
+_ANY = (-10.0, 10.0)
+_DIVISION = ((-1000.0, 1000.0), (1.0, 10.0))
+
+_unary = partial(Operation, kernel="arithmetic/basic.hpp", dtypes=REALS, ulp=0.5, cost=1)
+_binary = partial(_unary, signature="TT->T", typical=(_ANY, _ANY))
+_division = partial(_binary, kernel="division/division.hpp", typical=_DIVISION, cost=2)
+_bitwise = partial(_binary, kernel="arithmetic/bitwise.hpp", dtypes=INTEGERS, ulp=0, public=False)
+
+OPERATIONS = (
+    _binary("add", doc="``x1 + x2``."),
+    _binary("subtract", doc="``x1 - x2``."),
+    _binary("multiply", doc="``x1 * x2``."),
+    _binary("divide", doc="``x1 / x2``, a float for integers too.", dtypes=FLOATS, aliases=("true_divide",)),
+    _division("floor_divide", doc="``x1 // x2``, as Python rounds it."),
+    _division("remainder", doc="``x1 % x2``, with the sign of ``x2``.", aliases=("mod",)),
+    _unary("positive", doc="``+x``.", ulp=0),
+    _unary("negative", doc="``-x``.", ulp=0),
+    _unary("absolute", doc="``abs(x)``.", ulp=0, aliases=("abs",)),
+    _unary("square", doc="``x * x``."),
+    _unary("reciprocal", kernel="arithmetic/reciprocal.hpp", doc="``1 / x``, truncated for integers."),
+    _unary("sqrt", doc="Square root.", dtypes=FLOATS, domain=(0.0, float("inf")), typical=((0.0, 100.0),), cost=2),
+    _bitwise("bitwise_and", doc="``x1 & x2``."),
+    _bitwise("bitwise_or", doc="``x1 | x2``."),
+    _bitwise("bitwise_xor", doc="``x1 ^ x2``."),
+    _bitwise("left_shift", doc="``x1 << x2``."),
+    _bitwise("right_shift", doc="``x1 >> x2``."),
+)

@@ -67,6 +67,11 @@ class Operation(NamedTuple):
         return self.signature.replace("->", "")
 
     @property
+    def public_name(self) -> str:
+        """The name in messages. A private row that NumPy lacks is named for its function, as "round_tens" is."""
+        return self.name.partition("_")[0] if self.promotes_like and not self.public else self.name
+
+    @property
     def struct(self) -> str:
         return "".join(word.capitalize() for word in self.name.split("_"))
 

@@ -1,5 +1,62 @@
 """Comparisons, choices, and the activations made of them."""
 
-from .operation import Operation
+from functools import partial
 
-OPERATIONS: tuple[Operation, ...] = ()
+from .operation import FLOATS, REALS, Operation
+
+_ANY = (-10.0, 10.0)
+
+_exact = partial(Operation, dtypes=REALS, ulp=0, cost=1, typical=(_ANY,) * 3)
+_test = partial(_exact, kernel="piecewise/comparisons.hpp", signature="T->?")
+_comparison = partial(_test, signature="TT->?")
+_extreme = partial(_exact, kernel="piecewise/extremes.hpp")
+_signed = partial(_exact, kernel="piecewise/signs.hpp", dtypes=FLOATS)
+
+OPERATIONS = (
+    _comparison("equal", doc="``x1 == x2``."),
+    _comparison("not_equal", doc="``x1 != x2``."),
+    _comparison("less", doc="``x1 < x2``."),
+    _comparison("less_equal", doc="``x1 <= x2``."),
+    _comparison("greater", doc="``x1 > x2``."),
+    _comparison("greater_equal", doc="``x1 >= x2``."),
+    _test("isnan", doc="Whether ``x`` is NaN."),
+    _test("isinf", doc="Whether ``x`` is infinite."),
+    _test("isfinite", doc="Whether ``x`` is neither infinite nor NaN."),
+    _test("where", doc="The kernel of `where`.", signature="?TT->T", promotes_like="maximum", public=False),
+    _extreme("minimum", doc="The smaller of the two. NaN propagates.", signature="TT->T"),
+    _extreme("maximum", doc="The larger of the two. NaN propagates.", signature="TT->T"),
+    _extreme(
+        "clip",
+        doc="The kernel of `clip`.",
+        signature="TTT->T",
+        promotes_like="maximum",
+        public=False,
+        typical=(_ANY, (-6.0, -4.0), (4.0, 6.0)),
+    ),
+    _signed("sign", doc="-1, 0 or 1, by the sign of ``x``.", dtypes=REALS),
+    _signed("copysign", doc="``x1`` with the sign of ``x2``.", signature="TT->T"),
+    _extreme("relu", doc="``max(x, 0)``.", promotes_like="positive", reference=lambda m, x: m.where(x < 0, 0, x)),
+    _extreme(
+        "relu6",
+        doc="``min(max(x, 0), 6)``.",
+        promotes_like="positive",
+        reference=lambda m, x: m.where(x < 0, 0, m.where(x > 6, 6, x)),
+    ),
+    _signed(
+        "leaky_relu",
+        doc="``x`` where it is positive, and ``negative_slope * x`` elsewhere.",
+        parameters=(("negative_slope", 0.01),),
+        promotes_like="sqrt",
+        ulp=0.5,
+        reference=lambda m, x, slope: m.where(x > 0, x, slope * x),
+    ),
+    _signed(
+        "softsign",
+        doc="``x / (1 + abs(x))``.",
+        promotes_like="sqrt",
+        ulp=1.0,
+        cost=2,
+        hard=(0.0, 1.0, -1.0, 2.0**24, 2.0**53),
+        reference=lambda m, x: m.where(m.isinf(x), m.where(x > 0, 1, -1), x / (1 + m.abs(x))),
+    ),
+)

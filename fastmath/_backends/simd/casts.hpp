@@ -5,10 +5,6 @@
 
 namespace fastmath {
 
-struct b8;
-struct f16;
-struct bf16;
-
 template <class From, class To, class Convert> KERNEL void convert_each(const Tile& tile, Convert convert) {
   const auto* from = reinterpret_cast<const From*>(tile.inputs[0]);
   auto* to = reinterpret_cast<To*>(tile.output);
@@ -21,7 +17,12 @@ template <class From, class To> int cast(const Tile& tile) {
   } else if constexpr (is_same<From, bf16>) {
     convert_each<u16, f32>(tile, [](u16 x) { return from_bfloat16(x); });
   } else if constexpr (is_same<To, bf16>) {
-    convert_each<f32, u16>(tile, [](f32 x) { return to_bfloat16(x); });
+    u32 overflowed = 0;
+    convert_each<f32, u16>(tile, [&](f32 x) {
+      overflowed |= (bit_cast<u32>(x) & 0x7fffffff) - 0x7f7f8000 < 0x8000;  // finite, and rounds to infinity
+      return to_bfloat16(x);
+    });
+    return overflowed << overflow;
   } else {
     constexpr bool may_fail = is_same<From, f64> && is_same<To, f32>;
     if (may_fail) clear_hardware_errors();

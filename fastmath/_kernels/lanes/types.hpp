@@ -5,10 +5,12 @@
 #define KERNEL __device__ __forceinline__
 #define OUT_OF_LINE __device__ __noinline__
 #define TABLE __device__ const
+#define UNROLLED _Pragma("unroll")
 #else
 #define KERNEL inline __attribute__((always_inline))
 #define OUT_OF_LINE __attribute__((noinline))
 #define TABLE alignas(64) constexpr
+#define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
 namespace fastmath {

@@ -1,0 +1,47 @@
+// The operations that are one instruction. Integers wrap.
+#pragma once
+#include "../kernel.hpp"
+
+namespace fastmath {
+
+template <class T> struct Add : IeeeErrorsOf<T> {
+  static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return a + b; }
+};
+
+template <class T> struct Subtract : IeeeErrorsOf<T> {
+  static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return a - b; }
+};
+
+template <class T> struct Multiply : IeeeErrorsOf<T> {
+  static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return a * b; }
+};
+
+template <class T> struct Divide : IeeeErrors {
+  static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return a / b; }
+};
+
+template <class T> struct Square : IeeeErrorsOf<T> {
+  static KERNEL Lanes<T> apply(Lanes<T> x) { return x * x; }
+};
+
+template <class T> struct Sqrt : IeeeErrors {
+  static KERNEL Lanes<T> apply(Lanes<T> x) { return sqrt(x); }
+};
+
+template <class T> struct Positive {
+  static KERNEL Lanes<T> apply(Lanes<T> x) { return x; }
+};
+
+template <class T> struct Negative {
+  static KERNEL Lanes<T> apply(Lanes<T> x) { return -x; }
+};
+
+template <class T> struct Absolute {
+  static KERNEL Lanes<T> apply(Lanes<T> x) {
+    if constexpr (is_float<T>) return abs(x);
+    else if constexpr (is_signed<T>) return max(x, -x);
+    else return x;
+  }
+};
+
+}  // namespace fastmath

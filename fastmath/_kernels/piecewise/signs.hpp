@@ -1,0 +1,35 @@
+// The functions that turn on the sign.
+#pragma once
+#include "../kernel.hpp"
+
+namespace fastmath {
+
+// Either zero gives +0, as in NumPy.
+template <class T> struct Sign {
+  static KERNEL Lanes<T> apply(Lanes<T> x) {
+    if constexpr (is_float<T>) return select(is_nan(x), x, select(x == 0, 0, copysign(Lanes<T>(1), x)));
+    else return max(min(x, 1), is_signed<T> ? T(-1) : T(0));
+  }
+};
+
+template <class T> struct Copysign {
+  static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> sign) { return copysign(x, sign); }
+};
+
+// The factor is chosen, and by an integer test, so that neither NaN nor the branch not taken raises an error.
+template <class T> struct LeakyRelu : IeeeErrors {
+  static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> slope) { return x * select(has_sign_bit(x), slope, 1); }
+};
+
+// x / (1 + |x|). The plain quotient is 1.5 ULP off, so its residual is added back, times 1 / (1 + |x|) = 1 - quotient.
+template <class T> struct Softsign {
+  static KERNEL Lanes<T> apply(Lanes<T> x) {
+    const Lanes<T> a = min(T(0x1p60), abs(x));
+    const Pair<T> divisor = ordered_sum(max(1, a), min(1, a));
+    const Lanes<T> quotient = a / divisor.hi;
+    const Lanes<T> residual = mul_add(-quotient, divisor.lo, mul_add(-quotient, divisor.hi, a));
+    return flip_sign(mul_add(residual, 1 - quotient, quotient), x);
+  }
+};
+
+}  // namespace fastmath
