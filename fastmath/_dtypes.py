@@ -10,6 +10,7 @@ import numpy as np
 DType: TypeAlias = np.dtype[Any]
 
 BOOL = np.dtype(np.bool_)
+UINT8 = np.dtype(np.uint8)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 
@@ -17,6 +18,10 @@ FLOAT64 = np.dtype(np.float64)
 def is_bfloat16(dtype: DType) -> bool:
     # Nobody holds such a dtype without having imported ml_dtypes, so it is never imported here.
     return dtype.type is getattr(sys.modules.get("ml_dtypes"), "bfloat16", None)
+
+
+def is_device_array(x: object) -> bool:
+    return isinstance(x, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
 def is_half(dtype: DType) -> bool:

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from ._dtypes import FLOAT32, DType, computed_in, is_half, kernel_name, native
+from ._dtypes import BOOL, FLOAT32, UINT8, DType, computed_in, is_half, kernel_name, native
 from ._table import Operation
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Node(NamedTuple):
     """A value. `arguments` are the indices of earlier nodes."""
 
-    kind: Literal["input", "swap", "cast", "apply", "accumulate"]
+    kind: Literal["input", "constant", "swap", "cast", "apply", "accumulate"]
     dtype: DType
     arguments: tuple[int, ...] = ()
     operation: Operation | None = None
+    #: A constant's bytes.
+    value: bytes = b""
 
 
 class Graph:
@@ -41,6 +46,9 @@ class Graph:
         assert node.operation is not None
         return self.dtype(node.arguments[node.operation.signature.index("T")])
 
+    def constant(self, value: NDArray[Any]) -> int:
+        return self._add(Node("constant", value.dtype, value=value.tobytes()))
+
     def cast(self, value: int, dtype: DType) -> int:
         source = self.dtype(value)
         if source == dtype:
@@ -61,6 +69,10 @@ class Graph:
     def apply(self, operation: Operation, arguments: Sequence[int], dtypes: Sequence[DType]) -> int:
         """`dtypes` are the loop's: one for each argument, then the result's."""
         *argument_dtypes, result = dtypes
+        if result == BOOL and operation.promotes_like:
+            # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1.
+            as_numbers = [UINT8 if code == "T" else BOOL for code in operation.codes]
+            return self.cast(self.apply(operation, [self.cast(x, BOOL) for x in arguments], as_numbers), BOOL)
         widened = tuple(self._widened(*pair) for pair in zip(arguments, argument_dtypes, strict=True))
         return self.cast(self._add(Node("apply", computed_in(result), widened, operation)), result)
 

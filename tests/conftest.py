@@ -1,5 +1,10 @@
+import sys
+
+import emulated_cupy
+import numpy as np
 import pytest
-from support import ENGINES
+from places import Place, gpu_obstacle
+from support import ENGINES, require_program
 
 import fastmath as fm
 from fastmath._backends import selection
@@ -39,3 +44,39 @@ def engine(request):
 def mkl():
     if obstacle := selection.mkl_obstacle():
         pytest.skip(obstacle)
+
+
+_ON_GPU = pytest.param("cupy", marks=pytest.mark.gpu)
+
+
+def _place(name, monkeypatch):
+    if name == "numpy":
+        return Place(np)
+    if name == "cupy":
+        if obstacle := gpu_obstacle():
+            pytest.skip(obstacle)
+        return Place(sys.modules["cupy"])
+    require_program("g++")
+    monkeypatch.setitem(sys.modules, "cupy", emulated_cupy)
+    return Place(emulated_cupy)
+
+
+@pytest.fixture(params=["numpy", "emulated", _ON_GPU])
+def place(request, monkeypatch):
+    return _place(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["numpy", _ON_GPU])
+def real_place(request, monkeypatch):
+    """For tests of more kernels than the stand-in can compile in good time."""
+    return _place(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["emulated", _ON_GPU])
+def device(request, monkeypatch):
+    return _place(request.param, monkeypatch)
+
+
+@pytest.fixture(params=[_ON_GPU])
+def gpu(request, monkeypatch):
+    return _place(request.param, monkeypatch)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from samples import aimed_inputs, special_inputs
 
 import fastmath as fm
 from fastmath._backends import simd
@@ -54,6 +55,47 @@ class Engine(NamedTuple):
 
 
 ENGINES = [*(Engine("simd", isa) for isa in simd.available()), Engine("mkl"), Engine("generic")]
+
+
+def edge_values(dtype):
+    """The values at which arithmetic changes its behaviour, and a few ordinary ones."""
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind in "iu":
+        info = np.iinfo(dtype)
+        values = [0, 1, 2, 3, 7, 64, 100, -1, -2, -7, info.min, info.min + 1, info.max // 2 + 1, info.max - 1, info.max]
+        return np.array([value for value in values if value >= info.min], dtype)
+    if dtype.kind == "c":
+        return np.array([0, 1, -2.5, 1j, 3 - 4j], dtype)
+    info = np.finfo(dtype) if dtype.kind == "f" else sys.modules["ml_dtypes"].finfo(dtype)
+    sizes = np.array(
+        [0, info.smallest_subnormal, info.smallest_normal, 0.1, 0.5, 1, 2.5, 7, 1000, info.max, np.inf], dtype
+    )
+    return np.concatenate([sizes, -sizes, np.array([np.nan], dtype)])
+
+
+def random_bits(dtype, count, seed):
+    """Of every magnitude. None is NaN."""
+    random = np.random.default_rng(seed)
+    x = np.frombuffer(random.bytes(count * dtype.itemsize), dtype)
+    if dtype.kind in "iu":
+        return x >> random.integers(0, 8 * dtype.itemsize, count).astype(dtype)
+    with np.errstate(invalid="ignore"):
+        return np.where(np.isnan(x), dtype.type(1), x)
+
+
+def kernel_operands(row, dtype, count):
+    """Hard inputs for a row's kernel, and then its parameters."""
+    seeds = range(row.input_count)
+    if dtype in FLOATS:
+        parts = zip(special_inputs(row, dtype), aimed_inputs(row, dtype, count, seed=1), strict=True)
+    else:
+        parts = [
+            (np.random.default_rng(i).choice(edge_values(dtype), 2000), random_bits(dtype, count, i)) for i in seeds
+        ]
+    inputs = [np.concatenate(pair) for pair in parts]
+    inputs = [x > 0 if code == "?" else x for x, code in zip(inputs, row.codes, strict=False)]
+    return inputs + [np.full(inputs[0].size, default).astype(dtype) for default in row.defaults]
 
 
 def assert_same_bits(actual, expected):

@@ -9,8 +9,8 @@ from pathlib import Path
 import kernel_sources
 import numpy as np
 import pytest
-from samples import aimed_inputs, special_inputs
-from support import FLOATS, HALVES, INTEGERS, assert_same_bits, errors_raised, name_of, require_program
+from samples import aimed_inputs
+from support import FLOATS, HALVES, INTEGERS, assert_same_bits, errors_raised, kernel_operands, name_of, require_program
 
 from fastmath._backends import simd
 from fastmath._dtypes import kernel_name
@@ -24,23 +24,6 @@ ERROR_NAMES = ("divide by zero", "overflow", "underflow", "invalid value")
 KERNELS = [
     (row, dtype) for row in OPERATIONS.values() for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes
 ]
-
-
-def hard_integers(dtype, seed):
-    random, info = np.random.default_rng(seed), np.iinfo(dtype)
-    x = np.frombuffer(random.bytes(COUNT * dtype.itemsize), dtype) >> random.integers(0, info.bits, COUNT).astype(dtype)
-    x[:1000] = random.choice(np.array([info.min, info.max, 0, 1, 2, max(-1, info.min)], dtype), 1000)
-    return x
-
-
-def operands_for(row, dtype):
-    if dtype.kind == "f":
-        pairs = zip(special_inputs(row, dtype), aimed_inputs(row, dtype, COUNT, seed=1), strict=True)
-        inputs = [np.concatenate(pair) for pair in pairs]
-    else:
-        inputs = [hard_integers(dtype, seed) for seed in range(row.input_count)]
-    inputs = [x > 0 if code == "?" else x for x, code in zip(inputs, row.codes, strict=False)]
-    return inputs + [np.full(inputs[0].size, default).astype(dtype) for default in row.defaults]
 
 
 def run_kernel(row, dtype, operands, isa):
@@ -57,7 +40,7 @@ def run_kernel(row, dtype, operands, isa):
 
 @pytest.mark.parametrize(("row", "dtype"), KERNELS, ids=name_of)
 def test_this_cpus_instruction_sets_agree_with_the_scalar_form(row, dtype):
-    operands = operands_for(row, dtype)
+    operands = kernel_operands(row, dtype, COUNT)
     expected, expected_errors = run_kernel(row, dtype, operands, "scalar")
     for isa in simd.available()[:-1]:
         result, errors = run_kernel(row, dtype, operands, isa)
@@ -102,7 +85,7 @@ def build(folder, compiler, isa):
 def assert_library_agrees(command):
     cases = {}
     for row, dtype in KERNELS:
-        operands = operands_for(row, dtype)
+        operands = kernel_operands(row, dtype, COUNT)
         cases[f"{row.name}_{kernel_name(dtype)}"] = (operands, *run_kernel(row, dtype, operands, simd.available()[0]))
     for dtype in HALVES:
         wide = aimed_inputs(OPERATIONS["log"], np.float32, COUNT)[0]

@@ -3,6 +3,10 @@
 from typing import NamedTuple
 
 
+class Unsupported(Exception):
+    """No backend has a loop for a node of a graph."""
+
+
 class Loop(NamedTuple):
     address: int
     context: int = 0

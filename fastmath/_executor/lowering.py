@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._backends import Loop, selection, simd
+from .._backends import Loop, Unsupported, selection, simd
 from .._dtypes import FLOAT32, DType, kernel_name
 from .._graph import Graph, Node
 from .fastmath_core import Program
-
-
-class Unsupported(Exception):
-    """No backend has a loop for a node."""
 
 
 class Lowering:
@@ -52,6 +48,8 @@ class Lowering:
 
         from .._backends.generic import conversions, loops
 
+        if node.kind == "constant":
+            return self._step(loops.constant_loop(node.value), [], node.dtype)
         loop = (
             conversions.swap_loop(node.dtype)
             if node.kind == "swap"
@@ -95,6 +93,6 @@ class Lowering:
             # A loop may write over an input whose elements are as large as its result's.
             size = self._dtypes[first_result + index].itemsize
             free += [slots[value] for value in done if self._dtypes[value].itemsize == size]
-            slots.append(free.pop() if free else max(slots) + 1)
+            slots.append(free.pop() if free else max(slots, default=-1) + 1)
             free += [slots[value] for value in done if self._dtypes[value].itemsize != size]
         return slots

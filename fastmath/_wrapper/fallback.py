@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._dtypes import is_numeric
+from .._dtypes import is_device_array, is_numeric
 from . import settings
 from .explanation import Explanation
 from .launch import Explained
@@ -33,6 +33,11 @@ def numpy_ufunc(function: Ufunc, purpose: str) -> np.ufunc:
 def overrides_ufuncs(operand: object) -> bool:
     ordinary = np.ndarray.__array_ufunc__
     return getattr(type(operand), "__array_ufunc__", ordinary) is not ordinary
+
+
+def runs_on_fastmath(operand: object) -> bool:
+    """For an array that is not NumPy's own. A class of ours says how it is called in `_fastmath_call`."""
+    return hasattr(type(operand), "_fastmath_call") or is_device_array(operand)
 
 
 def warn_of_where_without_out() -> None:
@@ -72,13 +77,19 @@ def _unwrap(function: Ufunc, why: Explanation | None, *arguments: Any, **keyword
 
 
 def call(function: Ufunc, arguments: tuple[Any, ...], named: dict[str, Any], out: Any, why: Explanation | None) -> Any:
+    operands = (*arguments, out, named.get("where"))
+    for operand in operands:
+        if handler := getattr(type(operand), "_fastmath_call", None):
+            result = handler(function, arguments, named, out)
+            if result is not NotImplemented:
+                return result
+    if why is not None and any(map(is_device_array, operands)):
+        from .device import device_of
+
+        device_of(function.__name__, operands)
     if settings.current().explaining:
         raise Explained(why or _FOREIGN)
-    ufunc = (
-        functools.partial(_unwrap, function, why)
-        if function._operation.promotes_like
-        else getattr(np, function.__name__)
-    )
+    ufunc = getattr(np, function._operation.name, None) or functools.partial(_unwrap, function, why)
     keywords = dict(named)
     request = keywords.pop("req", "write")
     if request == "write":

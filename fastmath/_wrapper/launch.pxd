@@ -12,6 +12,7 @@ cdef class Plan:
     cdef readonly tuple output_dtypes
     cdef readonly bint adds
     cdef readonly object explanation
+    cdef readonly object guard
 
     cdef object launch_short(self, PyObject** inputs, object out)
     cdef int launch(

@@ -13,6 +13,7 @@ class Plan:
     input_dtypes: tuple[DType, ...]
     output_dtypes: tuple[DType, ...]
     explanation: Any
+    guard: Any
     def __init__(
         self,
         program: Program,
@@ -21,6 +22,7 @@ class Plan:
         output_dtypes: Sequence[DType],
         adds: bool = False,
         explanation: object = None,
+        guard: object = None,
     ) -> None: ...
     def __call__(self, *inputs: Any, out: Sequence[NDArray[Any] | None] | None = None) -> list[NDArray[Any]]: ...
     def reduce(self, states: NDArray[Any], *inputs: Any) -> None: ...

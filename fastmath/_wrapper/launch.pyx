@@ -173,13 +173,16 @@ cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):
 cdef class Plan:
     """A program, and the dtypes that it reads and writes. If it adds, it reads its outputs after its inputs."""
 
-    def __init__(self, Program program, str name, input_dtypes, output_dtypes, bint adds=False, explanation=None):
+    def __init__(
+        self, Program program, str name, input_dtypes, output_dtypes, bint adds=False, explanation=None, guard=None
+    ):
         self.program = program
         self.name = name.encode()
         self.input_dtypes = tuple(input_dtypes)
         self.output_dtypes = tuple(output_dtypes)
         self.adds = adds
         self.explanation = explanation
+        self.guard = guard
 
     def __call__(self, *inputs, out=None):
         """The outputs, as a list. Arrays must have the plan's dtypes."""
@@ -228,6 +231,8 @@ cdef class Plan:
             count *= cnp.PyArray_DIMS(<cnp.ndarray>model)[i]
         if count > SHORT:
             return None
+        if self.guard is not None and count:
+            self.guard([<object>inputs[i] for i in range(input_count)], None)
 
         for i in range(input_count):
             if cnp.PyArray_CheckExact(<object>inputs[i]):
@@ -269,6 +274,8 @@ cdef class Plan:
             raise Explained(self.explanation._replace(threads=self.program.threads_for(count, settings.threads)))
         if dry:
             return 0
+        if self.guard is not None and cnp.PyArray_MultiplyList(lengths, shape.dimensions):
+            self.guard(inputs, mask)
 
         for output in outputs:
             if output is None:

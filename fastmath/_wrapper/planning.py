@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from .._backends import Unsupported
 from .._dtypes import BOOL, FLOAT32, DType, computed_in, is_numeric
-from .._executor.lowering import Lowering, Unsupported
+from .._executor.lowering import Lowering
 from .._graph import Graph
 from .._table import Operation
+from . import guards
 from .explanation import Explanation
+from .guards import Guard
 from .launch import Plan
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from .device import DevicePlan
 
 #: An operand's dtype, or the type of a Python scalar, which yields to the dtypes beside it.
 Kind: TypeAlias = DType | type
@@ -39,6 +45,22 @@ def kind_of(operand: Any) -> Kind:
     return type(operand) if type(operand) in (bool, int, float, complex) else operand.dtype
 
 
+def _resolve(
+    operation: Operation, kinds: Sequence[Kind], out: DType | None, fixed: Signature | None, casting: Any
+) -> tuple[DType, ...]:
+    ufunc = getattr(np, operation.promotes_like or operation.name)
+    if ufunc.nin == len(kinds):
+        keywords = {} if fixed is None else {"signature": fixed}
+        return tuple(ufunc.resolve_dtypes((*kinds, out), casting=casting, **keywords))
+
+    # NumPy has no ufunc of three inputs. They take their common dtype, and one of two inputs checks each cast.
+    values = [kind for kind, code in zip(kinds, operation.codes, strict=False) if code == "T"]
+    common = fixed[-1] if fixed else np.result_type(*(kind() if isinstance(kind, type) else kind for kind in values))
+    for kind in values:
+        loop = ufunc.resolve_dtypes((kind, np.dtype(common), out), casting=casting, signature=(common,) * 3)
+    return tuple(loop[-1] if code == "T" else BOOL for code in operation.codes)
+
+
 def promote(
     operation: Operation,
     kinds: Sequence[Kind],
@@ -48,17 +70,22 @@ def promote(
     default_float: str,
 ) -> tuple[DType, ...]:
     """The loop's dtypes, the result's last. Raises what NumPy would."""
-    ufunc = getattr(np, operation.promotes_like or operation.name)
-    operands = tuple(BOOL if kind is bool else kind for kind in kinds)
+    operands = [BOOL if kind is bool else kind for kind in kinds]
     dtypes = [kind for kind in kinds if isinstance(kind, np.dtype)]
     may_narrow = default_float == "float32" and fixed is None and dtypes and all(d.kind in "biu" for d in dtypes)
-    if may_narrow and ufunc.resolve_dtypes((*operands, None))[-1].kind == "f":
+    if may_narrow and _resolve(operation, operands, None, None, "same_kind")[-1].kind == "f":
         fixed = (None,) * len(kinds) + (FLOAT32,)
-    if not dtypes:
-        # With no array to yield to, a Python scalar may as well be its default dtype.
-        operands = tuple(np.dtype(kind) if fixed is None else kind for kind in operands)
-    keywords = {} if fixed is None else {"signature": fixed}
-    return tuple(ufunc.resolve_dtypes((*operands, out), casting=casting, **keywords))
+    if not dtypes and fixed is None and len(kinds) == 1:
+        operands = [np.dtype(kind) for kind in operands]
+    return _resolve(operation, operands, out, fixed, casting)
+
+
+def with_infinities(operands: Sequence[Any], dtype: DType) -> tuple[Any, ...]:
+    """For a comparison of integers: a Python integer that the dtype cannot hold is as good as infinite."""
+    info = np.iinfo(dtype)
+    return tuple(
+        (np.inf if x > 0 else -np.inf) if type(x) is int and not info.min <= x <= info.max else x for x in operands
+    )
 
 
 def build_graph(
@@ -81,6 +108,41 @@ def _loses_imaginary_part(graph: Graph) -> bool:
     )
 
 
+def plan_graph(
+    graph: Graph, name: str, dtype: DType, adds: bool, guard: Guard | None, settings: Settings, on_device: bool
+) -> Plan | DevicePlan:
+    """Raises Unsupported if a node has no loop. `dtype` is the result's, before any cast to `out`."""
+    if on_device:
+        from .._backends.cuda.kernels import Kernels
+        from .device import DevicePlan
+
+        explanation = Explanation("cuda", None, 1, dtype, "the arrays are CuPy's")
+        return DevicePlan(Kernels(graph, name, adds), name, explanation, guard)
+
+    if _loses_imaginary_part(graph):
+        raise Unsupported("a cast discards imaginary parts")
+    lowering = Lowering(graph, settings.backend, settings.isa)
+    chosen = lowering.selections[-1]
+    why = f"{chosen.why}; a generic loop adds the result to out" if adds else chosen.why
+    input_count = graph.input_count - adds * len(graph.outputs)
+    return Plan(
+        lowering.program(),
+        name,
+        [node.dtype for node in graph.nodes[:input_count]],
+        [graph.dtype(value) for value in graph.outputs],
+        adds,
+        Explanation(chosen.backend, chosen.isa, 1, dtype, why),
+        guard,
+    )
+
+
+def require_loop(operation: Operation, loop: Sequence[DType]) -> None:
+    if not all(map(is_numeric, loop)):
+        raise Unsupported(f"fastmath has no loops for {loop[0]}")
+    if len({dtype for dtype, code in zip(loop, operation.codes, strict=True) if code == "T"}) > 1:
+        raise Unsupported(f"{operation.public_name} has no loop for {', '.join(map(str, loop[:-1]))}")
+
+
 def plan(
     operation: Operation,
     inputs: Sequence[Any],
@@ -89,36 +151,18 @@ def plan(
     casting: Any,
     adds: bool,
     settings: Settings,
-) -> Plan | Explanation:
+    on_device: bool,
+) -> Plan | DevicePlan | Explanation:
     """A plan, or the explanation of why the call goes to NumPy."""
     kinds = [kind_of(operand) for operand in inputs]
     out_dtype = None if out is None else out.dtype
     promoted_with = None if adds else out_dtype
     loop = promote(operation, kinds[: operation.input_count], promoted_with, fixed, casting, settings.default_float)
     sum_dtype = np.add.resolve_dtypes((out_dtype, loop[-1], out_dtype), casting=casting)[-1] if adds else None
-
-    def declined(why: str) -> Explanation:
-        return Explanation("numpy", None, 1, loop[-1], why)
-
-    if not all(map(is_numeric, loop)):
-        return declined(f"fastmath has no loops for {loop[0]}")
-    if len({dtype for dtype, code in zip(loop, operation.codes, strict=True) if code == "T"}) > 1:
-        return declined(f"{operation.name} has no loop for these dtypes")
-    graph = build_graph(operation, kinds, loop, out_dtype, sum_dtype)
-    if _loses_imaginary_part(graph):
-        return declined("a cast discards imaginary parts")
     try:
-        lowering = Lowering(graph, settings.backend, settings.isa)
+        require_loop(operation, loop)
+        graph = build_graph(operation, kinds, loop, out_dtype, sum_dtype)
+        guard = guards.for_call(operation, loop, kinds)
+        return plan_graph(graph, operation.public_name, loop[-1], adds, guard, settings, on_device)
     except Unsupported as error:
-        return declined(str(error))
-
-    (chosen,) = lowering.selections
-    why = f"{chosen.why}; a generic loop adds the result to out" if adds else chosen.why
-    return Plan(
-        lowering.program(),
-        operation.name,
-        [node.dtype for node in graph.nodes[: len(kinds)]],
-        [loop[-1] if out is None else out.dtype],
-        adds,
-        Explanation(chosen.backend, chosen.isa, 1, loop[-1], why),
-    )
+        return Explanation("numpy", None, 1, loop[-1], f"{error}{', so NumPy passes it to CuPy' * on_device}")

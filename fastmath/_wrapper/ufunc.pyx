@@ -17,7 +17,7 @@ from fastmath._wrapper.settings cimport Settings, current
 
 import numpy as np
 
-from fastmath._dtypes import is_bfloat16
+from fastmath._dtypes import is_bfloat16, is_device_array
 from fastmath._wrapper import description, fallback, planning
 
 cnp.import_array()
@@ -115,7 +115,10 @@ cdef object vectorcall(Ufunc function, PyObject** arguments, size_t flagged_coun
     if name_count == 0 or (name_count == 1 and count == function.nin and (<tuple>names)[0] == "out"):
         if 0 <= count + name_count - function.nin <= 1:
             out = <object>arguments[function.nin] if count + name_count > function.nin else None
-            result = function.call_short(arguments, out)
+            try:
+                result = function.call_short(arguments, out)
+            except OverflowError:
+                result = None
             if result is not None:
                 return result
     return function.call(
@@ -143,7 +146,7 @@ cdef class Ufunc:
         self.plans = {}
         self.entry = <void*>vectorcall
         fastmath_use_vectorcall(self, &self.entry)
-        self.__name__ = self.__qualname__ = operation.name
+        self.__name__ = self.__qualname__ = operation.public_name
         self.__module__ = "fastmath"
         self.__doc__ = description.docstring(operation)
 
@@ -200,33 +203,48 @@ cdef class Ufunc:
 
         cdef Settings settings = current()
         cdef int kind = kind_of_output(out)
+        cdef bint on_device = where is not True and is_device_array(where)
+        cdef bint foreign = where is not True and not on_device and fallback.overrides_ufuncs(where)
+        if kind == FOREIGN and is_device_array(out):
+            on_device, kind = True, kind_of_dtype(out.dtype)
+        foreign |= kind == FOREIGN
         cdef uint64_t key = key_of_call(settings, keywords.casting, keywords.request == ADD, kind)
-        cdef bint foreign = kind == FOREIGN or (where is not True and fallback.overrides_ufuncs(where))
         for i in range(self.nin):
             kind = kind_of(inputs[i], self.nin == 1)
             if kind == FOREIGN and (type(inputs[i]) in (list, tuple, range, int) or isinstance(inputs[i], np.generic)):
                 inputs[i] = np.asarray(inputs[i])
                 kind = kind_of(inputs[i], False)
+            elif kind == FOREIGN and is_device_array(inputs[i]):
+                on_device, kind = True, kind_of_dtype(inputs[i].dtype)
             foreign |= kind == FOREIGN
             key = key << 6 | kind
         if foreign:
             return fallback.call(self, arguments, named, out, None)
 
+        key |= <uint64_t>on_device << 63
         plan = self.known_plan(key) if fixed is None else self.plans.get((key, fixed))
         if plan is None:
             casting = named.get("casting", "same_kind")
-            plan = planning.plan(self._operation, inputs, out, fixed, casting, keywords.request == ADD, settings)
+            adds = keywords.request == ADD
+            plan = planning.plan(self._operation, inputs, out, fixed, casting, adds, settings, on_device)
             self.plans[key if fixed is None else (key, fixed)] = plan
-        if type(plan) is not Plan:
+        if isinstance(plan, tuple):
             return fallback.call(self, arguments, named, out, plan)
 
-        cdef cnp.ndarray mask = None
-        if where is not True:
-            mask = cnp.PyArray_FROM_OT(where, cnp.NPY_BOOL)
-            if out is None and "out" not in named and count == self.nin:
-                fallback.warn_of_where_without_out()
+        if where is not True and out is None and "out" not in named and count == self.nin:
+            fallback.warn_of_where_without_out()
         cdef list outputs = [out]
-        (<Plan>plan).launch(inputs, outputs, mask, keywords.order, settings, keywords.request == SKIP)
+        try:
+            if on_device:
+                plan.launch(inputs, outputs, where, "ACFK"[keywords.order + 1], settings, keywords.request == SKIP)
+                return outputs[0]
+            mask = None if where is True else cnp.PyArray_FROM_OT(where, cnp.NPY_BOOL)
+            (<Plan>plan).launch(inputs, outputs, <cnp.ndarray>mask, keywords.order, settings, keywords.request == SKIP)
+        except OverflowError:
+            integers = [x.dtype for x in inputs if hasattr(x, "dtype") and x.dtype.kind in "iu"]
+            if self._operation.signature != "TT->?" or not integers:
+                raise
+            return self.call(planning.with_infinities(arguments, integers[0]), named)
         cdef cnp.ndarray result = <cnp.ndarray>outputs[0]
         if out is None and cnp.PyArray_NDIM(result) == 0 and not keywords.keeps_array:
             return PyArray_ToScalar(cnp.PyArray_DATA(result), result)
@@ -281,10 +299,18 @@ cdef class Ufunc:
         return [*object.__dir__(self), *fallback.NUMPY_ATTRIBUTES]
 
     def __reduce__(self):
-        return self.__name__
+        row = self._operation
+        return row.name if row.public and not row.parameters else (private_ufunc, (row.name,))
 
     def __repr__(self):
         return f"<fastmath ufunc {self._operation.name!r}>"
+
+
+def private_ufunc(name):
+    """For pickles. A public function is pickled as its name."""
+    from fastmath._functions.rows import UFUNCS
+
+    return UFUNCS[name]
 
 
 cdef object only_output(out):

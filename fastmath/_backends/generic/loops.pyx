@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from fastmath._backends.loop cimport (
     LoopFunction,
@@ -73,6 +74,7 @@ cdef struct Details:
     cnp.npy_intp sizes[max_loop_inputs + 1]
     int type_number
     int parts
+    char constant[32]
 
 
 cdef class Context:
@@ -132,6 +134,12 @@ cdef int add_up(const Tile* tile) noexcept nogil:
     return 0
 
 
+cdef int write_constant(const Tile* tile) noexcept nogil:
+    cdef const Details* details = <const Details*>tile.context
+    memcpy(tile.output, details.constant, details.sizes[0])
+    return 0
+
+
 cdef int call_inner_loop(const Tile* tile) noexcept nogil:
     cdef const Details* details = <const Details*>tile.context
     cdef char* operands[max_loop_inputs + 1]
@@ -153,6 +161,14 @@ def accumulate_loop(cnp.dtype dtype, str isa):
     if isa == "avx512":
         return context.loop(accumulate_with_avx512, 1)
     return context.loop(accumulate_with_avx2 if isa == "avx2" else accumulate, 1)
+
+
+def constant_loop(bytes value):
+    """Has no inputs, so the executor asks it for one element that stands for all."""
+    cdef Context context = Context()
+    context.details.sizes[0] = min(len(value), <Py_ssize_t>sizeof(context.details.constant))
+    memcpy(context.details.constant, <const char*>value, context.details.sizes[0])
+    return context.loop(write_constant, 0)
 
 
 def sum_loop():

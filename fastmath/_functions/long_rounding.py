@@ -1,0 +1,42 @@
+"""`round` on long double, which no kernel serves."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+#: Beyond this many decimals either way, every long double is unchanged or becomes zero.
+_FURTHEST = 5000
+_DIGITS_END = np.ldexp(np.longdouble(1), np.finfo(np.longdouble).nmant + 1)
+
+
+def _exactly(x: Any, decimals: int, away: bool) -> Any:
+    if not np.isfinite(x):
+        return x
+    scaled = abs(Fraction(*x.as_integer_ratio())) * Fraction(10) ** decimals
+    if scaled >= int(_DIGITS_END):
+        return x
+    whole = math.floor(scaled + Fraction(1, 2)) if away else round(scaled)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # NumPy calls a subnormal result an overflow
+        size = np.longdouble(f"{whole}e{-decimals}")
+    # The product overflows as the result did, under the caller's error state.
+    return np.copysign(size if np.isfinite(size) else np.finfo(np.longdouble).max * 2, x)
+
+
+def round_long_double(x: Any, decimals: int, away: bool, exact: bool, scale: float) -> Any:
+    """`scale` is NumPy's power of ten."""
+    if exact or math.isinf(scale):
+        result = np.empty_like(x)
+        decimals = max(-_FURTHEST, min(decimals, _FURTHEST))
+        np.asarray(result).flat = [_exactly(value, decimals, away) for value in np.asarray(x).flat]
+        return result
+    with np.errstate(all="ignore"):
+        scaled = x * scale if decimals >= 0 else x / scale
+        has_digit = abs(scaled) < _DIGITS_END
+        whole = np.trunc(scaled + np.copysign(np.nextafter(np.longdouble(0.5), 0), x)) if away else np.rint(scaled)
+    return (np.divide if decimals >= 0 else np.multiply)(whole, scale, out=x.copy(order="K"), where=has_digit)

@@ -1,0 +1,140 @@
+"""`round`: which kernel serves a dtype and a number of decimals."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from .._dtypes import DType, computed_in, is_device_array, is_numeric
+from .._wrapper.fallback import runs_on_fastmath
+from .._wrapper.ufunc import Ufunc
+from .rows import UFUNCS
+
+#: Beyond this many decimals either way, every float32 and float64 is unchanged or becomes zero.
+_FURTHEST = 400
+_LONG_DOUBLE = np.dtype(np.longdouble)
+
+
+def _numpys_power_of_ten(exponent: int) -> float:
+    """NumPy multiplies by ten again and again, so above 10^22 this is not always the nearest float."""
+    power = 1.0
+    for _ in range(min(exponent, _FURTHEST)):
+        power *= 10
+    return power
+
+
+@functools.lru_cache(maxsize=1024)
+def kernel_for(dtype: DType, decimals: int, away: bool, exact: bool) -> tuple[Ufunc, tuple[Any, ...]]:
+    """A function and its parameters, for an integer or a float up to float64."""
+    places = min(abs(decimals), _FURTHEST)
+    if dtype.kind in "iu":
+        half = 10**places // 2
+        if decimals >= 0:
+            return UFUNCS["positive"], ()
+        return UFUNCS["round_integer"], (half if half <= np.iinfo(dtype).max else 0, int(away))
+    if decimals == 0 and not away:
+        return UFUNCS["rint"], ()
+
+    info, scale = np.finfo(computed_in(dtype)), _numpys_power_of_ten(places)
+    name = "round_fraction" if decimals >= 0 else "round_tens"
+    if exact and 5**places < 2 ** (info.nmant + 1):
+        return UFUNCS[f"{name}_exact"], (scale, float(away))
+    if exact or scale > float(info.max):
+        return UFUNCS["round_far"], (float(places if decimals > 0 else -places), float(away))
+    return UFUNCS[f"{name}_away" if away else name], (scale,)
+
+
+def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
+    if x.dtype.kind == "c":
+        result = np.empty_like(x)
+        for part in ("real", "imag"):
+            round(getattr(x, part), decimals, getattr(result, part), ties=ties, exact=exact)
+        return result
+
+    from .long_rounding import round_long_double
+
+    return round_long_double(x, decimals, ties == "away", exact, _numpys_power_of_ten(abs(decimals)))
+
+
+def round(
+    x: Any, decimals: int = 0, out: Any = None, *, ties: str = "even", exact: bool = False, req: str = "write"
+) -> Any:
+    """Round to a number of decimal places, which is negative for tens, hundreds and so on.
+
+    The bits are NumPy's, except where its scaling damages the value: nothing overflows on the way, a value too large
+    to have such a digit is unchanged, and integers are rounded in integer arithmetic. float16 and bfloat16 are rounded
+    as float32. A result that does not fit is infinite, or wraps for integers, with an overflow warning.
+
+    Parameters
+    ----------
+    x : array_like
+    decimals : int
+    out : ndarray, optional
+    ties : {"even", "away"}
+        Where a half goes: to the even neighbour, or away from zero.
+    exact : bool
+        Round the true binary value, as Python's ``round`` does, in place of ``x * 10**decimals`` as a float.
+    req : {"write", "add", "null"}
+        As for an element-wise function.
+
+    Examples
+    --------
+    >>> fm.round([-0.5, -0.2, 0.6, 1.5], ties="away")
+    array([-1., -0.,  1.,  2.])
+    >>> fm.round([0.015, 0.025, 0.155], 2, exact=True)
+    array([0.01, 0.03, 0.15])
+    """
+    if type(decimals) is not int:
+        if not hasattr(decimals, "__index__"):
+            raise TypeError(f"decimals must be an integer, not {decimals!r}")
+        decimals = operator.index(decimals)
+    if type(ties) is not str or ties not in ("even", "away"):
+        raise ValueError(f"ties must be 'even' or 'away', not {ties!r}")
+    if not isinstance(exact, (bool, np.bool_)):
+        raise TypeError(f"exact must be True or False, not {exact!r}")
+    if type(x) is not np.ndarray and not isinstance(x, np.ndarray) and not runs_on_fastmath(x):
+        if not isinstance(x, np.generic) and hasattr(x, "round"):
+            return _round_foreign(x, decimals, out, ties, exact, req)
+        x = np.asarray(x)
+
+    dtype = x.dtype
+    if dtype.kind == "b":
+        return round(UFUNCS["rint"](x), min(decimals, 0), out, req=req)
+    if not is_numeric(dtype):
+        return _round_foreign(x, decimals, out, ties, exact, req)
+    if dtype.kind == "c" or dtype.type is _LONG_DOUBLE.type:
+        x, (function, parameters) = _rounded_by_parts(x, decimals, ties, exact), (UFUNCS["positive"], ())
+    else:
+        function, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
+    if type(req) is str and req == "write":
+        return function(x, *parameters) if out is None else function(x, *parameters, out=out)
+    return function(x, *parameters, out=out, req=req)
+
+
+def _round_foreign(x: Any, decimals: int, out: Any, ties: str, exact: bool, req: str) -> Any:
+    if (ties, exact, req) != ("even", False, "write"):
+        kind = x.dtype if isinstance(x, np.ndarray) else type(x).__name__
+        raise TypeError(f"round takes `ties`, `exact` and `req` for arrays of numbers, not for {kind}")
+    return np.round(x, decimals, out)
+
+
+def round_(x: Any, decimals: int = 0, *, ties: str = "even", exact: bool = False) -> Any:
+    """`round` in place. It returns `x`, which must be a writeable array. NumPy 1's ``round_`` made a copy.
+
+    Examples
+    --------
+    >>> x = np.array([1.26, 2.5])
+    >>> fm.round_(x, 1) is x, x
+    (True, array([1.3, 2.5]))
+    """
+    if not (isinstance(x, np.ndarray) or is_device_array(x)):
+        raise TypeError(f"round_ works in place, so it needs an array, not {type(x).__name__}: use round")
+    if isinstance(x, np.ndarray) and not x.flags.writeable:
+        raise ValueError("round_ works in place, but the array is read-only: use round")
+    return round(x, decimals, x, ties=ties, exact=exact)
+
+
+round.__module__ = round_.__module__ = "fastmath"

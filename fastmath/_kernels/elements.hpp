@@ -1,0 +1,69 @@
+// What a GPU thread needs around a kernel: casts, calls on plain elements, and wide loads.
+// A float32 passes only through lane operations, which do not flush subnormals.
+#pragma once
+#include "halves.hpp"
+
+namespace fastmath {
+
+template <class T> using Stored = Either<is_same<T, b8>, u8, Either<is_same<T, f16> || is_same<T, bf16>, u16, T>>;
+
+// Rounded so that rounding it again to float16 gives what rounding once would: an inexact result is odd.
+KERNEL f32 narrow_to_odd(f64 x) {
+  const f32 nearest = native::narrow(&x);
+  const F64 back = Widened(F32(nearest))[0];
+  if (!any((back < x) | (back > x))) return nearest;
+  return from_bits((bits(F32(nearest)) - u32(any(abs(back) > abs(F64(x))))) | 1).raw;
+}
+
+template <class From, class To> KERNEL Stored<To> convert(Stored<From> x) {
+  if constexpr (is_same<From, b8>) {
+    return To(x != 0);
+  } else if constexpr (is_same<From, bf16>) {
+    return from_bfloat16(x);
+  } else if constexpr (is_same<To, bf16>) {
+    return to_bfloat16(x);
+  } else if constexpr (is_same<From, f64> && is_same<To, f16>) {
+    return convert<f32, f16>(narrow_to_odd(x));
+  } else if constexpr (is_same<From, f16>) {
+#if defined(FASTMATH_HAS_FLOAT16)
+    return native::load_float16(&x);
+#else
+    return from_float16(x);
+#endif
+  } else if constexpr (is_same<To, f16>) {
+    u16 half;
+#if defined(FASTMATH_HAS_FLOAT16)
+    native::store_float16(&half, x);
+#else
+    int ignored = 0;
+    half = to_float16(x, ignored);
+#endif
+    return half;
+  } else if constexpr (is_same<To, b8>) {
+    return any(Lanes<From>(x) != 0);
+  } else if constexpr (is_same<From, f32>) {
+    return To(Widened(F32(x))[0].raw);
+  } else if constexpr (is_same<From, f64> && is_same<To, f32>) {
+    return native::narrow(&x);
+  } else {
+    return To(x);
+  }
+}
+
+template <class T> KERNEL T element_of(Lanes<T> x) { return x.raw; }
+template <int Size> KERNEL u8 element_of(LaneMask<Size> x) { return x.flags; }
+
+// An element's bits, from a variable of the same size whose type is CuPy's.
+template <class T, class Theirs> KERNEL Stored<T>& as_stored(const Theirs& x) {
+  static_assert(sizeof(Stored<T>) == sizeof x, "an element keeps its size");
+  return *reinterpret_cast<Stored<T>*>(const_cast<Theirs*>(&x));
+}
+
+// Elements that one instruction loads or stores.
+template <class T, int Count> struct alignas(sizeof(Stored<T>) * Count) Pack {
+  Stored<T> elements[Count];
+
+  static KERNEL Pack& at(Stored<T>* data, i64 index) { return reinterpret_cast<Pack*>(data)[index]; }
+};
+
+}  // namespace fastmath

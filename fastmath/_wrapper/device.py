@@ -1,0 +1,154 @@
+"""From CuPy's arrays to a GPU kernel: the device, broadcasting, allocation and overlap."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._backends.cuda.kernels import Kernels, scalar
+from .._dtypes import BOOL, is_device_array
+from .explanation import Explanation
+from .launch import Explained
+
+if TYPE_CHECKING:
+    from .settings import Settings
+
+
+def device_of(name: str, operands: Sequence[Any]) -> int:
+    """The one device that the arrays are on. Scalars may come from the host."""
+    devices = set()
+    for operand in operands:
+        if is_device_array(operand):
+            devices.add(operand.data.device_id)
+        elif isinstance(operand, (np.ndarray, list, tuple)):
+            raise TypeError(
+                f"{name} was given both host and GPU arrays: move one to the GPU with cupy.asarray(x), "
+                "or the other to the host with x.get()"
+            )
+    if len(devices) > 1:
+        raise ValueError(
+            f"{name} was given arrays on the GPUs {sorted(devices)}: "
+            f"move them to one, as in `with cupy.cuda.Device({min(devices)}): x = cupy.asarray(x)`"
+        )
+    return devices.pop()  # type: ignore[no-any-return]
+
+
+def _mask(where: Any) -> Any:
+    """None if every element is chosen."""
+    if not is_device_array(where):
+        return None if where else np.False_
+    if where.dtype != BOOL:
+        raise TypeError(f"Cannot cast array data from {where.dtype!r} to {BOOL!r} according to the rule 'safe'")
+    return where
+
+
+def _common_shape(arrays: Sequence[Any], outputs: Sequence[Any]) -> tuple[int, ...]:
+    shapes = {array.shape for array in arrays}
+    shape: tuple[int, ...] = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*(x.shape for x in arrays))
+    for output in outputs:
+        if output is not None and output.shape != shape:
+            raise ValueError(
+                f"non-broadcastable output operand with shape {output.shape} doesn't match the broadcast shape {shape}"
+            )
+    return shape
+
+
+def _axes_by_stride(array: Any) -> list[int]:
+    return sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+
+
+def _axes_like_numpy(arrays: Sequence[Any], order: str) -> list[int]:
+    """The result's axes, outermost first. NumPy decides, on tiny stand-ins whose elements it never reads."""
+    stand_ins: list[Any] = [
+        np.lib.stride_tricks.as_strided(np.empty(1, x.dtype), [2 if n > 1 else 1 for n in x.shape], x.strides)
+        for x in arrays
+    ]
+    if order == "A":
+        order = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
+    flags: Any = [["readonly"]] * len(arrays) + [["writeonly", "allocate"]]
+    dtypes: Any = [None] * len(arrays) + [BOOL]
+    return _axes_by_stride(np.nditer([*stand_ins, None], op_flags=flags, op_dtypes=dtypes, order=order).operands[-1])  # type: ignore[call-overload]
+
+
+def _safe_from(source: Any, target: Any) -> Any:
+    """An ElementwiseKernel checks no overlap."""
+    if source is target or not is_device_array(source) or not sys.modules["cupy"].may_share_memory(source, target):
+        return source
+    same = all(getattr(source, name) == getattr(target, name) for name in ("shape", "strides", "itemsize"))
+    return source if same and source.data.ptr == target.data.ptr else source.copy()
+
+
+class DevicePlan:
+    """What `Plan` is to the CPU. Work goes to the current stream of the arrays' device."""
+
+    def __init__(
+        self, kernels: Kernels, name: str, explanation: Explanation, guard: Callable[[list[Any], Any], None] | None
+    ) -> None:
+        self.kernels, self.name, self.explanation, self.guard = kernels, name, explanation, guard
+        self.input_dtypes = kernels.input_dtypes
+
+    def launch(
+        self, inputs: list[Any], outputs: list[Any], where: Any, order: str, settings: Settings, dry: bool
+    ) -> None:
+        """Fills in each output that is None. A dry launch only checks."""
+        cupy, operands = sys.modules["cupy"], (*inputs, *outputs, where)
+        device, mask = device_of(self.name, operands), _mask(where)
+        arrays = [x for x in operands if isinstance(x, cupy.ndarray)]
+        shape = _common_shape(arrays, outputs)
+        if settings.explaining:
+            raise Explained(self.explanation)
+        if dry:
+            return
+        if device == cupy.cuda.runtime.getDevice():
+            self._run(inputs, outputs, mask, arrays, shape, order)
+        else:
+            with cupy.cuda.Device(device):
+                self._run(inputs, outputs, mask, arrays, shape, order)
+
+    def _run(
+        self, inputs: list[Any], outputs: list[Any], mask: Any, arrays: list[Any], shape: tuple[int, ...], order: str
+    ) -> None:
+        cupy = sys.modules["cupy"]
+        if self.guard and 0 not in shape:
+            self.guard(inputs, mask)
+        are_arrays = tuple([isinstance(x, cupy.ndarray) for x in inputs])
+        inputs = [
+            x if is_array else scalar(x, dtype)
+            for x, is_array, dtype in zip(inputs, are_arrays, self.input_dtypes, strict=True)
+        ]
+        in_c_order = len(shape) < 2 or (order in "KC" and all([x.flags.c_contiguous for x in arrays]))
+        for index, output in enumerate(outputs):
+            if output is not None:
+                inputs, mask = [_safe_from(x, output) for x in inputs], _safe_from(mask, output)
+            elif in_c_order:
+                outputs[index] = cupy.empty(shape, self.kernels.output_dtypes[index])
+            else:
+                axes = _axes_like_numpy(arrays, order)
+                packed = cupy.empty([shape[axis] for axis in axes], self.kernels.output_dtypes[index])
+                outputs[index] = packed.transpose([axes.index(axis) for axis in range(len(axes))])
+
+        operands = [*inputs, *(() if mask is None else (mask,)), *outputs]
+        if not in_c_order:
+            # Neighbouring threads then write neighbouring elements.
+            axes = _axes_by_stride(outputs[0])
+            operands = [
+                cupy.broadcast_to(x, shape).transpose(axes) if isinstance(x, cupy.ndarray) else x for x in operands
+            ]
+        if mask is None and self._run_wide(operands, are_arrays):
+            return
+        self.kernels.strided(are_arrays, mask is not None)(*operands)
+
+    def _run_wide(self, operands: list[Any], are_arrays: tuple[bool, ...]) -> bool:
+        kernel, width = self.kernels.wide(are_arrays)
+        count = operands[-1].size
+        for x in operands:
+            if not isinstance(x, np.generic) and (
+                x.size != count or not x.flags.c_contiguous or x.data.ptr % (width * x.itemsize)
+            ):
+                return False
+        first_output = len(are_arrays)
+        kernel(*operands[:first_output], np.int64(count), *operands[first_output:], size=-(-count // width))
+        return True

@@ -1,0 +1,172 @@
+"""A stand-in for CuPy that runs an ElementwiseKernel's source on the host, to test the launch code with no GPU.
+
+It has only what fastmath uses, and refuses what CuPy refuses. It proves nothing about a real GPU.
+"""
+
+import contextlib
+import ctypes
+import functools
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from fastmath._backends.cuda.headers import KERNELS
+
+#: The name and device of each kernel that has run.
+launches = []
+_current_device = [0]
+
+
+@contextlib.contextmanager
+def _device(number):
+    _current_device.append(number)
+    try:
+        yield
+    finally:
+        _current_device.pop()
+
+
+cuda = SimpleNamespace(Device=_device, runtime=SimpleNamespace(getDevice=lambda: _current_device[-1]))
+
+
+def _on_host(value):
+    if isinstance(value, (tuple, list)):
+        return type(value)(map(_on_host, value))
+    return value._host if isinstance(value, ndarray) else value
+
+
+def _forward(function, device, *arguments, **keywords):
+    result = function(*_on_host(arguments), **{name: _on_host(value) for name, value in keywords.items()})
+    return ndarray(np.asarray(result), device) if isinstance(result, (np.ndarray, np.generic)) else result
+
+
+class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
+    def __init__(self, host, device):
+        self._host = host
+        self.data = SimpleNamespace(ptr=host.ctypes.data, device_id=device)
+
+    def __getattr__(self, name):
+        if name in ("shape", "strides", "dtype", "ndim", "size", "itemsize", "nbytes"):
+            return getattr(self._host, name)
+        if name == "flags":
+            return SimpleNamespace(
+                c_contiguous=self._host.flags.c_contiguous, f_contiguous=self._host.flags.f_contiguous
+            )
+        if name in ("T", "real", "imag"):
+            return ndarray(getattr(self._host, name), self.data.device_id)
+        if name in ("transpose", "reshape", "ravel", "copy", "view", "astype", "min", "max", "any", "sum", "fill"):
+            return functools.partial(_forward, getattr(self._host, name), self.data.device_id)
+        raise AttributeError(name)
+
+    def __getitem__(self, index):
+        return _forward(self._host.__getitem__, self.data.device_id, index)
+
+    def __bool__(self):
+        return bool(self._host)
+
+    def __array__(self, *arguments, **keywords):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed.")
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
+        return _forward(getattr(ufunc, method), self.data.device_id, *inputs, **keywords)
+
+    def __array_function__(self, function, types, arguments, keywords):
+        return _forward(function, self.data.device_id, *arguments, **keywords)
+
+    def get(self):
+        return self._host.copy(order="K")
+
+
+def empty(shape, dtype):
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.full(size + 256, 0xAB, np.uint8)
+    start = -memory.ctypes.data % 256
+    return ndarray(memory[start : start + size].view(dtype).reshape(shape), _current_device[-1])
+
+
+def asarray(x):
+    x = np.asarray(_on_host(x))
+    result = empty(x.shape, x.dtype)
+    result._host[...] = x
+    return result
+
+
+def zeros(shape, dtype):
+    return asarray(np.zeros(shape, dtype))
+
+
+def broadcast_to(x, shape):
+    return ndarray(np.broadcast_to(x._host, shape), x.data.device_id)
+
+
+def may_share_memory(a, b):
+    return np.may_share_memory(a._host, b._host)
+
+
+_PROGRAM = """
+{preamble}
+template <int Size> struct Opaque {{ alignas(Size) char bytes[Size]; }};
+extern "C" void run(char** data, const long* offsets, long size) {{
+  for (long i = 0; i < size; i++) {{
+    {declarations}
+    {operation};
+  }}
+}}
+"""
+
+
+@functools.cache
+def _compile(source):
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder, "kernel.so")
+        flags = ["-std=c++17", "-ffp-contract=off", "-shared", "-fPIC", f"-I{KERNELS / 'lanes'}"]
+        subprocess.run(["g++", *flags, "-x", "c++", "-", "-o", library], input=source, text=True, check=True)
+        return ctypes.CDLL(library).run
+
+
+def _c_type(dtype):
+    if dtype.kind in "iu":
+        return f"fastmath::{dtype.kind}{8 * dtype.itemsize}"
+    return {"bool": "bool", "float32": "float", "float64": "double"}.get(dtype.name, "Opaque<2>")
+
+
+def _offsets(x, shape):
+    strides = np.broadcast_to(x, shape).strides
+    terms = [index * stride for index, stride in zip(np.indices(shape, sparse=True), strides, strict=True)]
+    return sum(terms, np.zeros(shape, int)).ravel()
+
+
+class ElementwiseKernel:
+    def __init__(self, in_params, out_params, operation, name, preamble, options, no_return):
+        self.name, self._input_count = name, len(in_params.split(","))
+        words = [parameter.split() for parameter in f"{in_params},{out_params}".split(",")]
+        self._parameters = [(each[0] == "raw", np.dtype(each[-2]), each[-1]) for each in words]
+        declarations = []
+        for k, (raw, dtype, variable) in enumerate(self._parameters):
+            pointer = f"({'const ' * (k < self._input_count)}{_c_type(dtype)}*)"
+            value = f"{pointer}data[{k}]" if raw else f"*{pointer}(data[{k}] + offsets[{k} * size + i])"
+            declarations.append(f"auto{'' if raw else '&'} {variable} = {value};")
+        self._source = _PROGRAM.format(preamble=preamble, declarations="\n".join(declarations), operation=operation)
+
+    def __call__(self, *arguments, size=None):
+        hosts, shapes = [], []
+        for x, (raw, dtype, _) in zip(arguments, self._parameters, strict=True):
+            assert isinstance(x, (ndarray, np.generic)), f"Unsupported type {type(x)}"
+            assert x.dtype == dtype, "Type is mismatched"
+            assert isinstance(x, np.generic) or x.data.device_id == _current_device[-1], "not the current device"
+            assert not raw or x.flags.c_contiguous, "this stand-in indexes only contiguous raw arrays"
+            hosts.append(np.asarray(_on_host(x)))
+            shapes += [x.shape] * (isinstance(x, ndarray) and not raw)
+        assert (size is None) == bool(shapes), "size is given if and only if all arrays are raw"
+        shape = np.broadcast_shapes(*shapes) if shapes else (size,)
+        assert size is not None or all(x.shape == shape for x in hosts[self._input_count :]), "Out shape is mismatched"
+        if 0 in shape:
+            return
+        raws = [raw for raw, _, _ in self._parameters]
+        offsets = np.array([_offsets(np.array(0) if raw else x, shape) for x, raw in zip(hosts, raws, strict=True)])
+        data = (ctypes.c_void_p * len(hosts))(*(x.ctypes.data for x in hosts))
+        launches.append((self.name, _current_device[-1]))
+        _compile(self._source)(data, ctypes.c_void_p(offsets.ctypes.data), ctypes.c_long(offsets.shape[1]))

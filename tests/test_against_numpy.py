@@ -1,0 +1,129 @@
+"""The functions whose results are exact or correctly rounded, compared with NumPy's in value, dtype, warning and error."""
+
+import itertools
+import warnings
+
+import numpy as np
+import pytest
+from support import FLOATS, HALVES, INTEGERS, assert_same_bits, edge_values, errors_raised, name_of
+
+import fastmath as fm
+from fastmath._bench.errors import ulp_errors
+from fastmath._functions.rows import UFUNCS
+from fastmath._table import OPERATIONS
+
+ROWS = [row for row in OPERATIONS.values() if not row.promotes_like and (not row.is_approximate or row.name == "power")]
+UNARY, BINARY = ([row for row in ROWS if row.input_count == count] for count in (1, 2))
+REALS = [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS]
+OTHERS = [np.dtype(code) for code in "gFD"]
+SCALARS = [True, 0, 2, -1, 7, 300, -(2**40), 2**63, 2**70, 0.0, -0.5, 2.0, 0.1, 1e300, np.nan, np.inf]
+SCALARS += [np.int8(-3), np.uint64(5), np.float16(1.5), np.float32(-2), np.float64(3)]
+
+
+def outcome(call):
+    """The result and its floating-point errors, or the exception's type."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            return errors_raised(call)
+    except (TypeError, ValueError, OverflowError) as error:
+        return type(error), None
+
+
+def assert_agrees(row, operands, run):
+    expected, expected_errors = outcome(lambda: getattr(np, row.name)(*operands))
+    result, errors = outcome(lambda: run(UFUNCS[row.name], *operands))
+    context = (row.name, [getattr(x, "dtype", x) for x in operands])
+    if expected_errors is None or errors is None:
+        assert result is expected, context
+        return None
+    if row.name == "power" and expected.dtype.kind not in "iu":
+        # Its own tests have the values. NumPy's are not always within 1 ULP, nor C99's.
+        assert (result.dtype, result.shape) == (expected.dtype, expected.shape), context
+        return None
+    if row.name in ("minimum", "maximum", "sign") and expected.dtype.kind in "fV":
+        # Which zero NumPy picks depends on the dtype and the CPU.
+        result, expected = (np.where(x == 0, np.zeros_like(x), x) for x in (result, expected))
+    if row.name == "reciprocal" and expected.dtype.kind in "iu":
+        expected = np.where(operands[0] == 0, 0, expected).astype(expected.dtype)
+    try:
+        assert_same_bits(result, expected)
+    except AssertionError as error:
+        raise AssertionError(context) from error
+    if expected.dtype.kind == "V" or any(getattr(x, "dtype", np.dtype(int)).kind == "V" for x in operands):
+        return None  # ml_dtypes lets the flags of its comparisons and conversions stand, or lose them, by chance
+    return errors - {"underflow"}, expected_errors - {"underflow"}, context
+
+
+def check(row, operands, place):
+    def run(function, *arguments):
+        return place.get(function(*map(place.put, arguments)))
+
+    compared = assert_agrees(row, operands, run)
+    if compared and place.is_host:
+        assert compared[0] == compared[1], compared[2]
+
+
+def every_pair(first, second):
+    return [x.ravel() for x in np.meshgrid(edge_values(first), edge_values(second))]
+
+
+@pytest.mark.parametrize("row", UNARY, ids=name_of)
+def test_one_array(real_place, row):
+    for dtype in REALS + OTHERS * real_place.is_host:
+        check(row, [edge_values(dtype)], real_place)
+
+
+@pytest.mark.parametrize("row", BINARY, ids=name_of)
+def test_two_arrays(real_place, row):
+    dtypes = REALS + OTHERS if real_place.is_host else REALS[::3]
+    for first, second in {*itertools.product(dtypes, repeat=2), *zip(REALS, REALS, strict=True)}:
+        x, y = every_pair(first, second)
+        check(row, [x, y], real_place)
+        if row.name == "power" and second.kind == "i":
+            check(row, [x[y >= 0], y[y >= 0]], real_place)
+
+
+@pytest.mark.parametrize("row", BINARY, ids=name_of)
+def test_an_array_and_a_scalar_on_either_side(real_place, row):
+    dtypes = REALS + OTHERS if real_place.is_host else REALS[::3]
+    for dtype, scalar in itertools.product(dtypes, SCALARS):
+        check(row, [edge_values(dtype), scalar], real_place)
+        check(row, [scalar, edge_values(dtype)], real_place)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=name_of)
+def test_scalars_alone(row):
+    for operands in itertools.product(SCALARS, repeat=row.input_count):
+        if row.name == "reciprocal" and not operands[0]:
+            continue  # NumPy's integer depends on the CPU
+        expected, _ = outcome(lambda operands=operands: getattr(np, row.name)(*operands))
+        result, _ = outcome(lambda operands=operands: UFUNCS[row.name](*operands))
+        assert type(result) is type(expected), operands
+        if row.name == "power" and isinstance(result, np.floating):
+            assert result == expected or ulp_errors(np.array([result]), np.longdouble([expected])) <= 1, operands
+        else:
+            assert result == expected or (result != result and expected != expected), operands
+
+
+@pytest.mark.parametrize("row", ROWS, ids=name_of)
+def test_each_engine_has_a_loop_for_each_dtype_and_each_element_its_own_errors(engine, row):
+    for dtype in INTEGERS + FLOATS:
+        if f"{dtype.kind}{8 * dtype.itemsize}" not in row.dtypes:
+            continue
+        operands = every_pair(dtype, dtype) if row.input_count == 2 else [edge_values(dtype)]
+        if row.name == "power":
+            operands = [x[operands[1] >= 0] for x in operands]
+        compared = assert_agrees(row, operands, engine.run)
+        assert not compared or compared[0] == compared[1], compared[2]
+        if row.name in ("floor_divide", "remainder") and dtype in (np.int32, *FLOATS):
+            for at in range(operands[0].size):
+                ours, theirs, _ = assert_agrees(row, [x[at : at + 1] for x in operands], lambda f, *x: f(*x))
+                assert ours == theirs, [x[at] for x in operands]
+
+
+def test_aliases_are_the_same_function():
+    for row in ROWS:
+        for alias in row.aliases:
+            assert getattr(np, alias) is getattr(np, row.name)
+            assert getattr(fm, alias) is getattr(fm, row.name)

@@ -1,0 +1,57 @@
+"""Properties over shapes, strides and overlap."""
+
+import numpy as np
+import pytest
+from support import assert_same_bits
+
+import fastmath as fm
+
+pytest.importorskip("hypothesis")
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+LENGTHS = st.sampled_from([0, 1, 1, 2, 3, 5, 17, 40, 70])
+DTYPES = st.sampled_from(["f4", "f8", "i4", "i2", ">f8", "f2"])
+
+
+@st.composite
+def views(draw, shape, may_broadcast):
+    """A function that finds an array of this shape, or of one that broadcasts to it, in a block of bytes."""
+    if may_broadcast:
+        shape = [draw(st.sampled_from([n, n, 1])) for n in shape[draw(st.integers(0, len(shape))) :]]
+    order = draw(st.permutations(range(len(shape))))
+    steps = [draw(st.sampled_from([1, 1, -1, 2])) for _ in shape]
+    padded = [n * abs(step) + draw(st.integers(0, 1)) for n, step in zip(shape, steps, strict=True)]
+    start = draw(st.sampled_from([0, 0, 1, 7]))
+
+    def find(flat):
+        whole = flat[start : start + np.prod(padded, dtype=int)].reshape([padded[axis] for axis in order])
+        cut = whole.transpose(np.argsort(order))[(*(slice(None, None, step) for step in steps), ...)]
+        return cut[(*(slice(n) for n in shape), ...)]
+
+    return find
+
+
+@settings(max_examples=400)
+@given(st.data(), st.lists(LENGTHS, max_size=3), st.booleans(), st.booleans(), st.sampled_from([1, 3]))
+def test_any_views_of_any_memory_give_numpys_result(data, shape, shares_memory, masked, threads):
+    size = 8 + np.prod([2 * n + 1 for n in shape], dtype=int)
+    dtypes = [data.draw(DTYPES)] * 3 if shares_memory else [data.draw(DTYPES) for _ in range(3)]
+    finders = [data.draw(views(shape, may_broadcast)) for may_broadcast in (True, True, False)]
+    where = data.draw(views(shape, True))(np.arange(size) % 3 > 0) if masked else True
+    outcomes = []
+    for subtract in (fm.subtract, np.subtract):
+        blocks = [(np.arange(size) * (i + 3) % 101).astype(dtype) for i, dtype in enumerate(dtypes)]
+        blocks = blocks[:1] * 3 if shares_memory else blocks
+        x, y, out = (find(block) for find, block in zip(finders, blocks, strict=True))
+        with fm.options(threads=threads):
+            new = np.asarray(subtract(x, y))
+            assert subtract(x, y, out, where=where, casting="unsafe") is out
+        outcomes.append(
+            (new, blocks[-1], [s for s, n in zip(new.strides, new.shape, strict=True) if n > 1 and new.size])
+        )
+    (new, memory, strides), (expected, expected_memory, expected_strides) = outcomes
+    assert_same_bits(new, expected)
+    assert_same_bits(memory, expected_memory)
+    assert strides == expected_strides
