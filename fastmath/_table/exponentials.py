@@ -55,7 +55,7 @@ OPERATIONS = (
         absolute_below=0.5,
         cost=8,
         typical=((-20.0, 20.0), (-20.0, 20.0)),
-        hard=(0.0, -_LN2, -_LN2 / 2, -1.0, -126 * _LN2, -1022 * _LN2),
+        hard=(0.0, -_LN2, -_LN2 / 2, -1.0, -68.0, -668.0, -126 * _LN2, -1022 * _LN2),
         reference=_logaddexp,
     ),
 )

@@ -9,7 +9,7 @@ template <class T> struct Logsigmoid {
   using V = Lanes<T>;
 
   static KERNEL Attempt<T> apply(V x) {
-    return {-add_pair(max(-x, V(0)), log1p_exp(ExpReduced<T>(-abs(x)))), magnitude_above(x, -exp_lowest<T>)};
+    return {-add_pair(max(-x, V(0)), log1p_exp(ExpReduced<T>::of_minus(abs(x)))), magnitude_above(x, -exp_lowest<T>)};
   }
 
   static KERNEL V cold(V x, Errors<T>& errors) { return select(x > 0, -Exp<T>::cold(-max(x, V(0)), errors), x); }

@@ -12,7 +12,7 @@ template <class T> struct SigmoidDivisor {
   V inverse;
 
   KERNEL explicit SigmoidDivisor(V x) {
-    const ExpReduced<T> reduced(-x);
+    const auto reduced = ExpReduced<T>::of_minus(x);
     sum = reduced.plus(ordered_sum(reduced.power.value(), V(1)), reduced.tail());
     inverse = 1 / (sum.hi + sum.lo);
   }
@@ -34,7 +34,7 @@ template <class T> struct Sigmoid {
     return {divisor.refine(1, divisor.inverse), x < exp_lowest<T>};
   }
 
-  static KERNEL V cold(V x, Errors<T>& errors) { return Exp<T>::cold(min(V(0), x), errors); }
+  static KERNEL V cold(V x, Errors<T>& errors) { return Exp<T>::cold(x, errors); }
 };
 
 }  // namespace fastmath

@@ -11,7 +11,7 @@ template <class T> struct Expm1Reduced : ExpReduced<T> {
   KERNEL explicit Expm1Reduced(Lanes<T> x) : ExpReduced<T>(x, PowerOfTwo<T>::nearest(x - middle, log2e_hi<T>)) {}
 
   KERNEL Pair<T> minus_one(Pair<T> power_minus_one) const {
-    const Lanes<T> r = this->head + this->low;
+    const Lanes<T> r = this->r;
     return this->plus(power_minus_one, mul_add(expm1_tail(r), r * r, this->low));
   }
 };

@@ -7,23 +7,26 @@ namespace fastmath {
 template <class T> struct Logaddexp {
   using V = Lanes<T>;
 
+  // Raising a difference to log1p_exp_lowest changes only results below this.
+  static constexpr T tiny = by_precision<T>(0x1p-70f, 0x1p-900);
+
   static KERNEL Attempt<T> apply(V x, V y) {
-    const V larger = max(x, y);
-    const Pair<T> difference = exact_sum(min(y, x), -larger);  // in this order either NaN reaches it
-    return {add_pair(larger, log1p_exp(ExpReduced<T>(difference))), magnitude_above(difference.hi, -exp_lowest<T>)};
+    const V sum = add_pair(max(x, y), log1p_exp(ExpReduced<T>(at_least(difference(x, y), log1p_exp_lowest<T>))));
+    return {sum, outside(abs(sum), tiny, Format<T>::largest)};
   }
 
-  // The two are so far apart that the logarithm is its argument, or one is not finite.
+  // Where the two are far apart, the logarithm is its argument.
   static KERNEL V cold(V x, V y, Errors<T>& errors) {
-    const V larger = max(x, y);
-    const Pair<T> difference = exact_sum(min(y, x), -larger);
-    const ExpReduced<T> reduced(difference);
-    const Mask<T> counts = difference.hi > 2 * exp_lowest<T>;
-    V sum = larger + 0;
-    if (any(counts)) sum = select(counts, larger + times_any_power_of_two(reduced.rounded(), reduced.power.k), sum);
-    errors.raise(underflow, (abs(sum) < Format<T>::smallest_normal) & is_finite(difference.hi));
-    return select(is_nan(x) | is_nan(y), x + y, sum);
+    const Pair<T> gap = difference(x, y);
+    const ExpReduced<T> reduced(at_least(gap, 2 * exp_lowest<T>));
+    const V sum = max(x, y) + times_any_power_of_two(reduced.rounded(), reduced.power.k);
+    const Mask<T> far = gap.hi < log1p_exp_lowest<T>;
+    errors.raise(underflow, far & is_finite(gap.hi) & (abs(sum) < Format<T>::smallest_normal));
+    return select(is_nan(gap.hi), x + y, select(far, sum, apply(x, y).value));
   }
+
+  // In this order a NaN on either side reaches the result.
+  static KERNEL Pair<T> difference(V x, V y) { return exact_sum(min(y, x), -max(x, y)); }
 };
 
 }  // namespace fastmath

@@ -37,25 +37,26 @@ template <class T> struct ExpReduced {
   using V = Lanes<T>;
 
   PowerOfTwo<T> power;
-  // r = head + low, and the head is exact.
-  V head, low;
+  // The head is exact, and r is head + low rounded.
+  V head, low, r;
 
   KERNEL ExpReduced(V x, PowerOfTwo<T> power)
-      : power(power), head(mul_add(power.k, -ln2<T>, x)), low(power.k * -ln2_rest<T>) {}
+      : power(power), head(mul_add(power.k, -ln2<T>, x)), low(power.k * -ln2_rest<T>),
+        r(mul_add(power.k, -ln2_rest<T>, head)) {}
   KERNEL explicit ExpReduced(V x) : ExpReduced(x, PowerOfTwo<T>::nearest(x, log2e_hi<T>)) {}
-  KERNEL explicit ExpReduced(Pair<T> x) : ExpReduced(x.hi) { low = mul_add(power.k, -ln2_rest<T>, x.lo); }
+  KERNEL explicit ExpReduced(Pair<T> x) : ExpReduced(x.hi) {
+    low = mul_add(power.k, -ln2_rest<T>, x.lo);
+    r = head + low;
+  }
+
+  // The reduction of -x, with the negation inside the multiply-adds.
+  static KERNEL ExpReduced of_minus(V x) { return {-x, PowerOfTwo<T>::nearest(x, -log2e_hi<T>)}; }
 
   // exp(r), within 0.95 ULP.
-  KERNEL V rounded() const {
-    const V r = head + low;
-    return mul_add(mul_add(exp_tail(r), r, 1), r, 1);
-  }
+  KERNEL V rounded() const { return mul_add(mul_add(exp_tail(r), r, 1), r, 1); }
 
   // exp(r) - 1 - head, within a quarter of an ULP of exp(r).
-  KERNEL V tail() const {
-    const V r = head + low;
-    return mul_add(exp_tail(r), r * r, low);
-  }
+  KERNEL V tail() const { return mul_add(exp_tail(r), r * r, low); }
 
   // exp(r), as closely as the tail.
   KERNEL Pair<T> precise() const {

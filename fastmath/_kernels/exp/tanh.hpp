@@ -14,20 +14,21 @@ template <class T> struct Tanh {
 
   // No lane is rare, but MKL's binding needs this form.
   static KERNEL Attempt<T> apply(V x) {
-    return {flip_sign(of_magnitude(min(V(saturation), abs(x))), x), Mask<T>()};
+    return {flip_sign(negated(min(V(saturation), abs(x))), from_bits(~bits(x))), Mask<T>()};
   }
   static KERNEL V cold(V x, Errors<T>&) { return x; }
 
-  static KERNEL V of_magnitude(V x) {
+  // -tanh(x) for x >= 0. With this sign nothing below needs negating.
+  static KERNEL V negated(V x) {
     const auto power = PowerOfTwo<T>::nearest(x, 2 * log2e_hi<T>);
     // Once p is rounded, all that matters is that m is 2 less.
     const V p = power.value() + 1, m = p - 2;
     const V r = mul_add(power.k, -ln2<T> / 2, x), square = r * r, c_minus_1 = square * coth_tail(square);
-    const V inverse = 1 / mul_add(p, c_minus_1, mul_add(m, r, p));
+    const V inverse = -1 / mul_add(p, c_minus_1, mul_add(m, r, p));
 
     // A rough quotient of few bits leaves the remainder c a + r b, in which a and b are exact.
     const V rough = from_bits(bits(mul_add(p, r, m) * inverse) & leading_bits);
-    const V a = mul_add(-rough, p, m), b = mul_add(-rough, m, p);
+    const V a = mul_add(rough, p, m), b = mul_add(rough, m, p);
     V remainder = mul_add(r, b, a);
     // What r lacks of log(2) counts only in float64 and for small k, where b is near 3.
     if constexpr (is_same<T, f64>) remainder = mul_add(power.k, -3 * ln2_rest<T> / 2, remainder);
