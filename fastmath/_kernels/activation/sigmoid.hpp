@@ -13,6 +13,7 @@ template <class T> struct SigmoidDivisor {
 
   KERNEL explicit SigmoidDivisor(V x) {
     const auto reduced = ExpReduced<T>::of_minus(x);
+    // Where the 1 is the larger, this drops only a 2^k too small to move the result by an ULP.
     sum = reduced.plus(ordered_sum(reduced.power.value(), V(1)), reduced.tail());
     inverse = 1 / (sum.hi + sum.lo);
   }

@@ -15,14 +15,16 @@ template <class T> struct Logaddexp {
     return {sum, outside(abs(sum), tiny, Format<T>::largest)};
   }
 
-  // Where the two are far apart, the logarithm is its argument.
+  // Where the two are far apart, the logarithm is its argument. The sum is tiny, and is made 2^60 times too large.
   static KERNEL V cold(V x, V y, Errors<T>& errors) {
     const Pair<T> gap = difference(x, y);
     const ExpReduced<T> reduced(at_least(gap, 2 * exp_lowest<T>));
-    const V sum = max(x, y) + times_any_power_of_two(reduced.rounded(), reduced.power.k);
+    const Pair<T> factor = reduced.precise();
+    const V larger = max(x, y), scale = times_any_power_of_two(V(1), reduced.power.k + 60);
+    const V sum = add_pair(larger * T(0x1p60), {factor.hi * scale, factor.lo * scale}) * T(0x1p-60);
     const Mask<T> far = gap.hi < log1p_exp_lowest<T>;
     errors.raise(underflow, far & is_finite(gap.hi) & (abs(sum) < Format<T>::smallest_normal));
-    return select(is_nan(gap.hi), x + y, select(far, sum, apply(x, y).value));
+    return select(is_nan(gap.hi), x + y, select(is_infinite(larger), larger, select(far, sum, apply(x, y).value)));
   }
 
   // In this order a NaN on either side reaches the result.

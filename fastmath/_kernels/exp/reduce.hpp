@@ -64,7 +64,7 @@ template <class T> struct ExpReduced {
     return {hi, ((1 - hi) + head) + rest};
   }
 
-  // exp(x) + c, given 2^k + c and a tail. The low part can be a seventh of the high one.
+  // exp(x) + c, given 2^k + c and a tail. The low part can be a third of the high one.
   KERNEL Pair<T> plus(Pair<T> power_plus_c, V tail) const {
     const V scale = power.value(), hi = mul_add(scale, head, power_plus_c.hi);
     return {hi, mul_add(scale, tail, mul_add(scale, head, power_plus_c.hi - hi) + power_plus_c.lo)};
