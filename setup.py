@@ -82,6 +82,8 @@ class BuildExtensions(build_ext):
             extension.extra_objects = objects
             extension.depends = [*extension.depends, *objects]
             extension.extra_compile_args = kernels["COMMON_FLAGS"]
+        elif self.debug:
+            extension.extra_compile_args = [*extension.extra_compile_args, "-O1", "-g1"]
         super().build_extension(extension)
 
     def compile_kernels(self, isa: str, source: str) -> str:

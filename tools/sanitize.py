@@ -45,7 +45,8 @@ def stress_pool(rounds: int) -> None:
 
 
 def run_tests(with_kernels: bool, pytest_arguments: list[str]) -> None:
-    build = ["setup.py", "-q", "build_ext", "--inplace", "--force", *([] if with_kernels else ["--skip-kernels"])]
+    build = ["setup.py", "-q", "build_ext", "--inplace", "--force", "--debug"]
+    build += [] if with_kernels else ["--skip-kernels"]
     run(sys.executable, *build, CC="gcc", CXX="g++", CFLAGS=FLAGS, CXXFLAGS=FLAGS, LDFLAGS=FLAGS)
     # Python is not instrumented, so the runtime must be loaded first. It wraps libstdc++'s exceptions.
     libraries = [
