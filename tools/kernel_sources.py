@@ -39,7 +39,9 @@ _CASTS = [
 def flags(isa: str, is_gcc: bool, source: str) -> list[str]:
     # Casts are left to the compiler's vectoriser. Kernels are vectors already.
     level = ["-O3"] if Path(source).stem == "casts" else ["-O2"]
-    for_gcc = [*_GCC_SCHEDULING, "-Wno-maybe-uninitialized", "-Wno-uninitialized"] if is_gcc else []
+    # The histograms weave scalar work between their vectors, and scheduling would pull the two apart.
+    scheduling = [] if Path(source).stem == "histograms" else _GCC_SCHEDULING
+    for_gcc = [*scheduling, "-Wno-maybe-uninitialized", "-Wno-uninitialized"] if is_gcc else []
     defines = ["-DFASTMATH_KERNEL_LIBRARY", f"-DFASTMATH_ISA_{isa.upper()}"]
     return [*COMMON_FLAGS, *level, *_ISA_FLAGS[isa], *for_gcc, *defines]
 

@@ -24,9 +24,8 @@ from .sums import add_pairs, summed_dtype
 # As _backends/simd/tallies.hpp has them.
 _HEADER_WORDS = 4
 _COUNT_COPIES = 8
+_COPY_STRIDE = 1032
 
-_LINE_WORDS = 8
-_MOST_SLOTS_COPIED = 4096
 _MOST_SLOTS_IN_ALL_STATES = 1 << 23
 _STATES_PER_THREAD = 4
 _MOST_STATES_OF_WEIGHTS = 64
@@ -47,10 +46,8 @@ def count(binning: Binning, arrays: Sequence[NDArray[Any]]) -> NDArray[np.int64]
     now, slots, size = settings.current(), binning.tallied_slots, sum(x.size for x in arrays)
     plans = [_count_plan(x.dtype, now.backend, now.isa) for x in arrays]
     state_count = min(_states_for_threads(plans[0], arrays), _states_worthwhile(size, slots))
-    copies = _COUNT_COPIES if slots <= min(_MOST_SLOTS_COPIED, size // _COUNT_COPIES) else 1
-    # An odd number of cache lines, so that a slot's copies do not evict each other.
-    stride = (slots // _LINE_WORDS + 1 | 1) * _LINE_WORDS
-    states = _new_states(binning, state_count, copies * stride, stride if copies > 1 else 0)
+    copies, stride = (_COUNT_COPIES, _COPY_STRIDE) if slots <= _COPY_STRIDE < size else (1, slots)
+    states = _new_states(binning, state_count, copies * stride, has_copies=copies > 1)
     for plan, x in zip(plans, arrays, strict=True):
         plan.reduce(states, x)
     counts = states[:, _HEADER_WORDS:].reshape(state_count, copies, stride)[..., :slots]
@@ -64,7 +61,7 @@ def weigh(binning: Binning, x: NDArray[Any], weights: NDArray[Any]) -> NDArray[A
     by_size = min(_MOST_STATES_OF_WEIGHTS, x.size // _LEAST_WEIGHTS_PER_STATE + 1)
     state_count = min(by_size, _states_worthwhile(x.size, slots))
     words = slots if summed.kind == "u" else -(-2 * slots * summed.itemsize // 8)
-    states = _new_states(binning, state_count, words, 0)
+    states = _new_states(binning, state_count, words)
     _weigh_plan(x.dtype, weights.dtype, now.backend, now.isa).reduce(states, x, weights)
     totals = states[:, _HEADER_WORDS:].view(summed)
     return binning.reported(totals.sum(axis=0) if summed.kind == "u" else add_pairs(totals.reshape(-1, slots, 2)))
@@ -96,9 +93,9 @@ def _states_worthwhile(size: int, slots: int) -> int:
     return max(1, min(size // 4, _MOST_SLOTS_IN_ALL_STATES) // slots)
 
 
-def _new_states(binning: Binning, state_count: int, words: int, copy_stride: int) -> NDArray[np.int64]:
+def _new_states(binning: Binning, state_count: int, words: int, has_copies: bool = False) -> NDArray[np.int64]:
     states = np.zeros((state_count, _HEADER_WORDS + words), np.int64)
-    states[:, :3] = ctypes.addressof(binning.guess), binning.thresholds.ctypes.data, copy_stride
+    states[:, :3] = ctypes.addressof(binning.guess), binning.thresholds.ctypes.data, has_copies
     return states
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from typing import Any
@@ -10,6 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._dtypes import FLOAT32, FLOAT64, DType, computed_in, native
+from .._executor.lowering import Lowering
+from .._graph import Graph
+from .._table import OPERATIONS
+from .._wrapper.launch import Plan
 from .ranges import Range
 
 _HEADROOM = 1.0001
@@ -75,8 +80,16 @@ def _logarithmic(low: float, high: float, steps: NDArray[Any]) -> NDArray[Any]:
 
 
 def _log(x: float) -> float:
-    return math.log(x)
+    return float(_our_kernel("log")(np.array([x]))[0][0])
 
 
 def _exp(x: NDArray[Any]) -> NDArray[Any]:
-    return np.exp(x)
+    return _our_kernel("exp")(x, out=[x])[0]
+
+
+@functools.cache
+def _our_kernel(name: str) -> Plan:
+    """Whatever the options say, since the last bit of NumPy's, MKL's and libm's results depends on the machine."""
+    graph = Graph([FLOAT64])
+    graph.outputs.append(graph.apply(OPERATIONS[name], [0], [FLOAT64, FLOAT64]))
+    return Plan(Lowering(graph, "simd", None).program(), name, [FLOAT64], [FLOAT64])

@@ -8,8 +8,8 @@
 
 namespace fastmath {
 
-// Values are binned this many at a time: a multiple of every vector width.
-constexpr int batch = 128;
+// Values are binned a batch at a time, in groups that are a multiple of every vector width.
+constexpr int batch = 128, group = 16;
 
 // The coordinates of F32::width values, of which only the bits in `kept` count.
 template <class Real> KERNEL F32 load_coordinates(const Binning<Real>& binning, const Real* from, Unsigned<Real> kept) {
@@ -26,46 +26,78 @@ template <class Real> KERNEL F32 load_coordinates(const Binning<Real>& binning, 
   }
 }
 
-// Returns whether any guess is in doubt.
-template <bool Logarithmic, class Real>
-KERNEL bool guess_slots(const Binning<Real> binning, const Real* values, i32* slots) {
+// Returns whether any guess is in doubt. Vector units would idle during the scalar work of tallying, so that is
+// woven in: `meanwhile(i)` is called for each group of values.
+template <bool Logarithmic, class Real, class Meanwhile>
+KERNEL bool guess_slots(const Binning<Real> binning, const Real* values, i32* slots, Meanwhile meanwhile) {
   const Unsigned<Real> kept = binning.magnitudes ? Format<Real>::sign - 1 : Unsigned<Real>(-1);
   const I32 shift = binning.fraction_bits;
   I32 least_fraction = fraction_mask(binning);
+  for (std::ptrdiff_t first = 0; first < batch; first += group) {
 #pragma GCC unroll 4
-  for (int i = 0; i < batch; i += F32::width) {
-    const I32 at = position<Logarithmic>(binning, load_coordinates(binning, values + i, kept));
-    least_fraction = min(at & fraction_mask(binning), least_fraction);
-    Memory<I32>::store(slots + i, at >> shift);
+    for (std::ptrdiff_t i = first; i < first + group; i += F32::width) {
+      const I32 at = position<Logarithmic>(binning, load_coordinates(binning, values + i, kept));
+      least_fraction = min(at & fraction_mask(binning), least_fraction);
+      Memory<I32>::store(slots + i, at >> shift);
+    }
+    meanwhile(first);
   }
   return any(least_fraction < binning.doubt);
 }
 
-// A step for every value before the next for any, so that no step waits for another.
-template <class T, class Real> KERNEL void settle(const Binning<Real>& binning, const T* thresholds, const T* values, i32* slots) {
-  for (i32 step = binning.first_step; step; step /= 2) {
+// One step of a binary search down from the guesses. Slot k begins at thresholds[k - 1]. The compiler makes
+// vectors of all but the look-up.
+template <class T>
+KERNEL void step_down(i32 step, const T* thresholds, const T* __restrict values, i32* __restrict slots) {
+  const i32 first = slots[0];
+  i32 lower[batch], differences = 0;
 #pragma GCC unroll 4
-    for (int i = 0; i < batch; i++) slots[i] = step_down(thresholds, values[i], slots[i], step);
+  for (int i = 0; i < batch; i++) lower[i] = std::max(slots[i] - step, 0), differences |= slots[i] ^ first;
+  if (!differences) {
+    const i32 below = lower[0];
+    const T threshold = thresholds[below];
+#pragma GCC unroll 4
+    for (int i = 0; i < batch; i++) slots[i] = values[i] >= threshold ? first : below;
+    return;
   }
+
+  T met[batch];
+  const volatile i32* const indices = lower;  // or they are picked out of vectors, which is slower
+#pragma GCC unroll 16
+  for (int i = 0; i < batch; i++) met[i] = thresholds[u32(indices[i])];
+#pragma GCC unroll 4
+  for (int i = 0; i < batch; i++) slots[i] = lower[i] + ((slots[i] - lower[i]) & -i32(values[i] >= met[i]));
+}
+
+template <class T>
+OUT_OF_LINE void settle(i32 first_step, const T* thresholds, const T* __restrict values, i32* __restrict slots) {
+  for (i32 step = first_step; step; step /= 2) step_down(step, thresholds, values, slots);
 }
 
 // The magnitudes of signed integers are compared with unsigned thresholds.
 template <class T, class Real>
 OUT_OF_LINE void settle_slots(const Binning<Real>& binning, const void* thresholds, const T* values, i32* slots) {
-  if (!binning.magnitudes || !is_signed<T>) return settle(binning, static_cast<const T*>(thresholds), values, slots);
+  const i32 step = binning.first_step;
+  if (!binning.magnitudes || !is_signed<T>) return settle(step, static_cast<const T*>(thresholds), values, slots);
   using Size = Either<std::is_integral_v<T>, u64, T>;
   Size sizes[batch];
   for (int i = 0; i < batch; i++) {
     if constexpr (std::is_integral_v<T>) sizes[i] = values[i] < 0 ? -Size(values[i]) : Size(values[i]);
     else sizes[i] = std::fabs(values[i]);
   }
-  settle(binning, static_cast<const Size*>(thresholds), sizes, slots);
+  settle(step, static_cast<const Size*>(thresholds), sizes, slots);
 }
 
-template <class T, class Real>
-OUT_OF_LINE void find_slots(const Binning<Real>& binning, const void* thresholds, const T* values, i32* slots) {
+template <class T> OUT_OF_LINE void omit_nonfinite(const T* __restrict values, i32* __restrict slots, i32 omitted) {
+  for (int i = 0; i < batch; i++) slots[i] += (omitted - slots[i]) & -i32(!(values[i] - values[i] == 0));
+}
+
+template <class T, class Real, class Meanwhile>
+KERNEL void find_slots(const Binning<Real>& binning, const void* thresholds, const T* values, i32* slots,
+                       Meanwhile meanwhile) {
   const auto guess = [&](const Real* reals) __attribute__((always_inline)) {
-    return binning.per_octave ? guess_slots<true>(binning, reals, slots) : guess_slots<false>(binning, reals, slots);
+    if (binning.per_octave) return guess_slots<true>(binning, reals, slots, meanwhile);
+    return guess_slots<false>(binning, reals, slots, meanwhile);
   };
   bool in_doubt;
   if constexpr (is_same<T, Real>) {
@@ -76,11 +108,7 @@ OUT_OF_LINE void find_slots(const Binning<Real>& binning, const void* thresholds
     in_doubt = guess(rounded);
   }
   if (in_doubt) settle_slots(binning, thresholds, values, slots);
-  if constexpr (std::is_floating_point_v<T>) {
-    if (!binning.omits_nonfinite) return;
-    const i32 omitted = binning.last_slot + 1;
-    for (int i = 0; i < batch; i++) slots[i] = std::isfinite(values[i]) ? slots[i] : omitted;
-  }
+  if (binning.omits_nonfinite) omit_nonfinite(values, slots, binning.last_slot + 1);
 }
 
 }  // namespace fastmath

@@ -56,15 +56,4 @@ template <bool Logarithmic, class Real> KERNEL I32 position(const Binning<Real>&
   return min(max(raw_position<Logarithmic>(binning, coordinate) + binning.offset, lowest), highest);
 }
 
-template <class T> KERNEL bool reaches(T x, T threshold) {
-  if constexpr (is_same<T, f32> && F32::width == 1) return any(F32(x) >= threshold);  // or a GPU would flush subnormals
-  else return x >= threshold;
-}
-
-// One step of a binary search downwards from a guess. Slot k begins at thresholds[k - 1].
-template <class T> KERNEL i32 step_down(const T* thresholds, T x, i32 slot, i32 step) {
-  const i32 lower = slot > step ? slot - step : 0;
-  return lower + ((slot - lower) & -i32(reaches(x, thresholds[lower])));
-}
-
 }  // namespace fastmath
