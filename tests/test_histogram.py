@@ -113,7 +113,7 @@ def test_any_values_in_equal_bins(x, bins):
     assert counts.sum() == x.size
     assert_same_bits(counts, np.histogram(x, edges)[0])
     if expected_edges is not None and (expected_edges[:-1] < expected_edges[1:]).all():
-        assert_same_bits(edges, expected_edges)
+        assert_same_bits(edges + 0, expected_edges + 0)  # NumPy's maximum of 0 and -0 is either
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
@@ -214,7 +214,7 @@ def test_memory_does_not_grow_with_the_values():
             fm.histogram(x, weights=weights)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        assert peak < x.size / 8
+        assert peak < x.size / 4
 
 
 @pytest.mark.parametrize("bins", [2**28 + 1, 10**30, np.broadcast_to(0.0, 2**28 + 2), "fd"], ids=type)

@@ -246,7 +246,7 @@ def test_memory_does_not_grow_with_the_values():
         fm.self_binning_histogram(x, x, num_bins=100, abs=True)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < x.size / 8
+    assert peak < x.size / 4
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)

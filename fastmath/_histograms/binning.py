@@ -70,14 +70,13 @@ def make_binning(
 def least_reaching(bounds: NDArray[Any], dtype: DType) -> NDArray[Any]:
     """Bounds rounded up to `dtype`. For integers they must be whole, and those beyond the greatest are dropped."""
     if bounds.dtype == dtype:
-        return np.require(bounds, requirements="CA")
+        return np.require(bounds, requirements=["C", "A"])
     if dtype.kind == "f":
         with np.errstate(all="ignore"):
             nearest = bounds.astype(dtype)
             return np.where(nearest < bounds, np.nextafter(nearest, np.inf), nearest)
     least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
-    bounds = bounds[bounds < greatest + 1]
-    return np.where(bounds < least, bounds.dtype.type(least) if bounds.dtype.kind != "u" else 0, bounds).astype(dtype)
+    return np.array(np.maximum(bounds[bounds < greatest + 1], least), dtype)
 
 
 def least_rounding_to(bounds: NDArray[np.float64], dtype: DType) -> NDArray[Any]:

@@ -16,10 +16,9 @@ from .inputs import check_bin_count
 _INTEGER_BINS_ARE_AT_LEAST_ONE_WIDE = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
-def checked_range(first: Any, last: Any, origin: str) -> tuple[Any, Any]:
+def check_range(first: Any, last: Any, origin: str) -> None:
     if not (np.isfinite(first) and np.isfinite(last)):
         raise ValueError(f"{origin} range of [{first}, {last}] is not finite")
-    return first, last
 
 
 def estimator_named(name: str) -> Callable[..., Any] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import warnings
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,10 +14,14 @@ from .._dtypes import BOOL, FLOAT64, DType, computed_in, is_numeric, native
 from .binning import Binning, binned_dtype, least_rounding_to, make_binning
 from .devices import Device, device_of, is_on_gpu, stop_if_explaining, stop_if_explaining_numpy
 from .inputs import Array, check_bin_count, is_real, overrides_functions
-from .numpy_edges import checked_range, equal_edges, estimate_bins, estimator_named
+from .numpy_edges import check_range, equal_edges, estimate_bins, estimator_named
 
 _UINT8 = np.dtype(np.uint8)
 _COUNT = np.dtype(np.intp)
+
+#: Values outside these are left out. None if no value is, and `_THE_EDGES` if they are just the outer edges.
+Limits: TypeAlias = tuple[Any, Any] | None
+_THE_EDGES: Limits = (None, None)
 
 
 def histogram(
@@ -57,7 +61,8 @@ def histogram(
     """
     if any(overrides_functions(x) and not is_on_gpu(x) for x in (a, bins, weights)):
         return _by_numpy("an argument is another library's array", a, bins, range, density, weights)
-    arrays = [x if is_on_gpu(x) else np.asarray(x) for x in ((a,) if weights is None else (a, weights))]
+    given = (a,) if weights is None else (a, weights)
+    arrays: list[Array] = [x if is_on_gpu(x) else np.asarray(x) for x in given]
     device, x = device_of(arrays), arrays[0]
     weights = None if weights is None else arrays[1]
     rule = _rule(device.to_host(bins), weights is not None)
@@ -70,10 +75,7 @@ def histogram(
     result = _COUNT if weights is None else native(arrays[1].dtype)
     stop_if_explaining(device, [x], np.result_type(result, FLOAT64) if density else result)
 
-    if isinstance(rule, np.ndarray):
-        edges, limits = rule, (None, None)
-    else:
-        edges, limits = _equal_bins(device, x, rule, range)
+    edges, limits = (rule, _THE_EDGES) if isinstance(rule, np.ndarray) else _equal_bins(device, x, rule, range)
     binning = _binning(x.dtype, edges, limits)
     totals = device.count(binning, [x]) if weights is None else _weigh(device, binning, x, weights)
     hist = (totals if limits is None else totals[1 : len(edges)]).astype(result, copy=False)
@@ -109,25 +111,25 @@ def _rule(bins: Any, is_weighted: bool) -> Any:
     return edges if is_real(edges.dtype) and len(edges) > 1 and (edges[:-1] <= edges[1:]).all() else None
 
 
-def _equal_bins(device: Device, x: Array, rule: Any, range: Any) -> tuple[NDArray[Any], tuple[Any, Any] | None]:
-    """The edges, and the limits outside which values are left out: None if no value is."""
+def _equal_bins(device: Device, x: Array, rule: Any, range: Any) -> tuple[NDArray[Any], Limits]:
     dtype = _UINT8 if x.dtype == BOOL else native(x.dtype)
     if range is not None:
         first, last = map(device.to_host, range)
         if first > last:
             raise ValueError("max must be larger than min in range parameter.")
-        checked_range(first, last, "supplied")
+        check_range(first, last, "supplied")
     elif x.size:
-        first, last = checked_range(*map(dtype.type, device.find_range([x])), "autodetected")
+        first, last = map(dtype.type, device.find_range([x]))
+        check_range(first, last, "autodetected")
     else:
         first, last = 0, 1
     if callable(rule):
         rule = estimate_bins(rule, device.to_host(x).astype(dtype, copy=False), first, last, range is not None)
     edges = equal_edges(first, last, rule, dtype)
-    return edges, None if range is None else (None, None) if first == last else (first, last)
+    return edges, None if range is None else _THE_EDGES if first == last else (first, last)
 
 
-def _binning(dtype: DType, edges: NDArray[Any], limits: tuple[Any, Any] | None) -> Binning:
+def _binning(dtype: DType, edges: NDArray[Any], limits: Limits) -> Binning:
     """NumPy compares values with edges in their common dtype, which rounds 64-bit integers."""
     binned = binned_dtype(dtype)
     common = np.promote_types(binned, computed_in(native(edges.dtype)))

@@ -55,7 +55,8 @@ def _linear(low: float, high: float, steps: NDArray[Any]) -> NDArray[Any]:
         edges = _linear(low / 4, high / 4, steps)
         edges *= 4
         edges[0] = low  # which may have been subnormal
-        return np.maximum(edges, low, out=edges)
+        np.maximum(edges, low, out=edges)
+        return edges
     steps /= len(steps) - 1
     steps *= top - low
     steps += low

@@ -112,7 +112,7 @@ def _checked_bins(num_bins: int) -> int:
 def _checked_arrays(arrays: Sequence[ArrayLike]) -> list[Array]:
     if not arrays:
         raise TypeError("self_binning_histogram needs at least one array")
-    inputs = [x if type(x) is np.ndarray or is_on_gpu(x) else _unmasked(x) for x in arrays]
+    inputs: list[Array] = [x if type(x) is np.ndarray or is_on_gpu(x) else _unmasked(x) for x in arrays]
     dtype = native(inputs[0].dtype)
     for position, x in enumerate(inputs):
         if not is_real(x.dtype):

@@ -30,4 +30,5 @@ def add_pairs(pairs: NDArray[Any]) -> NDArray[Any]:
             total[:half] = rounded
             total, lost = total[:-half], lost[:-half]
         # What an infinite sum lost is NaN.
-        return np.where(np.isfinite(lost[0]), total[0] + lost[0], total[0])
+        sums: NDArray[Any] = np.where(np.isfinite(lost[0]), total[0] + lost[0], total[0])
+    return sums

@@ -59,7 +59,9 @@ template <class T, bool Magnitudes, bool FiniteOnly> int find_range(const Tile& 
           ((highs < range[1]) | (bits(highs) == bits(Lanes<Value>(range[1])))))) {
     return 0;
   }
-  for (int i = 0; i < width; i++) widen_range(range, native::lane<Value>(lows.raw, i), native::lane<Value>(highs.raw, i));
+  for (int i = 0; i < width; i++) {
+    widen_range(range, native::lane<Value>(lows.raw, i), native::lane<Value>(highs.raw, i));
+  }
   return 0;
 }
 

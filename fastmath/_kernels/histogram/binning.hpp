@@ -25,7 +25,7 @@ template <class Real> struct Binning {
 
 constexpr int position_bits = 29;
 
-// Within 2e-6 of log2, by three terms of the series for atanh. It never falls: m + 1 is exact, each later
+// About 2e-6 from log2, by three terms of the series for atanh. It never falls: m + 1 is exact, each later
 // operation is monotonic, and a series cut short leaves a step upwards where the exponent changes.
 KERNEL F32 rough_log2(F32 x) {
   constexpr u32 root_half = 0x3f3504f4;
@@ -48,7 +48,9 @@ template <bool Logarithmic, class Real> KERNEL I32 raw_position(const Binning<Re
   return to_integer(min(max(coordinate, -limit), limit));
 }
 
-template <class Real> KERNEL i32 fraction_mask(const Binning<Real>& binning) { return (1 << binning.fraction_bits) - 1; }
+template <class Real> KERNEL i32 fraction_mask(const Binning<Real>& binning) {
+  return (1 << binning.fraction_bits) - 1;
+}
 
 // Values beyond the thresholds get the largest fraction, and so are in no doubt.
 template <bool Logarithmic, class Real> KERNEL I32 position(const Binning<Real>& binning, F32 coordinate) {

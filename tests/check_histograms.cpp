@@ -1,0 +1,88 @@
+// Checks the histograms' loops against the standard library, on a CPU that Python does not run on.
+// Prints each fault, and then how many checks it made.
+#include <cstdio>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include "_backends/simd/calibration.hpp"
+#include "_backends/simd/extremes.hpp"
+#include "_backends/simd/tallies.hpp"
+
+using namespace fastmath;
+
+static int checks = 0;
+
+static void check(bool holds, const char* what, int element_size, int example) {
+  checks++;
+  if (!holds) std::printf("%s, with %d-byte elements, in example %d\n", what, element_size, example);
+}
+
+// Every float from 1 to 2, which is every fraction and a change of exponent.
+static void check_rough_log2() {
+  bool rises = true, is_close = true;
+  f32 last = -2, x[F32::width], y[F32::width];
+  for (u32 word = bit_cast<u32>(1.0f); word <= bit_cast<u32>(2.0f); word += F32::width) {
+    for (int i = 0; i < F32::width; i++) x[i] = bit_cast<f32>(word + i);
+    Memory<F32>::store(y, rough_log2(Memory<F32>::load(x)));
+    for (int i = 0; i < F32::width; last = y[i++]) rises &= y[i] >= last;
+    if (word % 1024 == 0) is_close &= std::fabs(y[0] - std::log2(f64(x[0]))) < 2.5e-6;
+  }
+  check(rises, "rough_log2 falls", 4, 0);
+  check(is_close, "rough_log2 is too rough", 4, 0);
+}
+
+template <class T> static void check_counts(int example, const std::vector<T>& thresholds) {
+  std::vector<T> values;
+  for (T threshold : thresholds) values.insert(values.end(), {threshold, just_below(threshold, false), threshold / 3});
+  for (T extreme : {std::numeric_limits<T>::max(), std::numeric_limits<T>::lowest(), T(0)}) values.push_back(extreme);
+  values.insert(values.end(), 300, thresholds[7]);
+  std::vector<i64> expected(thresholds.size() + 2);
+  for (T x : values) expected[std::upper_bound(thresholds.begin(), thresholds.end(), x) - thresholds.begin()]++;
+  if constexpr (std::is_floating_point_v<T>) values.push_back(NAN), expected[0]++;
+
+  Binning<Guessing<T>> binning;
+  calibrate<T>(&binning, thresholds.data(), i32(thresholds.size()), f64(thresholds[0]), f64(thresholds.back()), 0);
+  const TallyHeader header = {&binning, thresholds.data(), false, 0};
+  std::vector<i64> state(sizeof header / 8 + expected.size());
+  std::memcpy(state.data(), &header, sizeof header);
+  count_values<T>({{reinterpret_cast<const char*>(values.data())}, reinterpret_cast<char*>(state.data()),
+                   std::ptrdiff_t(values.size())});
+  const auto counts = state.begin() + sizeof header / 8;
+  check(std::equal(expected.begin(), expected.end(), counts), "wrong counts", sizeof(T), example);
+}
+
+template <class T> static void check_counts() {
+  std::vector<T> linear, geometric, uneven;
+  for (int i = 0; i < 200; i++) {
+    linear.push_back(T(1000 + 7.3 * i));
+    geometric.push_back(T(1000 * std::pow(1.17, i)));
+    uneven.push_back(T(i / 3 * (i / 3) * 1e9));
+  }
+  check_counts(0, linear), check_counts(1, geometric), check_counts(2, uneven);
+}
+
+template <class T> static void check_ranges() {
+  std::mt19937_64 random;
+  for (int count = 1; count < 300; count += 7) {
+    std::vector<T> values(count);
+    for (T& x : values) x = T(i64(random()));
+    T range[] = {values[0], values[0]};
+    const Tile tile = {{reinterpret_cast<const char*>(values.data())}, reinterpret_cast<char*>(range), count};
+    find_range<T, false, false>(tile);
+    const auto [low, high] = std::minmax_element(values.begin(), values.end());
+    check(range[0] == *low && range[1] == *high, "wrong range", sizeof(T), count);
+    if constexpr (is_float<T>) {
+      values[random() % count] = NAN;
+      find_range<T, false, false>(tile);
+      check(std::isnan(range[0]) && std::isnan(range[1]), "NaN is lost", sizeof(T), count);
+    }
+  }
+}
+
+int main() {
+  check_rough_log2();
+  check_counts<f32>(), check_counts<f64>(), check_counts<long double>(), check_counts<i64>(), check_counts<u64>();
+  check_ranges<f32>(), check_ranges<f64>(), check_ranges<i8>(), check_ranges<u16>(), check_ranges<u64>();
+  std::printf("%d checks\n", checks);
+}
