@@ -1,4 +1,4 @@
-"""Compiles the source that CuPy would, with no GPU. It uses CuPy's private API, so the `nvrtc` extra pins its version."""
+"""Compiles the source that CuPy would, with no GPU. It uses CuPy's private API, hence the pinned version."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""The functions whose results are exact or correctly rounded, compared with NumPy's in value, dtype, warning and error."""
+"""The exact and the correctly rounded functions, compared with NumPy's in value, dtype, warning and error."""
 
 import itertools
 import warnings

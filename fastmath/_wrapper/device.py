@@ -119,7 +119,7 @@ class DevicePlan:
             x if is_array else scalar(x, dtype)
             for x, is_array, dtype in zip(inputs, are_arrays, self.input_dtypes, strict=True)
         ]
-        in_c_order = len(shape) < 2 or (order in "KC" and all([x.flags.c_contiguous for x in arrays]))
+        in_c_order = len(shape) < 2 or (order in "KC" and all(x.flags.c_contiguous for x in arrays))
         for index, output in enumerate(outputs):
             if output is not None:
                 inputs, mask = [_safe_from(x, output) for x in inputs], _safe_from(mask, output)
