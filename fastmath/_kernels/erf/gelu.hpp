@@ -18,7 +18,7 @@ template <class T, class Distribution> struct Gated {
   using V = Lanes<T>;
 
   static KERNEL Attempt<T> apply(V x) {
-    const GeluTail<T> tail = Distribution::tail(min(V(Distribution::last_normal), abs(x)));
+    GeluTail<T> tail = Distribution::tail(min(V(Distribution::last_normal), abs(x)));
     const Mask<T> rare = (x < -Distribution::last_normal) | between_zero_and(abs(x), 2 * Format<T>::smallest_normal);
     return {mul_add(tail.fraction, -tail.power.value(), max(V(0), x)), rare};
   }
@@ -27,7 +27,7 @@ template <class T, class Distribution> struct Gated {
     V value = select(x < -1, V(-0.0), x * T(0.5));
     const Mask<T> fading = (x < -1) & (x > -Distribution::vanishing);
     if (any(fading & errors.rare)) {
-      const GeluTail<T> tail = Distribution::tail(-x);
+      GeluTail<T> tail = Distribution::tail(-x);
       value = select(fading, -times_any_power_of_two(tail.fraction, tail.power.k), value);
     }
     errors.raise(underflow, (abs(value) < Format<T>::smallest_normal) & is_finite(x));
@@ -41,7 +41,8 @@ template <class T> struct NormalDistribution {
 
   // 2 a P(-a) = exp(-a^2 / 2) a / (1 + a) (1 + excess), and the excess is small enough to need no low part.
   static KERNEL GeluTail<T> tail(V a) {
-    const ExpReduced<T> reduced(exact_product(a, a * T(-0.5)));
+    // Not const: GCC would then keep the struct in memory, and copy it in halves.
+    ExpReduced<T> reduced(exact_product(a, a * T(-0.5)));
     const Pair<T> e = reduced.precise();
     const V v = a / (a + gelu_pole<T>), excess = v * gelu_tail(v - T(0.5));
 
@@ -65,7 +66,7 @@ template <class T> struct TanhDistribution {
     const V lost = mul_add(square.hi, -gelu_cubic_hi<T>, -gelu_linear_hi<T> - factor);
     const V rest = mul_add(square.lo, -gelu_cubic_hi<T>, mul_add(square.hi, -gelu_cubic_lo<T>, -gelu_linear_lo<T>));
     const Pair<T> z = exact_product(a, factor);
-    const ExpReduced<T> reduced(Pair<T>{z.hi, mul_add(a, lost + rest, z.lo)});
+    ExpReduced<T> reduced(Pair<T>{z.hi, mul_add(a, lost + rest, z.lo)});
     const Pair<T> e = reduced.precise();
 
     // Past last_normal the bits of 2^k wrap, and the exponential is nothing beside 1 anyway.

@@ -34,8 +34,9 @@ template <> struct PositivePower<f32> {
 
 template <> struct PositivePower<f64> {
   static KERNEL Attempt<f64> attempt(F64 x, F64 y) {
-    const Exponent<f64> k(x, lowest_fraction);
-    const Exponential e(y, logarithm(k, k.divide(x)));
+    // Not const: GCC would then keep the structs in memory.
+    Exponent<f64> k(x, lowest_fraction);
+    Exponential e(y, logarithm(k, k.divide(x)));
     const U64 exponent_field = (bits(e.shifted) << 47) & ~Format<f64>::fraction;
     return {from_bits(bits(e.hi + e.lo) + exponent_field), not_positive_normal(x) | !(abs(e.argument) < 708)};
   }
@@ -46,7 +47,7 @@ template <> struct PositivePower<f64> {
     Exponent<f64> k(normal, lowest_fraction);
     const F64 z = k.divide(normal);
     k.add(select(subnormal, F64(-60), 0));
-    const Exponential e(max(min(y, 0x1p64), -0x1p64), logarithm(k, z));
+    Exponential e(max(min(y, 0x1p64), -0x1p64), logarithm(k, z));
 
     // 2^n is split into a factor that can be applied exactly and one that may overflow or underflow.
     const Mask<f64> small = e.argument < 0;

@@ -10,7 +10,7 @@ template <class T> struct FloatPower {
   using L = Lanes<T>;
 
   static KERNEL Attempt<T> apply(L x, L y) {
-    const Attempt<T> general = PositivePower<T>::attempt(x, y);
+    Attempt<T> general = PositivePower<T>::attempt(x, y);
     return {general.value, general.rare | (y == 2) | (y == 3) | (y == T(0.5)) | (y == -1)};
   }
 
@@ -108,7 +108,7 @@ template <class T> struct FloatPower {
   // A negative x is not rare here. `odd` is -0 for an odd y and 0 for an even one.
   struct Whole {
     static KERNEL Attempt<T> apply(L x, L y, L odd) {
-      const Attempt<T> positive = PositivePower<T>::attempt(abs(x), y);
+      Attempt<T> positive = PositivePower<T>::attempt(abs(x), y);
       return {from_bits(bits(positive.value) | (bits(x) & bits(odd))), positive.rare};
     }
     static KERNEL L cold(L x, L y, L, Errors<T>& errors) { return FloatPower::cold(x, y, errors); }
