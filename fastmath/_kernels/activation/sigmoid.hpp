@@ -4,25 +4,11 @@
 
 namespace fastmath {
 
-// 1 + exp(-x), for |x| <= -exp_lowest.
-template <class T> struct SigmoidDivisor {
-  using V = Lanes<T>;
-
-  Pair<T> sum;
-  V inverse;
-
-  KERNEL explicit SigmoidDivisor(V x) {
-    const auto reduced = ExpReduced<T>::of_minus(x);
-    // Where the 1 is the larger, this drops only a 2^k too small to move the result by an ULP.
-    sum = reduced.plus(ordered_sum(reduced.power.value(), V(1)), reduced.tail());
-    inverse = 1 / (sum.hi + sum.lo);
-  }
-
-  // In this form a zero keeps its sign.
-  KERNEL V refine(V dividend, V quotient) const {
-    return mul_add(-mul_add(quotient, sum.lo, mul_add(quotient, sum.hi, -dividend)), inverse, quotient);
-  }
-};
+// dividend / divisor, from a rough quotient and inverse. In this form a zero keeps its sign.
+template <class T>
+KERNEL Lanes<T> refine_quotient(Lanes<T> dividend, Pair<T> divisor, Lanes<T> quotient, Lanes<T> inverse) {
+  return mul_add(-mul_add(quotient, divisor.lo, mul_add(quotient, divisor.hi, -dividend)), inverse, quotient);
+}
 
 template <class T> struct Sigmoid {
   using V = Lanes<T>;
@@ -31,8 +17,12 @@ template <class T> struct Sigmoid {
   static constexpr T saturation = by_precision<T>(18, 38);
 
   static KERNEL Attempt<T> apply(V x) {
-    const SigmoidDivisor<T> divisor(min(V(saturation), x));
-    return {divisor.refine(1, divisor.inverse), x < exp_lowest<T>};
+    const auto reduced = ExpReduced<T>::of_minus(min(V(saturation), x));
+    const Pair<T> base = reduced.power.plus(1);
+    const V step = reduced.power.value() * reduced.r, slope = reduced.slope();
+    const V hi = mul_add(step, slope, base.hi), lo = mul_add(step, slope, base.hi - hi) + base.lo;
+    const V inverse = 1 / hi;
+    return {refine_quotient(V(1), {hi, lo}, inverse, inverse), x < exp_lowest<T>};
   }
 
   static KERNEL V cold(V x, Errors<T>& errors) { return Exp<T>::cold(x, errors); }

@@ -8,8 +8,13 @@ template <class T> struct Silu {
   using V = Lanes<T>;
 
   static KERNEL Attempt<T> apply(V x) {
-    const SigmoidDivisor<T> divisor(x);
-    return {divisor.refine(x, x * divisor.inverse), magnitude_above(x, -exp_lowest<T>)};
+    // The division waits only for 1 + 2^k exp(head). The low part of r joins in the correction.
+    const auto reduced = ExpReduced<T>::of_minus(x);
+    const Pair<T> base = reduced.power.plus(1);
+    const V step = reduced.power.value() * reduced.head, square = step * reduced.head, tail = exp_tail(reduced.head);
+    const V hi = base.hi + step, rough = mul_add(square, tail, hi), inverse = 1 / rough;
+    const V lo = mul_add(reduced.low, rough - 1, mul_add(square, tail, ((base.hi - hi) + step) + base.lo));
+    return {refine_quotient(x, {hi, lo}, x * inverse, inverse), magnitude_above(x, -exp_lowest<T>)};
   }
 
   // Far to the left it is x exp(x), which is still normal for a while after exp(x) is not.

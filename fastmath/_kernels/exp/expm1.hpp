@@ -26,8 +26,7 @@ template <class T> struct Expm1 {
 
   static KERNEL Attempt<T> apply(V x) {
     const Expm1Reduced<T> reduced(x);
-    // Where the 1 is the larger, this drops only a 2^k too small to move the result by an ULP.
-    const Pair<T> y = reduced.minus_one(ordered_sum(reduced.power.value(), V(-1)));
+    const Pair<T> y = reduced.minus_one(reduced.power.plus(-1));
     return {y.hi + y.lo, outside(abs(x), Format<T>::smallest_normal, -exp_lowest<T>)};
   }
 

@@ -22,6 +22,9 @@ template <class T> struct PowerOfTwo {
   KERNEL Lanes<T> times(Lanes<T> y) const { return from_bits(bits(y) + field); }
   KERNEL Lanes<T> divide(Lanes<T> y) const { return from_bits(bits(y) - field); }
   KERNEL Lanes<T> value() const { return times(1); }
+
+  // 2^k + c, for c = ±1. It is exact, except that a 2^k below a quarter of an ULP of 1 is dropped.
+  KERNEL Pair<T> plus(T c) const { return ordered_sum(value(), Lanes<T>(c)); }
 };
 
 // y 2^k for any whole k and a y of moderate size. It overflows and underflows as a product would.
@@ -52,8 +55,11 @@ template <class T> struct ExpReduced {
   // The reduction of -x, with the negation inside the multiply-adds.
   static KERNEL ExpReduced of_minus(V x) { return {-x, PowerOfTwo<T>::nearest(x, -log2e_hi<T>)}; }
 
+  // (exp(r) - 1) / r
+  KERNEL V slope() const { return mul_add(exp_tail(r), r, 1); }
+
   // exp(r), within 0.95 ULP.
-  KERNEL V rounded() const { return mul_add(mul_add(exp_tail(r), r, 1), r, 1); }
+  KERNEL V rounded() const { return mul_add(slope(), r, 1); }
 
   // exp(r) - 1 - head, within a quarter of an ULP of exp(r).
   KERNEL V tail() const { return mul_add(exp_tail(r), r * r, low); }
