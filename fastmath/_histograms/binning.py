@@ -23,6 +23,7 @@ class Binning(NamedTuple):
     thresholds: NDArray[Any]
     #: The struct of `_kernels/histogram/binning.hpp`.
     guess: ctypes.Array[ctypes.c_uint64]
+    magnitudes: bool
 
     @property
     def tallied_slots(self) -> int:
@@ -64,7 +65,7 @@ def make_binning(
     first, last = (float(bounds[0]), float(bounds[count - 1])) if count else (0.0, 0.0)
     flags = magnitudes | omits_nonfinite << 1 | whole << 2
     _calibration(thresholds.dtype)(guess, thresholds.ctypes.data, count, first, last, flags)
-    return Binning(binned, len(bounds) + 1, thresholds, guess)
+    return Binning(binned, len(bounds) + 1, thresholds, guess, magnitudes)
 
 
 def least_reaching(bounds: NDArray[Any], dtype: DType) -> NDArray[Any]:

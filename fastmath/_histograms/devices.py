@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dtypes import DType
+from .._dtypes import DType, is_device_array
 from .._wrapper import settings
 from .._wrapper.explanation import Explanation
 from .._wrapper.launch import Explained
@@ -19,7 +19,7 @@ from .ranges import Range
 
 
 class Device(Protocol):
-    """A module of passes. They take its arrays, and give their small results on the host."""
+    """The passes. They take the device's arrays, and give their small results on the host."""
 
     def find_range(self, arrays: Sequence[Array], magnitudes: bool = False, finite_only: bool = False) -> Range: ...
     def count(self, binning: Binning, arrays: Sequence[Array]) -> NDArray[np.int64]: ...
@@ -29,12 +29,14 @@ class Device(Protocol):
     def to_host(self, x: Any) -> Any: ...
 
 
-def is_on_gpu(x: object) -> bool:
-    return False
+def device_of(name: str, arrays: Sequence[Array]) -> Device:
+    if not any(map(is_device_array, arrays)):
+        return cpu
 
+    from .._wrapper import device
+    from .gpu import Gpu
 
-def device_of(arrays: Sequence[Array]) -> Device:
-    return cpu
+    return Gpu(device.device_of(name, arrays))
 
 
 def stop_if_explaining(device: Device, arrays: Sequence[Array], result: DType, bins: bool = True) -> None:

@@ -10,13 +10,12 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._dtypes import BOOL, FLOAT64, DType, computed_in, is_numeric, native
+from .._dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_device_array, is_numeric, native
 from .binning import Binning, binned_dtype, least_rounding_to, make_binning
-from .devices import Device, device_of, is_on_gpu, stop_if_explaining, stop_if_explaining_numpy
+from .devices import Device, device_of, stop_if_explaining, stop_if_explaining_numpy
 from .inputs import Array, check_bin_count, is_real, overrides_functions
 from .numpy_edges import check_range, equal_edges, estimate_bins, estimator_named
 
-_UINT8 = np.dtype(np.uint8)
 _COUNT = np.dtype(np.intp)
 
 #: Values outside these are left out. None if no value is, and `_THE_EDGES` if they are just the outer edges.
@@ -59,11 +58,11 @@ def histogram(
     >>> fm.histogram([0, 4, 8], 2, (0, 8))
     (array([1, 2]), array([0., 4., 8.]))
     """
-    if any(overrides_functions(x) and not is_on_gpu(x) for x in (a, bins, weights)):
+    if any(overrides_functions(x) and not is_device_array(x) for x in (a, bins, weights)):
         return _by_numpy("an argument is another library's array", a, bins, range, density, weights)
     given = (a,) if weights is None else (a, weights)
-    arrays: list[Array] = [x if is_on_gpu(x) else np.asarray(x) for x in given]
-    device, x = device_of(arrays), arrays[0]
+    arrays: list[Array] = [x if is_device_array(x) else np.asarray(x) for x in given]
+    device, x = device_of("histogram", arrays), arrays[0]
     weights = None if weights is None else arrays[1]
     rule = _rule(device.to_host(bins), weights is not None)
     if rule is None or not is_real(x.dtype) or not is_numeric(arrays[-1].dtype):
@@ -112,7 +111,7 @@ def _rule(bins: Any, is_weighted: bool) -> Any:
 
 
 def _equal_bins(device: Device, x: Array, rule: Any, range: Any) -> tuple[NDArray[Any], Limits]:
-    dtype = _UINT8 if x.dtype == BOOL else native(x.dtype)
+    dtype = UINT8 if x.dtype == BOOL else native(x.dtype)
     if range is not None:
         first, last = map(device.to_host, range)
         if first > last:
@@ -124,7 +123,7 @@ def _equal_bins(device: Device, x: Array, rule: Any, range: Any) -> tuple[NDArra
     else:
         first, last = 0, 1
     if callable(rule):
-        rule = estimate_bins(rule, device.to_host(x).astype(dtype, copy=False), first, last, range is not None)
+        rule = estimate_bins(rule, np.asarray(device.to_host(x), dtype), first, last, range is not None)
     edges = equal_edges(first, last, rule, dtype)
     return edges, None if range is None else _THE_EDGES if first == last else (first, last)
 

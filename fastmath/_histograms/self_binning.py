@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._dtypes import native
+from .._dtypes import is_device_array, native
 from .binning import make_binning
-from .devices import Device, device_of, is_on_gpu, stop_if_explaining
+from .devices import Device, device_of, stop_if_explaining
 from .inputs import Array, check_bin_count, is_masked, is_real
 from .own_edges import edge_dtype, edges_over
 
@@ -73,7 +73,7 @@ def self_binning_histogram(
     if nonfinite not in ("raise", "omit"):
         raise ValueError(f"nonfinite must be 'raise' or 'omit', not {nonfinite!r}")
     inputs, magnitudes = _checked_arrays(arrays), bool(abs)
-    device, dtype = device_of(inputs), inputs[0].dtype
+    device, dtype = device_of("self_binning_histogram", inputs), inputs[0].dtype
     stop_if_explaining(device, inputs, _COUNT)
 
     found = device.find_range(inputs, magnitudes)
@@ -112,7 +112,7 @@ def _checked_bins(num_bins: int) -> int:
 def _checked_arrays(arrays: Sequence[ArrayLike]) -> list[Array]:
     if not arrays:
         raise TypeError("self_binning_histogram needs at least one array")
-    inputs: list[Array] = [x if type(x) is np.ndarray or is_on_gpu(x) else _unmasked(x) for x in arrays]
+    inputs: list[Array] = [x if type(x) is np.ndarray or is_device_array(x) else _unmasked(x) for x in arrays]
     dtype = native(inputs[0].dtype)
     for position, x in enumerate(inputs):
         if not is_real(x.dtype):
