@@ -51,6 +51,18 @@ def test_values_on_and_beside_every_edge(engine, dtype):
             assert_as_numpy(beside(edges, dtype), edges, engine=engine)
 
 
+@pytest.mark.parametrize("dtype", [np.dtype(np.float16), *FLOATS], ids=name_of)
+def test_a_range_of_two_types(dtype):
+    for span in [(np.float64(0), 0.1), (np.float64(0), 0.7), (np.float16(0), 0.1), (np.float16(0), 0.3), (0, 2049)]:
+        x = beside(np.array([span[1], span[1] / 2, np.histogram_bin_edges([], 4, span)[-1]]), dtype)
+        assert_as_numpy(x, 4, span)
+
+
+@pytest.mark.parametrize("dtype", HALVES, ids=name_of)
+def test_halves_have_numpys_edges_for_a_range_of_python_floats(dtype):
+    assert_as_numpy(np.array([-620, -300, 5], dtype), 2, (-621.06, -277.18))
+
+
 def test_a_value_on_an_edge_is_in_the_bin_that_it_begins():
     assert fm.histogram(np.arange(49.0), 49, (0, 49))[0].tolist() == [1] * 49
     assert fm.histogram([0, 4, 8], 2, (0, 8))[0].tolist() == [1, 2]

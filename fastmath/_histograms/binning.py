@@ -71,7 +71,7 @@ def make_binning(
 def least_reaching(bounds: NDArray[Any], dtype: DType) -> NDArray[Any]:
     """Bounds rounded up to `dtype`. For integers they must be whole, and those beyond the greatest are dropped."""
     if bounds.dtype == dtype:
-        return np.require(bounds, requirements=["C", "A"])
+        return np.ascontiguousarray(bounds)
     if dtype.kind == "f":
         with np.errstate(all="ignore"):
             nearest = bounds.astype(dtype)

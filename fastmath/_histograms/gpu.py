@@ -107,7 +107,7 @@ class Gpu:
 
     def _table(self, binning: Binning) -> Array:
         return self._cupy.asarray(
-            np.concatenate([np.frombuffer(binning.guess, np.uint8), binning.thresholds.view("u1")])
+            np.concatenate([np.frombuffer(bytes(binning.guess), np.uint8), binning.thresholds.view("u1")])
         )
 
 

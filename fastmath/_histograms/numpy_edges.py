@@ -54,7 +54,7 @@ def estimate_bins(estimator: Callable[..., Any], x: NDArray[Any], first: Any, la
 def equal_edges(first: Any, last: Any, bins: int, values: DType) -> NDArray[Any]:
     is_constant = first == last
     start, stop = _opened(first, last)
-    dtype = np.result_type(start, stop, values)
+    dtype = np.result_type(start, stop, np.empty(1, values))  # bfloat16 promotes otherwise as a bare dtype
     dtype = FLOAT64 if dtype.kind in "iu" else dtype
     with np.errstate(all="ignore"):
         edges = np.linspace(start, stop, bins + 1, dtype=dtype)

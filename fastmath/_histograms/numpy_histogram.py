@@ -134,6 +134,8 @@ def _binning(dtype: DType, edges: NDArray[Any], limits: Limits) -> Binning:
     common = np.promote_types(binned, computed_in(native(edges.dtype)))
     if limits is None:
         bounds = edges[1:-1].astype(common, copy=False)
+    elif dtype.kind not in "biu" and limits is not _THE_EDGES:
+        bounds = _between_limits(edges.astype(common), dtype, *limits)
     else:
         bounds = _with_last_edge_included(edges.astype(common))
     if binned.kind == "f" or common.kind != "f" or np.finfo(common).nmant > np.finfo(FLOAT64).nmant:
@@ -150,6 +152,15 @@ def _with_last_edge_included(bounds: NDArray[Any]) -> NDArray[Any]:
         return bounds[:-1]
     with np.errstate(all="ignore"):
         bounds[-1] = np.nextafter(bounds[-1], math.inf) if bounds.dtype.kind == "f" else bounds[-1] + 1
+    return bounds
+
+
+def _between_limits(bounds: NDArray[Any], dtype: DType, first: Any, last: Any) -> NDArray[Any]:
+    """NumPy rounds a Python number in `range` to the values' dtype, even where the edges are wider or narrower."""
+    with np.errstate(all="ignore"):
+        low, high = (bounds.dtype.type(dtype.type(x) if type(x) in (int, float) else x) for x in (first, last))
+        bounds[-1] = beyond = np.nextafter(high, math.inf)
+    np.minimum(np.maximum(bounds, low), beyond, out=bounds)
     return bounds
 
 
