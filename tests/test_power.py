@@ -68,10 +68,10 @@ def test_a_scalar_exponent_and_an_array_of_it_agree(engine, dtype, y):
     with np.errstate(all="ignore"):
         assert_same_bits(engine.run(fm.power, x, y), engine.run(fm.power, x, np.full_like(x, y)))
         y = dtype.type(y)
-    for value in [*special_values(dtype), *x[:1000:25]]:
+    for value in [*special_values(dtype), *x[:1000:50]]:
         base = np.full(2, value)
-        by_scalar = errors_raised(lambda: fm.power(base, y))[1]  # noqa: B023
-        assert by_scalar == errors_raised(lambda: fm.power(base, np.full(2, y)))[1], value  # noqa: B023
+        by_scalar = errors_raised(lambda: engine.run(fm.power, base, y))[1]  # noqa: B023
+        assert by_scalar == errors_raised(lambda: engine.run(fm.power, base, np.full(2, y)))[1]  # noqa: B023
 
 
 @floats

@@ -1,4 +1,4 @@
-// The cube root, from a guess made of x's bits. Before the last rounding the error is below a quarter of an ULP,
+// The cube root, from a guess made of x's bits. Before the last rounding the error is a third of an ULP at most,
 // so a perfect cube has its exact root.
 #pragma once
 #include "../kernel.hpp"
