@@ -20,7 +20,7 @@ def typical_inputs(operation: Operation, dtype: DTypeLike, count: int) -> list[N
     random = np.random.default_rng(0)
     return [
         random.random(count) < 0.5 if code == "?" else random.uniform(*interval, count).astype(dtype)
-        for code, interval in zip(operation.codes, operation.typical, strict=False)
+        for code, interval in zip(operation.codes[:-1], operation.typical, strict=False)
     ]
 
 
