@@ -46,6 +46,10 @@ class Graph:
         assert node.operation is not None
         return self.dtype(node.arguments[node.operation.signature.index("T")])
 
+    def before_casts(self, value: int) -> int:
+        node = self.nodes[value]
+        return self.before_casts(node.arguments[0]) if node.kind in ("cast", "swap") else value
+
     def constant(self, value: NDArray[Any]) -> int:
         return self._add(Node("constant", value.dtype, value=value.tobytes()))
 

@@ -37,8 +37,8 @@ _CASTS = [
 
 
 def flags(isa: str, is_gcc: bool, source: str) -> list[str]:
-    # Casts are left to the compiler's vectoriser. Kernels are vectors already.
-    level = ["-O3"] if Path(source).stem == "casts" else ["-O2"]
+    # Casts and folds are left to the compiler's vectoriser. Kernels are vectors already.
+    level = ["-O3"] if Path(source).stem in ("casts", "folds") else ["-O2"]
     # The histograms weave scalar work between their vectors, and scheduling would pull the two apart.
     scheduling = [] if Path(source).stem == "histograms" else _GCC_SCHEDULING
     for_gcc = [*scheduling, "-Wno-maybe-uninitialized", "-Wno-uninitialized"] if is_gcc else []
@@ -75,6 +75,13 @@ def _casts_source() -> Iterator[str]:
     yield from (f"FASTMATH_LOOP(cast_{a}_{b}, cast<{a}, {b}>)" for a, b in _CASTS if a != b)
 
 
+def _folds_source() -> Iterator[str]:
+    yield '#include "_backends/simd/folds.hpp"'
+    yield "using namespace fastmath;"
+    for name, element in itertools.product(("sum", "min", "max"), ("f32", "f64", "i64", "u64")):
+        yield f"FASTMATH_FOLD(fold_{name}_{element}, {name.capitalize()}Of<{element}>)"
+
+
 def _histograms_source() -> Iterator[str]:
     yield from (f'#include "_backends/simd/{name}.hpp"' for name in ("calibration", "extremes", "loops", "tallies"))
     yield "using namespace fastmath;"
@@ -96,7 +103,7 @@ def write_sources(folder: Path) -> list[Path]:
     for row in _operations():
         families.setdefault(row.kernel.partition("/")[0], []).append(row)
     sources = {name: _family_source(rows) for name, rows in families.items()}
-    sources |= {"casts": _casts_source(), "histograms": _histograms_source()}
+    sources |= {"casts": _casts_source(), "folds": _folds_source(), "histograms": _histograms_source()}
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for name, lines in sources.items():

@@ -1,10 +1,10 @@
 #include "executor.hpp"
 
 #include <atomic>
-#include <chrono>
 #include <cstring>
 
 #include "gather.hpp"
+#include "polling.hpp"
 #include "pool.hpp"
 #include "scratch.hpp"
 
@@ -16,6 +16,11 @@ constexpr ptrdiff_t unstaged_tile = 1 << 16;      // elements, when nothing pass
 constexpr ptrdiff_t work_per_thread = 1 << 19;    // elements times cost
 constexpr ptrdiff_t largest_share = 1 << 21;      // elements that a thread claims at once
 constexpr ptrdiff_t streaming_bytes = 24 << 20;   // an output this large would only empty the caches
+
+int noted(int errors, const Controls& controls, int step) {
+  if (errors && controls.step_errors) __atomic_fetch_or(controls.step_errors + step, errors, __ATOMIC_RELAXED);
+  return errors;
+}
 
 // Where a value is, for the tile at hand.
 struct Place {
@@ -83,7 +88,7 @@ struct Job {
 class Worker {
  public:
   Worker(Job& job, bool is_caller)
-      : job_(job), program_(job.program), polls_(is_caller && job.controls.interrupted),
+      : job_(job), program_(job.program), poller_(is_caller ? job.controls.interrupted : nullptr),
         scratch_((program_.slot_count + 1) * slot_bytes + program_.values.size() * sizeof(Place)) {}
 
   bool has_memory() const { return scratch_.data(); }
@@ -108,28 +113,17 @@ class Worker {
  private:
   Job& job_;
   const Program& program_;
-  const bool polls_;
+  Poller poller_;
   Scratch scratch_;
   Place* places_ = nullptr;
   char* state_ = nullptr;
   Box box_;
   int errors_ = 0;
-  ptrdiff_t work_since_poll_ = 0;
-  std::chrono::steady_clock::time_point last_poll_{};
 
   char* slot(int value) const { return scratch_.data() + program_.values[value].slot * slot_bytes; }
 
   bool should_stop() {
-    if (polls_ && (work_since_poll_ += job_.tiling.box_size * program_.cost) > work_between_polls) {
-      // Asking means taking the GIL, which can take milliseconds.
-      const auto now = std::chrono::steady_clock::now();
-      work_since_poll_ = 0;
-      if (last_poll_ == decltype(now){}) last_poll_ = now;
-      if (now - last_poll_ > std::chrono::milliseconds(50)) {
-        if (job_.controls.interrupted()) job_.errors |= was_interrupted;
-        last_poll_ = std::chrono::steady_clock::now();
-      }
-    }
+    if (poller_.is_interrupted(job_.tiling.box_size * program_.cost)) job_.errors |= was_interrupted;
     return job_.errors.load(std::memory_order_relaxed) & was_interrupted;
   }
 
@@ -229,7 +223,7 @@ class Worker {
       tile.count = once ? 1 : count;
       tile.stream = writes_directly && job_.stream;
       tile.context = step.context;
-      errors_ |= step.loop(&tile);
+      errors_ |= noted(step.loop(&tile), job_.controls, result - program_.input_count);
       places_[result].data = tile.output;
       places_[result++].uniform = once;
     }
@@ -286,7 +280,7 @@ int execute(const Program& program, const Operands& operands, const Controls& co
   ptrdiff_t count = 1;
   for (int axis = 0; axis < operands.dimensions; axis++) count *= operands.shape[axis];
   int errors = 0;
-  if (count == 0 || run_as_one_tile(program, operands, count, errors)) return errors;
+  if (count == 0 || run_as_one_tile(program, operands, count, errors)) return noted(errors, controls, 0);
   return run_in_tiles(program, operands, controls, count);
 }
 

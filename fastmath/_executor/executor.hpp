@@ -58,6 +58,7 @@ constexpr std::ptrdiff_t work_between_polls = 1 << 22;
 struct Controls {
   int threads = 0;                 // at most; 0 is the process's limit
   bool (*interrupted)() = nullptr;  // asked now and then, on the calling thread
+  unsigned char* step_errors = nullptr;  // if given, each step adds its error bits to its entry
 };
 
 // Beside NumPy's four floating-point error bits.

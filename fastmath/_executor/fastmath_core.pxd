@@ -47,16 +47,27 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
     cdef cppclass Controls:
         int threads
         cpp_bool (*interrupted)() noexcept nogil
+        unsigned char* step_errors
 
     int execute(const Steps&, const Operands&, const Controls&)
     int threads_for(const Steps&, ptrdiff_t count, int limit)
+
+
+cdef extern from "_executor/reduction.hpp" namespace "fastmath" nogil:
+    cdef cppclass Fold:
+        pass
+
+    int reduce(const Steps&, const Fold&, double divisor, const Operands&, const Controls&)
 
 
 cdef class Program:
     cdef Steps steps
     cdef list owners
 
-    cdef int run(self, const Operands& operands, ptrdiff_t count, int threads) except -1
+    cdef int run(
+        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Fold* fold,
+        double divisor
+    ) except -1
 
 
 cdef object begin_pooling(double size)

@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from fastmath._backends import Loop
 
 MAX_THREADS: int
+MAX_OPERANDS: int
 
 class Program:
     def __init__(

@@ -63,6 +63,7 @@ cdef extern from "numpy/arrayobject.h":
     object PyDataMem_SetHandler(object)
 
 MAX_THREADS = max_threads
+MAX_OPERANDS = max_operands
 
 # Below this much work, giving up the GIL costs more than it frees.
 cdef ptrdiff_t WORK_WORTH_THE_GIL = 1 << 14
@@ -93,9 +94,9 @@ cdef class Program:
             self.steps.values.push_back(Value(size, alignment, slot))
             self.steps.slot_count = max(self.steps.slot_count, slot + 1)
         for loop, inputs in steps:
-            if not 0 < len(inputs) <= max_loop_inputs:
-                raise ValueError(f"a loop has from 1 to {max_loop_inputs} inputs")
-            if min(inputs) < 0 or max(inputs) >= input_count + <int>self.steps.steps.size():
+            if len(inputs) > max_loop_inputs:
+                raise ValueError(f"a loop has at most {max_loop_inputs} inputs")
+            if not all([0 <= value < input_count + <int>self.steps.steps.size() for value in inputs]):
                 raise ValueError("a step reads only the program's inputs and the results of earlier steps")
             step.loop = <LoopFunction><size_t>loop.address
             step.context = <void*><size_t>loop.context
@@ -104,7 +105,7 @@ cdef class Program:
             for i in range(step.input_count):
                 step.inputs[i] = inputs[i]
             self.steps.steps.push_back(step)
-            self.steps.cost += loop.cost * max([values[value][0] for value in inputs])
+            self.steps.cost += loop.cost * max([values[value][0] for value in inputs], default=0)
 
     @property
     def address(self):
@@ -114,17 +115,24 @@ cdef class Program:
     def threads_for(self, ptrdiff_t count, int limit):
         return threads_for(self.steps, count, limit)
 
-    cdef int run(self, const Operands& operands, ptrdiff_t count, int threads) except -1:
+    cdef int run(
+        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Fold* fold,
+        double divisor
+    ) except -1:
         cdef Controls controls
         cdef int errors
         controls.threads = threads
-        if count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
+        controls.step_errors = step_errors
+        if fold == NULL and count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
             errors = execute(self.steps, operands, controls)
         else:
             if <double>count * self.steps.cost > work_between_polls and handles_signals():
                 controls.interrupted = fastmath_interrupted
             with nogil:
-                errors = execute(self.steps, operands, controls)
+                if fold == NULL:
+                    errors = execute(self.steps, operands, controls)
+                else:
+                    errors = reduce(self.steps, fold[0], divisor, operands, controls)
         if errors & out_of_memory:
             raise MemoryError("no memory for the executor's tiles")
         return -1 if errors & was_interrupted else errors

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .._backends import Loop, Unsupported, selection, simd
 from .._dtypes import FLOAT32, DType, kernel_name
 from .._graph import Graph, Node
-from .fastmath_core import Program
+from .fastmath_core import MAX_OPERANDS, Program
 
 
 class Lowering:
@@ -18,12 +18,17 @@ class Lowering:
         self.selections: list[selection.Selection] = []
         self._graph, self._backend, self._isa = graph, backend, isa
         self._widest = isa or simd.available()[0]
-        self._overwrites = all(node.kind != "accumulate" for node in graph.nodes)
+        self._added = {graph.before_casts(node.arguments[1]) for node in graph.nodes if node.kind == "accumulate"}
         self._dtypes = [node.dtype for node in graph.nodes[: graph.input_count]]
         self._steps: list[tuple[Loop, Sequence[int]]] = []
         self._value_of_node = list(range(graph.input_count))
         for node in graph.nodes[graph.input_count :]:
             self._value_of_node.append(self._lower(node, [self._value_of_node[index] for index in node.arguments]))
+
+    def steps_of(self, nodes: Iterable[int]) -> list[int]:
+        """Each node's steps follow those of the node before it."""
+        first, values = self._graph.input_count, [-1, *self._value_of_node]
+        return [value - first for node in nodes for value in range(values[node] + 1, values[node + 1] + 1)]
 
     def program(self, reduction: Loop | None = None) -> Program:
         """With a `reduction`, the graph's outputs are that loop's inputs, and nothing is stored."""
@@ -31,6 +36,8 @@ class Lowering:
         if reduction:
             self._step(reduction, outputs, self._dtypes[outputs[0]])
             outputs = []
+        if self._graph.input_count + len(outputs) >= MAX_OPERANDS:
+            raise Unsupported(f"a program has at most {MAX_OPERANDS - 1} inputs and outputs")
         slots = self._slots(outputs)
         values = [(dtype.itemsize, dtype.alignment, slot) for dtype, slot in zip(self._dtypes, slots, strict=True)]
         return Program(values, self._graph.input_count, self._steps, outputs)
@@ -60,7 +67,8 @@ class Lowering:
     def _apply(self, node: Node, inputs: list[int]) -> int:
         assert node.operation is not None
         dtype = self._graph.loop_dtype(node)
-        chosen = selection.select(node.operation, dtype, self._backend, self._isa, self._overwrites)
+        overwrites = len(self._value_of_node) not in self._added
+        chosen = selection.select(node.operation, dtype, self._backend, self._isa, overwrites)
         if chosen is None:
             raise Unsupported(f"{node.operation.name} has no loop for {dtype}")
         self.selections.append(chosen)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from .._backends.cuda.folds import Folder
 from .._backends.cuda.kernels import Kernels, scalar
 from .._dtypes import BOOL, is_device_array
 from .explanation import Explanation
 from .launch import Explained
-
-if TYPE_CHECKING:
-    from .settings import Settings
+from .settings import Settings, current
 
 
 def device_of(name: str, operands: Sequence[Any]) -> int:
@@ -33,7 +32,7 @@ def device_of(name: str, operands: Sequence[Any]) -> int:
             f"{name} was given arrays on the GPUs {sorted(devices)}: "
             f"move them to one, as in `with cupy.cuda.Device({min(devices)}): x = cupy.asarray(x)`"
         )
-    return devices.pop()  # type: ignore[no-any-return]
+    return devices.pop() if devices else sys.modules["cupy"].cuda.runtime.getDevice()  # type: ignore[no-any-return]
 
 
 def _mask(where: Any) -> Any:
@@ -88,7 +87,8 @@ class DevicePlan:
         self, kernels: Kernels, name: str, explanation: Explanation, guard: Callable[[list[Any], Any], None] | None
     ) -> None:
         self.kernels, self.name, self.explanation, self.guard = kernels, name, explanation, guard
-        self.input_dtypes = kernels.input_dtypes
+        self.input_dtypes, self.output_dtypes = kernels.input_dtypes, kernels.output_dtypes
+        self._folders: dict[tuple[str, tuple[bool, ...]], Folder] = {}
 
     def launch(
         self, inputs: list[Any], outputs: list[Any], where: Any, order: str, settings: Settings, dry: bool
@@ -108,17 +108,35 @@ class DevicePlan:
             with cupy.cuda.Device(device):
                 self._run(inputs, outputs, mask, arrays, shape, order)
 
+    def run(self, inputs: list[Any], outputs: list[Any], dry: bool) -> None:
+        self.launch(inputs, outputs, True, "K", current(), dry)
+
+    def fold(self, name: str, divisor: int, inputs: list[Any], shape: tuple[int, ...], axes: tuple[int, ...]) -> Any:
+        """The one output's "sum", "min" or "max" along the axes, as one dimension."""
+        device = device_of(self.name, inputs)
+        if current().explaining:
+            raise Explained(self.explanation)
+        inputs, are_arrays = self._typed(inputs)
+        if (name, are_arrays) not in self._folders:
+            self._folders[name, are_arrays] = Folder(self.kernels.graph, name, are_arrays)
+        with sys.modules["cupy"].cuda.Device(device):
+            return self._folders[name, are_arrays](inputs, shape, axes, divisor)
+
+    def _typed(self, inputs: list[Any]) -> tuple[list[Any], tuple[bool, ...]]:
+        """The inputs as a kernel takes them, and which are arrays."""
+        array = sys.modules["cupy"].ndarray
+        typed = [
+            x if isinstance(x, array) else scalar(x, dtype) for x, dtype in zip(inputs, self.input_dtypes, strict=True)
+        ]
+        return typed, tuple([isinstance(x, array) for x in inputs])
+
     def _run(
         self, inputs: list[Any], outputs: list[Any], mask: Any, arrays: list[Any], shape: tuple[int, ...], order: str
     ) -> None:
         cupy = sys.modules["cupy"]
         if self.guard and 0 not in shape:
             self.guard(inputs, mask)
-        are_arrays = tuple([isinstance(x, cupy.ndarray) for x in inputs])
-        inputs = [
-            x if is_array else scalar(x, dtype)
-            for x, is_array, dtype in zip(inputs, are_arrays, self.input_dtypes, strict=True)
-        ]
+        inputs, are_arrays = self._typed(inputs)
         in_c_order = len(shape) < 2 or (order in "KC" and all(x.flags.c_contiguous for x in arrays))
         for index, output in enumerate(outputs):
             if output is not None:

@@ -24,11 +24,13 @@ class Explanation(NamedTuple):
     #: The result's, before any cast to `out`. None where only NumPy knows.
     dtype: DType | None
     why: str
+    #: The steps of a fused function.
+    program: str = ""
 
     def __str__(self) -> str:
         where = self.backend if self.isa is None else f"{self.backend} ({self.isa})"
         dtype = "" if self.dtype is None else f"{self.dtype} "
-        return f"{dtype}on {where}, {self.threads} thread{'s' * (self.threads > 1)}: {self.why}"
+        return f"{dtype}on {where}, {self.threads} thread{'s' * (self.threads > 1)}: {self.why}\n{self.program}".strip()
 
 
 def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Explanation:
@@ -37,14 +39,16 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     Returns
     -------
     Explanation
-        With the attributes ``backend``, ``isa``, ``threads``, ``dtype`` and ``why``.
+        With the attributes ``backend``, ``isa``, ``threads``, ``dtype`` and ``why``, and for a fused function
+        ``program``.
 
     Examples
     --------
     >>> fm.explain(fm.log, np.ones(3, np.complex64)).backend
     'generic'
     """
-    module = str(getattr(function, "__module__", ""))
+    is_fused = type(function).__module__.startswith("fastmath._fusion")
+    module = "fastmath" if is_fused else str(getattr(function, "__module__", ""))
     if not callable(function) or module.partition(".")[0] != "fastmath" or module in _MODULES_THAT_COMPUTE_NOTHING:
         raise TypeError(f"explain takes one of fastmath's functions of arrays, not {function!r}")
     try:

@@ -13,6 +13,7 @@ cdef class Plan:
     cdef readonly bint adds
     cdef readonly object explanation
     cdef readonly object guard
+    cdef list reports
 
     cdef object launch_short(self, PyObject** inputs, object out)
     cdef int launch(

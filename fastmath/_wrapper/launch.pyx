@@ -2,9 +2,11 @@
 
 from cpython.ref cimport Py_INCREF, PyTypeObject
 from libc.stddef cimport ptrdiff_t
+from libcpp.vector cimport vector
 
 from fastmath._backends.loop cimport max_loop_inputs
 from fastmath._executor.fastmath_core cimport (
+    Fold,
     Operands,
     begin_pooling,
     end_pooling,
@@ -174,7 +176,8 @@ cdef class Plan:
     """A program, and the dtypes that it reads and writes. If it adds, it reads its outputs after its inputs."""
 
     def __init__(
-        self, Program program, str name, input_dtypes, output_dtypes, bint adds=False, explanation=None, guard=None
+        self, Program program, str name, input_dtypes, output_dtypes, bint adds=False, explanation=None, guard=None,
+        list reports=None
     ):
         self.program = program
         self.name = name.encode()
@@ -183,6 +186,7 @@ cdef class Plan:
         self.adds = adds
         self.explanation = explanation
         self.guard = guard
+        self.reports = reports
 
     def __call__(self, *inputs, out=None):
         """The outputs, as a list. Arrays must have the plan's dtypes."""
@@ -190,6 +194,24 @@ cdef class Plan:
         check_dtypes([*inputs, *outputs], self.input_dtypes + self.output_dtypes)
         self.launch(list(inputs), outputs, None, cnp.NPY_KEEPORDER, current(), False)
         return outputs
+
+    def run(self, list inputs, list outputs, bint dry):
+        """Fills in each output that is None, as `launch` does."""
+        if any([not (x is None or cnp.PyArray_Check(x)) for x in outputs]):
+            raise TypeError("an output must be an array")
+        self.launch(inputs, outputs, None, cnp.NPY_KEEPORDER, current(), dry)
+
+    def fold(self, size_t address, double divisor, list inputs, cnp.ndarray results):
+        """Reduces the one output, with the `Fold` at that address, along the axes on which `results` has length 1."""
+        cdef Shape shape
+        cdef cnp.npy_intp lengths[max_dimensions]
+        cdef Operands operands
+        cdef list arrays = [*inputs, results]
+        check_dtypes(arrays, self.input_dtypes + self.output_dtypes)
+        if not address or not broadcast(&shape, lengths, arrays, [], None):
+            raise ValueError("a reduction needs a fold, and results that broadcast with its inputs")
+        stop_if_explaining(self, cnp.PyArray_MultiplyList(lengths, shape.dimensions), current())
+        run(self, arrays, shape.dimensions, lengths, &operands, current(), <const Fold*>address, divisor)
 
     def reduce(self, cnp.ndarray states, *inputs):
         """Folds the elements into the rows of `states`, which hold their initial values."""
@@ -253,7 +275,7 @@ cdef class Plan:
         operands.shape = &count
         operands.data = data
         operands.strides = strides
-        report(self, self.program.run(operands, count, 1))
+        execute(self, operands, count, 1, NULL, 0)
         return out
 
     cdef int launch(
@@ -269,9 +291,7 @@ cdef class Plan:
                 PyArray_FailUnlessWriteable(<cnp.ndarray>output, "output array")
         if not broadcast(&shape, lengths, inputs, outputs, mask):
             allocate_like_numpy(inputs, outputs, mask, self.output_dtypes, order)
-        if settings.explaining:
-            count = cnp.PyArray_MultiplyList(lengths, shape.dimensions)
-            raise Explained(self.explanation._replace(threads=self.program.threads_for(count, settings.threads)))
+        stop_if_explaining(self, cnp.PyArray_MultiplyList(lengths, shape.dimensions), settings)
         if dry:
             return 0
         if self.guard is not None and cnp.PyArray_MultiplyList(lengths, shape.dimensions):
@@ -295,6 +315,12 @@ cdef class Plan:
             inputs.append(mask)
             operands.masked = True
         return run(self, inputs, shape.dimensions, lengths, &operands, settings)
+
+
+cdef inline int stop_if_explaining(Plan plan, ptrdiff_t count, Settings settings) except -1:
+    if settings.explaining:
+        raise Explained(plan.explanation._replace(threads=plan.program.threads_for(count, settings.threads)))
+    return 0
 
 
 cdef int check_dtypes(list operands, tuple dtypes) except -1:
@@ -355,7 +381,8 @@ cdef int allocate(
 
 
 cdef int run(
-    Plan plan, list arrays, int dimensions, const cnp.npy_intp* lengths, Operands* operands, Settings settings
+    Plan plan, list arrays, int dimensions, const cnp.npy_intp* lengths, Operands* operands, Settings settings,
+    const Fold* fold=NULL, double divisor=0
 ) except -1:
     cdef Scalar scalars[max_operands]
     cdef char* data[max_operands]
@@ -394,8 +421,31 @@ cdef int run(
             if cnp.PyArray_Check(arrays[i]) and cnp.PyArray_NDIM(<cnp.ndarray>arrays[i]):
                 strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i])
 
-    return report(plan, plan.program.run(operands[0], count, settings.threads))
+    return execute(plan, operands[0], count, settings.threads, fold, divisor)
 
 
-cdef inline int report(Plan plan, int errors) except -1:
-    return PyUFunc_GiveFloatingpointErrors(plan.name, errors) if errors else 0
+cdef inline int execute(
+    Plan plan, const Operands& operands, ptrdiff_t count, int threads, const Fold* fold, double divisor
+) except -1:
+    cdef vector[unsigned char] step_errors
+    if plan.reports is not None:
+        step_errors.resize(plan.program.steps.steps.size())
+    cdef int errors = plan.program.run(operands, count, threads, step_errors.data(), fold, divisor)
+    if plan.reports is None:
+        return PyUFunc_GiveFloatingpointErrors(plan.name, errors) if errors else 0
+    if errors or fold != NULL:
+        report_each(plan.reports, step_errors.data())
+    return PyUFunc_GiveFloatingpointErrors("reduce", errors) if errors and fold != NULL else 0
+
+
+cdef int report_each(list reports, const unsigned char* step_errors) except -1:
+    cdef int errors
+    cdef Py_ssize_t step
+    for name, error_state, steps in reports:
+        errors = 0
+        for step in steps:
+            errors |= step_errors[step]
+        if errors:
+            with np.errstate(**dict(error_state)):
+                PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
+    return 0

@@ -88,11 +88,15 @@ def with_infinities(operands: Sequence[Any], dtype: DType) -> tuple[Any, ...]:
     )
 
 
+def with_parameters(operation: Operation, loop: Sequence[DType]) -> tuple[DType, ...]:
+    return (*loop[:-1], *[computed_in(loop[operation.codes.index("T")])] * len(operation.parameters), loop[-1])
+
+
 def build_graph(
     operation: Operation, kinds: Sequence[Kind], loop: Sequence[DType], out: DType | None, sum_dtype: DType | None
 ) -> Graph:
     """With a `sum_dtype`, the result is added to `out`, which is the graph's last input."""
-    loop = [*loop[:-1], *[computed_in(loop[operation.codes.index("T")])] * len(operation.parameters), loop[-1]]
+    loop = with_parameters(operation, loop)
     stored = [kind if isinstance(kind, np.dtype) else dtype for kind, dtype in zip(kinds, loop, strict=False)]
     graph = Graph(stored if sum_dtype is None or out is None else [*stored, out])
     result = graph.apply(operation, range(len(kinds)), loop)
@@ -109,9 +113,19 @@ def _loses_imaginary_part(graph: Graph) -> bool:
 
 
 def plan_graph(
-    graph: Graph, name: str, dtype: DType, adds: bool, guard: Guard | None, settings: Settings, on_device: bool
+    graph: Graph,
+    name: str,
+    dtype: DType,
+    adds: bool,
+    guard: Guard | None,
+    settings: Settings,
+    on_device: bool,
+    reports: Sequence[tuple[str, Any, frozenset[int]]] | None = None,
 ) -> Plan | DevicePlan:
-    """Raises Unsupported if a node has no loop. `dtype` is the result's, before any cast to `out`."""
+    """Raises Unsupported if a node has no loop. `dtype` is the result's, before any cast to `out`.
+
+    Errors are reported under `name`, or else by `reports`: each is a name, an error state and the nodes it covers.
+    """
     if on_device:
         from .._backends.cuda.kernels import Kernels
         from .device import DevicePlan
@@ -122,8 +136,9 @@ def plan_graph(
     if _loses_imaginary_part(graph):
         raise Unsupported("a cast discards imaginary parts")
     lowering = Lowering(graph, settings.backend, settings.isa)
-    chosen = lowering.selections[-1]
-    why = f"{chosen.why}; a generic loop adds the result to out" if adds else chosen.why
+    # Of several steps, the one furthest from our own kernels is the one to name.
+    chosen = min(lowering.selections, key=lambda each: each.backend, default=None)
+    backend, isa, why = (chosen.backend, chosen.isa, chosen.why) if chosen else ("generic", None, "it only casts")
     input_count = graph.input_count - adds * len(graph.outputs)
     return Plan(
         lowering.program(),
@@ -131,8 +146,9 @@ def plan_graph(
         [node.dtype for node in graph.nodes[:input_count]],
         [graph.dtype(value) for value in graph.outputs],
         adds,
-        Explanation(chosen.backend, chosen.isa, 1, dtype, why),
+        Explanation(backend, isa, 1, dtype, why + "; a generic loop adds the result to out" * adds),
         guard,
+        None if reports is None else [(title, state, lowering.steps_of(nodes)) for title, state, nodes in reports],
     )
 
 

@@ -4,7 +4,7 @@ cdef class Settings:
     cdef readonly str default_float
     cdef readonly int threads
     cdef readonly bint explaining
-    cdef unsigned plan_key
+    cdef readonly unsigned plan_key
 
 
 cpdef Settings current()

@@ -49,7 +49,7 @@ class Kernels:
     """
 
     def __init__(self, graph: Graph, name: str, adds: bool) -> None:
-        self._name, self._adds, self._preamble = name, adds, preamble(graph)
+        self.graph, self._name, self._adds, self._preamble = graph, name, adds, preamble(graph)
         self.output_dtypes = [graph.dtype(value) for value in graph.outputs]
         self.input_dtypes = [node.dtype for node in graph.nodes[: graph.input_count - adds * len(graph.outputs)]]
         self._made: dict[tuple[Any, ...], Any] = {}
