@@ -56,6 +56,8 @@ def _place(name, monkeypatch):
         if obstacle := gpu_obstacle():
             pytest.skip(obstacle)
         return Place(sys.modules["cupy"])
+    if not gpu_obstacle():
+        pytest.skip("there is a real GPU, whose kernels would share the stand-in's caches")
     require_program("g++")
     monkeypatch.setitem(sys.modules, "cupy", emulated_cupy)
     return Place(emulated_cupy)

@@ -67,6 +67,9 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __bool__(self):
         return bool(self._host)
 
+    def __int__(self):
+        return int(self._host)
+
     def __array__(self, *arguments, **keywords):
         raise TypeError("Implicit conversion to a NumPy array is not allowed.")
 
@@ -109,7 +112,13 @@ def may_share_memory(a, b):
 _PROGRAM = """
 {preamble}
 template <int Size> struct Opaque {{ alignas(Size) char bytes[Size]; }};
-extern "C" void run(char** data, const long* offsets, long size) {{
+using ptrdiff_t = long;
+template <class T> struct Raw {{
+  char* data;
+  const long* offsets;
+  T& operator[](long i) const {{ return *(T*)(data + offsets[i]); }}
+}};
+extern "C" void run(char** data, const long** offsets, long size) {{
   for (long i = 0; i < size; i++) {{
     {declarations}
     {operation};
@@ -146,8 +155,7 @@ class ElementwiseKernel:
         self._parameters = [(each[0] == "raw", np.dtype(each[-2]), each[-1]) for each in words]
         declarations = []
         for k, (raw, dtype, variable) in enumerate(self._parameters):
-            pointer = f"({'const ' * (k < self._input_count)}{_c_type(dtype)}*)"
-            value = f"{pointer}data[{k}]" if raw else f"*{pointer}(data[{k}] + offsets[{k} * size + i])"
+            value = f"Raw<{'const ' * (k < self._input_count)}{_c_type(dtype)}>{{data[{k}], offsets[{k}]}}{'[i]' * (not raw)}"
             declarations.append(f"auto{'' if raw else '&'} {variable} = {value};")
         self._source = _PROGRAM.format(preamble=preamble, declarations="\n".join(declarations), operation=operation)
 
@@ -157,7 +165,6 @@ class ElementwiseKernel:
             assert isinstance(x, (ndarray, np.generic)), f"Unsupported type {type(x)}"
             assert x.dtype == dtype, "Type is mismatched"
             assert isinstance(x, np.generic) or x.data.device_id == _current_device[-1], "not the current device"
-            assert not raw or x.flags.c_contiguous, "this stand-in indexes only contiguous raw arrays"
             hosts.append(np.asarray(_on_host(x)))
             shapes += [x.shape] * (isinstance(x, ndarray) and not raw)
         assert (size is None) == bool(shapes), "size is given if and only if all arrays are raw"
@@ -166,7 +173,7 @@ class ElementwiseKernel:
         if 0 in shape:
             return
         raws = [raw for raw, _, _ in self._parameters]
-        offsets = np.array([_offsets(np.array(0) if raw else x, shape) for x, raw in zip(hosts, raws, strict=True)])
-        data = (ctypes.c_void_p * len(hosts))(*(x.ctypes.data for x in hosts))
+        offsets = [_offsets(x, x.shape if raw else shape) for x, raw in zip(hosts, raws, strict=True)]
+        pointers = [(ctypes.c_void_p * len(hosts))(*(x.ctypes.data for x in each)) for each in (hosts, offsets)]
         launches.append((self.name, _current_device[-1]))
-        _compile(self._source)(data, ctypes.c_void_p(offsets.ctypes.data), ctypes.c_long(offsets.shape[1]))
+        _compile(self._source)(*pointers, ctypes.c_long(np.prod(shape, dtype=int)))

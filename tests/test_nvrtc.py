@@ -9,6 +9,7 @@ import pytest
 from nvrtc import faults_in, ptx_of, require_nvrtc, source_of
 from support import FLOATS, HALVES, INTEGERS, name_of
 
+from fastmath._backends.cuda.folds import SCALARS, Folder
 from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
 from fastmath._dtypes import BOOL, computed_in, kernel_name
 from fastmath._graph import Graph
@@ -80,3 +81,22 @@ def test_the_check_sees_flushing_and_contraction():
     for dtype, options, fault in (("float32", OPTIONS, "ftz"), ("float64", (), "fma")):
         kernel = elementwise_kernel("plain", [f"{dtype} x"], [f"{dtype} y"], "y = x * x + x", "namespace fastmath {}")
         assert any(fault in instruction for instruction in faults_in(ptx_of(source_of(kernel), options)))
+
+
+def test_all_the_headers_compile_together_as_a_fused_kernel_needs():
+    graph = Graph([FLOATS[0]])
+    for row in OPERATIONS.values():
+        if "f32" in row.dtypes and set(row.codes) == {"T"}:
+            arguments = [len(graph.nodes) - 1] * (row.input_count + len(row.parameters))
+            graph.apply(row, arguments, [FLOATS[0]] * (len(arguments) + 1))
+    graph.outputs.append(len(graph.nodes) - 1)
+    assert not faults_in(compiled(Kernels(graph, "fused", False).strided((True,), False), (True,)))
+
+
+@pytest.mark.parametrize("name", ["sum", "min", "max"])
+@pytest.mark.parametrize("dtype", [INTEGERS[3], INTEGERS[7], *FLOATS], ids=name_of)
+def test_reductions_compile(name, dtype):
+    folder = Folder(kernels_for(OPERATIONS["multiply"], dtype)[0].graph, name, (True, False))
+    sizes = [declaration.split()[1] for declaration in SCALARS]
+    for kernel, scalars in ((folder.first_round, [*sizes, "x1"]), (folder.later_round, sizes)):
+        assert not faults_in(ptx_of(source_of(kernel, scalars), OPTIONS))

@@ -14,7 +14,10 @@ from .._wrapper.ufunc import Ufunc
 UFUNCS = {name: Ufunc(operation) for name, operation in OPERATIONS.items()}
 
 
-def real_parameter(name: str, value: object) -> float:
+def real_parameter(name: str, value: Any) -> Any:
+    """A scalar that `fuse` is tracing stays as it is, so that a new value needs no new trace."""
+    if hasattr(type(value), "_number") and value.dtype.kind in "biuf":
+        return value
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a real number, not {value!r}")
     return float(value)

@@ -19,6 +19,16 @@ def _softplus(m: Any, x: Any, beta: Any, threshold: Any) -> Any:
     return m.where(beta * x > threshold, x, m.where(beta * x > 0, x + curve, curve))
 
 
+def _softplus_gradient(m: Any, dy: Any, y: Any, x: Any, beta: Any, threshold: Any) -> tuple[Any, Any]:
+    is_linear, size = beta * x > threshold, abs(beta * x)
+    of_beta = (m.logsigmoid(size) - size * m.sigmoid(-size)) / beta / beta
+    return m.where(is_linear, dy, dy * m.sigmoid(beta * x)), m.where(is_linear, 0, dy * of_beta)
+
+
+def _elu_gradient(m: Any, dy: Any, y: Any, x: Any, alpha: Any) -> tuple[Any, Any]:
+    return m.where(x > 0, dy, dy * alpha * m.exp(m.minimum(x, 0))), dy * m.expm1(m.minimum(x, 0))
+
+
 OPERATIONS = (
     Operation(
         "sigmoid",
@@ -28,6 +38,7 @@ OPERATIONS = (
         cost=4,
         hard=_HARD,
         reference=lambda m, x: 1 / (1 + m.exp(-x)),
+        gradient=lambda m, dy, y, x: dy * y * m.sigmoid(-x),
     ),
     Operation(
         "logsigmoid",
@@ -37,6 +48,7 @@ OPERATIONS = (
         cost=7,
         hard=_HARD,
         reference=lambda m, x: -(m.maximum(-x, 0) + _log1p_exp_of_minus_magnitude(m, x)),
+        gradient=lambda m, dy, y, x: dy * m.sigmoid(-x),
     ),
     Operation(
         "softplus",
@@ -49,6 +61,7 @@ OPERATIONS = (
         cost=8,
         hard=(*_HARD, -68.0, -668.0),
         reference=_softplus,
+        gradient=_softplus_gradient,
     ),
     Operation(
         "silu",
@@ -59,6 +72,7 @@ OPERATIONS = (
         cost=4,
         hard=_HARD,
         reference=lambda m, x: m.where(x == -math.inf, -0.0, x / (1 + m.exp(-x))),
+        gradient=lambda m, dy, y, x: dy * m.sigmoid(x) * (1 + x * m.sigmoid(-x)),
     ),
     Operation(
         "elu",
@@ -69,5 +83,6 @@ OPERATIONS = (
         ulp=1.5,
         hard=EXPM1_HARD,
         reference=lambda m, x, alpha: m.where(x < 0, alpha * m.expm1(x), x),
+        gradient=_elu_gradient,
     ),
 )

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from .operation import FLOATS, INTEGERS, REALS, Operation
+from .operation import FLOATS, INTEGERS, REALS, Operation, flat
 
 _ANY = (-10.0, 10.0)
 _DIVISION = ((-1000.0, 1000.0), (1.0, 10.0))
@@ -13,18 +13,42 @@ _division = partial(_binary, kernel="division/division.hpp", typical=_DIVISION, 
 _bitwise = partial(_binary, kernel="arithmetic/bitwise.hpp", dtypes=INTEGERS, ulp=0, public=False)
 
 OPERATIONS = (
-    _binary("add", doc="``x1 + x2``."),
-    _binary("subtract", doc="``x1 - x2``."),
-    _binary("multiply", doc="``x1 * x2``."),
-    _binary("divide", doc="``x1 / x2``, a float for integers too.", dtypes=FLOATS, aliases=("true_divide",)),
-    _division("floor_divide", doc="``x1 // x2``, as Python rounds it."),
-    _division("remainder", doc="``x1 % x2``, with the sign of ``x2``.", aliases=("mod",)),
-    _unary("positive", doc="``+x``.", ulp=0),
-    _unary("negative", doc="``-x``.", ulp=0),
-    _unary("absolute", doc="``abs(x)``.", ulp=0, aliases=("abs",)),
-    _unary("square", doc="``x * x``."),
-    _unary("reciprocal", kernel="arithmetic/reciprocal.hpp", doc="``1 / x``, truncated for integers."),
-    _unary("sqrt", doc="Square root.", dtypes=FLOATS, domain=(0.0, float("inf")), typical=((0.0, 100.0),), cost=2),
+    _binary("add", doc="``x1 + x2``.", gradient=lambda m, dy, y, a, b: (dy, dy)),
+    _binary("subtract", doc="``x1 - x2``.", gradient=lambda m, dy, y, a, b: (dy, -dy)),
+    _binary("multiply", doc="``x1 * x2``.", gradient=lambda m, dy, y, a, b: (dy * b, dy * a)),
+    _binary(
+        "divide",
+        doc="``x1 / x2``, a float for integers too.",
+        dtypes=FLOATS,
+        aliases=("true_divide",),
+        gradient=lambda m, dy, y, a, b: (dy / b, -(dy / b) * y),
+    ),
+    _division("floor_divide", doc="``x1 // x2``, as Python rounds it.", gradient=flat),
+    _division(
+        "remainder",
+        doc="``x1 % x2``, with the sign of ``x2``.",
+        aliases=("mod",),
+        gradient=lambda m, dy, y, a, b: (dy, -dy * (a // b)),
+    ),
+    _unary("positive", doc="``+x``.", ulp=0, gradient=lambda m, dy, y, x: dy),
+    _unary("negative", doc="``-x``.", ulp=0, gradient=lambda m, dy, y, x: -dy),
+    _unary("absolute", doc="``abs(x)``.", ulp=0, aliases=("abs",), gradient=lambda m, dy, y, x: dy * m.sign(x)),
+    _unary("square", doc="``x * x``.", gradient=lambda m, dy, y, x: 2 * (dy * x)),
+    _unary(
+        "reciprocal",
+        kernel="arithmetic/reciprocal.hpp",
+        doc="``1 / x``, truncated for integers.",
+        gradient=lambda m, dy, y, x: -(dy * y) * y,
+    ),
+    _unary(
+        "sqrt",
+        doc="Square root.",
+        dtypes=FLOATS,
+        domain=(0.0, float("inf")),
+        typical=((0.0, 100.0),),
+        cost=2,
+        gradient=lambda m, dy, y, x: dy / (2 * y),
+    ),
     _bitwise("bitwise_and", doc="``x1 & x2``."),
     _bitwise("bitwise_or", doc="``x1 | x2``."),
     _bitwise("bitwise_xor", doc="``x1 ^ x2``."),

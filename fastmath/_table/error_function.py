@@ -26,6 +26,23 @@ def _gelu_tanh(m: Any, x: Any) -> Any:
     return m.where(x == -math.inf, -0.0, x / (1 + m.exp(-twice_argument)))
 
 
+#: Beyond this no derivative here changes any more, and a square could overflow.
+_FLAT = 40.0
+
+
+def _gelu_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    """The normal distribution function comes from gelu itself, since 1 + erf cancels in the tail."""
+    x = m.clip(x, -_FLAT, _FLAT)
+    not_tiny = m.where(abs(x) < 1e-20, 1e-20, x)
+    return dy * (m.gelu(not_tiny) / not_tiny + x * m.exp(-0.5 * x * x) / math.sqrt(2 * math.pi))
+
+
+def _gelu_tanh_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    x = m.clip(x, -_FLAT, _FLAT)
+    linear, cubic = float(_ROOT_EIGHT_OVER_PI) * x, float(_CUBIC) * x * x
+    return dy * m.sigmoid(linear * (1 + cubic)) * (1 + m.sigmoid(-linear * (1 + cubic)) * linear * (1 + 3 * cubic))
+
+
 OPERATIONS = (
     Operation(
         "erf",
@@ -36,6 +53,7 @@ OPERATIONS = (
         cost=4,
         typical=((-4.0, 4.0),),
         hard=(0.0, 3 / 512, 0.7437, 0.8965, 1.6193, 2.7396, 3.92, 5.92),
+        gradient=lambda m, dy, y, x: dy * (2 / math.sqrt(math.pi)) * m.exp(-m.square(m.clip(x, -_FLAT, _FLAT))),
     ),
     Operation(
         "gelu",
@@ -47,6 +65,7 @@ OPERATIONS = (
         cost=9,
         hard=(0.0, -1.0, 1.0, -13.0, -14.3, -37.5, -38.5),
         reference=_gelu,
+        gradient=_gelu_gradient,
     ),
     Operation(
         "gelu_tanh",
@@ -58,5 +77,6 @@ OPERATIONS = (
         cost=8,
         hard=(0.0, -1.0, 1.0, -9.875, -10.7, -21.125, -21.5),
         reference=_gelu_tanh,
+        gradient=_gelu_tanh_gradient,
     ),
 )

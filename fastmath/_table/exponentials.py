@@ -19,8 +19,22 @@ def _logaddexp(m: Any, x: Any, y: Any) -> Any:
     return m.maximum(x, y) + m.log1p(m.exp(m.where(x == y, 0, -m.abs(x - y))))
 
 
+def _tanh_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    """1 - y**2 would cancel, and cosh would overflow."""
+    small = m.square(m.exp(-abs(x)))
+    return dy * (4 * small / m.square(1 + small))
+
+
 OPERATIONS = (
-    Operation("exp", "exp/exp.hpp", "The exponential, ``e**x``.", mkl="Exp", cost=2, hard=EXP_HARD),
+    Operation(
+        "exp",
+        "exp/exp.hpp",
+        "The exponential, ``e**x``.",
+        mkl="Exp",
+        cost=2,
+        hard=EXP_HARD,
+        gradient=lambda m, dy, y, x: dy * y,
+    ),
     Operation(
         "exp2",
         "exp/exp2.hpp",
@@ -28,6 +42,7 @@ OPERATIONS = (
         mkl="Exp2",
         cost=2,
         hard=(0.0, -1.5, -0.5, 0.5, 1.5, *_EDGES),
+        gradient=lambda m, dy, y, x: dy * _LN2 * y,
     ),
     Operation(
         "expm1",
@@ -35,9 +50,26 @@ OPERATIONS = (
         "``exp(x) - 1``, accurate near zero too.",
         mkl="Expm1",
         hard=(*EXPM1_HARD, *(k * _LN2 for k in (-1022, -126, 128, 1024))),
+        gradient=lambda m, dy, y, x: dy * m.exp(x),
     ),
-    Operation("sinh", "exp/sinh.hpp", "Hyperbolic sine.", mkl="Sinh", cost=4, hard=_HYPERBOLIC_HARD),
-    Operation("cosh", "exp/cosh.hpp", "Hyperbolic cosine.", mkl="Cosh", cost=4, hard=_HYPERBOLIC_HARD),
+    Operation(
+        "sinh",
+        "exp/sinh.hpp",
+        "Hyperbolic sine.",
+        mkl="Sinh",
+        cost=4,
+        hard=_HYPERBOLIC_HARD,
+        gradient=lambda m, dy, y, x: dy * m.cosh(x),
+    ),
+    Operation(
+        "cosh",
+        "exp/cosh.hpp",
+        "Hyperbolic cosine.",
+        mkl="Cosh",
+        cost=4,
+        hard=_HYPERBOLIC_HARD,
+        gradient=lambda m, dy, y, x: dy * m.sinh(x),
+    ),
     Operation(
         "tanh",
         "exp/tanh.hpp",
@@ -46,6 +78,7 @@ OPERATIONS = (
         cost=4,
         typical=((-5.0, 5.0),),
         hard=(0.0, *(k * _LN2 / 2 for k in (0.5, 1.5, 2.5, 24, 26, 53, 55))),
+        gradient=_tanh_gradient,
     ),
     Operation(
         "logaddexp",
@@ -57,5 +90,6 @@ OPERATIONS = (
         typical=((-20.0, 20.0), (-20.0, 20.0)),
         hard=(0.0, -_LN2, -_LN2 / 2, -1.0, -68.0, -668.0, -126 * _LN2, -1022 * _LN2),
         reference=_logaddexp,
+        gradient=lambda m, dy, y, a, b: (dy * m.sigmoid(a - b), dy * m.sigmoid(b - a)),
     ),
 )

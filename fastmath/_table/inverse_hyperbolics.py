@@ -16,6 +16,7 @@ OPERATIONS = (
         mkl="Asinh",
         cost=6,
         hard=(0.0, *map(math.sinh, _HARD_LOGARITHMS), 2.0**-30, 2.0**-15, 2.0**12, 2.0**26.5, 2.0**62),
+        gradient=lambda m, dy, y, x: dy / m.hypot(x, 1),
     ),
     Operation(
         "arccosh",
@@ -27,6 +28,7 @@ OPERATIONS = (
         domain=(1.0, math.inf),
         typical=((1.0, 10.0),),
         hard=(1.0, *map(math.cosh, _HARD_LOGARITHMS), 2.0**12, 2.0**26.5, 2.0**62),
+        gradient=lambda m, dy, y, x: dy * m.rsqrt(x - 1) * m.rsqrt(x + 1),
     ),
     Operation(
         "arctanh",
@@ -38,5 +40,6 @@ OPERATIONS = (
         domain=(-1.0, 1.0),
         typical=((-1.0, 1.0),),
         hard=(0.0, 1.0, -1.0, *(math.tanh(y / 2) for y in _HARD_LOGARITHMS), 2.0**-30, 2.0**-15),
+        gradient=lambda m, dy, y, x: dy / ((1 - x) * (1 + x)),
     ),
 )

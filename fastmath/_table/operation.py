@@ -17,6 +17,10 @@ Interval = tuple[float, float]
 EVERYWHERE: Interval = (-math.inf, math.inf)
 
 
+def flat(*_: Any) -> None:
+    """The gradient of a function that changes only by jumps."""
+
+
 class Operation(NamedTuple):
     """One element-wise function. Its callable, loops, tests, benchmarks and reference entry follow from this."""
 
@@ -52,6 +56,9 @@ class Operation(NamedTuple):
     hard: tuple[float, ...] = ()
     #: `reference(m, *inputs, *parameters)`, with the functions of a wider arithmetic `m`. By default, m's namesake.
     reference: Callable[..., Any] | None = None
+    #: `gradient(m, dy, y, *inputs, *parameters)`, with fastmath's functions as `m`, gives `dy` times the derivative:
+    #: a tuple if there are several, in which None, or an entry left out, is zero.
+    gradient: Callable[..., Any] | None = None
 
     @property
     def input_count(self) -> int:

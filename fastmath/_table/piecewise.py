@@ -1,16 +1,29 @@
 """Comparisons, choices, and the activations made of them."""
 
 from functools import partial
+from typing import Any
 
-from .operation import FLOATS, REALS, Operation
+from .operation import FLOATS, REALS, Operation, flat
 
 _ANY = (-10.0, 10.0)
 
-_exact = partial(Operation, dtypes=REALS, ulp=0, cost=1, typical=(_ANY,) * 3)
+_exact = partial(Operation, dtypes=REALS, ulp=0, cost=1)
 _test = partial(_exact, kernel="piecewise/comparisons.hpp", signature="T->?")
-_comparison = partial(_test, signature="TT->?")
+_comparison = partial(_test, signature="TT->?", typical=(_ANY,) * 2)
 _extreme = partial(_exact, kernel="piecewise/extremes.hpp")
 _signed = partial(_exact, kernel="piecewise/signs.hpp", dtypes=FLOATS)
+
+
+def _to_the_larger(m: Any, dy: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """As in PyTorch, a tie shares the gradient, and beside NaN both get all of it."""
+    share = m.where(a == b, dy * 0.5, dy)
+    return m.where(a < b, 0, share), m.where(a > b, 0, share)
+
+
+def _clip_gradient(m: Any, dy: Any, y: Any, x: Any, low: Any, high: Any) -> tuple[Any, ...]:
+    inside, below, above = (x >= low) & (x <= high), (x < low) & (low <= high), (x > high) | (high < low)
+    return m.where(inside, dy, 0), m.where(below, dy, 0), m.where(above, dy, 0)
+
 
 OPERATIONS = (
     _comparison("equal", doc="``x1 == x2``."),
@@ -22,9 +35,29 @@ OPERATIONS = (
     _test("isnan", doc="Whether ``x`` is NaN."),
     _test("isinf", doc="Whether ``x`` is infinite."),
     _test("isfinite", doc="Whether ``x`` is neither infinite nor NaN."),
-    _test("where", doc="The kernel of `where`.", signature="?TT->T", promotes_like="maximum", public=False),
-    _extreme("minimum", doc="The smaller of the two. NaN propagates.", signature="TT->T"),
-    _extreme("maximum", doc="The larger of the two. NaN propagates.", signature="TT->T"),
+    _test(
+        "where",
+        doc="The kernel of `where`.",
+        signature="?TT->T",
+        typical=(_ANY,) * 3,
+        promotes_like="maximum",
+        public=False,
+        gradient=lambda m, dy, y, chosen, a, b: (None, m.where(chosen, dy, 0), m.where(chosen, 0, dy)),
+    ),
+    _extreme(
+        "minimum",
+        doc="The smaller of the two. NaN propagates.",
+        signature="TT->T",
+        typical=(_ANY,) * 2,
+        gradient=lambda m, dy, y, a, b: _to_the_larger(m, dy, b, a),
+    ),
+    _extreme(
+        "maximum",
+        doc="The larger of the two. NaN propagates.",
+        signature="TT->T",
+        typical=(_ANY,) * 2,
+        gradient=lambda m, dy, y, a, b: _to_the_larger(m, dy, a, b),
+    ),
     _extreme(
         "clip",
         doc="The kernel of `clip`.",
@@ -32,15 +65,29 @@ OPERATIONS = (
         promotes_like="maximum",
         public=False,
         typical=(_ANY, (-6.0, -4.0), (4.0, 6.0)),
+        gradient=_clip_gradient,
     ),
-    _signed("sign", doc="-1, 0 or 1, by the sign of ``x``.", dtypes=REALS),
-    _signed("copysign", doc="``x1`` with the sign of ``x2``.", signature="TT->T"),
-    _extreme("relu", doc="``max(x, 0)``.", promotes_like="positive", reference=lambda m, x: m.where(x < 0, 0, x)),
+    _signed("sign", doc="-1, 0 or 1, by the sign of ``x``.", dtypes=REALS, gradient=flat),
+    _signed(
+        "copysign",
+        doc="``x1`` with the sign of ``x2``.",
+        signature="TT->T",
+        typical=(_ANY,) * 2,
+        gradient=lambda m, dy, y, a, b: m.sign(a) * m.copysign(1, b) * dy,
+    ),
+    _extreme(
+        "relu",
+        doc="``max(x, 0)``.",
+        promotes_like="positive",
+        reference=lambda m, x: m.where(x < 0, 0, x),
+        gradient=lambda m, dy, y, x: m.where(x <= 0, 0, dy),
+    ),
     _extreme(
         "relu6",
         doc="``min(max(x, 0), 6)``.",
         promotes_like="positive",
         reference=lambda m, x: m.where(x < 0, 0, m.where(x > 6, 6, x)),
+        gradient=lambda m, dy, y, x: m.where((x <= 0) | (x >= 6), 0, dy),
     ),
     _signed(
         "leaky_relu",
@@ -49,6 +96,7 @@ OPERATIONS = (
         promotes_like="sqrt",
         ulp=0.5,
         reference=lambda m, x, slope: m.where(x > 0, x, slope * x),
+        gradient=lambda m, dy, y, x, slope: (dy * m.where(x > 0, 1, slope), dy * m.minimum(x, 0)),
     ),
     _signed(
         "softsign",
@@ -58,5 +106,6 @@ OPERATIONS = (
         cost=2,
         hard=(0.0, 1.0, -1.0, 2.0**24, 2.0**53),
         reference=lambda m, x: m.where(m.isinf(x), m.where(x > 0, 1, -1), x / (1 + m.abs(x))),
+        gradient=lambda m, dy, y, x: dy / (1 + abs(x)) / (1 + abs(x)),
     ),
 )

@@ -1,8 +1,15 @@
 """Powers and roots."""
 
 import math
+from typing import Any
 
 from .operation import REALS, Operation
+
+
+def _power_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """As in PyTorch, it is 0 where a zero would meet an infinity."""
+    return dy * b * a ** (m.where(b == 0, 1, b) - 1), dy * y * m.log(m.where((a == 0) & (b >= 0), 1, a))
+
 
 OPERATIONS = (
     Operation(
@@ -15,6 +22,7 @@ OPERATIONS = (
         cost=9,
         typical=((0.001, 100.0), (-10.0, 10.0)),
         hard=(1.0, math.sqrt(0.5), math.sqrt(2.0), 0.5, 2.0, 3.0, -1.0),
+        gradient=_power_gradient,
     ),
     Operation(
         "cbrt",
@@ -23,6 +31,7 @@ OPERATIONS = (
         mkl="Cbrt",
         typical=((-100.0, 100.0),),
         hard=(1.0, 2.0, 4.0, 2.0**-96, 2.0**96),
+        gradient=lambda m, dy, y, x: dy / (3 * y * y),
     ),
     Operation(
         "rsqrt",
@@ -35,6 +44,7 @@ OPERATIONS = (
         typical=((0.001, 100.0),),
         hard=(1.0, 2.0, 2.0**-120, 2.0**120),
         reference=lambda m, x: 1 / m.sqrt(x),
+        gradient=lambda m, dy, y, x: -0.5 * dy * y / x,
     ),
     Operation(
         "hypot",
@@ -44,5 +54,6 @@ OPERATIONS = (
         mkl="Hypot",
         typical=((-100.0, 100.0), (-100.0, 100.0)),
         hard=(1.0, math.sqrt(0.5), math.sqrt(2.0), 2.0**-49, 2.0**64),
+        gradient=lambda m, dy, y, a, b: tuple(dy * (x / m.where(y == 0, 1, y)) for x in (a, b)),
     ),
 )

@@ -2,11 +2,17 @@
 
 from functools import partial
 
-from .operation import INTEGERS, REALS, Operation
+from .operation import INTEGERS, REALS, Operation, flat
 
-_whole = partial(Operation, kernel="rounding/whole.hpp", ulp=0, cost=1)
+_whole = partial(Operation, kernel="rounding/whole.hpp", ulp=0, cost=1, gradient=flat)
 _decimal = partial(
-    Operation, kernel="rounding/scaled.hpp", doc="A case of `round`.", public=False, promotes_like="positive", ulp=0.5
+    Operation,
+    kernel="rounding/scaled.hpp",
+    doc="A case of `round`.",
+    public=False,
+    promotes_like="positive",
+    ulp=0.5,
+    gradient=flat,
 )
 _scaled = partial(_decimal, parameters=(("scale", 100.0),), cost=1)
 _exact = partial(_decimal, parameters=(("scale", 100.0), ("away", 0.0)), cost=2)

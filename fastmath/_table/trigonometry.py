@@ -1,6 +1,7 @@
 """Trigonometry."""
 
 import math
+from typing import Any
 
 from .operation import Operation
 
@@ -11,6 +12,12 @@ _UNIT = (-1.0, 1.0)
 _HARD_SINES = (0.0, 0.5, -0.5, 1.0, -1.0, math.sin(0.5), math.sin(1.0), math.cos(1.0))
 _HARD_SLOPES = (0.0, 0.6, 1.0, 2.0, math.tan(0.5), math.tan(1.0))
 
+
+def _arctan2_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    radius = m.where((a == 0) & (b == 0), 1, m.hypot(a, b))
+    return dy * (b / radius / radius), -dy * (a / radius / radius)
+
+
 OPERATIONS = (
     Operation(
         "sin",
@@ -20,6 +27,7 @@ OPERATIONS = (
         cost=4,
         typical=_ANGLES,
         hard=_HARD_ANGLES,
+        gradient=lambda m, dy, y, x: dy * m.cos(x),
     ),
     Operation(
         "cos",
@@ -29,6 +37,7 @@ OPERATIONS = (
         cost=4,
         typical=_ANGLES,
         hard=_HARD_ANGLES,
+        gradient=lambda m, dy, y, x: -dy * m.sin(x),
     ),
     Operation(
         "tan",
@@ -38,6 +47,7 @@ OPERATIONS = (
         cost=6,
         typical=_ANGLES,
         hard=_HARD_ANGLES,
+        gradient=lambda m, dy, y, x: dy * (1 + y * y),
     ),
     Operation(
         "arcsin",
@@ -49,6 +59,7 @@ OPERATIONS = (
         domain=_UNIT,
         typical=(_UNIT,),
         hard=_HARD_SINES,
+        gradient=lambda m, dy, y, x: dy * m.rsqrt((1 - x) * (1 + x)),
     ),
     Operation(
         "arccos",
@@ -60,6 +71,7 @@ OPERATIONS = (
         domain=_UNIT,
         typical=(_UNIT,),
         hard=_HARD_SINES,
+        gradient=lambda m, dy, y, x: -dy * m.rsqrt((1 - x) * (1 + x)),
     ),
     Operation(
         "arctan",
@@ -69,6 +81,7 @@ OPERATIONS = (
         mkl="Atan",
         cost=4,
         hard=_HARD_SLOPES,
+        gradient=lambda m, dy, y, x: dy * m.square(1 / m.hypot(x, 1)),
     ),
     Operation(
         "arctan2",
@@ -80,5 +93,6 @@ OPERATIONS = (
         cost=6,
         typical=((-10.0, 10.0), (-10.0, 10.0)),
         hard=(*_HARD_SLOPES, -1.0, 2.0**-50, 2.0**50),
+        gradient=_arctan2_gradient,
     ),
 )

@@ -1,0 +1,61 @@
+"""Sums, means and extremes of what a plan computes, with no array of those elements."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from .._backends import Unsupported, simd
+from .._dtypes import FLOAT64, DType, computed_in, is_half, kernel_name
+from .._wrapper import settings
+from .._wrapper.launch import Plan
+
+
+class Reduction(NamedTuple):
+    name: str
+    axis: tuple[int, ...] | None
+    keepdims: bool
+
+    def axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(range(len(shape))) if self.axis is None else normalize_axis_tuple(self.axis, len(shape))
+
+    def kept_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        axes = self.axes(shape)
+        return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
+
+    def result_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        axes = self.axes(shape)
+        return self.kept_shape(shape) if self.keepdims else tuple(n for axis, n in enumerate(shape) if axis not in axes)
+
+    def term_count(self, shape: tuple[int, ...]) -> int:
+        return math.prod(shape[axis] for axis in self.axes(shape))
+
+
+def dtypes_of(name: str, source: DType, asked: Any) -> tuple[DType, DType]:
+    """What the fold reads and writes, and NumPy's dtype for the result."""
+    result = getattr(np, name)(np.zeros(1, source), **({} if asked is None else {"dtype": asked})).dtype
+    if result.char in "gFDG":
+        raise Unsupported(f"fastmath has no {name} of {result}")
+    if result.kind == "f" or is_half(result):
+        return computed_in(result), result
+    return FLOAT64 if name == "mean" else np.dtype(np.uint64 if result.kind == "u" else np.int64), result
+
+
+def reduce(plan: Any, inputs: list[Any], shape: tuple[int, ...], reduction: Reduction, xp: Any) -> Any:
+    """`shape` is that of the plan's one result."""
+    dtype = plan.output_dtypes[0]
+    if 0 in shape and not settings.current().explaining:
+        return xp.asarray(
+            getattr(np, reduction.name)(np.empty(shape, dtype), reduction.axis, keepdims=reduction.keepdims)
+        )
+    name, divisor = ("sum", reduction.term_count(shape)) if reduction.name == "mean" else (reduction.name, 1)
+    if type(plan) is Plan:
+        result = np.empty(reduction.kept_shape(shape), dtype)
+        isa = settings.current().isa or simd.available()[0]
+        plan.fold(simd.address(f"fold_{name}_{kernel_name(dtype)}", isa) or 0, divisor, inputs, result)
+    else:
+        result = plan.fold(name, divisor, inputs, shape, reduction.axes(shape))
+    return result.reshape(reduction.result_shape(shape))

@@ -1,0 +1,294 @@
+"""The stand-ins for arrays and scalars that a function's body is run on."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._backends import Unsupported
+from .._dtypes import DType, is_device_array, native
+from .._functions import choices, rounding
+from .._functions.array import Array
+from .._functions.rows import UFUNCS
+from .._table import OPERATIONS, Operation
+from .._wrapper import planning
+from .._wrapper.ufunc import Ufunc
+from .trace import PYTHON_SCALARS, Trace, Value
+
+_PASS_IT_IN = "compute it before the call and pass it in, or apply it to the result"
+_COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+}
+_UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute"}
+_BINARY = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "pow": "power",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+    "lshift": "left_shift",
+    "rshift": "right_shift",
+}
+
+
+def refuse(what: str, instead: str = _PASS_IT_IN) -> NoReturn:
+    raise TypeError(f"fuse cannot trace {what}: {instead}")
+
+
+def value_of(trace: Trace, x: Any) -> Value:
+    if isinstance(x, Tracer):
+        if x._trace is not trace or not trace.is_open:
+            refuse("a value kept from another call", "return it from the fused function instead")
+        return x._value
+    if type(x) in (list, tuple, range, Array):
+        x = np.asarray(x)
+    if not (type(x) in (*PYTHON_SCALARS, np.ndarray) or isinstance(x, np.generic) or is_device_array(x)):
+        raise Unsupported(f"the body computes with a {type(x).__name__}")
+    return trace.constant(x)
+
+
+def tracer(trace: Trace, value: Value) -> Any:
+    return (ScalarTracer if value.is_scalar else ArrayTracer)(trace, value)
+
+
+def _within_range(operands: Sequence[Any]) -> list[Any]:
+    """For a comparison, as `planning.with_infinities`. Comparing a traced scalar pins the outcome."""
+    dtypes = [x.dtype for x in operands if isinstance(x, ArrayTracer) and x.dtype.kind in "iu"]
+    low, high = (np.iinfo(dtypes[0]).min, np.iinfo(dtypes[0]).max) if dtypes else (0, 0)
+    return [
+        (np.inf if x > 0 else -np.inf) if dtypes and x.__class__ is int and not low <= x <= high else x
+        for x in operands
+    ]
+
+
+def apply(row: Operation, operands: Sequence[Any], on_scalars: Any = None, **keywords: Any) -> Any:
+    """Records a call. On scalars alone, Python makes it: as `on_scalars`, or as the row's function."""
+    trace = next(x._trace for x in operands if isinstance(x, Tracer))
+    values = [value_of(trace, x) for x in (_within_range(operands) if row.signature == "TT->?" else operands)]
+    if all(value.is_scalar for value in values) and not keywords and row.name != "where":
+        return tracer(trace, trace.scalar(on_scalars or UFUNCS[row.name], row, values))
+    return tracer(trace, trace.call(row, values, **keywords))
+
+
+def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -> Any:
+    keywords: dict[str, Any] = {}
+    named = named | dict(zip(["out"], arguments[row.input_count + len(row.parameters) :], strict=False))
+    for name, value in named.items():
+        if name in ("dtype", "signature") and value is not None:
+            keywords["fixed"] = planning.fixed_signature(row.input_count, name, value)
+        elif name == "casting":
+            keywords[name] = value
+        elif name == "where" and value is not True:
+            refuse(f"`where=` in {row.public_name}", "write fm.where(condition, a, b)")
+        elif (name == "out" and value is not None) or (name == "req" and value != "write"):
+            refuse(f"`{name}=` in {row.public_name}", f"return the value, and give `{name}=` to the fused function")
+    return apply(row, arguments[: row.input_count + len(row.parameters)], **keywords)
+
+
+def _invert(x: Any) -> Any:
+    return apply(OPERATIONS["bitwise_xor"], (x, ~np.zeros((), native(x.dtype))[()]))
+
+
+def _logical(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda a, b: combine(UFUNCS["not_equal"](a, 0), UFUNCS["not_equal"](b, 0))
+
+
+def _filled(fill: Any) -> Callable[..., Any]:
+    def like(x: Tracer, dtype: Any = None) -> Any:
+        constant = x._trace.constant(np.dtype(dtype or x.dtype).type(fill))
+        return tracer(x._trace, x._trace.expand(constant, x._value))
+
+    return like
+
+
+def _reducer(name: str) -> Callable[..., Any]:
+    def reduce(
+        x: Tracer, axis: Any = None, *, dtype: Any = None, out: Any = None, keepdims: Any = False, **rest: Any
+    ) -> Any:
+        if out is not None or rest:
+            refuse(f"`{next(iter(rest), 'out')}=` in {name}", "it takes `axis`, `dtype` and `keepdims`")
+        if axis is not None:
+            axis = tuple(map(operator.index, axis if isinstance(axis, tuple) else (axis,)))
+        return tracer(x._trace, x._trace.reduce(name, value_of(x._trace, x), axis, bool(keepdims), dtype))
+
+    return reduce
+
+
+_REDUCERS = {name: _reducer(name) for name in ("sum", "mean", "min", "max")}
+_REDUCTION_OF_UFUNC = {"add": "sum", "minimum": "min", "maximum": "max"}
+
+#: What NumPy's functions do to a tracer, where that is not a row of the same name.
+_NAMESAKES: dict[str, Callable[..., Any]] = {
+    **_REDUCERS,
+    "amin": _REDUCERS["min"],
+    "amax": _REDUCERS["max"],
+    "round": rounding.round,
+    "around": rounding.round,
+    "clip": choices.clip,
+    "where": lambda *x: choices.where(*x) if len(x) == 3 else refuse("where(condition)", "give it three arguments"),
+    "invert": _invert,
+    "logical_not": lambda x: UFUNCS["equal"](x, 0),
+    "logical_and": _logical(UFUNCS["bitwise_and"]),
+    "logical_or": _logical(UFUNCS["bitwise_or"]),
+    "logical_xor": _logical(UFUNCS["bitwise_xor"]),
+    "zeros_like": _filled(0),
+    "ones_like": _filled(1),
+}
+
+
+class Tracer:
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, trace: Trace, value: Value) -> None:
+        self._trace, self._value = trace, value
+
+    def __repr__(self) -> str:
+        return f"<traced {self.dtype} {'scalar' if self._value.is_scalar else 'array'}>"
+
+    @property
+    def dtype(self) -> DType:
+        return self._value.dtype
+
+    def astype(self, dtype: Any, *, casting: Any = "unsafe", copy: bool = True) -> Any:
+        np.empty(0, self.dtype).astype(dtype, casting=casting)  # for NumPy's errors
+        return tracer(self._trace, self._trace.cast(value_of(self._trace, self), np.dtype(dtype)))
+
+    def copy(self) -> Any:
+        return tracer(self._trace, self._trace.expand(self._value, self._value))
+
+    round, clip = rounding.round, choices.clip
+    sum, mean, min, max = _REDUCERS.values()
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other  # type: ignore[operator]
+
+    @staticmethod
+    def _fastmath_call(function: Any, arguments: tuple[Any, ...], named: dict[str, Any], out: Any) -> Any:
+        return _call_row(function._operation, arguments, named) if type(function) is Ufunc else NotImplemented
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
+        name = ufunc.__name__
+        is_numpys = getattr(np, name, None) is ufunc
+        if is_numpys and method == "reduce" and name in _REDUCTION_OF_UFUNC:
+            return _REDUCERS[_REDUCTION_OF_UFUNC[name]](*inputs, **({"axis": 0} | named))
+        if is_numpys and method == "__call__" and name in OPERATIONS:
+            return _call_row(OPERATIONS[name], inputs, named)
+        if is_numpys and method == "__call__" and name in _NAMESAKES and not named:
+            return _NAMESAKES[name](*inputs)
+        called = name if method == "__call__" else f"{name}.{method}"
+        refuse(f"the ufunc {called}, which fastmath lacks", f"build it of fastmath's functions, or {_PASS_IT_IN}")
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
+        if getattr(np, function.__name__, None) is function and function.__name__ in _NAMESAKES:
+            return _NAMESAKES[function.__name__](*arguments, **named)
+        refuse(f"{function.__module__}.{function.__name__}")
+
+
+def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[..., Any]:
+    on_scalars = getattr(operator, f"__{method}__")
+    return lambda *operands: apply(row, operands[::-1] if reflected else operands, on_scalars)
+
+
+def _in_place(row: Operation) -> Callable[..., Any]:
+    def update(self: ArrayTracer, other: Any) -> Any:
+        result = apply(row, (self, other))
+        if all(array.form == "reduce" and array.detail.axis is None for array in self._value.arrays):
+            return result  # NumPy would hold a scalar, which is never changed in place
+        if self._value.form == "argument":
+            refuse("a change to an argument in place", "write `x = x + y` for `x += y`, or give `out=` to the call")
+        self._value = result.astype(self.dtype, casting="same_kind")._value
+        return self
+
+    return update
+
+
+def _refusal(what: str, instead: str = _PASS_IT_IN) -> Callable[..., NoReturn]:
+    return lambda *arguments, **keywords: refuse(what, instead)
+
+
+class ArrayTracer(Tracer):
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that a body that asks `isinstance` takes the branch that it would take unfused."""
+        return np.ndarray
+
+    __bool__ = _refusal(
+        "`if`, `while`, `and`, `or` or `not` on an array, nor Python's `min` and `max`",
+        "write fm.where(condition, a, b), `&`, `|`, `~`, fm.minimum or fm.maximum",
+    )
+    __getitem__ = _refusal("indexing", "index the array before the call and pass the view in, or write fm.where")
+    __setitem__ = _refusal("assignment to elements", "write fm.where(condition, new, old)")
+    __iter__ = __contains__ = _refusal("a loop over an array", "write x.sum(), or unpack it before the call")
+    __len__ = _refusal("len() of an array", "pass the length in as a scalar")
+    __array__ = _refusal("a foreign call that converts its argument to an array, as np.asarray does")
+    __float__ = __int__ = __index__ = __complex__ = _refusal(
+        "the conversion of an array to a number, as float() and the math module make it", "write fm.log for math.log"
+    )
+    __matmul__ = __rmatmul__ = _refusal("the matrix product `@`")
+    __invert__ = _invert
+    __round__ = rounding.round
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"an array has no attribute {name!r}")
+        refuse(f"an array's `.{name}`")
+
+
+def _pinning(convert: Callable[[Any], Any]) -> Callable[..., Any]:
+    return lambda self: self._trace.pin(self._value, convert)
+
+
+def _itself(x: Any) -> Any:
+    return x
+
+
+class ScalarTracer(Tracer):
+    """Arithmetic on it is done again at each call. Where the body needs the number itself, the trace is pinned to it."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        example = self._trace.examples[self._value.index]
+        return next((kind for kind in PYTHON_SCALARS if isinstance(example, kind)), ScalarTracer)
+
+    __bool__, __float__, __int__, __complex__ = map(_pinning, (bool, float, int, complex))
+    __index__, __hash__, __str__ = map(_pinning, (operator.index, hash, str))
+
+    def _number(self) -> Any:
+        return self._trace.pin(self._value, _itself)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.asarray(self._number(), dtype)
+
+    def __format__(self, specification: str) -> str:
+        return format(self._number(), specification)
+
+    def __round__(self, *digits: Any) -> Any:
+        return round(self._number(), *digits)
+
+    def __invert__(self) -> Any:
+        return tracer(self._trace, self._trace.scalar(operator.invert, None, [self._value]))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(self._trace.examples[self._value.index], name):
+            raise AttributeError(f"a scalar has no attribute {name!r}")
+        return getattr(self._number(), name)
+
+
+for _method, _name in (_COMPARISONS | _UNARY | _BINARY).items():
+    setattr(Tracer, f"__{_method}__", _operator(_method, OPERATIONS[_name]))
+for _method, _name in _BINARY.items():
+    setattr(Tracer, f"__r{_method}__", _operator(_method, OPERATIONS[_name], reflected=True))
+    setattr(ArrayTracer, f"__i{_method}__", _in_place(OPERATIONS[_name]))
