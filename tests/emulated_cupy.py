@@ -155,7 +155,8 @@ class ElementwiseKernel:
         self._parameters = [(each[0] == "raw", np.dtype(each[-2]), each[-1]) for each in words]
         declarations = []
         for k, (raw, dtype, variable) in enumerate(self._parameters):
-            value = f"Raw<{'const ' * (k < self._input_count)}{_c_type(dtype)}>{{data[{k}], offsets[{k}]}}{'[i]' * (not raw)}"
+            element = "const " * (k < self._input_count) + _c_type(dtype)
+            value = f"Raw<{element}>{{data[{k}], offsets[{k}]}}{'[i]' * (not raw)}"
             declarations.append(f"auto{'' if raw else '&'} {variable} = {value};")
         self._source = _PROGRAM.format(preamble=preamble, declarations="\n".join(declarations), operation=operation)
 

@@ -137,7 +137,27 @@ def test_it_is_one_kernel_on_the_gpu(device):
 
 
 @pytest.mark.parametrize(
-    "name", ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lt", "le", "gt", "ge", "eq", "ne", "and_", "or_", "xor", "lshift", "rshift"]
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "eq",
+        "ne",
+        "and_",
+        "or_",
+        "xor",
+        "lshift",
+        "rshift",
+    ],
 )
 def test_operators_on_either_side(name):
     apply, x = getattr(operator, name), np.arange(1, 6)

@@ -256,7 +256,7 @@ def _itself(x: Any) -> Any:
 
 
 class ScalarTracer(Tracer):
-    """Arithmetic on it is done again at each call. Where the body needs the number itself, the trace is pinned to it."""
+    """Arithmetic on it is done again at each call. If the body needs the number itself, the trace is pinned to it."""
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

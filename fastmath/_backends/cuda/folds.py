@@ -18,7 +18,7 @@ from .source import preamble, type_of
 _ENOUGH_THREADS = 1 << 18
 _MERGED_AT_ONCE = 64
 
-# Neighbouring threads read neighbouring elements: of one result's terms if those are adjacent, else of adjacent results.
+# Neighbouring threads read neighbouring elements: one result's terms if those are adjacent, or else adjacent results'.
 _BODY = """\
 using Kind = {kind};
 const i64 result = adjacent ? i / parts : i % results, part = adjacent ? i % parts : i / results;
