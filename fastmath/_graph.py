@@ -77,6 +77,8 @@ class Graph:
             # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1.
             as_numbers = [UINT8 if code == "T" else BOOL for code in operation.codes]
             return self.cast(self.apply(operation, [self.cast(x, BOOL) for x in arguments], as_numbers), BOOL)
+        if is_half(result) and kernel_name(result) in operation.dtypes:
+            return self._add(Node("apply", result, tuple(self.cast(x, result) for x in arguments), operation))
         widened = tuple(self._widened(*pair) for pair in zip(arguments, argument_dtypes, strict=True))
         return self.cast(self._add(Node("apply", computed_in(result), widened, operation)), result)
 

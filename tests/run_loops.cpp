@@ -28,7 +28,9 @@ int main(int, char** arguments) {
     int errors = 0;
     for (long start = 0, piece = 1; start < count; start += piece++) {
       fastmath::Tile tile = {{}, output.data() + start * output_size, std::min(piece, count - start)};
-      for (unsigned i = 0; i < inputs.size(); i++) tile.inputs[i] = inputs[i].data() + start * (inputs[i].size() / count);
+      for (unsigned i = 0; i < inputs.size(); i++) {
+        tile.inputs[i] = inputs[i].data() + start * (inputs[i].size() / count);
+      }
       errors |= loop(&tile);
     }
     std::cout.write(output.data(), output.size()).put(char(errors));

@@ -14,6 +14,7 @@ struct Tile {
   unsigned uniform;      // bit i is set when input i is one element that stands for all
   bool stream;           // the output is too large to be worth keeping in cache
   const void* context;   // the loop's own
+  const char* upcoming;  // if not null, memory that a later tile reads, for the loop to prefetch as it works
 };
 
 // Returns NumPy's floating-point error bits.

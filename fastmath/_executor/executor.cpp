@@ -38,7 +38,7 @@ struct Job {
   const int mask_operand;
   Tiling tiling;
   Access access[max_operands];
-  bool stream = false;
+  bool stream = false, prefetches = false;
   ptrdiff_t share_count = 1;
   std::atomic<ptrdiff_t> next_share{0};
   std::atomic<int> errors{0};
@@ -53,6 +53,7 @@ struct Job {
       for (const Value& value : program.values) widest = std::max(widest, value.size);
       cut_in_place(slot_bytes / widest);
     }
+    prefetches = program.steps.size() > 1;
     stream = !program.reduces() && count * program.values.back().size >= streaming_bytes && !writes_over_input();
   }
 
@@ -205,6 +206,11 @@ class Worker {
     return place.data;
   }
 
+  const char* next_tile_of(int input) const {
+    const bool is_dense = job_.access[input] == Access::contiguous;
+    return is_dense ? box_.origins[input] + box_.count * program_.values[input].size : nullptr;
+  }
+
   void run_steps(ptrdiff_t count, char* direct) {
     int result = program_.input_count;
     for (const Step& step : program_.steps) {
@@ -223,6 +229,7 @@ class Worker {
       tile.count = once ? 1 : count;
       tile.stream = writes_directly && job_.stream;
       tile.context = step.context;
+      tile.upcoming = job_.prefetches && step.prefetched >= 0 ? next_tile_of(step.prefetched) : nullptr;
       errors_ |= noted(step.loop(&tile), job_.controls, result - program_.input_count);
       places_[result].data = tile.output;
       places_[result++].uniform = once;

@@ -17,6 +17,7 @@ struct Step {
   int inputs[max_loop_inputs];
   int input_count;
   bool takes_uniform;  // whether the loop honours Tile::uniform
+  int prefetched = -1;  // the input whose next tile this step fetches while it computes
 };
 
 struct Value {

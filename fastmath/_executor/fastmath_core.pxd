@@ -20,6 +20,7 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         int inputs[max_loop_inputs]
         int input_count
         cpp_bool takes_uniform
+        int prefetched
 
     cdef struct Value:
         int size

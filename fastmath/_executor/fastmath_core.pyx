@@ -93,7 +93,11 @@ cdef class Program:
         for size, alignment, slot in values:
             self.steps.values.push_back(Value(size, alignment, slot))
             self.steps.slot_count = max(self.steps.slot_count, slot + 1)
-        for loop, inputs in steps:
+        # Memory is best waited for during the slowest steps.
+        slowest = sorted([(-loop.cost, index) for index, (loop, _) in enumerate(steps) if loop.takes_uniform])
+        prefetched = {index: value for (_, index), value in zip(slowest, range(input_count))}
+        for index, (loop, inputs) in enumerate(steps):
+            step.prefetched = prefetched.get(index, -1)
             if len(inputs) > max_loop_inputs:
                 raise ValueError(f"a loop has at most {max_loop_inputs} inputs")
             if not all([0 <= value < input_count + <int>self.steps.steps.size() for value in inputs]):

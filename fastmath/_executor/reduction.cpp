@@ -31,7 +31,8 @@ struct Reduction {
   std::atomic<ptrdiff_t> next_share{0};
   std::atomic<int> errors{0};
 
-  Reduction(const Program& program, const Fold& fold, double divisor, const Operands& operands, const Controls& controls)
+  Reduction(const Program& program, const Fold& fold, double divisor, const Operands& operands,
+            const Controls& controls)
       : program(program), fold(fold), divisor(divisor), controls(controls), target(program.input_count),
         tiling(operands, target + 1, -1) {
     tiling.cut(box_capacity);
@@ -127,7 +128,8 @@ class Reducer {
       strides[job_.target * dimensions + k] = packed;
     }
     const Controls alone = {1, nullptr, job_.controls.step_errors};
-    if (execute(job_.program, {dimensions, box_.extents, data, strides}, alone) & out_of_memory) job_.errors |= out_of_memory;
+    const int errors = execute(job_.program, {dimensions, box_.extents, data, strides}, alone);
+    if (errors & out_of_memory) job_.errors |= out_of_memory;
   }
 
   // Returns the end of the elements that it took.

@@ -47,7 +47,7 @@ def _with_parameters(operation: Operation) -> Callable[..., Any]:
 
 
 def public_functions() -> dict[str, Callable[..., Any]]:
-    functions = {}
+    functions: dict[str, Callable[..., Any]] = {}
     for row in OPERATIONS.values():
         if row.public:
             function = _with_parameters(row) if row.parameters else UFUNCS[row.name]

@@ -61,15 +61,19 @@ cdef class Variant:
     cdef list template, scalar_steps, pins
     cdef Plan plan
     cdef tuple sources
+    cdef size_t fold
+    cdef bint averages
 
     def __init__(self, program, bint on_device):
         self.program = program
         self.template = program.trace.examples
         self.scalar_steps = program.scalar_steps
         self.pins = [(value.index, convert, seen) for value, convert, seen in program.trace.pins]
-        stage = None if on_device else program.only_stage()
-        if stage is not None:
-            self.plan, self.sources = stage
+        found = None if on_device else program.only_stage()
+        if found is not None:
+            (self.plan, self.sources), reduction = found
+            if reduction is not None:
+                self.fold, self.averages = reduction.address(self.plan.output_dtypes[0]), reduction.averages
 
     cdef list state_for(self, list operands):
         """None if the scalars would take the body another way."""
@@ -101,10 +105,14 @@ cdef class Variant:
         cdef Py_ssize_t i
         cdef Plan plan = self.plan
         cdef bint fits = out is None or (
-            plan is not None and cnp.PyArray_CheckExact(out) and out.dtype is plan.output_dtypes[0]
+            plan is not None and not self.fold and cnp.PyArray_CheckExact(out) and out.dtype is plan.output_dtypes[0]
         )
         if not (is_plain and fits and plan is not None and type(req) is str and req == "write"):
             return self.program.run(state, out, req)
+        if self.fold:
+            total = cnp.PyArray_EMPTY(0, NULL, (<cnp.dtype>plan.output_dtypes[0]).type_num, 0)
+            is_done = plan.fold(self.fold, self.averages, [state[index] for index in self.sources], total)
+            return total[()] if is_done else self.program.run(state, out, req)
         for i in range(len(self.sources)):
             inputs[i] = <PyObject*>state[self.sources[i]]
         result = plan.launch_short(inputs, out)
@@ -199,7 +207,8 @@ cdef class Fused:
             memory = self.memory
             if memory is None or memory.checks is None or not all_hold(memory.checks):
                 memory = self.memory = Memory(self._function)
-            variant = Variant(tracing.trace(self._function, arguments, self.keywords), any(map(is_device_array, operands)))
+            program = tracing.trace(self._function, arguments, self.keywords)
+            variant = Variant(program, any(map(is_device_array, operands)))
             if key is not None and memory.checks is not None:
                 if len(memory.variants) >= MOST_KEYS:
                     memory.variants.pop(list(memory.variants)[0], None)
@@ -258,7 +267,7 @@ cdef class Fused:
 
     @property
     def _renamed(self):
-        """A decorator has taken the function's name. pickle finds this copy by its own, and cloudpickle sends it whole."""
+        """The decorator took the function's name. pickle finds this copy by name, and cloudpickle sends it whole."""
         if self.renamed is None:
             original = self._function
             copy = types.FunctionType(original.__code__, original.__globals__, None, None, original.__closure__)

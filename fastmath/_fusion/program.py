@@ -21,7 +21,7 @@ _MOST_STAGES = 64
 
 def shape_of(value: Value, state: list[Any]) -> tuple[int, ...]:
     shapes = {state[array.index].shape for array in value.arrays}
-    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)  # type: ignore[no-any-return]
+    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
 
 def outputs_from(out: Any, count: int, req: Any) -> tuple[Any, ...]:
@@ -70,11 +70,16 @@ class Program:
             stage = self._stages[key] = stages.build(self.trace, values, out_dtypes, adds, on_device, unused)
         return stage
 
-    def only_stage(self) -> Stage | None:
-        """The stage that is the whole program on the host, if there is just one, with one result."""
-        if self.passes or self.trace.negative_exponents or self.is_tuple or self.captures_device_array:
+    def only_stage(self) -> tuple[Stage, reductions.Reduction | None] | None:
+        """The one stage that is the whole program on the host, and the reduction to a scalar that ends it, if any."""
+        if self.trace.negative_exponents or self.is_tuple or self.captures_device_array:
             return None
-        return self._stage(tuple(filter(None, self.results)), [None], False, False, True)
+        (result,) = filter(None, self.results)
+        if not self.passes:
+            return self._stage((result,), [None], False, False, True), None
+        if self.passes == [result] and result.detail.axis is None and not result.detail.keepdims:
+            return self._stage(result.operands, [None], False, False, True), result.detail
+        return None
 
     def run(self, state: list[Any], out: Any, req: str) -> Any:
         outs = outputs_from(out, len(self.results), req)

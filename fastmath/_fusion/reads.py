@@ -145,7 +145,7 @@ class _Survey:
         for is_global, name, path in reads:
             if is_global:
                 found = self._step("item", function.__globals__, name)
-                self._follow(self._step("item", function.__builtins__, name) if found is MISSING else found, path)  # type: ignore[attr-defined]
+                self._follow(self._step("item", function.__builtins__, name) if found is MISSING else found, path)
             elif name in cells:
                 self._follow(self._step("attribute", cells[name], "cell_contents"), path)
 

@@ -19,6 +19,20 @@ class Reduction(NamedTuple):
     axis: tuple[int, ...] | None
     keepdims: bool
 
+    @property
+    def averages(self) -> bool:
+        return self.name == "mean"
+
+    @property
+    def fold(self) -> str:
+        return "sum" if self.averages else self.name
+
+    def address(self, dtype: DType) -> int:
+        """Of the CPU's loops."""
+        found = simd.address(f"fold_{self.fold}_{kernel_name(dtype)}", settings.current().isa or simd.available()[0])
+        assert found is not None
+        return found
+
     def axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(range(len(shape))) if self.axis is None else normalize_axis_tuple(self.axis, len(shape))
 
@@ -51,11 +65,10 @@ def reduce(plan: Any, inputs: list[Any], shape: tuple[int, ...], reduction: Redu
         return xp.asarray(
             getattr(np, reduction.name)(np.empty(shape, dtype), reduction.axis, keepdims=reduction.keepdims)
         )
-    name, divisor = ("sum", reduction.term_count(shape)) if reduction.name == "mean" else (reduction.name, 1)
     if type(plan) is Plan:
         result = np.empty(reduction.kept_shape(shape), dtype)
-        isa = settings.current().isa or simd.available()[0]
-        plan.fold(simd.address(f"fold_{name}_{kernel_name(dtype)}", isa) or 0, divisor, inputs, result)
+        plan.fold(reduction.address(dtype), reduction.averages, inputs, result)
     else:
-        result = plan.fold(name, divisor, inputs, shape, reduction.axes(shape))
+        divisor = reduction.term_count(shape) if reduction.averages else 1
+        result = plan.fold(reduction.fold, divisor, inputs, shape, reduction.axes(shape))
     return result.reshape(reduction.result_shape(shape))

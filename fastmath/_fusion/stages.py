@@ -45,7 +45,7 @@ def _read_as(value: Value, user: Value | None, position: int) -> DType:
     """A Python scalar is converted straight to the dtype that its user computes in."""
     if isinstance(value.kind, np.dtype) or user is None or user.form == "expand":
         return value.dtype
-    return user.detail[1][position] if user.form == "call" else user.dtype  # type: ignore[no-any-return]
+    return user.detail[1][position] if user.form == "call" else user.dtype
 
 
 class _Builder:

@@ -150,7 +150,7 @@ _NAMESAKES: dict[str, Callable[..., Any]] = {
 
 
 class Tracer:
-    __hash__ = None  # type: ignore[assignment]
+    __hash__: Any = None
 
     def __init__(self, trace: Trace, value: Value) -> None:
         self._trace, self._value = trace, value
@@ -173,7 +173,7 @@ class Tracer:
     sum, mean, min, max = _REDUCERS.values()
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other  # type: ignore[operator]
+        return self // other, self % other
 
     @staticmethod
     def _fastmath_call(function: Any, arguments: tuple[Any, ...], named: dict[str, Any], out: Any) -> Any:
@@ -192,9 +192,10 @@ class Tracer:
         refuse(f"the ufunc {called}, which fastmath lacks", f"build it of fastmath's functions, or {_PASS_IT_IN}")
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
-        if getattr(np, function.__name__, None) is function and function.__name__ in _NAMESAKES:
-            return _NAMESAKES[function.__name__](*arguments, **named)
-        refuse(f"{function.__module__}.{function.__name__}")
+        name = function.__name__
+        if name in _NAMESAKES and getattr(np, name) is function:
+            return _NAMESAKES[name](*arguments, **named)
+        refuse(f"{function.__module__}.{name}")
 
 
 def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[..., Any]:
@@ -264,7 +265,7 @@ class ScalarTracer(Tracer):
         return next((kind for kind in PYTHON_SCALARS if isinstance(example, kind)), ScalarTracer)
 
     __bool__, __float__, __int__, __complex__ = map(_pinning, (bool, float, int, complex))
-    __index__, __hash__, __str__ = map(_pinning, (operator.index, hash, str))
+    __index__, __hash__, __str__ = _pinning(operator.index), _pinning(hash), _pinning(str)
 
     def _number(self) -> Any:
         return self._trace.pin(self._value, _itself)

@@ -65,7 +65,7 @@ def trace(function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequ
 
 
 def call_unfused(
-    function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str], out: Any, req: str, why: str
+    function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str], out: Any, req: Any, why: str
 ) -> Any:
     if settings.current().explaining:
         raise Explained(Explanation("numpy", None, 1, None, f"it runs unfused, because {why}"))

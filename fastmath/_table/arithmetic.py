@@ -32,7 +32,14 @@ OPERATIONS = (
     ),
     _unary("positive", doc="``+x``.", ulp=0, gradient=lambda m, dy, y, x: dy),
     _unary("negative", doc="``-x``.", ulp=0, gradient=lambda m, dy, y, x: -dy),
-    _unary("absolute", doc="``abs(x)``.", ulp=0, aliases=("abs",), gradient=lambda m, dy, y, x: dy * m.sign(x)),
+    _unary(
+        "absolute",
+        doc="``abs(x)``.",
+        ulp=0,
+        aliases=("abs",),
+        dtypes=(*REALS, "f16", "bf16"),
+        gradient=lambda m, dy, y, x: dy * m.sign(x),
+    ),
     _unary("square", doc="``x * x``.", gradient=lambda m, dy, y, x: 2 * (dy * x)),
     _unary(
         "reciprocal",

@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-# Element types, as the kernels name them. A row with "f32" also serves float16 and bfloat16.
+# Element types, as the kernels name them. A row with "f32" also serves "f16" and "bf16", in float32,
+# unless it names them.
 FLOATS = ("f32", "f64")
 SIGNED = ("i8", "i16", "i32", "i64")
 UNSIGNED = ("u8", "u16", "u32", "u64")

@@ -52,9 +52,9 @@ class Explained(BaseException):
     """Ends a call that `explain` made, at the point where it would have begun to compute."""
 
 
-# So few elements need neither threads nor the buffer pool.
+# The bytes of a result that is too small for the buffer pool.
 cdef enum:
-    SHORT = 4096
+    SHORT = 1 << 19
 
 
 cdef struct Shape:
@@ -201,17 +201,23 @@ cdef class Plan:
             raise TypeError("an output must be an array")
         self.launch(inputs, outputs, None, cnp.NPY_KEEPORDER, current(), dry)
 
-    def fold(self, size_t address, double divisor, list inputs, cnp.ndarray results):
-        """Reduces the one output, with the `Fold` at that address, along the axes on which `results` has length 1."""
+    cpdef bint fold(self, size_t address, bint averages, list inputs, cnp.ndarray results) except -1:
+        """Reduces the one output, with the `Fold` at that address, along the axes on which `results` has length 1.
+
+        False if there are no elements.
+        """
         cdef Shape shape
         cdef cnp.npy_intp lengths[max_dimensions]
         cdef Operands operands
         cdef list arrays = [*inputs, results]
-        check_dtypes(arrays, self.input_dtypes + self.output_dtypes)
-        if not address or not broadcast(&shape, lengths, arrays, [], None):
-            raise ValueError("a reduction needs a fold, and results that broadcast with its inputs")
-        stop_if_explaining(self, cnp.PyArray_MultiplyList(lengths, shape.dimensions), current())
-        run(self, arrays, shape.dimensions, lengths, &operands, current(), <const Fold*>address, divisor)
+        if not broadcast(&shape, lengths, arrays, [], None):
+            allocate_like_numpy(arrays, [], None, (), cnp.NPY_KEEPORDER)
+        cdef ptrdiff_t count = cnp.PyArray_MultiplyList(lengths, shape.dimensions)
+        stop_if_explaining(self, count, current())
+        if count:
+            divisor = count // cnp.PyArray_SIZE(results) if averages else 1
+            run(self, arrays, shape.dimensions, lengths, &operands, current(), <const Fold*>address, divisor)
+        return count > 0
 
     def reduce(self, cnp.ndarray states, *inputs):
         """Folds the elements into the rows of `states`, which hold their initial values."""
@@ -230,7 +236,7 @@ cdef class Plan:
         run(self, arrays, shape.dimensions, lengths, &operands, current())
 
     cdef object launch_short(self, PyObject** inputs, object out):
-        """The one output, for few elements in arrays of one shape in C order, and scalars. Otherwise None."""
+        """The one output, for scalars and arrays of one shape in C order, unless it is large and new. Or else None."""
         cdef Scalar scalars[max_loop_inputs]
         cdef char* data[max_loop_inputs + 1]
         cdef ptrdiff_t strides[max_loop_inputs + 1]
@@ -251,7 +257,7 @@ cdef class Plan:
         cdef ptrdiff_t count = 1
         for i in range(cnp.PyArray_NDIM(<cnp.ndarray>model)):
             count *= cnp.PyArray_DIMS(<cnp.ndarray>model)[i]
-        if count > SHORT:
+        if out is None and count * (<cnp.dtype>self.output_dtypes[0]).itemsize > SHORT:
             return None
         if self.guard is not None and count:
             self.guard([<object>inputs[i] for i in range(input_count)], None)
@@ -275,7 +281,7 @@ cdef class Plan:
         operands.shape = &count
         operands.data = data
         operands.strides = strides
-        execute(self, operands, count, 1, NULL, 0)
+        execute(self, operands, count, current().threads, NULL, 0)
         return out
 
     cdef int launch(

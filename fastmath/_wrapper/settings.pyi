@@ -6,6 +6,7 @@ class Settings:
     default_float: str
     threads: int
     explaining: bool
+    plan_key: int
 
 def current() -> Settings: ...
 def set_for_process(named: dict[str, Any]) -> None: ...

@@ -27,7 +27,9 @@ def _call(operation: Operation, node: Node, dtype: DType) -> str:
         raise Unsupported(f"{operation.name} has no GPU kernel for {dtype}")
     codes = operation.codes[:-1] + "T" * len(operation.parameters)
     arguments = [
-        f"Mask<{element}>{{v{value} != 0}}" if code == "?" else f"Lanes<{element}>(v{value}{' != 0' * (dtype == BOOL)})"
+        f"Mask<{element}>{{v{value} != 0}}"
+        if code == "?"
+        else f"Lanes<Stored<{element}>>(v{value}{' != 0' * (dtype == BOOL)})"
         for value, code in zip(node.arguments, codes, strict=True)
     ]
     call = f"element_of(evaluate<{operation.struct}<{element}>>({', '.join(arguments)}))"

@@ -16,9 +16,9 @@ template <class Kind> class FoldLoops {
   static Total* totals(States states) { return reinterpret_cast<Total*>(states.totals); }
   static Total* losses(States states) { return reinterpret_cast<Total*>(states.losses); }
 
-  static KERNEL void add_each(Total* __restrict total, Total* __restrict lost, const Element* __restrict x, Count count) {
+  static KERNEL void add_each(Total* __restrict total, Total* __restrict lost, const Element* __restrict x, Count n) {
 #pragma GCC unroll 1
-    for (Count i = 0; i < count; i++) Kind::add(total[i], lost[i], Kind::term(x[i]));
+    for (Count i = 0; i < n; i++) Kind::add(total[i], lost[i], Kind::term(x[i]));
   }
 
   static KERNEL void add_all(Total& into, Total& lost_into, const Element* x, Count count) {

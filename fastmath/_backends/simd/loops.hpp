@@ -28,13 +28,16 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
 #endif
   static constexpr std::ptrdiff_t block = unroll * width;
 
+  // In elements and in bytes. The hardware's own prefetching stops at the edge of each page.
+  static constexpr std::ptrdiff_t longest_in_cache = 16384, prefetch_distance = 2048;
+
   static int run(const Tile& tile) {
     if constexpr (has_uniform_form<Kernel>) {
       int raised = 0;
       const auto run_other = [&](auto other, auto... constants) {
         const unsigned uniform = tile.uniform | ~1u;
         const Tile changed = {{tile.inputs[0], reinterpret_cast<const char*>(&constants)...}, tile.output, tile.count,
-                              uniform, tile.stream, nullptr};
+                              uniform, tile.stream, nullptr, tile.upcoming};
         raised = Loops<decltype(other)>::run(changed);
         return true;
       };
@@ -83,16 +86,24 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
 
   // Whole blocks from `i` on, until one has a rare lane. Returns where it stopped.
   template <std::size_t... V>
-  static KERNEL std::ptrdiff_t fast_blocks(Element* out, std::ptrdiff_t i, std::ptrdiff_t count, bool stream,
-                                           std::index_sequence<V...>, Source<Arguments>... in) {
-    for (; i + block <= count; i += block) {
-      const auto apply = [&](int vector) __attribute__((always_inline)) { return Kernel::apply(in.load(i, vector)...); };
+  static KERNEL std::ptrdiff_t fast_blocks(const Tile tile, std::ptrdiff_t i, std::index_sequence<V...>,
+                                           Source<Arguments>... in) {
+    Element* const out = reinterpret_cast<Element*>(tile.output);
+    for (; i + block <= tile.count; i += block) {
+      if constexpr (unroll > 1) {
+        if (tile.upcoming) {
+          prefetch<block * sizeof(Element)>(tile.upcoming, i * sizeof(Element));
+        } else if (tile.count > longest_in_cache) {
+          (in.template prefetch_past<unroll>(i, prefetch_distance), ...);
+          if (!tile.stream) prefetch<block * sizeof(Element)>(out + i, prefetch_distance);
+        }
+      }
+      const auto apply = [&](int v) __attribute__((always_inline)) { return Kernel::apply(in.load(i, v)...); };
       const Result results[] = {apply(V)...};
       if constexpr (is_attempt<Result>) {
         if (__builtin_expect(any((results[V].rare | ...)), 0)) break;
       }
-      if (stream) (Out::stream(out + i + V * width, value_of(results[V])), ...);
-      else (Out::store(out + i + V * width, value_of(results[V])), ...);
+      store_all(out + i, tile.stream, value_of(results[V])...);
     }
     return i;
   }
@@ -135,7 +146,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     const Value first = has_first ? one_vector(raised, in.load(0)...) : Value();
     const Value last = has_last ? one_vector(raised, in.load(count - width)...) : Value();
     while (i + width <= count) {
-      i = fast_blocks(out, i, count, tile.stream, std::make_index_sequence<unroll>(), in...);
+      i = fast_blocks(tile, i, std::make_index_sequence<unroll>(), in...);
       if (i + width <= count) i = careful_vectors(out, i, count, raised, in...);
     }
     if (tile.stream) finish_streaming();

@@ -1,6 +1,7 @@
 // Moving a kernel's arguments and results between memory and registers.
 #pragma once
 #include <algorithm>
+#include <cstdint>
 
 #include "_backends/loop.hpp"
 #include "_kernels/kernel.hpp"
@@ -40,6 +41,31 @@ template <int Size> struct Memory<LaneMask<Size>> {
 
 template <class T> struct Memory<Attempt<T>> : Memory<Lanes<T>> {};
 
+// Several vectors in a row.
+template <class Value, class... Values>
+KERNEL void store_all(typename Memory<Value>::Element* to, bool stream, Value first, Values... rest) {
+  using Out = Memory<Value>;
+#if defined(FASTMATH_ISA_AVX2)
+  // Narrowing four masks together takes a third of the instructions.
+  if constexpr (is_same<Value, Mask<f32>> || is_same<Value, Mask<f64>>) {
+    const __m256i m[4] = {(__m256i)first.flags, (__m256i)rest.flags...};
+    const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(m[0], m[1]), _mm256_packs_epi32(m[2], m[3]));
+    const __m256i ones = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    if constexpr (is_same<Value, Mask<f32>>) return _mm256_storeu_si256((__m256i*)to, _mm256_abs_epi8(ones));
+    const __m128i halved = _mm_packs_epi16(_mm256_castsi256_si128(ones), _mm256_extracti128_si256(ones, 1));
+    return _mm_storeu_si128((__m128i*)to, _mm_abs_epi8(halved));
+  }
+#endif
+  if (stream) Out::stream(to, first), (Out::stream(to += Out::width, rest), ...);
+  else Out::store(to, first), (Out::store(to += Out::width, rest), ...);
+}
+
+template <int Bytes> KERNEL void prefetch(const void* start, std::ptrdiff_t offset) {
+  UNROLLED for (int line = 0; line < Bytes; line += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + offset + line));
+  }
+}
+
 KERNEL void finish_streaming() {
 #if defined(FASTMATH_HAS_STREAMING)
   native::finish_streaming();
@@ -47,7 +73,8 @@ KERNEL void finish_streaming() {
 }
 
 // Copies `count` elements and repeats the first up to `padded_count`, so the padding raises no error of its own.
-template <class T> OUT_OF_LINE void copy_padded(T* to, const T* from, std::ptrdiff_t count, std::ptrdiff_t padded_count) {
+template <class T>
+OUT_OF_LINE void copy_padded(T* to, const T* from, std::ptrdiff_t count, std::ptrdiff_t padded_count) {
   for (std::ptrdiff_t i = 0; i < padded_count; i++) to[i] = from[i < count ? i : 0];
 }
 
@@ -90,6 +117,10 @@ template <class Value> class Source {
 
   KERNEL Value load(std::ptrdiff_t offset, int vector = 0) const {
     return Memory<Value>::load(data_ + (offset & offset_mask_) + vector * width);
+  }
+
+  template <int Vectors> KERNEL void prefetch_past(std::ptrdiff_t offset, std::ptrdiff_t bytes) const {
+    prefetch<Vectors * width * sizeof(Element)>(data_ + (offset & offset_mask_), bytes & offset_mask_);
   }
 
   KERNEL Value load_some(std::ptrdiff_t offset, std::ptrdiff_t count) const {

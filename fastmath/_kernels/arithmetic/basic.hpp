@@ -1,6 +1,6 @@
 // The operations that are one instruction. Integers wrap.
 #pragma once
-#include "../kernel.hpp"
+#include "../halves.hpp"
 
 namespace fastmath {
 
@@ -43,5 +43,12 @@ template <class T> struct Absolute {
     else return x;
   }
 };
+
+// A half's sign bit is worked on where it lies.
+struct HalfAbsolute {
+  static KERNEL Lanes<u16> apply(Lanes<u16> x) { return x & 0x7fff; }
+};
+template <> struct Absolute<f16> : HalfAbsolute {};
+template <> struct Absolute<bf16> : HalfAbsolute {};
 
 }  // namespace fastmath

@@ -9,7 +9,9 @@ template <class T> struct FloatReciprocal : IeeeErrors {
 };
 
 template <class T> struct IntegerReciprocal {
-  static KERNEL Attempt<T> apply(Lanes<T> x) { return {select((x == 1) | (x == T(is_signed<T> ? -1 : 1)), x, 0), x == 0}; }
+  static KERNEL Attempt<T> apply(Lanes<T> x) {
+    return {select((x == 1) | (x == T(is_signed<T> ? -1 : 1)), x, 0), x == 0};
+  }
 
   // NumPy converts an infinity, so its value depends on the CPU. Ours is that of 1 // 0.
   static KERNEL Lanes<T> cold(Lanes<T> x, Errors<T>& errors) {

@@ -26,7 +26,12 @@ template <class T> KERNEL Lanes<T> multiply_high(Lanes<T> x, Lanes<T> factor) {
     return multiply_halves(x >> 32, factor >> 32) + (cross >> 32) + (other_cross >> 32);
   } else if constexpr (sizeof(T) == 4) {
     const U64 pairs = recut<u64>(x), by = recut<u64>(factor);
-    return recut<T>(multiply_halves(pairs, by) >> 32 | (multiply_halves(pairs >> 32, by) & 0xffffffff00000000));
+    const U64 even = multiply_halves(pairs, by) >> 32, odd = multiply_halves(pairs >> 32, by);
+#if defined(FASTMATH_ISA_AVX2)
+    return Lanes<T>::of((native::Register<T>)_mm256_blend_epi32((__m256i)even.raw, (__m256i)odd.raw, 0xaa));
+#else
+    return recut<T>(even | (odd & 0xffffffff00000000));
+#endif
 #if defined(FASTMATH_ISA_AVX512)
   } else if constexpr (sizeof(T) == 2) {
     return Lanes<T>::of((native::Register<T>)_mm512_mulhi_epu16((__m512i)x.raw, (__m512i)factor.raw));
@@ -47,7 +52,7 @@ template <class T> KERNEL Lanes<T> multiply_high(Lanes<T> x, Lanes<T> factor) {
 template <class T> KERNEL Lanes<T> shift_right(Lanes<T> x, Lanes<T> count) {
   const int by = count.raw[0];
   if constexpr (sizeof(T) == 1) return recut<T>(recut<u16>(x) >> by) & T(0xff >> by);
-  else return x >> by;
+  else return sizeof(T) == 2 ? x >> by : x >> count;
 }
 
 template <class T, bool NegativeDivisor, bool GivesRemainder> struct ByConstant {

@@ -23,11 +23,15 @@ template <class T, int FloatTest, int IntegerTest> KERNEL Flags<sizeof(T)> compa
   else return _mm512_cmp_epu64_mask(x, y, IntegerTest);
 }
 
-template <class T> KERNEL auto less(Register<T> a, Register<T> b) { return compare<T, _CMP_LT_OQ, _MM_CMPINT_LT>(a, b); }
+template <class T> KERNEL auto less(Register<T> a, Register<T> b) {
+  return compare<T, _CMP_LT_OQ, _MM_CMPINT_LT>(a, b);
+}
 template <class T> KERNEL auto less_equal(Register<T> a, Register<T> b) {
   return compare<T, _CMP_LE_OQ, _MM_CMPINT_LE>(a, b);
 }
-template <class T> KERNEL auto equal(Register<T> a, Register<T> b) { return compare<T, _CMP_EQ_OQ, _MM_CMPINT_EQ>(a, b); }
+template <class T> KERNEL auto equal(Register<T> a, Register<T> b) {
+  return compare<T, _CMP_EQ_OQ, _MM_CMPINT_EQ>(a, b);
+}
 template <class T> KERNEL auto not_equal(Register<T> a, Register<T> b) {
   return compare<T, _CMP_NEQ_UQ, _MM_CMPINT_NE>(a, b);
 }
@@ -104,14 +108,15 @@ template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<
     return select<T>(equal<Unsigned<T>>(index & (Size / 2), index ^ index), lookup<T, Size / 2>(table, index),
                      lookup<T, Size / 2>(table + Size / 2, index));
   } else if constexpr (Size == 2 * width<T>) {
-    if constexpr (is_same<T, f32>) return _mm512_permutex2var_ps(_mm512_loadu_ps(table), at, _mm512_loadu_ps(table + 16));
-    else return _mm512_permutex2var_pd(_mm512_loadu_pd(table), at, _mm512_loadu_pd(table + 8));
+    const __m512i low = _mm512_loadu_si512(table), high = _mm512_loadu_si512(table + width<T>);
+    if constexpr (sizeof(T) == 4) return (Register<T>)_mm512_permutex2var_epi32(low, at, high);
+    else return (Register<T>)_mm512_permutex2var_epi64(low, at, high);
   } else {
     Register<T> repeated = {};
 #pragma GCC unroll 16
     for (int i = 0; i < width<T>; i++) repeated[i] = table[i % Size];
-    if constexpr (is_same<T, f32>) return _mm512_permutexvar_ps(at, repeated);
-    else return _mm512_permutexvar_pd(at, repeated);
+    if constexpr (sizeof(T) == 4) return (Register<T>)_mm512_permutexvar_epi32(at, (__m512i)repeated);
+    else return (Register<T>)_mm512_permutexvar_epi64(at, (__m512i)repeated);
   }
 }
 
@@ -132,7 +137,9 @@ template <int Size> KERNEL void store_flags(u8* bools, Flags<Size> flags) {
 }
 
 #define FASTMATH_HAS_FLOAT16
-KERNEL Register<f32> load_float16(const u16* halves) { return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i*)halves)); }
+KERNEL Register<f32> load_float16(const u16* halves) {
+  return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i*)halves));
+}
 KERNEL void store_float16(u16* halves, Register<f32> x) {
   _mm256_storeu_si256((__m256i*)halves, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }

@@ -97,13 +97,17 @@ template <class T> KERNEL Lanes<Float<T>> from_bits(Lanes<T> x) { return reinter
 
 // Conversions between signed integers and floats of one width. On AVX2, 64-bit values must lie within ±2^51.
 template <class T> KERNEL Lanes<Float<T>> to_float(Lanes<T> x) { return Lanes<Float<T>>::of(native::to_float(x.raw)); }
-template <class T> KERNEL Lanes<Signed<T>> to_integer(Lanes<T> x) { return Lanes<Signed<T>>::of(native::to_integer(x.raw)); }
+template <class T> KERNEL Lanes<Signed<T>> to_integer(Lanes<T> x) {
+  return Lanes<Signed<T>>::of(native::to_integer(x.raw));
+}
 
 template <class T> KERNEL Lanes<T> sqrt(Lanes<T> x) { return Lanes<T>::of(native::sqrt(x.raw)); }
 template <class T> KERNEL Lanes<T> rint(Lanes<T> x) { return Lanes<T>::of(native::round<Rounding::nearest>(x.raw)); }
 template <class T> KERNEL Lanes<T> floor(Lanes<T> x) { return Lanes<T>::of(native::round<Rounding::down>(x.raw)); }
 template <class T> KERNEL Lanes<T> ceil(Lanes<T> x) { return Lanes<T>::of(native::round<Rounding::up>(x.raw)); }
-template <class T> KERNEL Lanes<T> trunc(Lanes<T> x) { return Lanes<T>::of(native::round<Rounding::toward_zero>(x.raw)); }
+template <class T> KERNEL Lanes<T> trunc(Lanes<T> x) {
+  return Lanes<T>::of(native::round<Rounding::toward_zero>(x.raw));
+}
 
 // table[index % Size]. Tables of up to 64 bytes stay in registers on AVX2, and 256 on AVX-512.
 template <class T, int Size> KERNEL Lanes<T> lookup(const T (&table)[Size], Lanes<Unsigned<T>> index) {
@@ -130,7 +134,8 @@ template <class Function, class... Arguments> KERNEL F32 in_float64(Function fun
 }
 
 // function(x...) on one element at a time, for cold paths that vectors cannot express.
-template <class Function, class T, class... Rest> KERNEL Lanes<T> each_lane(Function function, Lanes<T> x, Lanes<Rest>... rest) {
+template <class Function, class T, class... Rest>
+KERNEL Lanes<T> each_lane(Function function, Lanes<T> x, Lanes<Rest>... rest) {
   for (int i = 0; i < Lanes<T>::width; i++) {
     native::set_lane<T>(x.raw, i, function(native::lane<T>(x.raw, i), native::lane<Rest>(rest.raw, i)...));
   }

@@ -34,7 +34,9 @@ KERNEL void widen(Register<f32> x, Register<f64>* halves) {
   halves[0] = vcvt_f64_f32(vget_low_f32(x));
   halves[1] = vcvt_high_f64_f32(x);
 }
-KERNEL Register<f32> narrow(const Register<f64>* halves) { return vcvt_high_f32_f64(vcvt_f32_f64(halves[0]), halves[1]); }
+KERNEL Register<f32> narrow(const Register<f64>* halves) {
+  return vcvt_high_f32_f64(vcvt_f32_f64(halves[0]), halves[1]);
+}
 
 template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
   return load_each<T>(table, index & (Size - 1));

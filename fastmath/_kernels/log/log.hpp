@@ -6,7 +6,9 @@ namespace fastmath {
 
 struct BaseE {
   // log(2) rounded to float32 is so close that it needs no low part.
-  static KERNEL F32 combine(LogReduced<f32> x, F32 tail) { return x.k.times_plus(ln2<f32>, mul_add(tail, x.f * x.f, x.f)); }
+  static KERNEL F32 combine(LogReduced<f32> x, F32 tail) {
+    return x.k.times_plus(ln2<f32>, mul_add(tail, x.f * x.f, x.f));
+  }
 
   static KERNEL F64 combine(Exponent<f64> k, LogQuotient q, F64 tail) {
     const F64 low = mul_add(q.s, mul_add(q.square, tail, q.excess), k.times_plus(ln2_lo<f64>, -q.excess));

@@ -21,14 +21,16 @@ template <class T> struct LeakyRelu : IeeeErrors {
   static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> slope) { return x * select(has_sign_bit(x), slope, 1); }
 };
 
-// x / (1 + |x|). The plain quotient is 1.5 ULP off, so its residual is added back, times 1 / (1 + |x|) = 1 - quotient.
+// x / (1 + |x|). The plain quotient is 1.5 ULP off, so its residual is divided again, roughly, and added back.
 template <class T> struct Softsign {
   static KERNEL Lanes<T> apply(Lanes<T> x) {
     const Lanes<T> a = min(T(0x1p60), abs(x));
     const Pair<T> divisor = ordered_sum(max(1, a), min(1, a));
     const Lanes<T> quotient = a / divisor.hi;
     const Lanes<T> residual = mul_add(-quotient, divisor.lo, mul_add(-quotient, divisor.hi, a));
-    return flip_sign(mul_add(residual, 1 - quotient, quotient), x);
+    // Reflecting the bits about those of 1 gives a reciprocal that is at most an eighth too large.
+    const Lanes<T> reciprocal = from_bits(bits(Lanes<T>(1)) + bits(Lanes<T>(1)) - bits(divisor.hi));
+    return flip_sign(mul_add(residual, reciprocal, quotient), x);
   }
 };
 

@@ -60,7 +60,8 @@ template <class T> KERNEL Unsigned<T> round_magnitude(Unsigned<T> x, int decimal
   if (whole == 0) return 0;
 
   const StickyNumber exact = times_power_of_ten(whole, -decimals);
-  const int normal_unit = exact.exponent + 63 - fraction_bits, unit = normal_unit < least_unit ? least_unit : normal_unit;
+  const int normal_unit = exact.exponent + 63 - fraction_bits;
+  const int unit = normal_unit < least_unit ? least_unit : normal_unit;
   const u64 y = exact.rounded(unit, false) + (u64(unit - least_unit) << fraction_bits);
   return y < Format<T>::infinity ? y : Format<T>::infinity;
 }
@@ -69,7 +70,9 @@ template <class T> struct RoundFar {
   static KERNEL Attempt<T> apply(Lanes<T> x, Lanes<T>, Lanes<T>) { return {x, is_finite(x)}; }
 
   static KERNEL Lanes<T> cold(Lanes<T> x, Lanes<T> decimals, Lanes<T> away, Errors<T>& errors) {
-    const auto one = [](Unsigned<T> size, Signed<T> places, Unsigned<T> up) { return round_magnitude<T>(size, places, up); };
+    const auto one = [](Unsigned<T> size, Signed<T> places, Unsigned<T> up) {
+      return round_magnitude<T>(size, places, up);
+    };
     const Lanes<T> y = from_bits(each_lane(one, bits(abs(x)), to_integer(decimals), bits(away)));
     errors.raise(overflow, is_infinite(y));
     return flip_sign(y, x);

@@ -39,27 +39,29 @@ template <class T> struct RoundFractionAway : ScaledFraction<T, true> {};
 template <class T> struct RoundTens : ScaledTens<T, false> {};
 template <class T> struct RoundTensAway : ScaledTens<T, true> {};
 
-// The whole number nearest to a true value, given its rounded form, and the sign of its excess over floor + 1/2.
-// Wherever there is a tie, the rounded form either is that tie or has been rounded to even already.
-template <class T> KERNEL Lanes<T> truly_nearest(Lanes<T> rounded, Lanes<T> past_half, Lanes<T> away) {
-  const Lanes<T> below = floor(rounded);
-  return select((past_half == 0) & (away == 0), rint(rounded), select(past_half < 0, below, below + 1));
-}
-
 // For a scale that is exact. A fused multiply-add recovers the error of the scaling.
 template <class T> struct RoundFractionExact {
   static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> scale, Lanes<T> away) {
-    const Pair<T> scaled = exact_product(abs(x), scale);
-    const Lanes<T> past_half = (scaled.hi - floor(scaled.hi) - T(0.5)) + scaled.lo;
-    return select(has_that_digit(scaled.hi), flip_sign(truly_nearest(scaled.hi, past_half, away) / scale, x), x);
+    // Beside this power of two floats are whole numbers, so the sum rounds the exact product to one.
+    constexpr T whole_from = 1ull << Format<T>::fraction_bits;
+    const Lanes<T> size = abs(x), scaled = size * scale, shift = select(scaled < whole_from, Lanes<T>(whole_from), 0);
+    Lanes<T> whole = mul_add(size, scale, shift) - shift;
+    if (any(away != 0)) {
+      const Mask<T> tie_went_down = (scaled - whole - T(0.5)) + mul_add(size, scale, -scaled) == 0;
+      whole = select(tie_went_down & (away != 0), whole + 1, whole);
+    }
+    return select(has_that_digit(scaled), flip_sign(whole / scale, x), x);
   }
 };
 
 template <class T> struct RoundTensExact {
   static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> scale, Lanes<T> away) {
-    const Lanes<T> scaled = abs(x) / scale;
-    const Lanes<T> past_half = mul_add(scale, T(-0.5), mul_add(-floor(scaled), scale, abs(x)));
-    return select(has_that_digit(scaled), flip_sign(truly_nearest(scaled, past_half, away) * scale, x), x);
+    const Lanes<T> scaled = abs(x) / scale, below = floor(scaled);
+    const Lanes<T> past_half = mul_add(scale, T(-0.5), mul_add(-below, scale, abs(x)));
+    // At a tie, the quotient either is that tie or has been rounded to even already.
+    const Mask<T> to_even = (past_half == 0) & (away == 0);
+    const Lanes<T> whole = select(to_even, rint(scaled), select(past_half < 0, below, below + 1));
+    return select(has_that_digit(scaled), flip_sign(whole * scale, x), x);
   }
 };
 
