@@ -1,19 +1,35 @@
-"""`python -m fastmath` shows the configuration, and `python -m fastmath bench` races NumPy."""
+"""`python -m fastmath` shows the configuration. `bench` races NumPy, and `run` runs a script on a patched NumPy."""
 
 import argparse
+import os
 import signal
 import warnings
 
 from ._bench import quick, timing
 from ._config import show_config
+from ._dropin import script
 
 
 def _main() -> None:
     parser = argparse.ArgumentParser("python -m fastmath", description="With no command, show the configuration.")
-    bench = parser.add_subparsers(dest="command").add_parser("bench", help="print speed and error beside NumPy's")
+    commands = parser.add_subparsers(dest="command")
+    bench = commands.add_parser("bench", help="print speed and error beside NumPy's")
     bench.add_argument("functions", nargs="*", help="default: all that NumPy has too")
     bench.add_argument("--size", type=int, default=timing.IN_CACHE, help="elements (default: %(default)s)")
+    run = commands.add_parser(
+        "run", usage="%(prog)s [-h] [-m] script [args ...]", help="run a script with our loops inside NumPy's ufuncs"
+    )
+    run.add_argument("-m", action="store_true", dest="is_module", help="the script is a module, as for `python -m`")
+    run.add_argument("words", nargs=argparse.REMAINDER, metavar="script [args ...]", help="as Python takes them")
     arguments = parser.parse_args()
+    if arguments.command == "run":
+        if not arguments.words:
+            run.error("name the script to run")
+        target, *rest = arguments.words
+        if not arguments.is_module and not os.path.exists(target):
+            run.error(f"no such file: {target!r}")
+        script.run(target, rest, arguments.is_module)
+        return
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
     if arguments.command is None:
         warnings.filterwarnings("ignore", "Install `pyyaml`")  # NumPy's, which then prints JSON

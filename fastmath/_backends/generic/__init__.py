@@ -15,13 +15,14 @@ from . import loops
 
 _LONG_DOUBLE = np.dtype(np.longdouble)
 _LONG_DOUBLE_IS_WIDER = np.finfo(_LONG_DOUBLE).nmant > np.finfo(FLOAT64).nmant
+_WIDER: dict[DType, DType] = {FLOAT32: FLOAT64, FLOAT64: _LONG_DOUBLE}
 
 
 def operation_loop(operation: Operation, dtype: DType) -> tuple[Loop, DType] | None:
     """A loop, and the dtype that it computes in: NumPy's own float32 and float64 can be several ULP off."""
     element = kernel_name(dtype)
     has_kernel = element in operation.dtypes
-    wide = {FLOAT32: FLOAT64, FLOAT64: _LONG_DOUBLE}.get(dtype, dtype) if operation.is_approximate else dtype
+    wide = _WIDER.get(dtype, dtype) if operation.is_approximate else dtype
     numpy_will_do = dtype.kind == "f" and (wide != _LONG_DOUBLE or _LONG_DOUBLE_IS_WIDER)
     if operation.promotes_like is None and (numpy_will_do or not has_kernel):
         dtypes = [wide if code == "T" else np.dtype(code) for code in operation.codes]

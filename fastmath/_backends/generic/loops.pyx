@@ -66,6 +66,9 @@ ctypedef fused summand:
     double
     long double
 
+#: For the address of each loop that `patch_numpy` has put into a ufunc, that of the loop which it replaced.
+replaced = {}
+
 
 cdef struct Details:
     InnerLoop inner_loop
@@ -177,14 +180,15 @@ def sum_loop():
 
 
 def numpy_loop(ufunc, dtypes, int cost):
-    """The arithmetic of a ufunc's inner loop for exactly these dtypes, or None if it has no such loop."""
+    """The arithmetic of a ufunc's own inner loop for exactly these dtypes, or None if it has no such loop."""
     cdef PyUFuncObject* table = <PyUFuncObject*><void*>ufunc
     cdef Context context = Context()
     cdef int row, i
     cdef bytes wanted = bytes([dtype.num for dtype in dtypes])
     for row in range(table.ntypes):
         if table.types[row * table.nargs:(row + 1) * table.nargs] == wanted and table.functions[row] != NULL:
-            context.details.inner_loop = table.functions[row]
+            address = <size_t>table.functions[row]
+            context.details.inner_loop = <InnerLoop><size_t>replaced.get(address, address)
             context.details.inner_data = table.data[row] if table.data != NULL else NULL
             context.details.input_count = table.nargs - 1
             for i in range(table.nargs):

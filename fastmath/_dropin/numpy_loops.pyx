@@ -1,0 +1,96 @@
+"""Swaps one inner loop of a NumPy ufunc for one of ours, and back."""
+
+cimport numpy as cnp
+from libcpp.atomic cimport atomic
+
+from fastmath._executor.fastmath_core cimport Program, Steps
+
+import ctypes
+
+import numpy as np
+
+from fastmath._backends.generic import loops as generic_loops
+from fastmath._executor import fastmath_core
+
+cnp.import_array()
+cnp.import_ufunc()
+
+cdef extern from "numpy/ufuncobject.h":
+    ctypedef void* InnerLoop "PyUFuncGenericFunction"
+
+    ctypedef struct PyUFuncObject:
+        InnerLoop* functions
+
+    int PyUFunc_ReplaceLoopBySignature(PyUFuncObject*, InnerLoop, const int*, InnerLoop*)
+
+ctypedef const Steps* StepsPointer
+
+cdef extern from "_dropin/numpy_loops.hpp" namespace "fastmath::patch":
+    enum:
+        max_inputs
+        max_slots
+
+    ctypedef void* Execute
+
+    cdef cppclass Slot:
+        atomic[InnerLoop] original
+        atomic[StepsPointer] program
+        bint same_bits
+        bint spares_scalars
+
+    Slot slots[max_slots]
+    Execute execute_program
+    InnerLoop loop_of(int)
+    bint can_run(const Steps&)
+
+execute_program = <Execute><size_t>ctypes.cast(
+    ctypes.CDLL(fastmath_core.__file__).fastmath_execute, ctypes.c_void_p
+).value
+
+cdef int slots_taken = 0
+
+
+cdef class Replacement:
+    """The place in `ufunc` of its loop for `types`, such as "dd->d". It takes a slot for the life of the process."""
+
+    cdef object ufunc
+    cdef int row
+    cdef int slot
+    cdef int type_numbers[max_inputs + 1]
+    cdef set programs
+
+    def __init__(self, cnp.ufunc ufunc, str types, bint same_bits, bint spares_scalars):
+        global slots_taken
+        if slots_taken == max_slots:
+            raise RuntimeError(f"at most {max_slots} of NumPy's loops can be replaced")
+        if ufunc.nargs > max_inputs + 1:
+            raise ValueError(f"{ufunc.__name__} has too many operands to be replaced")
+        self.ufunc, self.row, self.programs = ufunc, (<object>ufunc).types.index(types), set()
+        for i, code in enumerate(types.replace("->", "")):
+            self.type_numbers[i] = np.dtype(code).num
+        self.slot = slots_taken
+        slots_taken += 1
+        slots[self.slot].same_bits = same_bits
+        slots[self.slot].spares_scalars = spares_scalars
+
+    def install(self, Program program):
+        if not can_run(program.steps):
+            raise ValueError(f"the program for {self.ufunc.__name__} is too large to be one of NumPy's loops")
+        self.programs.add(program)  # a call that has begun may outlast the patch
+        slots[self.slot].program.store(&program.steps)
+        cdef InnerLoop ours = loop_of(self.slot), present = (<PyUFuncObject*><void*>self.ufunc).functions[self.row]
+        if present != ours:
+            slots[self.slot].original.store(present)
+            generic_loops.replaced[<size_t>ours] = <size_t>present
+            self.put(ours)
+
+    def restore(self):
+        """A loop that another library has put over ours is left there."""
+        if (<PyUFuncObject*><void*>self.ufunc).functions[self.row] == loop_of(self.slot):
+            self.put(slots[self.slot].original.load())
+
+    cdef int put(self, InnerLoop loop) except -1:
+        cdef InnerLoop previous
+        if PyUFunc_ReplaceLoopBySignature(<PyUFuncObject*><void*>self.ufunc, loop, self.type_numbers, &previous) < 0:
+            raise RuntimeError(f"NumPy refused to replace a loop of {self.ufunc.__name__}")
+        return 0

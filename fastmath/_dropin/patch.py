@@ -1,0 +1,93 @@
+"""`patch_numpy`: our loops inside NumPy's own ufuncs."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Self
+
+from .._wrapper import settings
+
+#: The patches in force, oldest first. The newest decides the loops.
+_patches: list[Patch] = []
+_lock = threading.RLock()
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+class Patch:
+    """One call of `patch_numpy`. Leaving its ``with`` block undoes that call and no other."""
+
+    def __init__(self) -> None:
+        from . import winners
+
+        options = settings.current()
+        with _lock:
+            self._programs = winners.programs(options.backend, options.isa)
+
+    @property
+    def loops(self) -> dict[str, list[str]]:
+        """For the name of each ufunc, the entries of its `types` that are replaced."""
+        loops: dict[str, list[str]] = {}
+        for name, types in self._programs:
+            loops.setdefault(name, []).append(types)
+        return loops
+
+    def __enter__(self) -> Self:
+        with _lock:
+            if self not in _patches:
+                _change_to([*_patches, self])
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with _lock:
+            _change_to([patch for patch in _patches if patch is not self])
+
+    def __repr__(self) -> str:
+        return f"<fastmath patch of {len(self._programs)} NumPy loops>"
+
+
+def _change_to(patches: list[Patch]) -> None:
+    from .winners import replacement
+
+    old, new = (each[-1]._programs if each else {} for each in (_patches, patches))
+    if new is not old:
+        try:
+            for loop, program in new.items():
+                replacement(*loop).install(program)
+            for loop in old.keys() - new.keys():
+                replacement(*loop).restore()
+        except BaseException:  # Ctrl-C must not leave half a patch
+            for loop in new.keys() - old.keys():
+                replacement(*loop).restore()
+            for loop, program in old.items():
+                replacement(*loop).install(program)
+            raise
+    _patches[:] = patches
+
+
+def patch_numpy() -> Patch:
+    """Put fastmath's loops inside NumPy's own ufuncs, wherever they are faster, for every thread of the process.
+
+    ``np.log``, ``a ** b`` and the libraries built on them then speed up unchanged. The patch lasts until the end of
+    the ``with`` block, or with no block until `unpatch_numpy`. Patches nest: NumPy is restored when the last one ends.
+    The backend and instruction set are those of the options at this call, and the threads are the process's.
+
+    Returns
+    -------
+    context manager
+        Its ``loops`` gives, for the name of each ufunc, the entries of its ``types`` that are replaced.
+
+    Examples
+    --------
+    >>> with fm.patch_numpy() as patch:
+    ...     np.log2([1.0, 8.0]), patch.loops["log2"]
+    (array([0., 3.]), ['e->e', 'f->f', 'd->d'])
+    """
+    return Patch().__enter__()
+
+
+def unpatch_numpy() -> None:
+    """Undo the latest `patch_numpy` that is still in force. With none, do nothing."""
+    with _lock:
+        if _patches:
+            _change_to(_patches[:-1])

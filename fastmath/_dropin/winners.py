@@ -1,0 +1,53 @@
+"""Which of NumPy's loops ours replace. It is a fixed rule, so that no timing can change a result."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._backends import selection, simd
+from .._executor.fastmath_core import Program
+from .._executor.lowering import Lowering
+from .._table import OPERATIONS, Operation
+from .._wrapper.planning import build_graph
+from .numpy_loops import Replacement
+
+_FLOATS, _INTEGERS = "efd", "bBhHiIlLqQ"
+
+#: NumPy's exact functions are vectorised and run at the speed of memory, except on these dtypes.
+_EXACT = {
+    "floor_divide": _FLOATS + _INTEGERS,
+    "remainder": _FLOATS + _INTEGERS,
+    **dict.fromkeys(("add", "subtract", "multiply", "divide", "square", "reciprocal", "sqrt"), "e"),
+    **dict.fromkeys(("rint", "floor", "ceil", "trunc"), "e"),
+}
+
+
+def _winners() -> Iterator[tuple[Operation, str]]:
+    for row in OPERATIONS.values():
+        if not row.promotes_like:
+            for code in _FLOATS if row.is_approximate else _EXACT.get(row.name, ""):
+                yield row, code
+
+
+@functools.cache
+def replacement(name: str, types: str) -> Replacement:
+    # NumPy's division of integers by a scalar is vectorised.
+    spares_scalars = name == "floor_divide" and types[0] in _INTEGERS
+    return Replacement(getattr(np, name), types, not OPERATIONS[name].is_approximate, spares_scalars)
+
+
+@functools.cache
+def programs(backend: str, isa: str | None) -> dict[tuple[str, str], Program]:
+    """By the name of a ufunc and an entry of its `types`."""
+    selection.require(backend, isa)
+    if backend == "generic" or (isa or simd.available()[0]) == "scalar":
+        return {}  # neither beats NumPy
+    found = {}
+    for row, code in _winners():
+        dtypes = [np.dtype(code)] * (row.input_count + 1)
+        graph = build_graph(row, dtypes[:-1], dtypes, None, None)
+        found[row.name, row.signature.replace("T", code)] = Lowering(graph, backend, isa).program()
+    return found
