@@ -1,12 +1,107 @@
 # Written by tools/derive.py from the operation table. Do not edit.
+# ruff: noqa: E402, F403, I001
+from typing import Any as _Any
+
+from numpy.typing import ArrayLike as _ArrayLike
+
 from ._config import show_config as show_config
+from ._dropin.patch import patch_numpy as patch_numpy
+from ._dropin.patch import unpatch_numpy as unpatch_numpy
+from ._functions.array import Array as Array
+from ._functions.choices import clip as clip
+from ._functions.choices import where as where
+from ._functions.gelu import gelu as gelu
+from ._functions.rounding import round as round
+from ._functions.rounding import round_ as round_
+from ._fusion import fuse as fuse
+from ._fusion import vjp as vjp
+from ._histograms import histogram as histogram
+from ._histograms import minmax as minmax
+from ._histograms import self_binning_histogram as self_binning_histogram
 from ._wrapper.explanation import explain as explain
 from ._wrapper.options import options as options
 from ._wrapper.options import set_options as set_options
-from ._wrapper.ufunc import Ufunc as _Ufunc
+from ._wrapper.ufunc import Binary as _Binary, Unary as _Unary
 
 __version__: str
-log: _Ufunc
-log2: _Ufunc
-log10: _Ufunc
-log1p: _Ufunc
+around = round
+add: _Binary
+subtract: _Binary
+multiply: _Binary
+divide: _Binary
+true_divide: _Binary
+floor_divide: _Binary
+remainder: _Binary
+mod: _Binary
+positive: _Unary
+negative: _Unary
+absolute: _Unary
+abs: _Unary
+square: _Unary
+reciprocal: _Unary
+sqrt: _Unary
+rint: _Unary
+floor: _Unary
+ceil: _Unary
+trunc: _Unary
+power: _Binary
+pow: _Binary
+cbrt: _Unary
+rsqrt: _Unary
+hypot: _Binary
+log: _Unary
+log2: _Unary
+log10: _Unary
+log1p: _Unary
+exp: _Unary
+exp2: _Unary
+expm1: _Unary
+sinh: _Unary
+cosh: _Unary
+tanh: _Unary
+logaddexp: _Binary
+arcsinh: _Unary
+asinh: _Unary
+arccosh: _Unary
+acosh: _Unary
+arctanh: _Unary
+atanh: _Unary
+sin: _Unary
+cos: _Unary
+tan: _Unary
+arcsin: _Unary
+asin: _Unary
+arccos: _Unary
+acos: _Unary
+arctan: _Unary
+atan: _Unary
+arctan2: _Binary
+atan2: _Binary
+erf: _Unary
+sigmoid: _Unary
+logsigmoid: _Unary
+silu: _Unary
+swish: _Unary
+equal: _Binary
+not_equal: _Binary
+less: _Binary
+less_equal: _Binary
+greater: _Binary
+greater_equal: _Binary
+isnan: _Unary
+isinf: _Unary
+isfinite: _Unary
+minimum: _Binary
+maximum: _Binary
+sign: _Unary
+copysign: _Binary
+relu: _Unary
+relu6: _Unary
+softsign: _Unary
+
+def softplus(x: _ArrayLike, /, beta: float = ..., threshold: float = ..., **keywords: _Any) -> _Any: ...
+def elu(x: _ArrayLike, /, alpha: float = ..., **keywords: _Any) -> _Any: ...
+def leaky_relu(x: _ArrayLike, /, negative_slope: float = ..., **keywords: _Any) -> _Any: ...
+
+# Last, because mypy keeps the first meaning of a name.
+from numpy import *  # type: ignore[assignment, no-redef, unused-ignore]

@@ -142,12 +142,11 @@ def test_methods_are_numpys():
 
 
 def test_every_public_function_pickles_and_has_a_signature_and_a_docstring():
-    for name in fm.__all__:
-        if name not in vars(np) or getattr(fm, name) is not getattr(np, name):
-            function = getattr(fm, name)
-            assert pickle.loads(pickle.dumps(function)) is copy.deepcopy(function) is function
-            assert inspect.signature(function) is not None
-            assert function.__doc__
+    for name in fm._OURS:
+        function = getattr(fm, name)
+        assert pickle.loads(pickle.dumps(function)) is copy.deepcopy(function) is function
+        assert inspect.signature(function) is not None
+        assert function.__doc__
     assert all(pickle.loads(pickle.dumps(function)) is function for function in UFUNCS.values())
     assert str(inspect.signature(fm.log)) == (
         "(x, /, out=None, *, where=True, casting='same_kind', order='K', dtype=None, subok=True, req='write')"

@@ -1,36 +1,54 @@
+from collections.abc import Sequence
 from types import EllipsisType
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload, type_check_only
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastmath._table import Operation
 
-class Ufunc:
+_Array: TypeAlias = np.ndarray[Any, Any] | Sequence[Any]
+_Scalar: TypeAlias = complex | np.generic
+# With the Any behind an alias, mypy still picks the first form when a result is passed on.
+_Result: TypeAlias = NDArray[Any]
+_Out: TypeAlias = NDArray[Any] | tuple[NDArray[Any] | None] | EllipsisType | None
+
+@type_check_only
+class _Keywords(TypedDict, total=False):
+    where: ArrayLike
+    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+    order: Literal["K", "A", "C", "F"] | None
+    dtype: DTypeLike | None
+    subok: bool
+    signature: str | tuple[DTypeLike | None, ...]
+    req: Literal["write", "add", "null"]
+
+# Not a subclass at run time, but `isinstance` says that it is.
+class Ufunc(np.ufunc):  # type: ignore[misc]
     _operation: Operation
-    __name__: str
-    nin: int
-    nout: int
-    nargs: int
-    ntypes: int
-    types: list[str]
-    identity: Any
-    signature: None
     def __init__(self, operation: Operation) -> None: ...
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any: ...
+    def outer(self, a: Any, b: Any, /, **named: Any) -> Any: ...
+    def reduce(self, array: Any, *arguments: Any, **named: Any) -> Any: ...
+    def accumulate(self, array: Any, *arguments: Any, **named: Any) -> _Result: ...
+    def reduceat(self, array: Any, indices: ArrayLike, *arguments: Any, **named: Any) -> _Result: ...
+    def at(self, a: Any, indices: Any, b: Any = ..., /) -> None: ...
+
+# The last form of each is for scalars, and for other libraries' arrays, which decide the result themselves.
+@type_check_only
+class Unary(Ufunc):  # type: ignore[misc, unused-ignore]
+    @overload
+    def __call__(self, x: _Array, /, out: _Out = None, **keywords: Unpack[_Keywords]) -> _Result: ...
+    @overload
+    def __call__(self, x: object, /, out: object = None, **keywords: Unpack[_Keywords]) -> Any: ...
+
+@type_check_only
+class Binary(Ufunc):  # type: ignore[misc, unused-ignore]
+    @overload
     def __call__(
-        self,
-        *arguments: ArrayLike | None,
-        out: NDArray[Any] | tuple[NDArray[Any] | None] | EllipsisType | None = None,
-        where: ArrayLike = True,
-        casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
-        order: Literal["K", "A", "C", "F"] = "K",
-        dtype: DTypeLike | None = None,
-        subok: bool = True,
-        signature: str | tuple[DTypeLike | None, ...] = ...,
-        req: Literal["write", "add", "null"] = "write",
-    ) -> Any: ...
-    def outer(self, a: ArrayLike, b: ArrayLike, /, **named: Any) -> Any: ...
-    def reduce(self, array: ArrayLike, /, *arguments: Any, **named: Any) -> Any: ...
-    def accumulate(self, array: ArrayLike, /, *arguments: Any, **named: Any) -> NDArray[Any]: ...
-    def reduceat(self, array: ArrayLike, indices: ArrayLike, /, *arguments: Any, **named: Any) -> NDArray[Any]: ...
-    def at(self, a: NDArray[Any], indices: Any, b: ArrayLike = ..., /) -> None: ...
-    def resolve_dtypes(self, dtypes: tuple[Any, ...], /, **named: Any) -> tuple[Any, ...]: ...
+        self, x1: _Array, x2: _Array | _Scalar, /, out: _Out = None, **keywords: Unpack[_Keywords]
+    ) -> _Result: ...
+    @overload
+    def __call__(self, x1: _Scalar, x2: _Array, /, out: _Out = None, **keywords: Unpack[_Keywords]) -> _Result: ...
+    @overload
+    def __call__(self, x1: object, x2: object, /, out: object = None, **keywords: Unpack[_Keywords]) -> Any: ...

@@ -275,6 +275,11 @@ cdef class Ufunc:
         return self(a.reshape(a.shape + (1,) * b.ndim), b, **named)
 
     @property
+    def __class__(self):
+        # pandas applies a function element by element unless `isinstance(function, np.ufunc)`.
+        return np.ufunc
+
+    @property
     def nout(self):
         return 1
 
@@ -296,7 +301,8 @@ cdef class Ufunc:
         raise AttributeError(f"{self!r} has no attribute {name!r}")
 
     def __dir__(self):
-        return [*object.__dir__(self), *fallback.NUMPY_ATTRIBUTES]
+        borrowed = () if self._operation.promotes_like else fallback.NUMPY_ATTRIBUTES
+        return list({*dir(Ufunc), "__name__", "__qualname__", *borrowed})
 
     def __reduce__(self):
         row = self._operation

@@ -1,0 +1,2 @@
+# Written by tools/derive.py. Do not edit.
+from numpy.char import *  # noqa: F403

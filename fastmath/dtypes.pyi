@@ -1,0 +1,2 @@
+# Written by tools/derive.py. Do not edit.
+from numpy.dtypes import *  # noqa: F403

@@ -1,0 +1,2 @@
+# Written by tools/derive.py. Do not edit.
+from numpy.rec import *  # noqa: F403
