@@ -198,7 +198,7 @@ def test_an_instruction_set_that_the_cpu_lacks_fails_the_first_call():
         (2, {}, ("simd", BEST, 1, np.float64), "asked for"),
         (np.ones(8), {"out": np.ones(8), "req": "add"}, ("simd", BEST, 1, np.float64), "a generic loop adds"),
         (np.ones(8, complex), {}, ("generic", None, 1, np.complex128), "no SIMD kernel for complex128"),
-        (np.ma.ones(8), {}, ("numpy", None, 1, None), "not a plain array"),
+        (np.ones(8, object), {}, ("numpy", None, 1, None), "not a plain array"),
     ],
 )
 def test_explain_says_what_would_run_and_why(x, keywords, expected, why):

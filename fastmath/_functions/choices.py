@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._interop import dispatch
 from .._wrapper.fallback import runs_on_fastmath
 from .rows import UFUNCS
 
@@ -63,8 +64,8 @@ def clip(
     if type(a) in (bool, int, float, complex, list, tuple, range):
         a = np.asarray(a)
     if not isinstance(a, np.generic) and type(a) is not np.ndarray and not runs_on_fastmath(a):
-        # Other libraries' arrays clip themselves, each in its own way.
-        return np.clip(a, a_min, a_max, out, **keywords)
+        result = dispatch(clip, (a, a_min, a_max), keywords if out is None else keywords | {"out": out})
+        return np.clip(a, a_min, a_max, out, **keywords) if result is NotImplemented else result
     if a.dtype.kind in "iu":
         info = np.iinfo(a.dtype)
         a_min = None if type(a_min) is int and a_min <= info.min else a_min

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import functools
 import operator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._dtypes import DType, computed_in, is_device_array, is_numeric
+from .._interop import dispatch, library_of
 from .._wrapper.fallback import runs_on_fastmath
 from .._wrapper.ufunc import Ufunc
 from .rows import UFUNCS
 
 #: Beyond this many decimals either way, every float32 and float64 is unchanged or becomes zero.
 _FURTHEST = 400
+_ABSENT: Any = np._NoValue
 _LONG_DOUBLE = np.dtype(np.longdouble)
 
 
@@ -59,8 +62,29 @@ def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
     return round_long_double(x, decimals, ties == "away", exact, _numpys_power_of_ten(abs(decimals)))
 
 
+@dataclass(frozen=True)
+class _Rounding:
+    """`round`, as `dispatch` takes it."""
+
+    decimals: int
+    ties: str
+    exact: bool
+
+    __name__ = "round"
+
+    def __call__(self, x: Any, **keywords: Any) -> Any:
+        return round(x, self.decimals, ties=self.ties, exact=self.exact, **keywords)
+
+
 def round(
-    x: Any, decimals: int = 0, out: Any = None, *, ties: str = "even", exact: bool = False, req: str = "write"
+    x: Any = _ABSENT,
+    decimals: int = 0,
+    out: Any = None,
+    *,
+    ties: str = "even",
+    exact: bool = False,
+    req: str = "write",
+    a: Any = _ABSENT,
 ) -> Any:
     """Round to a number of decimal places, which is negative for tens, hundreds and so on.
 
@@ -71,6 +95,7 @@ def round(
     Parameters
     ----------
     x : array_like
+        It may also be passed as `a`, which is NumPy's name for it.
     decimals : int
     out : ndarray, optional
     ties : {"even", "away"}
@@ -87,15 +112,27 @@ def round(
     >>> fm.round([0.015, 0.025, 0.155], 2, exact=True)
     array([0.01, 0.03, 0.15])
     """
+    if (x is _ABSENT) == (a is _ABSENT):
+        raise TypeError("round takes exactly one array: as its first argument, as `x` or as `a`")
+    x = a if x is _ABSENT else x
     if type(decimals) is not int:
         if not hasattr(decimals, "__index__"):
+            if library_of(x) == "pandas":  # a frame takes a number for each column
+                return _round_foreign(x, decimals, out, ties, exact, req)
             raise TypeError(f"decimals must be an integer, not {decimals!r}")
         decimals = operator.index(decimals)
     if type(ties) is not str or ties not in ("even", "away"):
         raise ValueError(f"ties must be 'even' or 'away', not {ties!r}")
     if not isinstance(exact, (bool, np.bool_)):
         raise TypeError(f"exact must be True or False, not {exact!r}")
-    if type(x) is not np.ndarray and not isinstance(x, np.ndarray) and not runs_on_fastmath(x):
+    if type(x) is not np.ndarray and not runs_on_fastmath(x):
+        if library_of(x):
+            keywords = {} if out is None and req == "write" else {"out": out, "req": req}
+            if req != "write" and out is None:
+                raise ValueError(f"round(req={req!r}) needs an `out` array")
+            result = dispatch(_Rounding(decimals, ties, bool(exact)), (x,), keywords)
+            if result is not NotImplemented:
+                return result
         if not isinstance(x, np.generic) and hasattr(x, "round"):
             return _round_foreign(x, decimals, out, ties, exact, req)
         x = np.asarray(x)

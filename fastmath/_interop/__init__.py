@@ -10,24 +10,58 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-#: A package and a class in it, and the module that serves them. Those that can hold the others come first.
+import numpy as np
+
+from .._dtypes import is_device_array
+from .calls import Call, overrides_ufuncs
+
+#: Each module here, with the package and the classes that it serves. Those that can hold the others come first.
 _MODULES = {
-    ("xarray", "DataArray"): "xarray",
-    ("xarray", "Dataset"): "xarray",
-    ("xarray", "Variable"): "xarray",
+    "xarray": ("xarray", ("DataArray", "Dataset", "Variable")),
+    "pandas": ("pandas", ("Series", "DataFrame", "Index", "ExtensionArray")),
+    "pint": ("pint", ("Quantity",)),
+    "dask": ("dask", ("Array",)),
+    "astropy": ("astropy", ("Quantity",)),
+    "torch": ("torch", ("Tensor",)),
+    "sparse": ("scipy", ("sparray", "spmatrix")),
+    "subclasses": ("numpy", ("ndarray",)),
 }
-_ORDER = list(dict.fromkeys(_MODULES.values()))
 
 
 @functools.lru_cache(maxsize=256)
-def library_of(kind: type) -> str | None:
-    names = ((str(base.__module__).partition(".")[0], base.__name__) for base in kind.__mro__)
-    return next((_MODULES[name] for name in names if name in _MODULES), None)
+def _library_of_type(kind: type) -> str | None:
+    ancestors = {(str(base.__module__).partition(".")[0], base.__name__) for base in kind.__mro__}
+    for module, (package, classes) in _MODULES.items():
+        if kind is not np.ndarray and any((package, name) in ancestors for name in classes):
+            return module
+    return None
+
+
+def library_of(x: object) -> str | None:
+    """The name of the module here that serves `x`."""
+    kind: type = type(x)
+    return _library_of_type(kind)
+
+
+@functools.cache
+def _server(module: str) -> Callable[[Call], Any]:
+    serve: Callable[[Call], Any] = importlib.import_module(f"{__name__}.{module}").serve
+    return serve
 
 
 def dispatch(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """`function(*arguments, **keywords)` for an element-wise function, or NotImplemented if no module here serves."""
-    libraries = [library for x in arguments if (library := library_of(type(x)))]  # type: ignore[arg-type]
-    if not libraries or keywords or (hasattr(function, "_reduces")):
-        return NotImplemented
-    return importlib.import_module(f"{__name__}.{min(libraries, key=_ORDER.index)}").call(function, arguments)
+    """``function(*arguments, **keywords)``, or NotImplemented if it is for NumPy or the array's own library to do.
+
+    The function is element-wise or fused, and `arguments` are just its inputs.
+    """
+    call = Call.of(function, arguments, keywords)
+    libraries = set()
+    for x in (*call.inputs, *call.outs, call.where):
+        if library := library_of(x):
+            libraries.add(library)
+        elif overrides_ufuncs(x) and not is_device_array(x):
+            return NotImplemented
+    for module in _MODULES:
+        if module in libraries:
+            return _server(module)(call)
+    return NotImplemented

@@ -1,4 +1,7 @@
-"""Calls that fastmath has no loop for. They go to NumPy, so that nothing that works there fails here."""
+"""Calls on other arrays than NumPy's own, and those with no loop.
+
+What `_interop` does not serve goes to NumPy, so that nothing that works there fails here.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._dtypes import is_device_array, is_numeric
+from .._interop import dispatch
+from .._interop.calls import overrides_ufuncs as overrides_ufuncs
 from . import settings
 from .explanation import Explanation
 from .launch import Explained
@@ -30,11 +35,6 @@ def numpy_ufunc(function: Ufunc, purpose: str) -> np.ufunc:
     return ufunc
 
 
-def overrides_ufuncs(operand: object) -> bool:
-    ordinary = np.ndarray.__array_ufunc__
-    return getattr(type(operand), "__array_ufunc__", ordinary) is not ordinary
-
-
 def runs_on_fastmath(operand: object) -> bool:
     """For an array that is not NumPy's own. A class of ours says how it is called in `_fastmath_call`."""
     return hasattr(type(operand), "_fastmath_call") or is_device_array(operand)
@@ -47,7 +47,7 @@ def warn_of_where_without_out() -> None:
 
 
 def _unwrap(function: Ufunc, why: Explanation | None, *arguments: Any, **keywords: Any) -> Any:
-    """For a function that NumPy lacks, what its ufuncs do with other libraries' arrays and with subclasses."""
+    """For a function that NumPy lacks, what its ufuncs do with unknown kinds of array."""
     if why is not None:
         raise TypeError(why.why)
     inputs, out = arguments[: function.nin], arguments[function.nin :] or keywords.pop("out", ())
@@ -68,12 +68,7 @@ def _unwrap(function: Ufunc, why: Explanation | None, *arguments: Any, **keyword
         if isinstance(x, np.ndarray) and not is_numeric(x.dtype):
             raise TypeError(f"{function.__name__} takes numbers, not {x.dtype}")
     result = function(*plain[: function.nin], **(keywords | {"out": plain[-1] if outs else None}))
-    model = next((x for x in (*outs, *inputs) if isinstance(x, np.ndarray) and type(x) is not np.ndarray), None)
-    if model is None or not keywords.get("subok", True) or (outs and model is not outs[0]):
-        return outs[0] if outs else result
-    return model.__array_wrap__(
-        outs[0] if outs else np.asarray(result), (function, inputs, 0), not outs and not result.ndim
-    )  # type: ignore[arg-type]
+    return outs[0] if outs else result
 
 
 def call(function: Ufunc, arguments: tuple[Any, ...], named: dict[str, Any], out: Any, why: Explanation | None) -> Any:
@@ -83,7 +78,11 @@ def call(function: Ufunc, arguments: tuple[Any, ...], named: dict[str, Any], out
             result = handler(function, arguments, named, out)
             if result is not NotImplemented:
                 return result
-    if why is not None and any(map(is_device_array, operands)):
+    if why is None:
+        result = dispatch(function, arguments[: function.nin], named if out is None else named | {"out": out})
+        if result is not NotImplemented:
+            return result
+    elif any(map(is_device_array, operands)):
         from .device import device_of
 
         device_of(function.__name__, operands)

@@ -1,0 +1,111 @@
+"""Dask's arrays. A call adds a task for each chunk, and computes nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import operator
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.array.core import broadcast_shapes, handle_out
+from dask.array.utils import meta_from_array
+
+from .._dtypes import DType, is_device_array
+from .._wrapper import settings
+from .._wrapper.options import _DEFAULT_POOL_MIB, options, set_options
+from .calls import Call, as_tuple
+
+
+def _fit_buffer_pool_to_worker() -> None:
+    """A worker counts the memory that we keep for reuse, cannot spill it, and stops work near its limit."""
+    if "distributed" in sys.modules and not os.environ.get("FASTMATH_BUFFER_POOL_MIB"):
+        with contextlib.suppress(ValueError):  # this is not a worker
+            _fit_buffer_pool_once(sys.modules["distributed"].get_worker().memory_manager.memory_limit)
+
+
+@functools.cache
+def _fit_buffer_pool_once(memory_limit: int | None) -> None:
+    if memory_limit and (mib := memory_limit // 10 >> 20) < _DEFAULT_POOL_MIB:
+        set_options(buffer_pool_mib=mib)
+
+
+@dataclass(frozen=True)
+class CallersOptions:
+    """What was in force where a task was made. It runs later, in another thread or on another machine."""
+
+    options: dict[str, Any]
+    errors: dict[str, Any]
+
+    @classmethod
+    def now(cls) -> CallersOptions:
+        current = settings.current()
+        named = {name: getattr(current, name) for name in ("backend", "isa", "default_float")}
+        # Dask already runs a task on each core that it was given. An error callback does not travel.
+        errors = {kind: "warn" if mode in ("call", "log") else mode for kind, mode in np.geterr().items()}
+        return cls(named | {"threads": current.threads or 1}, errors)
+
+    @contextlib.contextmanager
+    def in_force(self) -> Iterator[None]:
+        _fit_buffer_pool_to_worker()
+        with options(**self.options), np.errstate(**self.errors):
+            yield
+
+
+@dataclass(frozen=True)
+class _Task:
+    """It takes a chunk of each input, then one of `where`, and then one of `out` if there is that."""
+
+    call: Call
+    input_count: int
+    options: CallersOptions
+
+    def __call__(self, *chunks: Any) -> Any:
+        where, *outs = chunks[self.input_count :]
+        # Other tasks may read the old chunk. That of a 0-d array can be a scalar.
+        copies = tuple(np.array(x) if isinstance(x, np.generic) else x.copy() for x in outs)
+        with self.options.in_force():
+            return self.call._replace(inputs=chunks[: self.input_count], outs=copies).with_where(where).run()
+
+
+def _dtype_of(x: Any) -> DType | None:
+    return x.dtype if isinstance(x, da.Array) else None
+
+
+def _chunked(x: Any) -> Any:
+    if isinstance(x, (list, tuple, range)):
+        x = np.asarray(x)
+    return da.from_array(x) if (isinstance(x, np.ndarray) or is_device_array(x)) and x.ndim else x
+
+
+def serve(call: Call) -> Any:
+    if not all(x is None or isinstance(x, da.Array) for x in call.outs):
+        raise TypeError("out must be a Dask array when an argument is one, because nothing is computed yet")
+    call = call.converted(_chunked)
+    if len(call.outs) > 1 or not call.pointwise_results(_dtype_of):
+        return NotImplemented
+
+    operands = (*call.inputs, call.where, *call.outs)
+    shape = broadcast_shapes(*(x.shape for x in operands if isinstance(x, da.Array)))
+    if call.outs and broadcast_shapes(call.outs[0].shape) != shape:
+        raise ValueError(f"out has shape {call.outs[0].shape}, but the result has shape {shape}")
+    task = _Task(call._replace(inputs=(), outs=()).with_where(True), len(call.inputs), CallersOptions.now())
+    # This call on empty chunks finds the result's type, and raises now what every task would.
+    empty = task(*(meta_from_array(x, max(len(shape), 1)) if isinstance(x, da.Array) else x for x in operands))
+    if call.request == "null":
+        return call.outs[0]
+
+    axes = tuple(range(len(shape)))
+    pairs = [(x, axes[len(axes) - x.ndim :] if isinstance(x, da.Array) else None) for x in operands]
+    metas = [meta_from_array(x, len(shape)) for x in as_tuple(empty)]
+    name = getattr(call.function, "__name__", "fused").strip("<>")
+    result = da.blockwise(task, axes, *(part for pair in pairs for part in pair), meta=metas[0], token=name)
+    if type(empty) is tuple:
+        results = [da.blockwise(operator.getitem, axes, result, axes, i, None, meta=x) for i, x in enumerate(metas)]
+        return tuple(handle_out(call.outs or None, x) for x in results)
+    return handle_out(call.outs or None, result)

@@ -1,0 +1,234 @@
+"""pandas' series, frames, indexes and nullable arrays. A result is what NumPy's ufunc would give with them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._dtypes import FLOAT32, FLOAT64, DType, is_numeric
+from .calls import Call, as_tuple, map_results
+
+_LABELLED = (pd.Series, pd.DataFrame)
+_PANDAS = (*_LABELLED, pd.Index, pd.api.extensions.ExtensionArray)
+_NULLABLE = {"f": pd.arrays.FloatingArray, "i": pd.arrays.IntegerArray, "u": pd.arrays.IntegerArray}
+_NULLABLE["b"] = pd.arrays.BooleanArray
+_SCALARS = (int, float, complex, np.number, np.bool_, type(None))
+
+# pandas turns these ufuncs into its own operators, which have rules of their own and never warn.
+_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+_OPERATORS = ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "power", *_COMPARISONS)
+
+
+class _LeftToPandas(Exception):
+    """The call is not plain arithmetic on numbers."""
+
+
+def _stored_dtype(dtype: Any) -> DType | None:
+    """None if the values are not numbers that fastmath can reach."""
+    if isinstance(dtype, np.dtype):
+        return dtype if is_numeric(dtype) else None
+    if isinstance(dtype, pd.ArrowDtype) or dtype.construct_array_type() in _NULLABLE.values():
+        return _stored_dtype(dtype.numpy_dtype)
+    return None
+
+
+def _dtype_of(x: Any) -> DType | None:
+    if not isinstance(x, _PANDAS):
+        return None
+    dtype = _stored_dtype(next(iter(x.dtypes), FLOAT64) if isinstance(x, pd.DataFrame) else x.dtype)
+    if dtype is None:
+        raise _LeftToPandas
+    return dtype
+
+
+def _aligned(call: Call) -> Call:
+    """Labels are joined as by an operator. Beside a frame, a series stands for a row."""
+    labelled = {position: x for position, x in enumerate(call.inputs) if isinstance(x, _LABELLED)}
+    if len(labelled) < 2:
+        return call
+    first = max(labelled, key=lambda position: labelled[position].ndim)
+    others = [position for position in labelled if position != first]
+    # Each may add labels, which those before it then lack.
+    for position in others + others[:-1]:
+        model, x = labelled[first], labelled[position]
+        if not all(a.equals(b) for a, b in zip(model.axes[::-1], x.axes[::-1], strict=False)):
+            if call.name in _COMPARISONS:
+                raise _LeftToPandas
+            labelled[first], labelled[position] = model.align(x, join="outer", axis=1 if x.ndim < model.ndim else None)
+    return call.with_inputs(labelled.get(position, x) for position, x in enumerate(call.inputs))
+
+
+def _check_for_own_rules(call: Call) -> None:
+    """On plain operands."""
+    if call.name in ("floor_divide", "remainder"):
+        if np.result_type(*call.inputs).kind in "biu" and not np.all(call.inputs[1]):
+            raise _LeftToPandas  # an integer over zero is infinite
+    elif call.name == "clip":
+        # pandas ignores a NaN bound, swaps crossed ones, and keeps the dtype if it can.
+        x, bounds = call.inputs[0], [bound for bound in call.inputs[1:] if bound is not None]
+        if not all(isinstance(bound, _SCALARS) and bound == bound for bound in bounds):
+            raise _LeftToPandas
+        if bounds != sorted(bounds) or np.result_type(x, *bounds) != x.dtype or x.dtype.kind == "b":
+            raise _LeftToPandas
+
+
+def _run_plain(call: Call) -> Any:
+    _check_for_own_rules(call)
+    if call.name == "round" and call.inputs[0].dtype.kind == "b" and not call.outs:
+        return call.inputs[0].copy()
+    with np.errstate(all="ignore") if call.name in _OPERATORS and not call.keywords else contextlib.nullcontext():
+        return call.run()
+
+
+def _nullable(values: Any, missing: Any, is_arrow: bool) -> Any:
+    if values.dtype.kind not in _NULLABLE:
+        return np.where(missing, np.nan, values)
+    values = values.astype(FLOAT32) if values.dtype == np.float16 else values
+    # pandas 2 lacks the option, and keeps NaN apart from NA.
+    nan_is_missing = values.dtype.kind == "f" and not getattr(pd.options.future, "distinguish_nan_and_na", True)
+    missing = missing | np.isnan(values) if nan_is_missing else missing.copy()
+    if is_arrow:
+        return pd.arrays.ArrowExtensionArray(sys.modules["pyarrow"].array(values, mask=missing))
+    return _NULLABLE[values.dtype.kind](values, missing)
+
+
+def _run_nullable(call: Call, gaps: dict[int, Any]) -> Any:
+    """`gaps` says which elements are NA, for each input that is nullable."""
+    if call.outs:
+        raise _LeftToPandas
+    missing = functools.reduce(np.logical_or, gaps.values())
+    if call.name in _OPERATORS:
+        missing = functools.reduce(np.logical_or, (pd.isna(x) for x in call.inputs if type(x) is np.ndarray), missing)
+    inputs, any_present = list(call.inputs), not missing.all()
+    for position in gaps:
+        # A gap repeats a value that is there, so that it can raise no warning of its own.
+        x, dtype = inputs[position], inputs[position].dtype.numpy_dtype
+        filler = dtype.type(x[missing.argmin()] if any_present else 1)
+        inputs[position] = x.to_numpy(dtype=dtype, na_value=filler)
+    with contextlib.nullcontext() if any_present else np.errstate(all="ignore"):
+        result = _run_plain(call.with_inputs(inputs))
+    if call.name == "power":
+        # 1 ** NA and NA ** 0 are 1.
+        for position, neutral in enumerate((1, 0)):
+            missing = missing & ((inputs[position] != neutral) | gaps.get(position, False))
+    is_arrow = any(isinstance(call.inputs[position].dtype, pd.ArrowDtype) for position in gaps)
+    return map_results(lambda values: _nullable(values, missing, is_arrow), result)
+
+
+def _run_on_column(call: Call) -> Any:
+    """No input has two dimensions. The results have no labels."""
+    inputs, gaps = list(call.inputs), {}
+    for position, x in enumerate(inputs):
+        if _dtype_of(x) is None:
+            continue
+        if isinstance(x.dtype, np.dtype):
+            inputs[position] = x.to_numpy()
+        else:
+            inputs[position] = getattr(x, "array", x)
+            gaps[position] = inputs[position].isna()
+    return _run_nullable(call.with_inputs(inputs), gaps) if gaps else _run_plain(call.with_inputs(inputs))
+
+
+def _column_of(x: Any, column: int, shape: tuple[int, int]) -> Any:
+    if isinstance(x, pd.DataFrame):
+        return x.iloc[:, column]
+    return np.broadcast_to(x, shape)[:, column] if isinstance(x, np.ndarray) else x
+
+
+def _run_on_frames(call: Call, model: pd.DataFrame) -> Any:
+    rows = [x for x in call.inputs if isinstance(x, _PANDAS) and x.ndim == 1]
+    if not model.shape[1] or not all(isinstance(x.dtype, np.dtype) and is_numeric(x.dtype) for x in rows):
+        raise _LeftToPandas
+    call = call.converted(lambda x: x.to_numpy() if any(x is row for row in rows) else x)
+    dtypes = [set(x.dtypes) for x in call.inputs if isinstance(x, pd.DataFrame)]
+    if all(len(each) == 1 and isinstance(dtype := each.pop(), np.dtype) and is_numeric(dtype) for each in dtypes):
+        result = _run_plain(call.converted(lambda x: x.to_numpy() if isinstance(x, pd.DataFrame) else x))
+        return map_results(
+            lambda x: model._constructor(x, index=model.index, columns=model.columns, copy=False), result
+        )
+
+    columns = []
+    for column in range(model.shape[1]):
+        part = call.converted(functools.partial(_column_of, column=column, shape=model.shape))
+        if call.outs:
+            raise _LeftToPandas
+        is_skipped = call.name == "round" and _stored_dtype(part.inputs[0].dtype) is None
+        columns.append(part.inputs[0].copy() if is_skipped else _run_on_column(part))
+    frames = tuple(_frame_of(parts, model) for parts in zip(*map(as_tuple, columns), strict=True))
+    return frames if type(columns[0]) is tuple else frames[0]
+
+
+def _frame_of(columns: Sequence[Any], model: pd.DataFrame) -> Any:
+    frame = model._constructor(dict(enumerate(columns)), index=model.index, copy=False)
+    frame.columns = model.columns
+    return frame
+
+
+def _common_name(inputs: Sequence[Any]) -> Any:
+    names = {x.name for x in inputs if isinstance(x, (pd.Series, pd.Index))}
+    return names.pop() if len(names) == 1 else None
+
+
+def _index_of(values: Any, name: Any) -> Any:
+    return pd.Index(values.astype(FLOAT32) if values.dtype == np.float16 else values, name=name, copy=False)
+
+
+def _run(call: Call) -> Any:
+    for x in call.inputs:
+        if not (isinstance(x, (*_PANDAS, *_SCALARS)) or (type(x) is np.ndarray and is_numeric(x.dtype))):
+            raise _LeftToPandas
+    if not call.pointwise_results(_dtype_of):
+        raise _LeftToPandas
+    call = _aligned(call)
+    ours = [x for x in call.inputs if isinstance(x, _PANDAS)]
+    if not ours:
+        return call.run()
+    model = max(ours, key=lambda x: (x.ndim, isinstance(x, _LABELLED), isinstance(x, pd.Index)))
+    shapes = {x.shape for x in call.inputs if hasattr(x, "shape")}
+    if len(shapes) > 1 and np.broadcast_shapes(*shapes) != model.shape:
+        raise _LeftToPandas
+
+    if isinstance(model, pd.DataFrame):
+        result = _run_on_frames(call, model)
+    else:
+        result, name = _run_on_column(call), _common_name(ours)
+        if isinstance(model, pd.Series):
+            result = map_results(lambda x: model._constructor(x, index=model.index, name=name, copy=False), result)
+        elif isinstance(model, pd.Index) and call.name not in _COMPARISONS:
+            result = map_results(lambda x: _index_of(x, name), result)
+    if isinstance(model, _LABELLED) and sum(isinstance(x, _LABELLED) for x in ours) == 1:
+        for x in as_tuple(result):
+            x.__finalize__(model)
+            if x.ndim == 1 and call.name in _OPERATORS:
+                x.name = name
+    return result
+
+
+def _run_into(call: Call, out: Any) -> Any:
+    """pandas may share the memory of `out` with other objects, so only it can write there."""
+    if call.request != "null":
+        result = call.run_without_out()
+        result = out + result if call.request == "add" else result
+        chosen = slice(None) if call.where is True else np.broadcast_to(call.where, out.shape)
+        out[chosen] = result if call.where is True or out.ndim == 2 else result[chosen]
+    return out
+
+
+def serve(call: Call) -> Any:
+    if call.name == "where":
+        # NumPy's is no ufunc: it ignores labels.
+        return call.converted(lambda x: np.asarray(x) if isinstance(x, _PANDAS) else x).run()
+    if isinstance(call.where, _PANDAS):
+        call = call.with_where(np.asarray(call.where))
+    if any(isinstance(x, _PANDAS) for x in call.outs):
+        return _run_into(call, call.outs[0]) if len(call.outs) == 1 else NotImplemented
+    try:
+        return _run(call.with_inputs(np.asarray(x) if type(x) in (list, tuple, range) else x for x in call.inputs))
+    except _LeftToPandas:
+        return NotImplemented

@@ -1,0 +1,80 @@
+"""SciPy's sparse arrays and matrices. A result is sparse if it is zero wherever all the sparse inputs are."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._dtypes import FLOAT32, DType
+from .calls import Call, as_tuple, map_results, not_explaining
+
+_COMPRESSED = ("csr", "csc", "bsr")
+
+
+def _dtype_of(x: Any) -> DType | None:
+    return x.dtype if sparse.issparse(x) else None
+
+
+def _with_sparse_inputs(call: Call, convert: Callable[[Any], Any]) -> Call:
+    return call.with_inputs(convert(x) if sparse.issparse(x) else x for x in call.inputs)
+
+
+def _without_duplicates(x: Any) -> Any:
+    """Entries at one place stand for their sum, and f(a + b) is not f(a) + f(b)."""
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    return x
+
+
+def _run_on_compressed(call: Call, model: Any) -> Any:
+    x = _without_duplicates(model)
+    result = _with_sparse_inputs(call, lambda _: x.data).run()
+    return map_results(lambda data: type(x)((data, x.indices.copy(), x.indptr.copy()), shape=x.shape), result)
+
+
+def _run_on_union(call: Call, model: Any) -> Any:
+    """On the places where any sparse input has an entry."""
+    entries = {i: _without_duplicates(x.tocoo()) for i, x in enumerate(call.inputs) if sparse.issparse(x)}
+    places = {i: np.ravel_multi_index(x.coords, model.shape) for i, x in entries.items()}
+    union = functools.reduce(np.union1d, places.values())
+    coordinates = np.unravel_index(union, model.shape)
+    inputs = [np.broadcast_to(x, model.shape)[coordinates] if type(x) is np.ndarray else x for x in call.inputs]
+    for i, x in entries.items():
+        if len(entries) == 1:
+            inputs[i] = x.data
+        else:
+            inputs[i] = np.zeros(len(union), x.dtype)
+            inputs[i][np.searchsorted(union, places[i])] = x.data
+    kind = sparse.coo_array if isinstance(model, sparse.sparray) else sparse.coo_matrix
+    result = call.with_inputs(inputs).run()
+    return map_results(lambda data: kind((data, coordinates), shape=model.shape).asformat(model.format), result)
+
+
+def serve(call: Call) -> Any:
+    if any(map(sparse.issparse, call.outs)):
+        raise TypeError("out cannot be a sparse array: use the result that the function returns")
+    call = call.with_inputs(np.asarray(x) if type(x) in (list, tuple, range) else x for x in call.inputs)
+    if not call.pointwise_results(_dtype_of):
+        return NotImplemented
+    dense = functools.partial(call.converted, lambda x: x.toarray() if sparse.issparse(x) else x)
+    models = [x for x in call.inputs if sparse.issparse(x)]
+    others = [x for x in call.inputs if hasattr(x, "shape") and not sparse.issparse(x)]
+    shape = np.broadcast_shapes(*(x.shape for x in (*models, *others)))
+    has_subclass = any(not (type(x) is np.ndarray or isinstance(x, np.generic)) for x in others)
+    if call.outs or call.where is not True or has_subclass or any(x.shape != shape for x in models):
+        return dense().run()
+
+    with not_explaining(), np.errstate(all="ignore"):
+        at_zero = as_tuple(_with_sparse_inputs(call, lambda x: np.zeros((), x.dtype)).run())
+    if any(x.any() for x in at_zero):
+        return dense().run()
+    if any(x.dtype == np.float16 for x in at_zero):  # which SciPy cannot store
+        call = _with_sparse_inputs(call, lambda x: x.astype(FLOAT32))
+        models = [x for x in call.inputs if sparse.issparse(x)]
+    is_alone = all(x is models[0] for x in models) and not any(x.ndim for x in others)
+    return (_run_on_compressed if is_alone and models[0].format in _COMPRESSED else _run_on_union)(call, models[0])

@@ -1,0 +1,138 @@
+"""PyTorch's tensors. They go in and come out through DLPack, with no copy, and autograd goes through `vjp`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.autograd import forward_ad
+
+from .._dtypes import is_bfloat16, is_device_array
+from .calls import Call, as_tuple, map_results
+
+
+def _required(module: str, purpose: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(f"{purpose} need {module}: pip install 'fastmath[{extra}]'") from error
+
+
+def _cupy() -> Any:
+    return _required("cupy", "tensors on a GPU", f"cuda{str(torch.version.cuda).partition('.')[0]}")
+
+
+def _to_array(x: Any) -> Any:
+    if not isinstance(x, torch.Tensor):
+        return x
+    if x.layout != torch.strided or x.device.type not in ("cpu", "cuda"):
+        raise TypeError(f"fastmath takes dense tensors on the CPU or on CUDA, not a {x.layout} one on {x.device}")
+    x = x.detach().resolve_conj().resolve_neg()
+    if x.dtype == torch.bfloat16:  # which NumPy's DLPack lacks
+        return _to_array(x.view(torch.int16)).view(_required("ml_dtypes", "bfloat16 tensors", "bfloat16").bfloat16)
+    if x.is_cuda:
+        return _cupy().from_dlpack(x)
+    array = np.from_dlpack(x)
+    # Older versions of DLPack cannot say that memory may be written.
+    return array if array.flags.writeable else x.numpy()
+
+
+def _to_tensor(x: Any) -> torch.Tensor:
+    if not is_device_array(x):
+        x = np.require(x, requirements="W")
+    if is_bfloat16(x.dtype):
+        return _to_tensor(x.view(np.int16)).view(torch.bfloat16)
+    return torch.from_dlpack(x)
+
+
+@contextlib.contextmanager
+def _converter(operands: Sequence[Any]) -> Iterator[Callable[[Any], Any]]:
+    """Gives the function that turns one of these into an array. Meanwhile CuPy works on PyTorch's stream."""
+    device = next((x.device for x in operands if isinstance(x, torch.Tensor) and x.is_cuda), None)
+    if device is None:
+        yield _to_array
+        return
+
+    def convert(x: Any) -> Any:
+        array = _to_array(x)
+        return array[()] if type(array) is np.ndarray and not array.ndim else array
+
+    cuda, stream = _cupy().cuda, torch.cuda.current_stream(device)
+    with torch.cuda.device(device), cuda.Device(device.index):
+        is_adoptable = hasattr(cuda.Stream, "from_external") and hasattr(stream, "__cuda_stream__")
+        with cuda.Stream.from_external(stream) if is_adoptable else cuda.ExternalStream(stream.cuda_stream):
+            yield convert
+
+
+def _is_differentiated(x: Any) -> bool:
+    if not isinstance(x, torch.Tensor):
+        return False
+    return (x.requires_grad and torch.is_grad_enabled()) or forward_ad.unpack_dual(x).tangent is not None
+
+
+@functools.lru_cache(maxsize=256)
+def _fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    """So that a function is not traced again at each step of training."""
+    from .._fusion import fuse
+
+    return fuse(function)
+
+
+class FastmathFunction(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(context: Any, function: Callable[..., Any], *inputs: Any) -> Any:
+        from .._fusion import vjp
+
+        with _converter(inputs) as convert:
+            result, context.pullback = vjp(function, *map(convert, inputs))
+            result = map_results(_to_tensor, result)
+        context.is_tuple = type(result) is tuple
+        context.save_for_backward(*(x for x in inputs if isinstance(x, torch.Tensor)))
+        context.mark_non_differentiable(*(x for x in as_tuple(result) if not x.is_floating_point()))
+        return result
+
+    @staticmethod
+    def backward(context: Any, *seeds: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("fastmath has no second derivatives, so create_graph=True cannot pass through it")
+        # Reading them raises if one has changed since. PyTorch's gradients never warn.
+        with _converter((*seeds, *context.saved_tensors)) as convert, np.errstate(all="ignore"):
+            dy = tuple(map(convert, seeds))
+            gradients = zip(
+                context.pullback(dy if context.is_tuple else dy[0]), context.needs_input_grad[1:], strict=True
+            )
+            return None, *(_to_tensor(x) if is_needed else None for x, is_needed in gradients)
+
+
+def _run_with_gradient(call: Call) -> Any:
+    if call.outs or call.where is not True:
+        raise RuntimeError(
+            "`out` and `where` cannot be differentiated, but a tensor requires a gradient: "
+            "leave them out, or call under torch.no_grad()"
+        )
+    keywords = {name: value for name, value in call.keywords.items() if name not in ("out", "req", "where")}
+    function = call.function if call.is_fused else _fused(call.function)
+    function = functools.partial(call.function, **keywords) if keywords else function
+    return FastmathFunction.apply(function, *call.inputs)
+
+
+def serve(call: Call) -> Any:
+    operands = (*call.inputs, *call.outs, call.where)
+    if any(map(_is_differentiated, operands)):
+        return _run_with_gradient(call)
+    targets = [x for x in call.outs if isinstance(x, torch.Tensor)]
+    for x in targets:
+        if x.is_conj() or x.is_neg() or any(n > 1 and not step for n, step in zip(x.shape, x.stride(), strict=True)):
+            raise ValueError("out is an expanded or conjugated view, so it cannot be written: clone it first")
+    with _converter(operands) as convert:
+        try:
+            return call.returning_outs(call.converted(convert).run(), _to_tensor)
+        finally:
+            # Autograd must learn that what it saved has changed.
+            for x in targets if call.request != "null" else ():
+                torch.autograd.graph.increment_version(x)
