@@ -272,6 +272,22 @@ def test_threads_patch_and_compute_at_once():
     assert right == [True] * 160
 
 
+def test_a_forked_child_keeps_the_patch_and_can_undo_it():
+    code = """
+        import os
+        import numpy as np, fastmath as fm
+
+        x = np.linspace(-9, 9, 1 << 20, dtype="f")
+        ours, theirs = fm.sin(x), np.sin(x)
+        with fm.patch_numpy():
+            if child := os.fork():
+                assert os.waitpid(child, 0)[1] == 0
+            assert (np.sin(x) == ours).all()
+        assert (np.sin(x) == theirs).all() and (ours != theirs).any()
+    """
+    run_python(code)
+
+
 def test_the_generic_backend_never_calls_a_patched_loop():
     from fastmath._backends.generic import loops
     from fastmath._executor.fastmath_core import Program
