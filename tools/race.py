@@ -8,13 +8,17 @@ is more than 1 ULP off on the timed input is shown with its error, and does not 
 from __future__ import annotations
 
 import argparse
+import contextlib
+import math
 import multiprocessing
 import os
 import re
 import signal
 import sys
 import time
-from collections.abc import Callable
+import timeit
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -23,125 +27,188 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "asv_bench"))
 
 import numpy as np
 import peers
-from benchmarks.workloads import WORKLOADS, Workload
-from references import WIDE
+import race_checks
+from benchmarks.expressions import EXPRESSIONS
+from benchmarks.workloads import EVERYTHING, WORKLOADS, Workload
+from race_results import Result, table_head, table_row
 
-from fastmath._bench.errors import ulp_errors, wide_reference
 from fastmath._bench.timing import best_seconds
 from fastmath._config import cpu_name
-from fastmath._table import OPERATIONS
 
-ROUNDS = 5
-CHECKED = 1 << 16
-
-
-def worst_error(work: Workload, inputs: list[Any], result: np.ndarray) -> float:
-    sample = [np.ravel(x)[:CHECKED] if isinstance(x, np.ndarray) else x for x in inputs]
-    result = np.ravel(result)[:CHECKED]
-    if work.function in OPERATIONS and result.dtype.kind == "f":
-        row = OPERATIONS[work.function]
-        return float(ulp_errors(result, wide_reference(row, sample, result.dtype, WIDE), row.absolute_below).max())
-    expected = getattr(np, work.function)(*sample)
-    if result.dtype.kind != "f":
-        return 0.0 if np.array_equal(result, expected) else np.inf
-    return float(ulp_errors(result, expected.astype(np.longdouble)).max())
+#: A peer that takes this many times as long as the fastest one is out of the running.
+FAR_BEHIND = 3.0
 
 
-def prepare(library: str, work: Workload) -> tuple[Callable[[], Any], float, int]:
-    inputs = work.inputs()
-    model = peers.fastmath(work._replace(keywords=()), inputs, None, np.dtype(float))()
-    out = np.zeros(model.shape, model.dtype) if work.result == "out" else None
-    call = getattr(peers, library)(work, inputs, out, model.dtype)
-    result = np.asarray(call())
-    if result.dtype != model.dtype:
-        raise LookupError(work.name)
-    return call, worst_error(work, inputs, result), model.size
-
-
-def seconds_keeping_results(call: Callable[[], Any]) -> float:
+def _seconds_keeping_results(call: Callable[[], Any]) -> float:
     kept = [call() for _ in range(8)]  # uses up whatever freed memory a library holds
     start = time.perf_counter()
     kept += [call() for _ in range(4)]
     return (time.perf_counter() - start) / 4
 
 
-def serve(library: str, connection: Connection) -> None:
-    np.seterr(all="ignore")
-    while True:
-        work = WORKLOADS[connection.recv()]
+class Entrant:
+    """A library, which takes on one workload at a time."""
+
+    def __init__(self, library: str) -> None:
+        self.library = library
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return getattr(self, method)(*arguments)
+
+    def describe(self, label: str) -> tuple[tuple[int, ...], np.dtype, np.ndarray, int, int]:
+        """The result's shape and dtype, its right values, the count of elements and the bytes read and written."""
+        work = EVERYTHING[label]
+        inputs = work.inputs()
+        model = peers.fastmath(work._replace(keywords=()), inputs, None, np.dtype(float))()
+        reference = race_checks.expected(work, inputs, model.shape, model.dtype)
+        moved = model.nbytes + sum(getattr(x, "nbytes", 0) for x in inputs)
+        return model.shape, model.dtype, reference, np.broadcast(*inputs).size, moved
+
+    def enter(self, label: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray | None:
+        """A sample of the result, or None if the library has no such function."""
+        self.work, self.last_seconds = EVERYTHING[label], None
+        out = np.zeros(shape, dtype) if self.work.result == "out" else None
         try:
-            call, error, size = prepare(library, work)
-        except Exception:
-            if library == "fastmath":
+            self.call = getattr(peers, self.library)(self.work, self.work.inputs(), out, dtype)
+        except LookupError:
+            if self.library == "fastmath":
                 raise
-            connection.send(None)  # the peer has no such function, or not for this dtype
-            continue
-        connection.send(error)
-        while connection.recv():
-            budget = 0.1 if work.all_cores else 0.03
-            seconds = seconds_keeping_results(call) if work.result == "kept" else best_seconds(call, budget)
-            connection.send(seconds / size * 1e9)
-        del call
+            return None
+        result = np.asarray(self.call())
+        if (result.shape, result.dtype) != (shape, dtype):
+            raise TypeError(f"its result is {result.dtype}{list(result.shape)}, not {dtype}{list(shape)}")
+        return race_checks.sample(result, shape)
+
+    def seconds(self, budget: float) -> float:
+        if self.work.result == "kept":
+            return _seconds_keeping_results(self.call)
+        if self.last_seconds is None or self.last_seconds > budget:
+            # So long a call needs no warming up.
+            self.last_seconds = timeit.timeit(self.call, number=1)
+            if self.last_seconds > budget:
+                return self.last_seconds
+        self.last_seconds = best_seconds(self.call, budget)
+        return self.last_seconds
+
+    def leave(self) -> None:
+        self.call = None
+
+    def copy_seconds(self, moved: int) -> float:
+        """To read and write this many bytes in all, by the better of one thread and one for each core."""
+        source, cores = np.ones(moved // 2, np.uint8), len(os.sched_getaffinity(0))
+        target = source.copy()
+        parts = np.array_split(target, cores), np.array_split(source, cores)
+        with ThreadPoolExecutor(cores) as pool:
+            ways = lambda: np.copyto(target, source), lambda: list(pool.map(np.copyto, *parts))
+            return min(best_seconds(way, 0.01 + moved * 3e-10) for way in ways[:cores])
+
+
+def _serve(library: str, connection: Connection) -> None:
+    entrant = Entrant(library)
+    while True:
+        question = connection.recv()
+        try:
+            connection.send(entrant.ask(*question))
+        except Exception as error:
+            connection.send(RuntimeError(f"{type(error).__name__}: {error}"))
 
 
 class Runner:
-    """A library's process."""
+    """An entrant in a process of its own."""
 
     def __init__(self, library: str, all_cores: bool) -> None:
         context, cpus = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
         self.connection, theirs = context.Pipe()
-        for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"):
-            os.environ[variable] = str(len(cpus) if all_cores else 1)
+        for prefix in ("OMP", "MKL", "NUMEXPR", "NUMBA", "FASTMATH"):
+            os.environ[f"{prefix}_NUM_THREADS"] = str(len(cpus) if all_cores else 1)
         os.sched_setaffinity(0, cpus if all_cores else {max(cpus)})  # JAX goes by nothing else
-        self.process = context.Process(target=serve, args=(library, theirs), daemon=True)
+        self.process = context.Process(target=_serve, args=(library, theirs), daemon=True)
         self.process.start()
         os.sched_setaffinity(0, cpus)
         theirs.close()
 
-    def ask(self, message: object) -> Any:
+    def ask(self, *question: Any) -> Any:
         os.kill(self.process.pid, signal.SIGCONT)
-        self.connection.send(message)
+        self.connection.send(question)
         answer = self.connection.recv()
         os.kill(self.process.pid, signal.SIGSTOP)
+        if isinstance(answer, Exception):
+            raise answer
         return answer
 
 
-def race(work: Workload, runners: dict[str, Runner]) -> str:
-    entered = ["fastmath", "numpy"] if work.against_numpy else list(runners)
-    errors = {name: error for name in entered if (error := runners[name].ask(work.label)) is not None}
-    times = dict.fromkeys(errors, np.inf)
-    for _ in range(ROUNDS):
-        times = {name: min(best, runners[name].ask(True)) for name, best in times.items()}
-    for name in times:
-        runners[name].connection.send(False)
+@contextlib.contextmanager
+def started(libraries: Sequence[str], all_cores: bool) -> Iterator[dict[str, Runner]]:
+    runners = {library: Runner(library, all_cores) for library in libraries}
+    try:
+        yield runners
+    finally:
+        for runner in runners.values():
+            runner.process.kill()
+            runner.process.join()
 
-    counted = [name for name in times if name == "numpy" or (name != "fastmath" and errors[name] <= 1)]
-    fastest = min(counted, key=times.__getitem__, default=None)
-    ratio = f"**{times[fastest] / times['fastmath']:.2f}**" if fastest else ""
-    cells = [
-        "" if name not in times else f"{times[name]:.3g}" + (f" ({errors[name]:.2g} ULP)" if errors[name] > 1 else "")
-        for name in runners
-    ]
-    return f"| {work.label} | {ratio} | {' | '.join(cells)} |"
+
+def race(work: Workload, runners: Mapping[str, Runner | Entrant], rounds: int, budget: float) -> Result:
+    """Check each library's result, and then time them in turn, for `budget` seconds a round."""
+    shape, dtype, reference, size, moved = runners["fastmath"].ask("describe", work.label)
+    bound = race_checks.bound(work)
+    result = Result(work.label, size, moved, bound, math.inf if work.function in EXPRESSIONS else max(1, bound))
+    for name, runner in runners.items():
+        if name != "fastmath" and work.peers and name not in work.peers:
+            continue
+        try:
+            values = runner.ask("enter", work.label, shape, dtype)
+        except RuntimeError as error:
+            if name == "fastmath":
+                raise
+            result.failures[name] = str(error).partition("\n")[0]
+            continue
+        if values is not None:
+            result.errors[name] = race_checks.worst_error(work, values, reference)
+
+    running = list(result.errors)
+    for _ in range(math.ceil(rounds / 3) if work.result == "kept" else rounds):
+        for name in running:
+            result.seconds[name] = min(result.seconds.get(name, math.inf), runners[name].ask("seconds", budget))
+        running = [name for name in running if result.seconds[name] < budget or not result.is_behind(name, FAR_BEHIND)]
+    for runner in runners.values():
+        runner.ask("leave")
+    return result
+
+
+def add_peers_argument(parser: argparse.ArgumentParser) -> None:
+    installed = peers.installed()
+    parser.add_argument("--peers", nargs="+", choices=installed, default=installed, help="default: all installed")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the workloads' labels")
-    parser.add_argument("--peers", nargs="+", help="default: all that are installed")
+    parser.add_argument("pattern", nargs="?", default="", type=re.compile, help="a regular expression for the labels")
+    parser.add_argument("--grid", action="store_true", help="choose among every function at every size too")
+    parser.add_argument("--list", action="store_true", help="print the labels, and race nothing")
+    add_peers_argument(parser)
     arguments = parser.parse_args()
-    libraries = ["fastmath", *(arguments.peers or peers.installed())]
-    print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores. Nanoseconds an element.\n")
-    print(f"| Work | Ratio | {' | '.join(libraries)} |\n|{' --- |' * (len(libraries) + 2)}")
-    for all_cores in (False, True):
-        chosen = [w for w in WORKLOADS.values() if w.all_cores == all_cores and re.search(arguments.pattern, w.label)]
-        runners = {library: Runner(library, all_cores) for library in libraries if chosen}
-        try:
-            for work in chosen:
-                print(race(work, runners), flush=True)
-        finally:
-            for runner in runners.values():
-                runner.process.kill()
+    offered = EVERYTHING if arguments.grid else WORKLOADS
+    chosen = [work for work in offered.values() if arguments.pattern.search(work.label)]
+    if not chosen:
+        parser.error(f"no label matches {arguments.pattern.pattern!r}: see --list and --grid")
+    if arguments.list:
+        print(*(work.label for work in chosen), sep="\n")
+        return
+
+    libraries, wrong = ["fastmath", *arguments.peers], []
+    print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores. Nanoseconds an element.\n\n{table_head(libraries)}")
+    for all_cores in sorted({work.all_cores for work in chosen}):
+        with started(libraries, all_cores) as runners:
+            for work in (work for work in chosen if work.all_cores == all_cores):
+                result = race(work, runners, rounds=5, budget=0.1 if all_cores else 0.03)
+                print(table_row(result, libraries), flush=True)
+                for name, failure in result.failures.items():
+                    print(f"{name} failed: {failure}", file=sys.stderr)
+                wrong += [work.label] * result.is_wrong
+    if wrong:
+        raise SystemExit(f"fastmath's result is wrong in: {'; '.join(wrong)}")
 
 
 if __name__ == "__main__":

@@ -13,17 +13,17 @@ from functools import partial
 import numpy as np
 
 import fastmath as fm
-from fastmath._functions.rows import UFUNCS
-from fastmath._table import OPERATIONS
+from fastmath._fusion import fuse
 
+from .expressions import EXPRESSIONS
 from .workloads import WORKLOADS, Workload
 
 
 def _bound(work: Workload) -> partial[np.ndarray]:
-    if hasattr(fm, work.function):
+    if work.function not in EXPRESSIONS:
         return partial(getattr(fm, work.function), *work.inputs())
-    # A row that users reach only through another function.
-    return partial(UFUNCS[work.function], *work.inputs(), *OPERATIONS[work.function].defaults)
+    body = EXPRESSIONS[work.function].function(fm, float)
+    return partial((lambda *inputs: fuse(body)(*inputs)) if work.is_first_call else fuse(body), *work.inputs())
 
 
 class _Benchmark:

@@ -1,29 +1,35 @@
-"""What is timed. asv and tools/race.py both read this."""
+"""What is timed. asv, tools/race.py and tools/scoreboard.py all read this."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmath._bench.timing import IN_CACHE, LARGE, typical_inputs
+from fastmath._bench.timing import IN_CACHE, LARGE
 from fastmath._table import OPERATIONS
 
+from .expressions import EXPRESSIONS
+
 FLOATS = ("float32", "float64")
+SIZES = (8, 1 << 7, 1 << 10, 1 << 13, IN_CACHE, 1 << 18, 1 << 20, 1 << 22, LARGE, 1 << 26)
+
+Inputs = Callable[[], list[Any]]
 
 
 class Workload(NamedTuple):
     group: str
     name: str
+    #: One of fastmath's, or a key of EXPRESSIONS.
     function: str
-    inputs: Callable[[], list[Any]]
+    inputs: Inputs
     #: Where the result goes: into "out", into a "new" array, or into a new one that is "kept" alive.
     result: str = "out"
     all_cores: bool = False
-    #: Whether the only peer is NumPy.
-    against_numpy: bool = False
+    #: The only peers to race. By default, all.
+    peers: tuple[str, ...] = ()
     keywords: tuple[tuple[str, Any], ...] = ()
     options: tuple[tuple[str, Any], ...] = ()
 
@@ -31,12 +37,51 @@ class Workload(NamedTuple):
     def label(self) -> str:
         return f"{self.group}: {self.name}"
 
+    @property
+    def is_first_call(self) -> bool:
+        return self.group == "first call"
 
-def typical(function: str, dtype: str, count: int = IN_CACHE) -> Callable[[], list[Any]]:
-    return partial(typical_inputs, OPERATIONS[function], dtype, count)
+
+class Point(NamedTuple):
+    """A place in the grid of every function at every size."""
+
+    function: str
+    dtype: str
+    size: int
+    all_cores: bool
 
 
-def _changed(inputs: Callable[[], list[Any]], change: Callable[[Any], Any]) -> Callable[[], list[Any]]:
+def _drawn(interval: tuple[float, float], dtype: str, count: int, seed: int) -> Any:
+    """Beyond IN_CACHE the values repeat, since drawing them would take longer than the race."""
+    values = np.random.default_rng(seed).uniform(*interval, min(count, IN_CACHE))
+    return np.resize(values > 0 if dtype == "bool" else values.astype(dtype), count)
+
+
+_recently_drawn = lru_cache(maxsize=4)(_drawn)
+
+
+def uniform(dtype: str, count: int, *intervals: tuple[float, float]) -> Inputs:
+    """An array for each interval, the same in every process."""
+    draw = _recently_drawn if count <= LARGE else _drawn
+    return lambda: [draw(interval, dtype, count, seed) for seed, interval in enumerate(intervals)]
+
+
+def typical(function: str, dtype: str, count: int = IN_CACHE) -> Inputs:
+    if function in EXPRESSIONS:
+        return uniform(dtype, count, *EXPRESSIONS[function].typical)
+    if function == "round":
+        return _followed_by(uniform(dtype, count, (-1000, 1000)), 2)
+    row = OPERATIONS[function]
+    if row.codes[0] == "?":
+        return lambda: [_drawn((-1, 1), "bool", count, 9), *uniform(dtype, count, *row.typical[1:])()]
+    return uniform(dtype, count, *row.typical[: row.input_count])
+
+
+def _followed_by(inputs: Inputs, *scalars: float) -> Inputs:
+    return lambda: [*inputs(), *scalars]
+
+
+def _changed(inputs: Inputs, change: Callable[[Any], Any]) -> Inputs:
     return lambda: [change(x) for x in inputs()]
 
 
@@ -45,31 +90,110 @@ def _half_special(x: Any) -> Any:
     return np.where(random.random(x.size) < 0.5, x, random.choice([0, -1, np.nan], x.size)).astype(x.dtype)
 
 
-def _in_cache() -> Iterator[Workload]:
-    for function, row in OPERATIONS.items():
-        for dtype in FLOATS if "f32" in row.dtypes else ():
-            yield Workload("in cache", f"{function} {dtype}", function, typical(function, dtype))
-    yield Workload("in cache", "log float16", "log", typical("log", "float16"))
+def size_name(size: int) -> str:
+    return str(size) if size < 100 else f"2^{size.bit_length() - 1}"
 
 
-def _large(function: str, name: str, inputs: Callable[[], list[Any]], **more: Any) -> Iterator[Workload]:
+def _at(point: Point) -> Workload:
+    function, dtype, size, all_cores = point
+    named = {(8, False): "8 elements", (IN_CACHE, False): "in cache", (LARGE, True): "large"}
+    group = named.get((size, all_cores), f"{size_name(size)}, {'all cores' if all_cores else 'one thread'}")
+    name = f"{function} {dtype}" + ", new" * (group == "large")
+    result = "out" if 8 < size < LARGE else "new"
+    work = Workload(group, name, function, typical(function, dtype, size), result, all_cores)
+    return work._replace(function="gelu", keywords=(("approximate", "tanh"),)) if function == "gelu_tanh" else work
+
+
+def _large(group: str, name: str, function: str, inputs: Inputs, **more: Any) -> Iterator[Workload]:
     for result in ("new", "out", "kept"):
-        yield Workload("large", f"{name}, {result}", function, inputs, result, all_cores=True, **more)
+        yield Workload(group, f"{name}, {result}", function, inputs, result, all_cores=True, **more)
+
+
+#: The table's private rows for rounding are all reached through `round`.
+FUNCTIONS = (*(n for n, row in OPERATIONS.items() if "f32" in row.dtypes and row.public_name != "round"), "round")
+
+
+def _every_function() -> Iterator[Workload]:
+    for function in FUNCTIONS:
+        for dtype in FLOATS:
+            yield _at(Point(function, dtype, IN_CACHE, False))
+    for function in ("log", "add", "subtract", "multiply", "divide", "round"):
+        for dtype in FLOATS:
+            yield _at(Point(function, dtype, 8, False))
+            yield from _large("large", f"{function} {dtype}", function, typical(function, dtype, LARGE))
 
 
 def _logarithms() -> Iterator[Workload]:
-    awkward = partial(Workload, "awkward", function="log", against_numpy=True)
+    yield Workload("in cache", "log float16", "log", typical("log", "float16"))
+    awkward = partial(Workload, "awkward", function="log", peers=("numpy",))
     for dtype in FLOATS:
         x, twice = typical("log", dtype), typical("log", dtype, 2 * IN_CACHE)
         transposed = _changed(x, lambda x: x.reshape(256, 256).T)
-        yield from _large("log", f"log {dtype}", typical("log", dtype, LARGE))
         yield awkward(f"log {dtype} x[::2]", inputs=_changed(twice, lambda x: x[::2]))
         yield awkward(f"log {dtype} transposed", inputs=transposed, result="new")
         yield awkward(f"log {dtype} transposed, out in C order", inputs=transposed)
         yield awkward(f"log {dtype} req=add", inputs=x, keywords=(("req", "add"),))
         yield awkward(f"log {dtype} half zero, negative or NaN", inputs=_changed(x, _half_special))
-        yield Workload("8 elements", f"log {dtype}", "log", typical("log", dtype, 8), "new", against_numpy=True)
     yield awkward("log int32", inputs=_changed(typical("log", "int32"), lambda x: x + 1))
 
 
-WORKLOADS = {workload.label: workload for source in (_in_cache, _logarithms) for workload in source()}
+def _with_scalars() -> Iterator[Workload]:
+    images = _changed(uniform("int32", 512 * 3 * 124 * 124, (0, 256)), lambda x: x.reshape(512, 3, 124, 124))
+    for dtype in FLOATS:
+        options = (("default_float", dtype),)
+        yield from _large("large", f"int32 images + 2.0 to {dtype}", "add", _followed_by(images, 2.0), options=options)
+
+    def in_cache(name: str, function: str, dtype: str, interval: tuple[float, float], *scalars: float) -> Workload:
+        return Workload("in cache", name, function, _followed_by(uniform(dtype, IN_CACHE, interval), *scalars))
+
+    yield in_cache("int32 % 7", "remainder", "int32", (-1e6, 1e6), 7)
+    yield in_cache("float64 % 0.7", "remainder", "float64", (-1000, 1000), 0.7)
+    yield in_cache("float64 // 0.7", "floor_divide", "float64", (-1000, 1000), 0.7)
+    for dtype in FLOATS:
+        yield in_cache(f"{dtype} ** 1.7", "power", dtype, (0.001, 100), 1.7)
+        yield in_cache(f"clip {dtype} to [-5, 5]", "clip", dtype, (-10, 10), -5.0, 5.0)
+        yield in_cache(f"exp {dtype} over [-200, 0]", "exp", dtype, (-200, 0))
+        yield in_cache(f"sin {dtype} up to 1e5", "sin", dtype, (-1e5, 1e5))
+        yield in_cache(f"round {dtype} to tens", "round", dtype, (-1000, 1000), -1)
+        exact = in_cache(f"round {dtype} exact=True", "round", dtype, (-1000, 1000), 2)
+        yield exact._replace(keywords=(("exact", True),), peers=("numpy",))
+
+
+def _short_rows(dtype: str, width: int, other: str) -> list[Any]:
+    a, b = typical("add", dtype, IN_CACHE // width * width)()
+    return [a.reshape(-1, width), b[:width] if other == "row" else b[: b.size // width, None]]
+
+
+def _broadcasts() -> Iterator[Workload]:
+    for dtype in FLOATS:
+        for width, other in ((3, "row"), (3, "column"), (16, "row"), (16, "column")):
+            name = f"add {dtype} rows of {width} + a {other}"
+            yield Workload("broadcast", name, "add", partial(_short_rows, dtype, width, other))
+
+
+def _fused() -> Iterator[Workload]:
+    for name in EXPRESSIONS:
+        for dtype in FLOATS:
+            yield Workload("fused", f"{name} {dtype}", name, typical(name, dtype, LARGE), "new", all_cores=True)
+    for dtype in FLOATS:
+        yield Workload("8 elements", f"fused kl {dtype}", "kl", typical("kl", dtype, 8), "new", peers=("numpy",))
+    for name in ("kl", "haversine"):
+        yield Workload("first call", f"fused {name}", name, typical(name, "float64", 8), "new", peers=("numba", "jax"))
+
+
+_SOURCES = (_every_function, _logarithms, _with_scalars, _broadcasts, _fused)
+
+#: What asv tracks.
+WORKLOADS = {work.label: work for source in _SOURCES for work in source()}
+
+#: Every function at every size. No library threads below 2^13 elements.
+GRID = {
+    point: _at(point)
+    for all_cores in (False, True)
+    for size in SIZES
+    if size >= 1 << 13 or not all_cores
+    for dtype in FLOATS
+    for point in (Point(function, dtype, size, all_cores) for function in FUNCTIONS)
+}
+
+EVERYTHING = {work.label: work for work in GRID.values()} | WORKLOADS
