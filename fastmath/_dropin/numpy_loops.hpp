@@ -135,8 +135,8 @@ template <class T> FASTMATH_WITH_VECTORS int run_in_pieces(const Call& call) {
                 std::make_integer_sequence<int, lanes>());
       uniform |= unsigned(call.strides[i] == 0 && count > 1) << i;
     }
-    Tile tile;
-    tile.count = (count + lanes - 1) & -lanes, tile.stream = false;
+    Tile tile = {};
+    tile.count = (count + lanes - 1) & -lanes;
     int result = output;
     for (const Step& step : call.program.steps) {
       tile.uniform = 0;
@@ -161,8 +161,7 @@ inline bool is_one_tile(const Call& call, Tile& tile) {
   if (call.count < 4 || call.count > piece || call.program.steps.size() != 1 || call.strides[output] != size) {
     return false;
   }
-  tile.output = call.data[output], tile.count = call.count, tile.uniform = 0, tile.stream = false;
-  tile.context = call.program.steps[0].context;
+  tile = {{}, call.data[output], call.count, 0, false, call.program.steps[0].context, nullptr};
   for (int i = 0; i < output; i++) {
     const ptrdiff_t gap = std::abs(call.data[i] - tile.output);
     if (gap != 0 && gap < call.count * size) return false;
