@@ -69,6 +69,8 @@ atanh: _Unary
 sin: _Unary
 cos: _Unary
 tan: _Unary
+sinpi: _Unary
+cospi: _Unary
 arcsin: _Unary
 asin: _Unary
 arccos: _Unary

@@ -28,6 +28,10 @@ class _Mpfr:
     isnan = staticmethod(gmpy2.is_nan)
     isinf = staticmethod(gmpy2.is_infinite)
     copysign = staticmethod(gmpy2.copy_sign)
+    # gmpy2's namesakes give integers, and so refuse NaN and the infinities.
+    floor = staticmethod(gmpy2.rint_floor)
+    ceil = staticmethod(gmpy2.rint_ceil)
+    trunc = staticmethod(gmpy2.rint_trunc)
 
     def where(self, condition: bool, a: Any, b: Any) -> Any:
         return gmpy2.mpfr(a if condition else b)

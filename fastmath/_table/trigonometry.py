@@ -8,9 +8,25 @@ from .operation import Operation
 _ANGLES = ((-100.0, 100.0),)
 # The error peaks at odd multiples of pi/4, and the reduction cancels at even ones. It changes at the powers of two.
 _HARD_ANGLES = (*(k * math.pi / 4 for k in (0, 1, 2, 3, 4, 5, 58, 644, 127_323)), math.pi / 6, 2.0**17, 2.0**40)
+# The error peaks at odd quarters. The kernel changes its method at the powers of two.
+_HARD_HALF_TURNS = (*(k / 4 for k in (0, 1, 2, 3, 4, 5, 402)), 1 / 6, 2.0**-100, 2.0**-960, 2.0**20, 2.0**49)
 _UNIT = (-1.0, 1.0)
 _HARD_SINES = (0.0, 0.5, -0.5, 1.0, -1.0, math.sin(0.5), math.sin(1.0), math.cos(1.0))
 _HARD_SLOPES = (0.0, 0.6, 1.0, 2.0, math.tan(0.5), math.tan(1.0))
+
+
+def _signed_sine(m: Any, half_turns: Any, r: Any) -> Any:
+    """``sin(pi * (half_turns + r))`` for whole half turns, with pi as precise as r. A zero is positive."""
+    sign = 1 - 2 * (half_turns - 2 * m.floor(half_turns / 2))
+    return m.where(r == 0, 0.0, sign * m.sin(m.arccos(0 * r - 1) * r))
+
+
+def _sinpi(m: Any, x: Any) -> Any:
+    return m.where(x == m.rint(x), 0 * x, _signed_sine(m, m.rint(x), x - m.rint(x)))
+
+
+def _cospi(m: Any, x: Any) -> Any:
+    return _signed_sine(m, m.rint(x), 0.5 - abs(x - m.rint(x)))
 
 
 def _arctan2_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
@@ -48,6 +64,26 @@ OPERATIONS = (
         typical=_ANGLES,
         hard=_HARD_ANGLES,
         gradient=lambda m, dy, y, x: dy * (1 + y * y),
+    ),
+    Operation(
+        "sinpi",
+        "trig/half_turns.hpp",
+        "``sin(pi * x)``, exact at every multiple of 1/2. At an integer it is a zero with the sign of ``x``.",
+        promotes_like="sin",
+        mkl="Sinpi",
+        hard=_HARD_HALF_TURNS,
+        reference=_sinpi,
+        gradient=lambda m, dy, y, x: dy * (math.pi * m.cospi(x)),
+    ),
+    Operation(
+        "cospi",
+        "trig/half_turns.hpp",
+        "``cos(pi * x)``, exact at every multiple of 1/2. Its zeros are positive.",
+        promotes_like="cos",
+        mkl="Cospi",
+        hard=_HARD_HALF_TURNS,
+        reference=_cospi,
+        gradient=lambda m, dy, y, x: dy * (-math.pi * m.sinpi(x)),
     ),
     Operation(
         "arcsin",

@@ -40,6 +40,22 @@ KERNEL F32 cos_tail(F32 x) { return horner(x, -0x1p-1f, 0x1.55554ap-5f, -0x1.6c0
 KERNEL F64 cos_tail(F64 x) { return horner(x, -0x1p-1, 0x1.555555555554ap-5, -0x1.6c16c16c14e46p-10,
     0x1.a01a019c67f7p-16, -0x1.27e4f7d86522p-22, 0x1.1ee9cc4e96d6ep-29, -0x1.8f9f24d5da1c1p-37); }
 
+// sin(pi r) = pi r + r^3 sinpi_tail(r^2)
+template <class T> constexpr T pi_hi = is_same<T, f32> ? T(0x1.921fb6p1f) : T(0x1.921fb54442d18p1);
+template <class T> constexpr T pi_lo = is_same<T, f32> ? T(-0x1.777a5cp-24f) : T(0x1.1a62633145c07p-53);
+// Relative error: 2^-27.75
+KERNEL F32 sinpi_tail(F32 x) { return horner(x, -0x1.4abbbep2f, 0x1.465fc4p1f, -0x1.2dbd92p-1f); }
+// Relative error: 2^-57.75
+KERNEL F64 sinpi_tail(F64 x) { return horner(x, -0x1.4abbce625be46p2, 0x1.466bc67758c6ap1, -0x1.32d2cce31fa29p-1,
+    0x1.5078300841253p-4, -0x1.e3009539b8259p-8, 0x1.e3fe157a22716p-12); }
+
+// cos(pi r) = 1 + r^2 cospi_tail(r^2)
+// Relative error: 2^-30.75
+KERNEL F32 cospi_tail(F32 x) { return horner(x, -0x1.3bd3ccp2f, 0x1.03c1b8p2f, -0x1.55b7cep0f, 0x1.d684aap-3f); }
+// Relative error: 2^-61
+KERNEL F64 cospi_tail(F64 x) { return horner(x, -0x1.3bd3cc9be45dep2, 0x1.03c1f081b5a67p2, -0x1.55d3c7e3c325cp0,
+    0x1.e1f5067b90e22p-3, -0x1.a6d1e7297d362p-6, 0x1.f9c89cce8e2d6p-10, -0x1.b1673f09c727ap-14); }
+
 // r cot(r) = 1 + r^2 cot_tail(r^2)
 // Relative error: 2^-27
 KERNEL F32 cot_tail(F32 x) { return horner(x, -0x1.555542p-2f, -0x1.6c28fap-6f, -0x1.12be94p-9f, -0x1.046d88p-12f); }
