@@ -49,6 +49,7 @@ OPERATIONS = (
         hard=_HARD,
         reference=lambda m, x: -(m.maximum(-x, 0) + _log1p_exp_of_minus_magnitude(m, x)),
         gradient=lambda m, dy, y, x: dy * m.sigmoid(-x),
+        example=((-800.0, 0.0, 2.0),),
     ),
     Operation(
         "softplus",

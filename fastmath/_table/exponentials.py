@@ -51,6 +51,7 @@ OPERATIONS = (
         mkl="Expm1",
         hard=(*EXPM1_HARD, *(k * _LN2 for k in (-1022, -126, 128, 1024))),
         gradient=lambda m, dy, y, x: dy * m.exp(x),
+        example=((1e-20, 1.0),),
     ),
     Operation(
         "sinh",
@@ -91,5 +92,6 @@ OPERATIONS = (
         hard=(0.0, -_LN2, -_LN2 / 2, -1.0, -68.0, -668.0, -126 * _LN2, -1022 * _LN2),
         reference=_logaddexp,
         gradient=lambda m, dy, y, a, b: (dy * m.sigmoid(a - b), dy * m.sigmoid(b - a)),
+        example=((0.0, 1000.0), (0.0, 1000.0)),
     ),
 )

@@ -29,6 +29,7 @@ OPERATIONS = (
         typical=((1.0, 10.0),),
         hard=(1.0, *map(math.cosh, _HARD_LOGARITHMS), 2.0**12, 2.0**26.5, 2.0**62),
         gradient=lambda m, dy, y, x: dy * m.rsqrt(x - 1) * m.rsqrt(x + 1),
+        example=((1.0, 2.0, 10.0),),
     ),
     Operation(
         "arctanh",
@@ -41,5 +42,6 @@ OPERATIONS = (
         typical=((-1.0, 1.0),),
         hard=(0.0, 1.0, -1.0, *(math.tanh(y / 2) for y in _HARD_LOGARITHMS), 2.0**-30, 2.0**-15),
         gradient=lambda m, dy, y, x: dy / ((1 - x) * (1 + x)),
+        example=((-0.5, 0.0, 0.9),),
     ),
 )

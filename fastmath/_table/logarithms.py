@@ -18,6 +18,7 @@ OPERATIONS = (
         domain=_POSITIVE,
         typical=_TYPICAL,
         hard=_HARD,
+        example=((0.5, 1.0, 10.0),),
     ),
     Operation(
         "log2",
@@ -28,6 +29,7 @@ OPERATIONS = (
         domain=_POSITIVE,
         typical=_TYPICAL,
         hard=_HARD,
+        example=((0.5, 3.0, 1024.0),),
     ),
     Operation(
         "log10",
@@ -38,6 +40,7 @@ OPERATIONS = (
         domain=_POSITIVE,
         typical=_TYPICAL,
         hard=(*_HARD, 10.0),
+        example=((1.0, 2.0, 1000.0),),
     ),
     Operation(
         "log1p",
@@ -48,5 +51,6 @@ OPERATIONS = (
         domain=(-1.0, math.inf),
         typical=((-0.9, 10.0),),
         hard=(0.0, -1.0, -0.625, -0.25, 0.5, 2.0, 2.0**24, 2.0**53),
+        example=((1e-20, 1.0),),
     ),
 )

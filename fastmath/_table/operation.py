@@ -58,8 +58,11 @@ class Operation(NamedTuple):
     #: `reference(m, *inputs, *parameters)`, with the functions of a wider arithmetic `m`. By default, m's namesake.
     reference: Callable[..., Any] | None = None
     #: `gradient(m, dy, y, *inputs, *parameters)`, with fastmath's functions as `m`, gives `dy` times the derivative:
-    #: a tuple if there are several, in which None, or an entry left out, is zero.
+    #: a tuple if there are several, in which None, or an entry left out, is zero. Every function from floats to floats
+    #: needs one, which may be `flat`.
     gradient: Callable[..., Any] | None = None
+    #: Values for each input in the reference's example, whose result comes from MPFR or NumPy.
+    example: tuple[tuple[float, ...], ...] = ((-1.0, 0.0, 0.5, 2.0), (2.0, 4.0, 0.5, -1.0))
 
     @property
     def input_count(self) -> int:

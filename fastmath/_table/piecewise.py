@@ -1,5 +1,6 @@
 """Comparisons, choices, and the activations made of them."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ _ANY = (-10.0, 10.0)
 
 _exact = partial(Operation, dtypes=REALS, ulp=0, cost=1)
 _test = partial(_exact, kernel="piecewise/comparisons.hpp", signature="T->?")
+_kind = partial(_test, example=((1.0, math.inf, math.nan),))
 _comparison = partial(_test, signature="TT->?", typical=(_ANY,) * 2)
 _extreme = partial(_exact, kernel="piecewise/extremes.hpp")
 _signed = partial(_exact, kernel="piecewise/signs.hpp", dtypes=FLOATS)
@@ -32,9 +34,9 @@ OPERATIONS = (
     _comparison("less_equal", doc="``x1 <= x2``."),
     _comparison("greater", doc="``x1 > x2``."),
     _comparison("greater_equal", doc="``x1 >= x2``."),
-    _test("isnan", doc="Whether ``x`` is NaN."),
-    _test("isinf", doc="Whether ``x`` is infinite."),
-    _test("isfinite", doc="Whether ``x`` is neither infinite nor NaN."),
+    _kind("isnan", doc="Whether ``x`` is NaN."),
+    _kind("isinf", doc="Whether ``x`` is infinite."),
+    _kind("isfinite", doc="Whether ``x`` is neither infinite nor NaN."),
     _test(
         "where",
         doc="The kernel of `where`.",
@@ -88,6 +90,7 @@ OPERATIONS = (
         promotes_like="positive",
         reference=lambda m, x: m.where(x < 0, 0, m.where(x > 6, 6, x)),
         gradient=lambda m, dy, y, x: m.where((x <= 0) | (x >= 6), 0, dy),
+        example=((-1.0, 2.0, 7.0),),
     ),
     _signed(
         "leaky_relu",

@@ -23,6 +23,7 @@ OPERATIONS = (
         typical=((0.001, 100.0), (-10.0, 10.0)),
         hard=(1.0, math.sqrt(0.5), math.sqrt(2.0), 0.5, 2.0, 3.0, -1.0),
         gradient=_power_gradient,
+        example=((2.0, 9.0, 10.0), (10.0, 0.5, 1.5)),
     ),
     Operation(
         "cbrt",
@@ -32,6 +33,7 @@ OPERATIONS = (
         typical=((-100.0, 100.0),),
         hard=(1.0, 2.0, 4.0, 2.0**-96, 2.0**96),
         gradient=lambda m, dy, y, x: dy / (3 * y * y),
+        example=((-8.0, 2.0, 27.0),),
     ),
     Operation(
         "rsqrt",
@@ -45,6 +47,7 @@ OPERATIONS = (
         hard=(1.0, 2.0, 2.0**-120, 2.0**120),
         reference=lambda m, x: 1 / m.sqrt(x),
         gradient=lambda m, dy, y, x: -0.5 * dy * y / x,
+        example=((0.25, 2.0, 16.0),),
     ),
     Operation(
         "hypot",
@@ -55,5 +58,6 @@ OPERATIONS = (
         typical=((-100.0, 100.0), (-100.0, 100.0)),
         hard=(1.0, math.sqrt(0.5), math.sqrt(2.0), 2.0**-49, 2.0**64),
         gradient=lambda m, dy, y, a, b: tuple(dy * (x / m.where(y == 0, 1, y)) for x in (a, b)),
+        example=((3.0, 3e200), (4.0, 4e200)),
     ),
 )

@@ -4,7 +4,7 @@ from functools import partial
 
 from .operation import INTEGERS, REALS, Operation, flat
 
-_whole = partial(Operation, kernel="rounding/whole.hpp", ulp=0, cost=1, gradient=flat)
+_whole = partial(Operation, kernel="rounding/whole.hpp", ulp=0, cost=1, gradient=flat, example=((-1.5, 0.5, 1.5, 2.7),))
 _decimal = partial(
     Operation,
     kernel="rounding/scaled.hpp",

@@ -44,6 +44,7 @@ OPERATIONS = (
         typical=_ANGLES,
         hard=_HARD_ANGLES,
         gradient=lambda m, dy, y, x: dy * m.cos(x),
+        example=((0.0, 1.0, 1e22),),
     ),
     Operation(
         "cos",
@@ -54,6 +55,7 @@ OPERATIONS = (
         typical=_ANGLES,
         hard=_HARD_ANGLES,
         gradient=lambda m, dy, y, x: -dy * m.sin(x),
+        example=((0.0, 1.0, 1e22),),
     ),
     Operation(
         "tan",
@@ -64,6 +66,7 @@ OPERATIONS = (
         typical=_ANGLES,
         hard=_HARD_ANGLES,
         gradient=lambda m, dy, y, x: dy * (1 + y * y),
+        example=((0.0, 1.0, 1e22),),
     ),
     Operation(
         "sinpi",
@@ -74,6 +77,7 @@ OPERATIONS = (
         hard=_HARD_HALF_TURNS,
         reference=_sinpi,
         gradient=lambda m, dy, y, x: dy * (math.pi * m.cospi(x)),
+        example=((0.25, 0.5, 1.0, 1e22),),
     ),
     Operation(
         "cospi",
@@ -84,6 +88,7 @@ OPERATIONS = (
         hard=_HARD_HALF_TURNS,
         reference=_cospi,
         gradient=lambda m, dy, y, x: dy * (-math.pi * m.sinpi(x)),
+        example=((0.25, 0.5, 1.0, 1e22),),
     ),
     Operation(
         "arcsin",
@@ -96,6 +101,7 @@ OPERATIONS = (
         typical=(_UNIT,),
         hard=_HARD_SINES,
         gradient=lambda m, dy, y, x: dy * m.rsqrt((1 - x) * (1 + x)),
+        example=((-1.0, 0.0, 0.5),),
     ),
     Operation(
         "arccos",
@@ -108,6 +114,7 @@ OPERATIONS = (
         typical=(_UNIT,),
         hard=_HARD_SINES,
         gradient=lambda m, dy, y, x: -dy * m.rsqrt((1 - x) * (1 + x)),
+        example=((-1.0, 0.0, 0.5),),
     ),
     Operation(
         "arctan",
@@ -130,5 +137,6 @@ OPERATIONS = (
         typical=((-10.0, 10.0), (-10.0, 10.0)),
         hard=(*_HARD_SLOPES, -1.0, 2.0**-50, 2.0**50),
         gradient=_arctan2_gradient,
+        example=((1.0, 0.0), (1.0, -1.0)),
     ),
 )
