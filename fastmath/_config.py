@@ -50,6 +50,11 @@ def show_config(mode: Literal["stdout", "dicts"] = "stdout") -> dict[str, Any] |
     ----------
     mode : {"stdout", "dicts"}
         With "dicts", nothing is printed: the result is NumPy's dictionary with ours added as ``"fastmath"``.
+
+    Examples
+    --------
+    >>> fm.show_config("dicts").keys() - np.show_config("dicts").keys()
+    {'fastmath'}
     """
     if mode != "stdout":
         return {"fastmath": _configuration(), **np.show_config(mode)}

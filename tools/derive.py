@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import ast
-import inspect
 import sys
 from pathlib import Path
 
+from reference_page import reference_page
+
 import fastmath as fm
 from fastmath._table import OPERATIONS, Operation
-from fastmath._table.operation import INTEGERS
 from fastmath._wrapper import description
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -52,42 +52,12 @@ def stub() -> str:
 
 
 def derived_files() -> dict[Path, str]:
-    files = {ROOT / "fastmath" / "__init__.pyi": stub(), ROOT / "docs" / "reference.md": reference()}
+    reference = f"<!-- {NOTICE} -->\n{reference_page()}"
+    files = {ROOT / "fastmath" / "__init__.pyi": stub(), ROOT / "docs" / "reference.md": reference}
     for name in SUBMODULES:
         notice = "# Written by tools/derive.py. Do not edit."
         files[ROOT / "fastmath" / f"{name}.pyi"] = f"{notice}\nfrom numpy.{name} import *  # noqa: F403\n"
     return files
-
-
-def reference() -> str:
-    lines = [
-        f"<!-- {NOTICE} -->",
-        "# Reference\n",
-        "Every name that is not on this page is [NumPy's own](drop-in.md).\n",
-        "## Element-wise functions\n",
-        "Each takes `out`, `where`, `casting`, `order`, `dtype` and `subok` as NumPy's ufuncs do, and `req`",
-        "(see [Calling a function](usage.md)). Floats are float16, bfloat16, float32 and float64.\n",
-        "| Function | Result | Kernels for | Error | In MKL |",
-        "| --- | --- | --- | --- | --- |",
-    ]
-    for row in PUBLIC_ROWS:
-        arguments = [*description.input_names(row), *(f"{name}={default!r}" for name, default in row.parameters)]
-        names = ", ".join([f"`{row.name}({', '.join(arguments)})`", *(f"`{alias}`" for alias in row.aliases)])
-        kinds = ["integers"] * any(name in row.dtypes for name in INTEGERS) + ["floats"] * ("f32" in row.dtypes)
-        error = f"{row.ulp:g} ULP" if row.ulp else "none"
-        doc = " ".join(row.doc.replace("``", "`").replace("|", "\\|").split())
-        lines.append(f"| {names} | {doc} | {', '.join(kinds)} | {error} | {'yes' if row.mkl else ''} |")
-    lines.append("\n## Other functions and classes")
-    from_rows = {name for row in PUBLIC_ROWS for name in (row.name, *row.aliases)}
-    for name in sorted(set(fm._OURS) - from_rows):
-        member = getattr(fm, name)
-        if member.__name__ != name:
-            lines.append(f"\n### `{name}`\n\nAnother name for `{member.__name__}`.")
-            continue
-        signature = inspect.signature(member)
-        plain = [parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()]
-        lines.append(f"\n### `{name}`\n\n```text\n{name}{inspect.Signature(plain)}\n\n{inspect.getdoc(member)}\n```")
-    return "\n".join(lines) + "\n"
 
 
 def main() -> None:

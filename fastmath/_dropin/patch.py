@@ -87,7 +87,17 @@ def patch_numpy() -> Patch:
 
 
 def unpatch_numpy() -> None:
-    """Undo the latest `patch_numpy` that is still in force. With none, do nothing."""
+    """Undo the latest `patch_numpy` that is still in force. With none, do nothing.
+
+    Examples
+    --------
+    >>> patch = fm.patch_numpy()
+    >>> np.log2([1.0, 8.0])  # our loop
+    array([0., 3.])
+    >>> fm.unpatch_numpy()
+    >>> np.log2([1.0, 8.0])  # NumPy's
+    array([0., 3.])
+    """
     with _lock:
         if _patches:
             _change_to(_patches[:-1])

@@ -14,9 +14,9 @@ from . import (
 )
 from .operation import Operation
 
-__all__ = ["OPERATIONS", "Operation"]
+__all__ = ["FAMILIES", "OPERATIONS", "Operation"]
 
-_FAMILIES = (
+FAMILIES = (
     arithmetic,
     rounding,
     powers,
@@ -29,4 +29,4 @@ _FAMILIES = (
     piecewise,
 )
 
-OPERATIONS: dict[str, Operation] = {row.name: row for family in _FAMILIES for row in family.OPERATIONS}
+OPERATIONS: dict[str, Operation] = {row.name: row for family in FAMILIES for row in family.OPERATIONS}

@@ -14,7 +14,7 @@ _DOCSTRING = """\
 
 {doc}
 
-{accuracy}
+Error: {error_bound}.
 
 Parameters
 ----------
@@ -37,8 +37,11 @@ def input_names(operation: Operation) -> list[str]:
     return ["x"] if operation.input_count == 1 else [f"x{i + 1}" for i in range(operation.input_count)]
 
 
-def accuracy(operation: Operation) -> str:
-    return {0.0: "Exact.", 0.5: "Correctly rounded."}.get(operation.ulp, f"At most {operation.ulp:g} ULP of error.")
+def error_bound(operation: Operation) -> str:
+    bound = {0.0: "none", 0.5: "correctly rounded"}.get(operation.ulp, f"at most {operation.ulp:g} ULP")
+    if floor := operation.absolute_below:
+        return f"{bound}, taking the ULP of {floor:g} for any result nearer to zero"
+    return bound
 
 
 def docstring(operation: Operation) -> str:
@@ -50,7 +53,7 @@ def docstring(operation: Operation) -> str:
         inputs=", ".join(input_names(operation)),
         keywords=_KEYWORDS_TEXT,
         doc=operation.doc,
-        accuracy=accuracy(operation),
+        error_bound=error_bound(operation),
     )
 
 

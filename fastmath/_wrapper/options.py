@@ -119,6 +119,13 @@ def set_options(
         The most threads that a call uses. None goes back to what the environment and the CPUs allow.
     buffer_pool_mib : int
         How much memory of freed results is kept for new ones. At first 512. 0 frees it and turns the pool off.
+
+    Examples
+    --------
+    >>> fm.set_options(threads=1)
+    >>> fm.explain(fm.log, np.ones(1_000_000)).threads
+    1
+    >>> fm.set_options(threads=None)
     """
     named = _checked(backend, isa, threads, default_float)
     if buffer_pool_mib is not _UNCHANGED:
