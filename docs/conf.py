@@ -14,3 +14,5 @@ html_theme = "furo"
 html_title = f"fastmath {release}"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["manual.css"]
+html_css_files = ["manual.css"]

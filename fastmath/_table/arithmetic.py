@@ -23,7 +23,13 @@ OPERATIONS = (
         aliases=("true_divide",),
         gradient=lambda m, dy, y, a, b: (dy / b, -(dy / b) * y),
     ),
-    _division("floor_divide", doc="``x1 // x2``, as Python rounds it.", gradient=flat, example=((7, -7), (2, 2))),
+    _division(
+        "floor_divide",
+        doc="``x1 // x2``, as Python rounds it.",
+        error_in_words="that of NumPy, whose quotient can be a few ULP off once floats are nearly 1 apart",
+        gradient=flat,
+        example=((7, -7), (2, 2)),
+    ),
     _division(
         "remainder",
         doc="``x1 % x2``, with the sign of ``x2``.",

@@ -47,6 +47,8 @@ class Operation(NamedTuple):
     ulp: float = 1.0
     #: A result smaller than this has the bound of a result this large: an absolute bound near a zero.
     absolute_below: float = 0.0
+    #: What the docs say of the error, where `ulp` would mislead.
+    error_in_words: str = ""
     #: The time an element takes, where an addition takes 1. It decides when threads pay.
     cost: int = 3
     #: The first input's interval, outside which the result is NaN.

@@ -41,7 +41,7 @@ def error_bound(operation: Operation) -> str:
     bound = {0.0: "none", 0.5: "correctly rounded"}.get(operation.ulp, f"at most {operation.ulp:g} ULP")
     if floor := operation.absolute_below:
         return f"{bound}, taking the ULP of {floor:g} for any result nearer to zero"
-    return bound
+    return operation.error_in_words or bound
 
 
 def docstring(operation: Operation) -> str:
