@@ -1,20 +1,21 @@
 """The error function, and the activation made of it."""
 
 import math
-from fractions import Fraction
 from typing import Any
 
 from .operation import Operation
 
-_ROOT_HALF = Fraction("0.7071067811865475244008443621048490393")
-_ROOT_EIGHT_OVER_PI = Fraction("1.5957691216057307117597842397375274739")
-_CUBIC = Fraction("0.044715")
+_ROOT_HALF = "0.7071067811865475244008443621048490393"
+_ROOT_EIGHT_OVER_PI = "1.5957691216057307117597842397375274739"
+_CUBIC = "0.044715"
 
 
-def _times(x: Any, constant: Fraction) -> Any:
+def _times(x: Any, constant: str) -> Any:
     """With twice a float's digits, since gelu's tail magnifies the error. Both parts are positive, for an infinity."""
+    from fractions import Fraction  # slow to import
+
     high = math.nextafter(float(constant), 0)
-    return x * high + x * float(constant - Fraction(high))
+    return x * high + x * float(Fraction(constant) - Fraction(high))
 
 
 def _gelu(m: Any, x: Any) -> Any:
