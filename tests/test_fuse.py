@@ -371,6 +371,15 @@ def test_a_negative_integer_power_is_refused(place):
     assert place.get(x).tolist() == [1, 2, 3]
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128, np.longdouble, np.clongdouble])
+@pytest.mark.parametrize("body", [lambda x: fm.round(x * 3, 1), lambda x: np.round(x, -1), lambda x: x.round() + 1])
+def test_rounding_with_no_loop_runs_unfused(dtype, body):
+    x = (9 * A + (1j * B if np.dtype(dtype).kind == "c" else 0)).astype(dtype)
+    assert "round has no loop" in fm.explain(fm.fuse(body), x).why
+    for each in (x, x[0, 0]):
+        assert_same_bits(fm.fuse(body)(each), body(each))
+
+
 def test_what_has_no_loop_runs_unfused():
     fused = fm.fuse(lambda a, b: a < b)
     for a, b in ((np.int64([-1]), np.uint64([2**63])), (np.array(["a"]), np.array(["b"])), (np.ma.array([1]), 2)):

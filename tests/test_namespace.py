@@ -131,7 +131,7 @@ PROGRAMS = [
     "np.where(x > 2)",
     "np.histogram(a=x, bins=3, range=(0, 9), density=True, weights=None)[0]",
     "np.linalg.norm(np.random.default_rng(0).normal(size=3))",
-    pytest.param("np.round(a=x, decimals=1)", marks=pytest.mark.xfail(reason="round names its array `x`")),
+    "np.round(a=x, decimals=1)",
 ]
 
 
@@ -144,18 +144,10 @@ def test_numpys_ways_of_calling(program):
 
 @pytest.mark.parametrize("function", [fm.log, fm.sigmoid])
 def test_pandas_applies_a_function_to_the_whole_series(function):
-    pandas = pytest.importorskip("pandas")
-    calls = []
-
-    class Watched(pandas.Series):
-        def __array_ufunc__(self, *arguments, **keywords):
-            calls.append(arguments[0].__name__)
-            return super().__array_ufunc__(*arguments, **keywords)
-
-    result = Watched([1.0, 2.0, 3.0], list("abc")).apply(function)
-    assert calls == [function.__name__]
+    x = np.array([1, 2, 3], np.float32)
+    result = pytest.importorskip("pandas").Series(x, list("abc")).apply(function)
     assert result.index.tolist() == list("abc")
-    assert result.tolist() == pytest.approx(function([1.0, 2.0, 3.0]).tolist())
+    assert_same_bits(result, function(x))  # one by one, the elements would be Python's floats and give float64
 
 
 NUMBA_PROGRAM = """

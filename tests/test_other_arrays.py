@@ -24,6 +24,21 @@ def test_none_is_imported_unless_its_arrays_are_used():
     """)
 
 
+def test_importing_leaves_what_is_slow_until_it_is_used():
+    run_python("""
+        import sys
+        import numpy
+
+        before = set(sys.modules)
+        import fastmath
+
+        slow = {"fractions", "dataclasses", "numpy.typing", "numpy.ma", "numba", "ml_dtypes", "cupy", "threadpoolctl"}
+        slow |= {"fastmath._histograms.cpu", "fastmath._fusion.fused"}
+        loaded = slow & (set(sys.modules) - before)
+        assert not loaded, loaded
+    """)
+
+
 def test_round_takes_numpys_name_for_its_argument():
     assert_same_bits(fm.round(a=[1.26], decimals=1), [1.3])
     assert_same_bits(fm.round(x=[1.26], decimals=1), [1.3])

@@ -17,7 +17,8 @@ def assert_equal(actual, wanted):
         assert_same_bits(actual, wanted)
     else:
         kind = "frame" if wanted.ndim == 2 else "series" if isinstance(wanted, pd.Series) else "index"
-        getattr(pd.testing, f"assert_{kind}_equal")(actual, wanted, rtol=1e-6)
+        inexact = {"check_exact": False} if kind == "index" else {}  # the others compare floats so by default
+        getattr(pd.testing, f"assert_{kind}_equal")(actual, wanted, rtol=1e-6, **inexact)
 
 
 def test_the_sample_tells_our_kernels_from_numpys():

@@ -83,6 +83,17 @@ def test_gradients_through_reductions_and_several_results(put):
     assert fm.log(x, dtype=np.float32).requires_grad
 
 
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_fused_function_may_close_over_a_parameter(put, requires_grad):
+    weight, x = put([2.0, 3], requires_grad=True), put([4.0, 9], requires_grad=requires_grad)
+    for body in (lambda x: weight * fm.sqrt(x), lambda x: fm.multiply(fm.sqrt(x), weight)):
+        result = fm.fuse(body)(x)
+        assert result.tolist() == [4, 9]
+        assert torch.autograd.grad(result.sum(), weight)[0].tolist() == [2, 3]
+        if requires_grad:
+            assert torch.autograd.grad(fm.fuse(body)(x).sum(), x)[0].tolist() == [0.5, 0.5]
+
+
 def test_no_grad_allows_an_update_in_place(put):
     weights = put([4.0], requires_grad=True)
     with torch.no_grad():

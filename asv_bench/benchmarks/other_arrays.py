@@ -67,4 +67,4 @@ class Dask:
         entropy(self.x).sum().compute()
 
     def time_histogram(self) -> None:
-        fm.histogram(self.x, 100)
+        fm.histogram(self.x, 100)[0].compute()

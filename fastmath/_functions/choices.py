@@ -10,7 +10,7 @@ from .._interop import dispatch
 from .._wrapper.fallback import runs_on_fastmath
 from .rows import UFUNCS
 
-_ABSENT: Any = np._NoValue  # type: ignore[attr-defined]
+_ABSENT: Any = np._NoValue
 _where, _clip = UFUNCS["where"], UFUNCS["clip"]
 
 
@@ -26,7 +26,7 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any
     array([1. , 0.5])
     """
     if y is _ABSENT:
-        return np.where(condition, **keywords) if x is _ABSENT else np.where(condition, x, **keywords)  # type: ignore[call-overload]
+        return np.where(condition, **keywords) if x is _ABSENT else np.where(condition, x, **keywords)
     try:
         result = _where(condition, x, y, **keywords)
     except OverflowError:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import operator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from .._backends import Unsupported
 from .._dtypes import DType, computed_in, is_device_array, is_numeric
 from .._interop import dispatch, library_of
 from .._wrapper.fallback import runs_on_fastmath
@@ -51,6 +51,8 @@ def kernel_for(dtype: DType, decimals: int, away: bool, exact: bool) -> tuple[Uf
 
 
 def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
+    if not (issubclass(type(x), np.ndarray) or is_device_array(x)):  # `fuse` is tracing it
+        raise Unsupported(f"round has no loop for {x.dtype}")
     if x.dtype.kind == "c":
         result = np.empty_like(x)
         for part in ("real", "imag"):
@@ -62,18 +64,20 @@ def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
     return round_long_double(x, decimals, ties == "away", exact, _numpys_power_of_ten(abs(decimals)))
 
 
-@dataclass(frozen=True)
 class _Rounding:
     """`round`, as `dispatch` takes it."""
 
-    decimals: int
-    ties: str
-    exact: bool
-
     __name__ = "round"
+
+    def __init__(self, decimals: int, ties: str, exact: bool) -> None:
+        self.decimals, self.ties, self.exact = decimals, ties, exact
 
     def __call__(self, x: Any, **keywords: Any) -> Any:
         return round(x, self.decimals, ties=self.ties, exact=self.exact, **keywords)
+
+
+#: Autograd keeps a trace for each function, so equal arguments must give the same one.
+_rounding = functools.lru_cache(maxsize=256)(_Rounding)
 
 
 def round(
@@ -130,7 +134,7 @@ def round(
             keywords = {} if out is None and req == "write" else {"out": out, "req": req}
             if req != "write" and out is None:
                 raise ValueError(f"round(req={req!r}) needs an `out` array")
-            result = dispatch(_Rounding(decimals, ties, bool(exact)), (x,), keywords)
+            result = dispatch(_rounding(decimals, ties, bool(exact)), (x,), keywords)
             if result is not NotImplemented:
                 return result
         if not isinstance(x, np.generic) and hasattr(x, "round"):

@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._backends import Unsupported
 from .._dtypes import DType, is_device_array, native
 from .._functions import choices, rounding
 from .._functions.array import Array
 from .._functions.rows import UFUNCS
+from .._interop.calls import ForeignOperand
 from .._table import OPERATIONS, Operation
 from .._wrapper import planning
 from .._wrapper.ufunc import Ufunc
@@ -56,7 +56,7 @@ def value_of(trace: Trace, x: Any) -> Value:
     if type(x) in (list, tuple, range, Array):
         x = np.asarray(x)
     if not (type(x) in (*PYTHON_SCALARS, np.ndarray) or isinstance(x, np.generic) or is_device_array(x)):
-        raise Unsupported(f"the body computes with a {type(x).__name__}")
+        raise ForeignOperand(f"the body computes with a {type(x).__name__}")
     return trace.constant(x)
 
 

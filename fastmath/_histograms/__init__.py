@@ -4,8 +4,6 @@ A histogram takes three steps: the `Range` of the values, edges and their `Binni
 The first and last can be done chunk by chunk: ranges merge, and totals add.
 """
 
-from .numpy_histogram import histogram
-from .range_of_array import minmax
-from .self_binning import self_binning_histogram
+from .front import histogram, minmax, self_binning_histogram
 
 __all__ = ["histogram", "minmax", "self_binning_histogram"]

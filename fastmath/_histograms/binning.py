@@ -33,7 +33,9 @@ class Binning(NamedTuple):
     def reported(self, totals: NDArray[Any]) -> NDArray[Any]:
         """From a total for each tallied slot to one for each slot."""
         unreached = self.slot_count - (len(totals) - 1)
-        return np.concatenate([totals[:-1], np.zeros(unreached, totals.dtype)]) if unreached else totals[:-1]
+        if not unreached:
+            return totals[:-1]
+        return np.concatenate([totals[:-1], np.zeros((unreached, *totals.shape[1:]), totals.dtype)])
 
 
 def element_name(dtype: DType) -> str:

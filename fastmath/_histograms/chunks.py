@@ -1,12 +1,12 @@
-"""The passes over Dask arrays. Each is a task for every chunk and a tree that merges them, and is computed at once.
+"""The passes over Dask arrays. Each is a task for every chunk, and a tree that merges their results.
 
-One lazy graph for both passes would have to hold every chunk from the first until the second.
+A range that edges depend on is computed at once: one graph for both passes would hold every chunk from the first until
+the second. All else is lazy.
 """
 
 from __future__ import annotations
 
 import ctypes
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -19,22 +19,14 @@ from numpy.typing import NDArray
 
 from .._dtypes import DType, is_device_array
 from .._interop.dask import CallersOptions
-from .._wrapper import settings
 from .._wrapper.explanation import Explanation
 from .binning import Binning
 from .devices import device_of
-from .inputs import Array, is_masked
+from .inputs import Array
 from .ranges import Range, merge
 from .sums import add_pairs
 
 _FAN_IN = 16
-
-
-def measured(x: Array, omits_masked: bool) -> Array:
-    """With a known size, which takes a pass if it was selected by a mask."""
-    if omits_masked and is_masked(x._meta):
-        x = da.ma.getdata(x)[~da.ma.getmaskarray(x)]
-    return x.copy().compute_chunk_sizes() if math.isnan(x.size) and not settings.current().explaining else x
 
 
 def _on_chunks(options: CallersOptions, work: Callable[..., Any], *chunks: Any) -> Any:
@@ -66,7 +58,12 @@ def _weigh(binning: Any, device: Any, x: Array, weights: Array) -> Any:
 
 def _add(totals: Sequence[NDArray[Any]]) -> Any:
     parts = np.stack(totals)
-    return add_pairs(np.stack([parts, np.zeros_like(parts)], axis=-1)) if parts.dtype.kind == "f" else parts.sum(axis=0)
+    return add_pairs(parts) if parts.dtype.kind == "f" else parts.sum(axis=0)
+
+
+def _finish(options: CallersOptions, function: Callable[..., Any], *totals: Any) -> Any:
+    with options.in_force():
+        return function(*totals)
 
 
 def _reduce(work: Callable[..., Any], combine: Callable[..., Any], groups: Sequence[Sequence[Array]]) -> Any:
@@ -75,40 +72,52 @@ def _reduce(work: Callable[..., Any], combine: Callable[..., Any], groups: Seque
     parts = [task(*chunks) for group in groups for chunks in zip(*(x.to_delayed().flat for x in group), strict=True)]
     while len(parts) > 1:
         parts = [delayed(combine)(parts[start : start + _FAN_IN]) for start in range(0, len(parts), _FAN_IN)]
-    return compute(parts[0])[0]
+    return parts[0]
 
 
 def _chunked(x: Array, chunks: Any = "auto") -> Array:
     return x if isinstance(x, da.Array) else da.from_array(x, chunks, name=False)
 
 
+def find_range_later(arrays: Sequence[Array], magnitudes: bool = False, finite_only: bool = False) -> Any:
+    return _reduce(partial(_range, magnitudes, finite_only), merge, [[_chunked(x)] for x in arrays])
+
+
 def find_range(arrays: Sequence[Array], magnitudes: bool = False, finite_only: bool = False) -> Range:
-    found: Range = _reduce(partial(_range, magnitudes, finite_only), merge, [[_chunked(x)] for x in arrays])
+    found: Range = find_range_later(arrays, magnitudes, finite_only).compute()
     return found
 
 
-def count(binning: Binning, arrays: Sequence[Array]) -> NDArray[np.int64]:
-    counts: NDArray[np.int64] = _reduce(partial(_count, _packed(binning)), _add, [[_chunked(x)] for x in arrays])
-    return counts
+def count(binning: Binning, arrays: Sequence[Array]) -> Any:
+    return _reduce(partial(_count, _packed(binning)), _add, [[_chunked(x)] for x in arrays])
 
 
-def weigh(binning: Binning, x: Array, weights: Array) -> NDArray[Any]:
+def weigh(binning: Binning, x: Array, weights: Array) -> Any:
     chunks = (x if isinstance(x, da.Array) else weights).chunks
     group = [_chunked(each, chunks).rechunk(chunks) for each in (x, weights)]
-    sums: NDArray[Any] = _reduce(partial(_weigh, _packed(binning)), _add, [group])
-    return sums
+    return _reduce(partial(_weigh, _packed(binning)), _add, [group])
+
+
+def finish(function: Callable[..., Any], totals: Sequence[Any], shape: tuple[int, ...], dtype: DType) -> Any:
+    result = delayed(partial(_finish, CallersOptions.now(), function), traverse=False)(*totals)
+    return da.from_delayed(result, shape, dtype)
 
 
 def explain(arrays: Sequence[Array], result: DType, bins: bool) -> Explanation:
     samples = [x._meta if isinstance(x, da.Array) else x for x in arrays]
-    return device_of("histogram", samples).explain(samples, result, bins)
+    with CallersOptions.now().in_force():
+        return device_of("histogram", samples).explain(samples, result, bins)
 
 
 def to_device(x: Any) -> Any:
-    """Code written for Dask's own histogram goes on to call `compute`."""
     return da.from_array(np.asarray(x), -1, name=False)
 
 
 def to_host(x: Any) -> Any:
-    x = x.compute() if isinstance(x, da.Array) else x
+    """Both ends of a range are computed in one pass."""
+    (x,) = compute(x)
+    return type(x)(map(_from_gpu, x)) if type(x) in (tuple, list) else _from_gpu(x)
+
+
+def _from_gpu(x: Any) -> Any:
     return x.get()[()] if is_device_array(x) else x

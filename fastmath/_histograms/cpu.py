@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ def count(binning: Binning, arrays: Sequence[NDArray[Any]]) -> NDArray[np.int64]
 
 
 def weigh(binning: Binning, x: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-    """The sum of the real weights in each slot, in `summed_dtype`."""
+    """The sum of the real weights in each slot, in `summed_dtype`. A float sum is a pair, as in `sums`."""
     now, slots, summed = settings.current(), binning.tallied_slots, summed_dtype(weights.dtype)
     # The states fix the order of the additions, so the threads have no say in their number.
     by_size = min(_MOST_STATES_OF_WEIGHTS, x.size // _LEAST_WEIGHTS_PER_STATE + 1)
@@ -73,6 +73,10 @@ def explain(arrays: Sequence[NDArray[Any]], result: DType, bins: bool) -> Explan
     explanation: Explanation = plan.explanation
     threads = plan.program.threads_for(max(x.size for x in arrays), now.threads)
     return explanation._replace(threads=threads, dtype=result)
+
+
+def finish(function: Callable[..., Any], totals: Sequence[Any], shape: tuple[int, ...], dtype: DType) -> Any:
+    return function(*totals)
 
 
 def to_device(x: Any) -> Any:

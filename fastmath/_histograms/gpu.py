@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,6 +97,9 @@ class Gpu:
 
     def explain(self, arrays: Sequence[Array], result: DType, bins: bool) -> Explanation:
         return Explanation("cuda", None, 1, result, "the arrays are CuPy's")
+
+    def finish(self, function: Callable[..., Any], totals: Sequence[Any], shape: tuple[int, ...], dtype: DType) -> Any:
+        return self.to_device(function(*totals))
 
     def to_device(self, x: Any) -> Any:
         with self._cupy.cuda.Device(self._number):

@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 import operator
 import warnings
-from typing import Any, SupportsIndex, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from .._dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_device_array, is_numeric, native
+from .._dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_numeric, native
 from .binning import Binning, binned_dtype, least_rounding_to, make_binning
 from .devices import Device, device_of, stop_if_explaining, stop_if_explaining_numpy
-from .inputs import Array, check_bin_count, is_real, overrides_functions
+from .inputs import Array, as_array, check_bin_count, is_chunked, is_foreign, is_real, with_known_shape
 from .numpy_edges import check_range, equal_edges, estimate_bins, estimator_named
+from .sums import rounded
 
 _COUNT = np.dtype(np.intp)
 
@@ -23,64 +25,50 @@ Limits: TypeAlias = tuple[Any, Any] | None
 _THE_EDGES: Limits = (None, None)
 
 
-def histogram(
-    a: ArrayLike,
-    bins: SupportsIndex | ArrayLike | str = 10,
-    range: tuple[float, float] | None = None,
-    density: bool | None = None,
-    weights: ArrayLike | None = None,
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Compute the histogram of an array, as `numpy.histogram` does.
-
-    Edges and unweighted counts are NumPy's. Each bin's weights are summed by themselves, in about twice the
-    precision of float64. Constant data too large for NumPy's edges gets wider ones.
-
-    Parameters
-    ----------
-    a : array_like
-    bins : int, array_like or str
-        The number of equal bins, the edges, or the name of one of NumPy's estimators. At most 2**28 bins.
-    range : (float, float), optional
-        The outer edges of equal bins. By default, the least and greatest value.
-    density : bool, optional
-        Whether to divide by the bins' widths and the total, so that the integral is 1.
-    weights : array_like, optional
-        Of the shape of `a`: what each value adds to its bin.
-
-    Returns
-    -------
-    hist : ndarray
-    bin_edges : ndarray
-        One more than there are bins. The last bin includes its right edge.
-
-    Examples
-    --------
-    >>> fm.histogram([0, 4, 8], 2, (0, 8))
-    (array([1, 2]), array([0., 4., 8.]))
-    """
-    if any(overrides_functions(x) and not is_device_array(x) for x in (a, bins, weights)):
+def histogram(a: Any, weights: Any, *, bins: Any, range: Any, density: bool | None) -> tuple[Array, Array]:
+    if any(map(is_foreign, (a, bins, weights))):
         return _by_numpy("an argument is another library's array", a, bins, range, density, weights)
     given = (a,) if weights is None else (a, weights)
-    arrays: list[Array] = [x if is_device_array(x) else np.asarray(x) for x in given]
+    arrays: list[Array] = [as_array(x) for x in given]
+    if weights is not None:
+        arrays = [with_known_shape(x) for x in arrays]
     device, x = device_of("histogram", arrays), arrays[0]
     weights = None if weights is None else arrays[1]
     rule = _rule(device.to_host(bins), weights is not None)
+    if rule is None and is_chunked(x):
+        np.histogram(np.empty(0, x.dtype), device.to_host(bins))  # for NumPy's errors, which Dask does not raise
     if rule is None or not is_real(x.dtype) or not is_numeric(arrays[-1].dtype):
         return _by_numpy("the values, edges or weights are not plain numbers", x, bins, range, density, weights)
     if x.dtype == BOOL:
-        warnings.warn(f"Converting input from bool to {np.uint8} for compatibility.", RuntimeWarning, stacklevel=2)
-    if arrays[-1].shape != x.shape:
+        warnings.warn(f"Converting input from bool to {np.uint8} for compatibility.", RuntimeWarning, stacklevel=4)
+    if weights is not None and weights.shape != x.shape:
         raise ValueError("weights should have the same shape as a.")
-    result = _COUNT if weights is None else native(arrays[1].dtype)
-    stop_if_explaining(device, [x], np.result_type(result, FLOAT64) if density else result)
+    if callable(rule) and is_chunked(x):
+        raise ValueError(f"bins={bins!r} needs all the values at once: give a number of bins, or compute the array")
+    summed = _COUNT if weights is None else native(weights.dtype)
+    result = np.result_type(summed, FLOAT64) if density else summed
+    stop_if_explaining(device, [x], result)
 
     edges, limits = (rule, _THE_EDGES) if isinstance(rule, np.ndarray) else _equal_bins(device, x, rule, range)
     binning = _binning(x.dtype, edges, limits)
-    totals = device.count(binning, [x]) if weights is None else _weigh(device, binning, x, weights)
-    hist = (totals if limits is None else totals[1 : len(edges)]).astype(result, copy=False)
-    if density:
-        hist = hist / np.array(np.diff(edges), float) / hist.sum()
-    return device.to_device(hist), device.to_device(edges)
+    if weights is None:
+        totals = [device.count(binning, [x])]
+    else:
+        parts = (weights.real, weights.imag) if weights.dtype.kind == "c" else (weights,)
+        totals = [device.weigh(binning, x, part) for part in parts]
+    finish = partial(_from_totals, edges, limits is not None, summed, bool(density))
+    # Dask's own histogram gives equal bins' edges as a NumPy array, unless their range is a Dask array's.
+    stays_on_host = is_chunked(x) and edges is not rule and not any(map(is_chunked, () if range is None else range))
+    return device.finish(finish, totals, (len(edges) - 1,), result), edges if stays_on_host else device.to_device(edges)
+
+
+def _from_totals(edges: NDArray[Any], has_limits: bool, dtype: DType, density: bool, *parts: NDArray[Any]) -> Any:
+    """`parts` have a total for each slot. Complex weights have two."""
+    totals, *imaginary = map(rounded, parts)
+    if imaginary:
+        totals = np.stack([totals, *imaginary], axis=1).view(np.promote_types(totals.dtype, np.complex64))[:, 0]
+    hist = (totals[1 : len(edges)] if has_limits else totals).astype(dtype, copy=False)
+    return hist / np.array(np.diff(edges), float) / hist.sum() if density else hist
 
 
 def _by_numpy(why: str, a: Any, bins: Any, range: Any, density: Any, weights: Any) -> tuple[Any, Any]:
@@ -113,12 +101,12 @@ def _rule(bins: Any, is_weighted: bool) -> Any:
 def _equal_bins(device: Device, x: Array, rule: Any, range: Any) -> tuple[NDArray[Any], Limits]:
     dtype = UINT8 if x.dtype == BOOL else native(x.dtype)
     if range is not None:
-        first, last = map(device.to_host, range)
+        first, last = device.to_host(range) if is_chunked(x) else map(device.to_host, range)
         if first > last:
             raise ValueError("max must be larger than min in range parameter.")
         check_range(first, last, "supplied")
-    elif x.size:
-        first, last = map(dtype.type, device.find_range([x]))
+    elif x.size and not (found := device.find_range([x])).is_empty:  # a Dask array's size can be unknown
+        first, last = map(dtype.type, found)
         check_range(first, last, "autodetected")
     else:
         first, last = 0, 1
@@ -175,10 +163,3 @@ def _with_exact_limits(thresholds: NDArray[Any], bound_count: int, first: Any, l
             return thresholds[:0]
         thresholds[0] = max(int(first), least)
     return thresholds
-
-
-def _weigh(device: Device, binning: Binning, x: Array, weights: Array) -> NDArray[Any]:
-    if weights.dtype.kind != "c":
-        return device.weigh(binning, x, weights)
-    parts = np.stack([device.weigh(binning, x, part) for part in (weights.real, weights.imag)], axis=1)
-    return parts.view(np.promote_types(parts.dtype, np.complex64))[:, 0]

@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from .._dtypes import is_device_array, native
+from .._dtypes import native
+from .._interop.units import without_units
 from .binning import make_binning
 from .devices import Device, device_of, stop_if_explaining
-from .inputs import Array, check_bin_count, is_masked, is_real
+from .inputs import Array, check_bin_count, is_real, unmasked
 from .own_edges import edge_dtype, edges_over
 
 _COUNT = np.dtype(np.int64)
@@ -27,44 +29,8 @@ class Histogram(NamedTuple):
 
 
 def self_binning_histogram(
-    *arrays: ArrayLike,
-    num_bins: int,
-    bin_spacing: Literal["linear", "logarithmic"] = "linear",
-    logspace_start: float = 1e-24,
-    abs: bool = False,
-    nonfinite: Literal["raise", "omit"] = "raise",
+    *arrays: Any, num_bins: int, bin_spacing: str, logspace_start: float, abs: bool, nonfinite: str
 ) -> Histogram:
-    """Count the values of all the arrays in bins that just cover their range.
-
-    A value counts in bin ``i`` when ``edges[i] <= value < edges[i + 1]``, and in bin 0 when it is below the first
-    edge. If all values are equal, every edge is that value and all are in bin 0.
-
-    Parameters
-    ----------
-    *arrays : array_like
-        Of any shapes and one real dtype. They are neither joined nor copied.
-    num_bins : int
-        From 1 to 2**28.
-    bin_spacing : {"linear", "logarithmic"}
-    logspace_start : float
-        Logarithmic edges start no lower than this.
-    abs : bool
-        Whether to bin magnitudes.
-    nonfinite : {"raise", "omit"}
-        Whether NaN and infinities are a ValueError, or are left out.
-
-    Returns
-    -------
-    edges : ndarray
-        ``num_bins + 1`` of them: float32 for float32 and narrower floats, else float64.
-    counts : ndarray
-        ``num_bins + 1`` of int64, the last of which is 0.
-
-    Examples
-    --------
-    >>> fm.self_binning_histogram([0.0, 1.0], [[3.0, 4.0, 4.0]], num_bins=2).counts
-    array([2, 3, 0])
-    """
     bins = _checked_bins(num_bins)
     if bin_spacing not in ("linear", "logarithmic"):
         raise ValueError(f"bin_spacing must be 'linear' or 'logarithmic', not {bin_spacing!r}")
@@ -72,7 +38,8 @@ def self_binning_histogram(
         raise ValueError(f"logspace_start must be positive and finite, not {logspace_start!r}")
     if nonfinite not in ("raise", "omit"):
         raise ValueError(f"nonfinite must be 'raise' or 'omit', not {nonfinite!r}")
-    inputs, magnitudes = _checked_arrays(arrays), bool(abs)
+    values, with_unit = without_units(arrays)
+    inputs, magnitudes = _checked_arrays(values), bool(abs)
     device, dtype = device_of("self_binning_histogram", inputs), inputs[0].dtype
     stop_if_explaining(device, inputs, _COUNT)
 
@@ -83,19 +50,27 @@ def self_binning_histogram(
             raise ValueError(_describe_nonfinite(device, inputs))
         found = device.find_range(inputs, magnitudes, finite_only=True)
 
-    counts = np.zeros(bins + 1, _COUNT)
+    counts = np.zeros(0, _COUNT)
     if found.is_empty:
         edges = np.zeros(bins + 1, edge_dtype(dtype))
     else:
         start = float(logspace_start) if bin_spacing == "logarithmic" else None
         edges, spread = edges_over(found, bins, start, edge_dtype(dtype))
         bounds = edges[1:-1] if spread else edges[:0]
-        if len(bounds) or omits:
+        size = sum(x.size for x in inputs)
+        if len(bounds) or omits or math.isnan(size):  # a Dask array's can be unknown
             binning = make_binning(dtype, bounds, magnitudes=magnitudes, omits_nonfinite=omits)
-            counts[: len(bounds) + 1] = device.count(binning, inputs)
+            counts = device.count(binning, inputs)
         else:
-            counts[0] = sum(x.size for x in inputs)
-    return Histogram(device.to_device(edges), device.to_device(counts))
+            counts = np.array([size], _COUNT)
+    counts = device.finish(partial(_padded, bins + 1), [counts], (bins + 1,), _COUNT)
+    return Histogram(with_unit(device.to_device(edges)), counts)
+
+
+def _padded(length: int, counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    padded = np.zeros(length, _COUNT)
+    padded[: len(counts)] = counts
+    return padded
 
 
 def _checked_bins(num_bins: int) -> int:
@@ -109,10 +84,10 @@ def _checked_bins(num_bins: int) -> int:
     return bins
 
 
-def _checked_arrays(arrays: Sequence[ArrayLike]) -> list[Array]:
+def _checked_arrays(arrays: Sequence[Any]) -> list[Array]:
     if not arrays:
         raise TypeError("self_binning_histogram needs at least one array")
-    inputs: list[Array] = [x if type(x) is np.ndarray or is_device_array(x) else _unmasked(x) for x in arrays]
+    inputs = [x if type(x) is np.ndarray else unmasked(x) for x in arrays]
     dtype = native(inputs[0].dtype)
     for position, x in enumerate(inputs):
         if not is_real(x.dtype):
@@ -120,10 +95,6 @@ def _checked_arrays(arrays: Sequence[ArrayLike]) -> list[Array]:
         if native(x.dtype) != dtype:
             raise TypeError(f"the arrays must have one dtype, but input 0 is {dtype} and input {position} is {x.dtype}")
     return inputs
-
-
-def _unmasked(x: Any) -> NDArray[Any]:
-    return np.asarray(x.compressed() if is_masked(x) else x)
 
 
 def _describe_nonfinite(device: Device, inputs: Sequence[Array]) -> str:

@@ -18,7 +18,7 @@ def summed_dtype(weights: DType) -> DType:
 
 
 def add_pairs(pairs: NDArray[Any]) -> NDArray[Any]:
-    """From (parts, slots, 2) to one sum for each slot. `pairs` is used up."""
+    """From (parts, slots, 2) to (slots, 2). `pairs` is used up."""
     total, lost = pairs[..., 0], pairs[..., 1]
     with np.errstate(all="ignore"):
         while len(total) > 1:
@@ -29,6 +29,16 @@ def add_pairs(pairs: NDArray[Any]) -> NDArray[Any]:
             lost[:half] += lost[-half:] + ((a - (rounded - kept)) + (b - kept))
             total[:half] = rounded
             total, lost = total[:-half], lost[:-half]
+    added: NDArray[Any] = pairs[0]
+    return added
+
+
+def rounded(totals: NDArray[Any]) -> NDArray[Any]:
+    """One number for each slot. Counts and sums of integers are that already."""
+    if totals.ndim == 1:
+        return totals
+    total, lost = totals.T
+    with np.errstate(all="ignore"):
         # What an infinite sum lost is NaN.
-        sums: NDArray[Any] = np.where(np.isfinite(lost[0]), total[0] + lost[0], total[0])
+        sums: NDArray[Any] = np.where(np.isfinite(lost), total + lost, total)
     return sums

@@ -7,12 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._backends import Unsupported
 from .._dtypes import DType
 from .._wrapper.options import scope
 
 #: Axes of length 1, on which an array that a fused function closes over shows its shape.
 _SPARE_AXES = (1,) * 8
 _MOST_PROBED_ARRAYS = 24
+
+
+class ForeignOperand(Unsupported):
+    """A fused function computes with another library's array that is not among its arguments."""
 
 
 def overrides_ufuncs(operand: object) -> bool:

@@ -6,14 +6,15 @@ import contextlib
 import functools
 import importlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
 from torch.autograd import forward_ad
 
+from .._backends import Unsupported
 from .._dtypes import is_bfloat16, is_device_array
-from .calls import Call, as_tuple, map_results
+from .calls import Call, ForeignOperand, as_tuple, map_results
 
 
 def _required(module: str, purpose: str, extra: str) -> Any:
@@ -69,7 +70,7 @@ def _converter(operands: Sequence[Any]) -> Iterator[Callable[[Any], Any]]:
             yield convert
 
 
-def _is_differentiated(x: Any) -> bool:
+def is_differentiated(x: Any) -> bool:
     if not isinstance(x, torch.Tensor):
         return False
     return (x.requires_grad and torch.is_grad_enabled()) or forward_ad.unpack_dual(x).tangent is not None
@@ -121,9 +122,52 @@ def _run_with_gradient(call: Call) -> Any:
     return FastmathFunction.apply(function, *call.inputs)
 
 
+class FastmathHistogram(torch.autograd.Function):  # type: ignore[misc]
+    """Ties a result to the inputs, so that a gradient that reaches it is an error and is not lost."""
+
+    @staticmethod
+    def forward(context: Any, result: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
+        return result
+
+    @staticmethod
+    def backward(context: Any, seed: torch.Tensor) -> NoReturn:
+        raise RuntimeError("a histogram has no gradient: detach its inputs or its results")
+
+
+def summarise(function: Callable[..., Any], arrays: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """For the histograms and `minmax`, which return tuples. A keyword may be a tensor, or a sequence of 0-d ones."""
+    differentiated = [x for x in (*arrays, *keywords.values()) if is_differentiated(x)]
+    with _converter(arrays) as convert:
+
+        def plain(x: Any) -> Any:
+            if type(x) in (tuple, list):
+                return type(x)(map(plain, x))
+            return convert(x)[()] if isinstance(x, torch.Tensor) else x
+
+        results = function(*map(convert, arrays), **{name: plain(x) for name, x in keywords.items()})
+        tensors = [_to_tensor(x) for x in results]
+    if differentiated:
+        tensors = [FastmathHistogram.apply(x, *differentiated) for x in tensors]  # autograd skips integers
+    return getattr(results, "_make", tuple)(tensors)
+
+
+def _closes_over_tensors(call: Call) -> bool:
+    """Such as a model's parameters. Only the body's separate steps can take those, and carry their gradients."""
+    if not call.is_fused:
+        return False
+    with _converter(call.inputs) as convert:
+        try:
+            call.function._prepare(tuple(map(convert, call.inputs)))  # type: ignore[attr-defined]
+        except Unsupported as error:
+            return isinstance(error, ForeignOperand)
+    return False
+
+
 def serve(call: Call) -> Any:
+    if _closes_over_tensors(call):
+        return NotImplemented
     operands = (*call.inputs, *call.outs, call.where)
-    if any(map(_is_differentiated, operands)):
+    if any(map(is_differentiated, operands)):
         return _run_with_gradient(call)
     targets = [x for x in call.outs if isinstance(x, torch.Tensor)]
     for x in targets:

@@ -53,7 +53,7 @@ def _unwrap(function: Ufunc, why: Explanation | None, *arguments: Any, **keyword
     inputs, out = arguments[: function.nin], arguments[function.nin :] or keywords.pop("out", ())
     outs = tuple(x for x in (out if isinstance(out, tuple) else (out,)) if x is not None and x is not Ellipsis)
     keywords |= {"out": outs} if outs else {}
-    if overriding := [x for x in (*inputs, *outs, keywords.get("where")) if overrides_ufuncs(x)]:
+    if overriding := [x for x in (*inputs, *outs, keywords.get("where", True)) if overrides_ufuncs(x)]:
         for x in overriding:
             if x.__array_ufunc__ is not None:
                 result = x.__array_ufunc__(function, "__call__", *inputs, **keywords)
