@@ -43,7 +43,11 @@ def jobs(x: da.Array) -> dict[str, tuple[Callable[[], Any], Callable[[], Any]]]:
         "sum of log1p": (lambda: np.log1p(x).sum(), lambda: fm.log1p(x).sum()),
         "sum of a fused entropy": (lambda: entropy(np, x).sum(), lambda: fused_entropy(x).sum()),
         "minmax": (lambda: (x.min(), x.max()), lambda: fm.minmax(x)),
-        "histogram": (lambda: numpys_histogram(x), lambda: fm.histogram(x, 100)[0]),
+        "histogram over a given range": (
+            lambda: np.histogram(x, 100, (0, 1))[0],
+            lambda: fm.histogram(x, 100, (0, 1))[0],
+        ),
+        "histogram over its own range": (lambda: numpys_histogram(x), lambda: fm.histogram(x, 100)[0]),
     }
 
 
@@ -62,6 +66,7 @@ def peak_mib() -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", default="", help="run only the jobs whose names hold this")
     parser.add_argument("--workers", type=int, default=2, help="processes, of one thread each")
     parser.add_argument("--limit", type=int, default=512, help="each worker's memory limit, in MiB")
     parser.add_argument("--data", type=int, default=4096, help="the size of the float64 array, in MiB")
@@ -72,17 +77,21 @@ def main() -> None:
         parser.error("--data must be more than all the workers' limits together")
 
     x = da.random.default_rng(0).uniform(1e-9, 1, options.data * MIB // 8, chunks=options.chunk * MIB // 8)
+    chosen = {name: pair for name, pair in jobs(x).items() if options.only in name}
+    if not chosen:
+        parser.error(f"no such job: choose from {', '.join(jobs(x))}")
     cluster = LocalCluster(
         n_workers=options.workers,
         threads_per_worker=1,
         memory_limit=options.limit * MIB,
         host="127.0.0.1",
         dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its status pages, on any free port
     )
     with cluster, Client(cluster) as client:
         print(f"{options.data} MiB on {options.workers} workers of {options.limit} MiB each\n")
         print("| Job | NumPy, s | fastmath, s | Ratio |\n| --- | --- | --- | --- |")
-        for name, pair in jobs(x).items():
+        for name, pair in chosen.items():
             (expected, theirs), (result, ours) = (timed(job, options.repeat) for job in pair)
             np.testing.assert_allclose(result, expected, rtol=1e-12)
             print(f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.2f} |", flush=True)

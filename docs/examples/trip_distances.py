@@ -30,7 +30,13 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=1 << 24, help="the number of trips")
     trips = parser.parse_args().size
 
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its status pages, on any free port
+    )
     with cluster, Client(cluster):
         random = da.random.default_rng(0)
         ends = [random.uniform(-1, 1, trips, chunks=1 << 21).persist() for _ in range(4)]

@@ -1,0 +1,70 @@
+"""Time each loop that `patch_numpy` replaces against NumPy's own, on one thread. A ratio below 1 is a loss.
+
+The options come from FASTMATH_BACKEND and FASTMATH_ISA.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import fastmath as fm
+from fastmath._bench.timing import IN_CACHE, best_seconds, typical_inputs
+from fastmath._table import OPERATIONS
+
+ROUNDS = 3
+
+
+def inputs_of(name: str, code: str, size: int) -> list[Any]:
+    row = OPERATIONS[name]
+    if np.dtype(code).kind == "f":
+        return typical_inputs(row, code, size)
+    return list(np.random.default_rng(0).integers(1, 128, (row.input_count, size)).astype(code))
+
+
+def ratio(name: str, inputs: Sequence[Any], budget: float) -> float:
+    """NumPy's time over the patched one. They take turns, so that a slow moment does not decide."""
+    call = partial(getattr(np, name), *inputs, out=np.empty_like(inputs[0]))
+    expected, plain, patched = call().copy(), [], []
+    for _ in range(ROUNDS):
+        plain.append(best_seconds(call, budget))
+        with fm.patch_numpy():
+            patched.append(best_seconds(call, budget))
+            result = call()
+    tolerance = 8 * float(np.finfo(result.dtype).eps) if result.dtype.kind == "f" else 0
+    np.testing.assert_allclose(result, expected, rtol=tolerance, atol=tolerance)
+    return min(plain) / min(patched)
+
+
+def main() -> None:
+    with fm.patch_numpy() as patch:
+        loops = patch.loops
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("functions", nargs="*", help="default: all that are patched")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 8, IN_CACHE], help="elements")
+    parser.add_argument("--seconds", type=float, default=0.01, help="for each of the rounds of a timing")
+    options = parser.parse_args()
+    if unknown := set(options.functions) - set(loops):
+        parser.error(f"not patched here: {', '.join(sorted(unknown))}")
+
+    fm.set_options(threads=1)
+    np.seterr(all="ignore")
+    print(f"| Function | Loop | Backend | {' | '.join(f'{size:,}' for size in options.sizes)} |")
+    print("| --- " * (3 + len(options.sizes)) + "|")
+    losers = []
+    for name in options.functions or loops:
+        for types in loops[name]:
+            inputs = {size: inputs_of(name, types[0], size) for size in options.sizes}
+            ratios = {size: ratio(name, each, options.seconds) for size, each in inputs.items()}
+            backend = fm.explain(getattr(fm, name), *inputs[max(inputs)]).backend
+            print(f"| {name} | {types} | {backend} | {' | '.join(f'{x:.2f}' for x in ratios.values())} |", flush=True)
+            losers += [f"{name} {types}"] * (ratios[max(ratios)] < 1)
+    print(f"\nSlower than NumPy's at {max(options.sizes):,} elements: {', '.join(losers) or 'none'}")
+
+
+if __name__ == "__main__":
+    main()
