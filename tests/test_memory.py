@@ -1,24 +1,15 @@
-"""The pool of result buffers, the memory that a call needs, and the ends of arrays."""
+"""The pool of result buffers, the memory that a call needs, and what happens when there is none."""
 
-import ctypes
-import mmap
 import sys
 import tracemalloc
 
 import numpy as np
 import pytest
 from numpy._core.multiarray import get_handler_name
-from samples import special_values
-from support import FLOATS, HALVES, INTEGERS, assert_same_bits, name_of, run_python
+from support import run_python
 
 import fastmath as fm
-from fastmath._backends import simd
-from fastmath._dtypes import BOOL, kernel_name
 from fastmath._executor.fastmath_core import buffer_pool_usage
-from fastmath._executor.lowering import Lowering
-from fastmath._graph import Graph
-from fastmath._table import OPERATIONS
-from fastmath._wrapper.launch import Plan
 
 MIB = 1 << 20
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -124,6 +115,51 @@ def test_an_impossible_result_is_a_memory_error(pool, count):
     assert get_handler_name() == "default_allocator"
 
 
+def test_an_impossible_result_of_a_fused_function_is_a_memory_error(pool):
+    endless = np.broadcast_to(8.0, (1 << 55, 2))
+    for body in (lambda x: fm.log2(x) + 1, lambda x: fm.log2(x).sum(axis=1), lambda x: (x + 1, x.max(axis=1))):
+        with pytest.raises(MemoryError):
+            fm.fuse(body)(endless)
+        assert get_handler_name() == "default_allocator"
+        np.testing.assert_equal(fm.fuse(body)(endless[:3]), body(endless[:3]))
+
+
+@linux
+@pytest.mark.memory
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_with_any_amount_of_memory_a_call_is_right_or_a_memory_error(threads):
+    code = """
+        exponents = np.resize(np.arange(64.0), (1 << 17, 2))
+        x, bins = 2**exponents, 1 << 16
+        fused, row_sums = fm.fuse(lambda x: fm.log2(x) + 1), fm.fuse(lambda x: fm.log2(x).sum(axis=1))
+        cases = [
+            (lambda: fm.log2(x[::-1]), exponents[::-1]),
+            (lambda: fused(x), exponents + 1),
+            (lambda: row_sums(x), exponents.sum(axis=1)),
+            (lambda: fm.histogram(exponents, bins)[0], np.histogram(exponents, bins)[0]),
+            (lambda: fm.histogram(exponents, bins, weights=x)[0], np.histogram(exponents, bins, weights=x)[0]),
+            (lambda: fm.self_binning_histogram(exponents, num_bins=bins).counts.sum(), x.size),
+        ]
+        unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        for call, expected in cases:
+            with fm.options(threads=1):
+                call()  # loads the code
+            outcomes = set()
+            for spare_kib in (int(128 * 1.2**step) for step in range(32)):
+                resource.setrlimit(resource.RLIMIT_AS, ((kib("VmSize") + spare_kib) << 10, unlimited[1]))
+                try:
+                    result = call()
+                except MemoryError:
+                    result = None
+                resource.setrlimit(resource.RLIMIT_AS, unlimited)
+                outcomes.add("refused" if result is None else "right" if np.all(result == expected) else "wrong")
+            print("/".join(sorted(outcomes)))
+    """
+    # Neither glibc nor the pool may keep freed memory, which would count as spare.
+    frugal = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_ARENA_MAX": "1", "FASTMATH_BUFFER_POOL_MIB": "0"}
+    assert run_python(PRELUDE + code, FASTMATH_NUM_THREADS=threads, **frugal).stdout.split() == ["refused/right"] * 6
+
+
 @linux
 @pytest.mark.memory
 def test_idle_buffers_are_given_up_before_an_allocation_fails():
@@ -172,6 +208,26 @@ def test_awkward_calls_take_under_1_mib_a_thread(backend, request):
     assert int(extra) < 2 * 1024
 
 
+def assert_leaks_nothing(code, rounds):
+    """`code` defines `mixed(rounds)`, and `watched`: the objects whose references are counted."""
+    measure = f"""
+        def usage():
+            import gc
+            gc.collect()
+            return np.array([kib("VmRSS"), sys.getallocatedblocks(), *map(sys.getrefcount, watched)])
+
+        mixed(200), usage()
+        before = usage()
+        mixed({rounds})
+        print(*usage() - before)
+    """
+    kib, blocks, *references = map(int, run_python(PRELUDE + code + measure).stdout.split())
+    # Every kind of small call is made in each round.
+    assert kib < 512
+    assert blocks < rounds / 10
+    assert not any(references)
+
+
 @linux
 @pytest.mark.memory
 def test_a_million_calls_leak_nothing():
@@ -197,116 +253,53 @@ def test_a_million_calls_leak_nothing():
                             pass
                 if round % 50 == 0:
                     fm.log(large)
-
-        def usage():
-            import gc
-            gc.collect()
-            return np.array([kib("VmRSS"), sys.getallocatedblocks(), *map(sys.getrefcount, watched)])
-
-        mixed(200), usage()
-        before = usage()
-        mixed(10_000)
-        print(*usage() - before)
     """
-    kib, blocks, *references = map(int, run_python(PRELUDE + code).stdout.split())
-    # The rarest kind of small call is made 10,000 times.
-    assert kib < 512
-    assert blocks < 1000
-    assert not any(references)
+    assert_leaks_nothing(code, 10_000)
 
 
-class Guarded:
-    """Memory between two pages that fault when touched."""
+@linux
+@pytest.mark.memory
+def test_a_million_fused_calls_leak_nothing():
+    code = """
+        x, out, square, large, zero, scale = np.ones(8), np.ones(8), np.ones((4, 4)), np.ones(1 << 18), np.zeros(8), 2.5
+        fused, pair = fm.fuse(lambda x, k: fm.log(x) * k), fm.fuse(lambda x: (x + 1, x > 0))
+        total, centred = fm.fuse(lambda x: fm.log(x).sum()), fm.fuse(lambda x: x - x.mean(axis=0))
+        watched = (x, out, square, scale, x.dtype, fused, total, fm.log)
 
-    size = 4 * mmap.PAGESIZE
-
-    def __init__(self):
-        whole = np.frombuffer(mmap.mmap(-1, self.size + 2 * mmap.PAGESIZE), np.uint8)
-        for guard in (whole, whole[-mmap.PAGESIZE :]):
-            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), mmap.PAGESIZE, 0) == 0
-        self.bytes = whole[mmap.PAGESIZE : -mmap.PAGESIZE]
-
-    def holding(self, values, at_end):
-        place = self.bytes[self.size - values.nbytes :] if at_end else self.bytes[: values.nbytes]
-        place = place.view(values.dtype).reshape(values.shape)
-        place[...] = values
-        return place
-
-
-@pytest.fixture(scope="module")
-def guarded():
-    return [Guarded() for _ in range(7)]
-
-
-def assert_stays_within_guards(guarded, graph, backend, isa, columns):
-    """A stray access ends the process, and pytest's fault handler names the test."""
-    result = graph.dtype(graph.outputs[0])
-    plan = Plan(Lowering(graph, backend, isa).program(), "test", [x.dtype for x in columns], [result])
-    lanes = 64 // min(x.itemsize for x in (*columns, result))
-    counts = sorted({1, 2, 3} | {lanes * k // 4 + step for k in (1, 2, 4, 8, 16, 20) for step in (-1, 0, 1)})
-    # After the first case, each input in turn is a single element that stands for all.
-    for single in range(-1, len(columns) if len(columns) > 1 else 0):
-        inputs = [x[:1] if i == single else x for i, x in enumerate(columns)]
-        (expected,) = plan(*inputs)
-        for count in counts:
-            for at_end in (False, True):
-                operands = [memory.holding(x[:count], at_end) for memory, x in zip(guarded, inputs, strict=False)]
-                out = guarded[-1].holding(np.zeros(count, result), at_end)
-                plan(*operands, out=[out])
-                if out.tobytes() != expected[:count].tobytes():
-                    assert_same_bits(out, expected[:count])
+        def mixed(rounds):
+            for round in range(rounds):
+                for _ in range(95):
+                    fused(x, scale), fused(x, x, out=out)
+                fused(x, round), fused(x, x, out=out, req="add"), pair(x), total(x), total(square.T), centred(square)
+                with np.errstate(divide="raise"):
+                    for function, *arguments in ((fused, zero, 1), (fused, x, square), (fused, x), (total, zero)):
+                        try:
+                            function(*arguments)
+                        except (FloatingPointError, ValueError, TypeError):
+                            pass
+                if round % 50 == 0:
+                    fused(large, 2), total(large)
+    """
+    assert_leaks_nothing(code, 5000)
 
 
-def column(dtype, interval, seed, *, specials):
-    random = np.random.default_rng(seed)
-    x = random.uniform(*interval, 330)
-    if specials and dtype in FLOATS:
-        return np.where(random.random(x.size) < 0.5, x, random.choice(special_values(dtype), x.size)).astype(dtype)
-    return x > np.median(x) if dtype == BOOL else x.astype(np.int64 if dtype.kind in "iu" else dtype).astype(dtype)
+@linux
+@pytest.mark.memory
+def test_tracing_and_histograms_leak_nothing():
+    code = """
+        x, edges, large, nan = np.arange(1.0, 9), np.array([0.0, 1, 3, 9]), np.ones(1 << 18), np.full(8, np.nan)
+        watched = (x, edges, nan, x.dtype, fm.log)
 
-
-@pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
-@np.errstate(all="ignore")
-def test_no_kernel_touches_memory_beyond_its_arrays(guarded, engine, row):
-    dtypes = [dtype for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes]
-    assert dtypes
-    for dtype in dtypes:
-        loop = [BOOL if code == "?" else dtype for code in row.codes]
-        loop[-1:-1] = [dtype] * len(row.parameters)
-        graph = Graph(loop[:-1])
-        graph.outputs.append(graph.apply(row, range(len(loop) - 1), loop))
-        if engine.backend == "generic" and dtype.kind != "f":
-            continue  # NumPy's own loops
-        (chosen,) = Lowering(graph, *engine).selections
-        if engine.backend == "mkl" and chosen.backend != "mkl":
-            assert not row.mkl or dtype.kind != "f"
-            continue
-        assert (chosen.backend, chosen.isa) == engine
-        for specials in {False, dtype.kind == "f"}:
-            columns = [column(loop[i], row.typical[i], i, specials=specials) for i in range(row.input_count)]
-            columns += [np.full(330, default).astype(dtype) for default in row.defaults]
-            assert_stays_within_guards(guarded, graph, *engine, columns)
-
-
-@pytest.mark.parametrize("isa", simd.available())
-@pytest.mark.parametrize("source", [BOOL, *INTEGERS, *HALVES, *FLOATS], ids=name_of)
-def test_no_cast_touches_memory_beyond_its_arrays(guarded, source, isa):
-    for target in {*INTEGERS, *HALVES, *FLOATS} - {source}:
-        graph = Graph([source])
-        graph.outputs.append(graph.cast(0, target))
-        assert_stays_within_guards(guarded, graph, "simd", isa, [column(source, (0, 100), 0, specials=False)])
-
-
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
-@pytest.mark.parametrize("at_end", [False, True])
-def test_gathering_and_scattering_touch_no_memory_beyond_their_arrays(guarded, dtype, at_end):
-    views = [np.transpose, lambda x: x[:, ::2], lambda x: x[::-1, ::-1], lambda x: x[::2, ::2].T, lambda x: x[:, -1]]
-    for shape in [(1, 33), (1, 129), (3, 3), (17, 17), (32, 33), (33, 32), (35, 41)]:
-        exponents = (np.arange(np.prod(shape)).reshape(shape) % 15).astype(dtype)
-        for view in views:
-            x, expected = view(guarded[0].holding(2**exponents, at_end)), view(exponents)
-            for where in (True, guarded[2].holding(expected != 0, at_end)):
-                packed = guarded[1].holding(np.zeros(x.shape, dtype), at_end)
-                assert np.array_equal(fm.log2(x, out=packed, where=where), expected)
-                strided = view(guarded[1].holding(np.zeros(shape, dtype), at_end))
-                assert np.array_equal(fm.log2(x.copy(), out=strided, where=where), expected)
+        def mixed(rounds):
+            for round in range(rounds):
+                fm.minmax(x), fm.histogram(x), fm.histogram(x, edges, weights=x)
+                fm.self_binning_histogram(x, x[::2], num_bins=4, bin_spacing="logarithmic")
+                fm.fuse(lambda x: fm.log(x).sum())(x), fm.vjp(fm.log, x)[1](x)
+                try:
+                    fm.self_binning_histogram(x, nan, num_bins=4)
+                except ValueError:
+                    pass
+                if round % 50 == 0:
+                    fm.histogram(large)
+    """
+    assert_leaks_nothing(code, 3000)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import run_python
+from support import name_of, run_python
 
 import fastmath as fm
 from fastmath._backends import simd
@@ -222,7 +222,7 @@ def test_explain_raises_what_the_call_would():
     assert fm.log(1.0) == 0
 
 
-@pytest.mark.parametrize("function", [np.log, "log", print, fm.set_options, fm.show_config, fm.explain], ids=str)
+@pytest.mark.parametrize("function", [np.log, "log", print, fm.set_options, fm.show_config, fm.explain], ids=name_of)
 def test_explain_refuses_what_is_not_one_of_our_functions_of_arrays(function):
     with pytest.raises(TypeError, match="one of fastmath's functions"):
         fm.explain(function)

@@ -28,8 +28,16 @@ PRELUDE = """
         exponents = np.resize(np.arange(-99.0, 100.0), 1 << 21)
         x = 2.0 ** exponents.astype(int)
 
+        fused, total = fm.fuse(lambda x: fm.log2(x) + 1), fm.fuse(lambda x: fm.log2(x).sum())
+        expected_counts = np.bincount(exponents >= 0)
+
         def works():
-            return np.array_equal(fm.log2(x), exponents)
+            return (
+                np.array_equal(fm.log2(x), exponents)
+                and np.array_equal(fused(x), exponents + 1)
+                and total(x) == exponents.sum()
+                and np.array_equal(fm.histogram(exponents, 2)[0], expected_counts)
+            )
 
         def limit():
             return fm.explain(fm.log, np.broadcast_to(1.0, 1 << 40)).threads
@@ -37,10 +45,12 @@ PRELUDE = """
         def tasks():
             return os.listdir("/proc/self/task")
 
-        def endless(out):
+        def overlapping(a):
             # Rows that overlap make hours of work from a little memory.
-            x, out = (as_strided(a, (1 << 22, 1 << 22), (4, 4)) for a in (np.full(1 << 23, 8, np.float32), out))
-            fm.log2(x, out=out)
+            return as_strided(a, (1 << 22, 1 << 22), (4, 4))
+
+        def endless(out):
+            fm.log2(overlapping(np.full(1 << 23, 8, np.float32)), out=overlapping(out))
 """
 
 
@@ -295,6 +305,33 @@ def test_ctrl_c_ends_a_long_call_and_the_next_one_works(threads):
             print(works(), out.any())
     """
     assert run(code, FASTMATH_NUM_THREADS=threads) == ["True", "False"]
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_ctrl_c_ends_fused_functions_reductions_and_histograms(threads):
+    code = """
+        signal.signal(signal.SIGPROF, lambda *_: os.kill(os.getpid(), signal.SIGINT))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        eights, out = overlapping(np.full(1 << 23, 8, np.float32)), overlapping(np.zeros(1 << 23, np.float32))
+        down_columns = fm.fuse(lambda x: fm.log2(x).max(axis=0))
+        for call in (
+            lambda x: fused(x, out=out[: len(x), : len(x)]),
+            total,
+            down_columns,
+            fm.minmax,
+            lambda x: fm.histogram(x, 10, (0, 9)),
+            lambda x: fm.histogram(x, 10, (0, 9), weights=x),
+            lambda x: fm.self_binning_histogram(x, num_bins=10),
+        ):
+            call(eights[:9, :9])  # traces and plans
+            try:
+                # This timer counts work done, so it cannot run out while the call waits to begin.
+                signal.setitimer(signal.ITIMER_PROF, 0.1)
+                call(eights)
+            except KeyboardInterrupt:
+                print(works())
+    """
+    assert run(code, FASTMATH_NUM_THREADS=threads) == ["True"] * 7
 
 
 def test_a_signal_handler_may_call_fastmath_in_the_middle_of_a_call():
