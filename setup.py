@@ -83,11 +83,11 @@ class BuildExtensions(build_ext):
             extension.depends = [*extension.depends, *objects]
             extension.extra_compile_args = kernels["COMMON_FLAGS"]
         elif self.debug:
-            extension.extra_compile_args = [*extension.extra_compile_args, "-O1", "-g1"]
+            extension.extra_compile_args = [*extension.extra_compile_args, *kernels["DEBUG_FLAGS"]]
         super().build_extension(extension)
 
     def compile_kernels(self, isa: str, source: str) -> str:
-        flags = kernels["flags"](isa, self.is_gcc, source)
+        flags = kernels["flags"](isa, self.is_gcc, source, bool(self.debug))
         folder = os.path.join(self.build_temp, isa)
         return self.compiler.compile([source], folder, include_dirs=["fastmath"], extra_postargs=flags)[0]
 

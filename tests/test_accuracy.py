@@ -63,6 +63,8 @@ def test_special_values_and_their_errors(engine, row, dtype):
         assert exact_error(row, point, result) <= row.ulp, point
         if (engine.backend, row.name) == ("generic", "logaddexp") and np.isnan(point).any():
             errors.discard("invalid value")  # NumPy's loop compares the NaN, and warns of that
+        if (engine.backend, row.name) == ("generic", "power") and point == (0, -np.inf):
+            errors.discard("divide by zero")  # C99 allows it here, and NumPy's loop for AVX-512 raises it
         with np.errstate(over="ignore"):
             assert errors - {"underflow"} == errors_by_c99(row, point, dtype), point
 

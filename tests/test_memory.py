@@ -222,9 +222,9 @@ def assert_leaks_nothing(code, rounds):
         print(*usage() - before)
     """
     kib, blocks, *references = map(int, run_python(PRELUDE + code + measure).stdout.split())
-    # Every kind of small call is made in each round.
+    # Every kind of small call is made in each round, so a leak costs at least a block a round.
     assert kib < 512
-    assert blocks < rounds / 10
+    assert blocks < rounds / 4
     assert not any(references)
 
 

@@ -1,8 +1,6 @@
 """Every kernel compiles for a GPU, to instructions that round as the CPU's do."""
 
 import itertools
-import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -39,13 +37,18 @@ def compiled(kernel, are_arrays, small=True):
 
 @pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
 def test_every_dtype_compiles_and_neither_flushes_nor_contracts(row):
-    def check(dtype):
+    dtypes = [dtype for dtype in DTYPES if kernel_name(computed_in(dtype)).replace("b8", "u8") in row.dtypes]
+    assert dtypes
+    for dtype in dtypes:
         kernels, are_arrays = kernels_for(row, dtype)
         assert not faults_in(compiled(kernels.wide(are_arrays)[0], are_arrays)), dtype
 
-    dtypes = [dtype for dtype in DTYPES if kernel_name(computed_in(dtype)).replace("b8", "u8") in row.dtypes]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        assert list(pool.map(check, dtypes))
+
+def test_precompiling_cupys_headers_changes_no_instruction():
+    for name in ("add", "log"):
+        kernels, are_arrays = kernels_for(OPERATIONS[name], FLOATS[0])
+        source = source_of(kernels.wide(are_arrays)[0], ["count"])
+        assert ptx_of(source, OPTIONS) == ptx_of(source, OPTIONS, precompile=False)
 
 
 @pytest.mark.parametrize("dtype", [BOOL, INTEGERS[3], *HALVES, *FLOATS], ids=name_of)

@@ -17,6 +17,8 @@ PACKAGE = Path(__file__).resolve().parent.parent / "fastmath"
 # Contraction would fuse different operations on different CPUs. Without errno, sqrt is one instruction.
 COMMON_FLAGS = ["-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-g0"]
 
+DEBUG_FLAGS = ["-O1", "-g1"]
+
 _AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 _ISA_FLAGS = {
     "avx512": [*_AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"],
@@ -29,6 +31,9 @@ _ISA_FLAGS = {
 # Interleaves the vectors that a loop works on at once. Clang does that unasked.
 _GCC_SCHEDULING = ["-fschedule-insns", "-fsched-pressure"]
 
+# Under a sanitizer, these checks put every lane in memory, and a kernel takes ten times as long to compile.
+_CHEAP_SANITIZERS = ["-fno-sanitize=null,object-size,pointer-overflow", "-fno-sanitize-address-use-after-scope"]
+
 _INTEGERS = [f"{kind}{bits}" for kind in "iu" for bits in (8, 16, 32, 64)]
 _CASTS = [
     *itertools.product(["b8", *_INTEGERS], [*_INTEGERS, "f32", "f64"]),
@@ -36,11 +41,13 @@ _CASTS = [
 ]
 
 
-def flags(isa: str, is_gcc: bool, source: str) -> list[str]:
+def flags(isa: str, is_gcc: bool, source: str, debug: bool = False) -> list[str]:
     # Casts and folds are left to the compiler's vectoriser. Kernels are vectors already.
     level = ["-O3"] if Path(source).stem in ("casts", "folds") else ["-O2"]
     # The histograms weave scalar work between their vectors, and scheduling would pull the two apart.
     scheduling = [] if Path(source).stem == "histograms" else _GCC_SCHEDULING
+    if debug:
+        level, scheduling = [*DEBUG_FLAGS, *_CHEAP_SANITIZERS], []
     for_gcc = [*scheduling, "-Wno-maybe-uninitialized", "-Wno-uninitialized"] if is_gcc else []
     defines = ["-DFASTMATH_KERNEL_LIBRARY", f"-DFASTMATH_ISA_{isa.upper()}"]
     return [*COMMON_FLAGS, *level, *_ISA_FLAGS[isa], *for_gcc, *defines]

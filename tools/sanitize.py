@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 COPY = ROOT / "build" / "sanitized"
 FLAGS = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
-SHORT_TESTS = ["tests/test_executor.py", "tests/test_memory.py", "tests/test_logarithms.py"]
+SHORT_TESTS = [f"tests/test_{name}.py" for name in ("executor", "memory", "layouts", "fused_reductions", "logarithms")]
 
 
 def run(*command: str | Path, **environment: str) -> None:
@@ -34,7 +34,10 @@ def copy_tree() -> None:
     for folder in ("fastmath", "tests", "tools", "docs", "asv_bench"):
         shutil.copytree(ROOT / folder, COPY / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, COPY)
+        shutil.copy2(ROOT / name, COPY)
+    # Cython translates again only what is out of date.
+    if (ROOT / "build" / "cython").exists():
+        shutil.copytree(ROOT / "build" / "cython", COPY / "build" / "cython")
 
 
 def stress_pool(rounds: int) -> None:
