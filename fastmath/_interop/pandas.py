@@ -220,7 +220,18 @@ def _run_into(call: Call, out: Any) -> Any:
     return out
 
 
+def _is_on_one_float_series(call: Call) -> bool:
+    """The commonest call has nothing to align or check, which takes as long as fifty thousand logarithms."""
+    if len(call.inputs) > 1 or call.outs or call.keywords or call.is_fused:
+        return False
+    (x,) = call.inputs
+    return type(x) is pd.Series and isinstance(dtype := x.dtype, np.dtype) and dtype.kind == "f"
+
+
 def serve(call: Call) -> Any:
+    if _is_on_one_float_series(call):
+        (x,) = call.inputs
+        return pd.Series(call.function(x.values), x.index, copy=False).__finalize__(x)
     if call.name == "where":
         # NumPy's is no ufunc: it ignores labels.
         return call.converted(lambda x: np.asarray(x) if isinstance(x, _PANDAS) else x).run()
