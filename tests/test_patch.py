@@ -69,13 +69,25 @@ def operands(name, code, count=1000):
 def test_just_the_listed_loops_are_replaced():
     with fm.patch_numpy() as patch:
         assert replaced() == {(name, types) for name in patch.loops for types in patch.loops[name]}
-    assert LOOPS["log"] == ["e->e", "f->f", "d->d"]
+    assert LOOPS["hypot"] == ["ee->e", "ff->f", "dd->d"]
     assert LOOPS["add"] == ["ee->e"]
+
+
+@pytest.mark.parametrize("target", ["X86_V4", "AVX512_SKX", "X86_V3", "baseline(NEON)"])
+def test_numpys_faster_loops_for_avx512_stay(target, monkeypatch):
+    from fastmath._dropin import winners
+
+    monkeypatch.setattr(winners, "opt_func_info", lambda pattern: {pattern.strip("^$"): {"ff": {"current": target}}})
+    chosen = {(row.name, code) for row, code in winners._winners()}
+    losers = {(name, code) for name, codes in winners._LOSERS_ON_AVX512.items() for code in codes}
+    assert chosen & losers == (set() if target in ("X86_V4", "AVX512_SKX") else losers)
+    assert ("sin", "d") in chosen
 
 
 def test_numpys_functions_and_operators_run_our_kernels(engine):
     x, y = typical_inputs(OPERATIONS["power"], "f", 100_000)
-    expected, before = (fm.sin(x), fm.power(x, y)), np.sin(x)
+    a, b = (z.astype(LOOPS["power"][-1][0]) for z in (x, y))
+    expected, before = (fm.sin(x), fm.power(a, b)), np.sin(x)
     with fm.patch_numpy() as patch:
         if engine.backend == "generic" or engine.isa == "scalar":
             assert not patch.loops
@@ -83,7 +95,7 @@ def test_numpys_functions_and_operators_run_our_kernels(engine):
             return
         assert_same_bits(np.sin(x), expected[0])
         assert_same_bits(np.ma.sin(np.ma.array(x)).data, expected[0])
-        assert_same_bits(x**y, expected[1])
+        assert_same_bits(a**b, expected[1])
     assert (before != expected[0]).any()
     assert_same_bits(np.sin(x), before)
 
@@ -145,7 +157,7 @@ def test_an_error_in_a_cast_or_an_earlier_buffer_is_kept(source):
     x[0], x[9000] = 1e300, -1
 
     def call():
-        return np.power(x, 0.5, dtype="f", casting="unsafe")
+        return np.log(x, dtype="f", casting="unsafe")
 
     with fm.patch_numpy():
         assert errors_raised(call)[1] == {"overflow", "invalid value"}
@@ -160,6 +172,8 @@ def test_overlap(code, length):
     pairs = [(whole, whole), (ahead, whole), (whole, ahead), (even, odd), (odd, even), (even, whole)]
     for source, target in [*pairs, (backwards, behind), (behind, backwards)]:
         for name, others in (("log", ()), ("hypot", (3,))):
+            if code not in (types[0] for types in LOOPS.get(name, ())):
+                continue
             expected, y = x.copy(), x.copy()
             expected[target] = getattr(fm, name)(x[source], *others)
             with fm.patch_numpy():

@@ -1,6 +1,6 @@
 """Time each loop that `patch_numpy` replaces against NumPy's own, on one thread. A ratio below 1 is a loss.
 
-The options come from FASTMATH_BACKEND and FASTMATH_ISA.
+The options come from FASTMATH_BACKEND and FASTMATH_ISA. With --all, it also tries the loops known to lose on AVX-512.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import numpy as np
 
 import fastmath as fm
 from fastmath._bench.timing import IN_CACHE, best_seconds, typical_inputs
+from fastmath._dropin import winners
 from fastmath._table import OPERATIONS
 
 ROUNDS = 3
@@ -41,13 +42,16 @@ def ratio(name: str, inputs: Sequence[Any], budget: float) -> float:
 
 
 def main() -> None:
-    with fm.patch_numpy() as patch:
-        loops = patch.loops
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("functions", nargs="*", help="default: all that are patched")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 8, IN_CACHE], help="elements")
     parser.add_argument("--seconds", type=float, default=0.01, help="for each of the rounds of a timing")
+    parser.add_argument("--all", action="store_true", help="patch the loops that lose on AVX-512 too")
     options = parser.parse_args()
+    if options.all:
+        winners._LOSERS_ON_AVX512.clear()
+    with fm.patch_numpy() as patch:
+        loops = patch.loops
     if unknown := set(options.functions) - set(loops):
         parser.error(f"not patched here: {', '.join(sorted(unknown))}")
 

@@ -80,8 +80,8 @@ def patch_numpy() -> Patch:
     Examples
     --------
     >>> with fm.patch_numpy() as patch:
-    ...     np.log2([1.0, 8.0]), patch.loops["log2"]
-    (array([0., 3.]), ['e->e', 'f->f', 'd->d'])
+    ...     np.hypot([3.0, 5.0], [4.0, 12.0]), patch.loops["hypot"]
+    (array([ 5., 13.]), ['ee->e', 'ff->f', 'dd->d'])
     """
     return Patch().__enter__()
 

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.introspect import opt_func_info
 
 from .._backends import selection, simd
 from .._executor.fastmath_core import Program
@@ -25,11 +26,27 @@ _EXACT = {
 }
 
 
+#: NumPy's loops for AVX-512 are faster than ours on these dtypes. `tools/race_patch.py` shows each ratio.
+_LOSERS_ON_AVX512 = {
+    **dict.fromkeys(("log", "log2", "exp2", "expm1", "sinh", "cos", "arcsin", "arccos"), "e"),
+    **dict.fromkeys(("cosh", "tan"), "ef"),
+    **dict.fromkeys(("power", "tanh"), "f"),
+}
+
+
+def _numpy_uses_avx512(name: str) -> bool:
+    """The CPU may have it where NumPy was built without it, or was told not to use it."""
+    loops = opt_func_info(f"^{name}$").get(name, {})
+    return any(loop["current"].startswith(("AVX512", "X86_V4")) for loop in loops.values())
+
+
 def _winners() -> Iterator[tuple[Operation, str]]:
     for row in OPERATIONS.values():
         if not row.promotes_like:
-            for code in _FLOATS if row.is_approximate else _EXACT.get(row.name, ""):
-                yield row, code
+            codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "")
+            losers = _LOSERS_ON_AVX512.get(row.name, "")
+            losers = losers if losers and _numpy_uses_avx512(row.name) else ""
+            yield from ((row, code) for code in codes if code not in losers)
 
 
 @functools.cache
