@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+#: A share of a plain copy's bandwidth, and the ratio that is a tie at that speed.
+_MEMORY_SPEED, _TIE = 0.75, 0.95
+
 
 @dataclass
 class Result:
@@ -56,6 +59,12 @@ class Result:
     @property
     def share_of_copy(self) -> float | None:
         return self.copy_seconds and self.copy_seconds / self.seconds["fastmath"]
+
+    @property
+    def is_lost(self) -> bool:
+        """Where both sides run at the speed of memory, a little slower is a tie."""
+        at_memory_speed = (self.share_of_copy or 0) >= _MEMORY_SPEED
+        return self.ratio is not None and self.ratio < (_TIE if at_memory_speed else 1)
 
     def is_behind(self, name: str, factor: float) -> bool:
         return name in self.peers and self.seconds[name] > factor * self.seconds[self.rival]

@@ -111,6 +111,12 @@ def _large(group: str, name: str, function: str, inputs: Inputs, **more: Any) ->
 
 #: The table's private rows for rounding are all reached through `round`.
 FUNCTIONS = (*(n for n, row in OPERATIONS.items() if "f32" in row.dtypes and row.public_name != "round"), "round")
+#: Every function that is not correctly rounded, apart from the algebraic ones.
+TRANSCENDENTAL = tuple(
+    name
+    for name, row in OPERATIONS.items()
+    if row.is_approximate and name not in ("cbrt", "rsqrt", "hypot", "softsign")
+)
 
 
 def _every_function() -> Iterator[Workload]:

@@ -1,0 +1,107 @@
+"""Race every function at every size against the peers that are installed, and write a table and plots.
+
+Results are saved as they come. With --resume, an interrupted run goes on where it stopped.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import race
+from benchmarks.workloads import EVERYTHING, GRID, IN_CACHE, LARGE, WORKLOADS, Point, Workload
+from race_results import Result
+from scoreboard_plots import write_plots
+from scoreboard_report import report
+from tqdm import tqdm
+
+from fastmath._config import cpu_name
+
+#: What --quick races at every size, and the places where it races every function.
+_QUICK_FUNCTIONS = ("add", "log", "exp", "sin", "tanh")
+_QUICK_PLACES = ((8, False), (1 << 10, False), (IN_CACHE, False), (1 << 20, True), (LARGE, True))
+#: From this size on, a call's fixed cost no longer hides how a peer will do at larger ones.
+_TELLING_SIZE = 1 << 20
+
+_POINTS = {work.label: point for point, work in GRID.items()}
+
+
+def _is_quick(point: Point) -> bool:
+    return point.function in _QUICK_FUNCTIONS or (point.size, point.all_cores) in _QUICK_PLACES
+
+
+def _chosen(pattern: re.Pattern[str], quick: bool) -> list[Workload]:
+    """Smaller sizes come first."""
+    return [
+        work
+        for label, work in EVERYTHING.items()
+        if pattern.search(label) and (not quick or label in WORKLOADS or _is_quick(_POINTS[label]))
+    ]
+
+
+def _far_behind(work: Workload, results: dict[str, Result]) -> list[str]:
+    """The peers that a smaller size has put out of the running. NumPy always runs."""
+    if not (point := _POINTS.get(work.label)):
+        return []
+    sizes = [1 << power for power in range(_TELLING_SIZE.bit_length() - 1, point.size.bit_length() - 1)]
+    earlier = (results.get(GRID[key].label) for size in sizes if (key := point._replace(size=size)) in GRID)
+    behind = {name for each in filter(None, earlier) for name in each.peers if each.is_behind(name, race.FAR_BEHIND)}
+    return sorted(behind - {"numpy"})
+
+
+def _race_all(works: list[Workload], peers: list[str], results: dict[str, Result], saved: Path) -> None:
+    with tqdm(total=len(works), unit="race", dynamic_ncols=True) as progress, saved.open("a") as file:
+        for all_cores in sorted({work.all_cores for work in works}):
+            with race.started(["fastmath", *peers], all_cores) as runners:
+                copies: dict[int, float] = {}
+                for work in (work for work in works if work.all_cores == all_cores):
+                    progress.set_postfix_str(work.label)
+                    dropped = _far_behind(work, results)
+                    running = {name: runner for name, runner in runners.items() if name not in dropped}
+                    result = race.race(work, running, rounds=3, budget=0.015 if all_cores else 0.006)
+                    if result.size >= IN_CACHE and result.moved not in copies:
+                        copies[result.moved] = runners["numpy"].ask("copy_seconds", result.moved)
+                    result.dropped, result.copy_seconds = dropped, copies.get(result.moved)
+                    results[work.label] = result
+                    print(json.dumps(dataclasses.asdict(result)), file=file, flush=True)
+                    progress.update()
+
+
+def _load(lines: Iterable[str]) -> dict[str, Result]:
+    return {result.label: result for result in (Result(**json.loads(line)) for line in lines)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", type=re.compile, help="a regular expression for the labels")
+    parser.add_argument("--quick", action="store_true", help="five sizes for every function, and every size for five")
+    parser.add_argument("--resume", action="store_true", help="keep the folder's results, and race only the rest")
+    parser.add_argument("--folder", type=Path, default=Path("build", "scoreboard"), help="default: %(default)s")
+    race.add_peers_argument(parser)
+    arguments = parser.parse_args()
+    if not (works := _chosen(arguments.pattern, arguments.quick)):
+        parser.error(f"no label matches {arguments.pattern.pattern!r}: see race.py --list --grid")
+
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    saved = arguments.folder / "results.jsonl"
+    if not (arguments.resume and saved.exists()):
+        saved.write_text("")
+    results = _load(saved.read_text().splitlines())
+    _race_all([work for work in works if work.label not in results], arguments.peers, results, saved)
+
+    machine = f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores"
+    summary, table = report(results, machine)
+    plots = "".join(f"![{path.stem}]({path.name})\n\n" for path in write_plots(results, machine, arguments.folder))
+    (page := arguments.folder / "scoreboard.md").write_text(f"{summary}\n{plots}{table}")
+    print(f"{summary}\nThe whole table and the plots: {page}")
+    if wrong := [label for label, result in results.items() if result.is_wrong]:
+        raise SystemExit(f"fastmath's result is wrong in: {'; '.join(wrong)}")
+
+
+if __name__ == "__main__":
+    main()
