@@ -76,8 +76,6 @@ def test_a_scalar_exponent_and_an_array_of_it_agree(engine, dtype, y):
 
 @floats
 def test_common_exponents_give_the_bits_of_plain_arithmetic(engine, dtype):
-    if engine.backend != "simd":
-        pytest.skip("a wider type rounds twice")
     x = np.abs(aimed_inputs(POWER, dtype, 6000)[0])
     with np.errstate(all="ignore"):
         for y, expected in ((2, x * x), (0.5, np.sqrt(x)), (-1, 1 / x), (1, x), (0, np.ones_like(x))):

@@ -16,6 +16,8 @@ UFUNCS = {name: Ufunc(operation) for name, operation in OPERATIONS.items()}
 
 def real_parameter(name: str, value: Any) -> Any:
     """A scalar that `fuse` is tracing stays as it is, so that a new value needs no new trace."""
+    if type(value) is float:
+        return value
     if hasattr(type(value), "_number") and value.dtype.kind in "biuf":
         return value
     if not isinstance(value, numbers.Real):
@@ -26,8 +28,11 @@ def real_parameter(name: str, value: Any) -> Any:
 def _with_parameters(operation: Operation) -> Callable[..., Any]:
     ufunc, count = UFUNCS[operation.name], operation.input_count
     most = count + len(operation.parameters)
+    defaults = operation.defaults
 
     def function(*arguments: Any, **keywords: Any) -> Any:
+        if len(arguments) == count and len(keywords) == ("out" in keywords):
+            return ufunc(*arguments, *defaults, **keywords)
         if not count <= len(arguments) <= most:
             raise TypeError(
                 f"{operation.name}() takes from {count} to {most} positional arguments, not {len(arguments)}"

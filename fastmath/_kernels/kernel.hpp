@@ -11,6 +11,9 @@
 //
 // It returns false, or `run(Other(), constants...)` to have Other::apply(x, constants...) computed in its place.
 // That must give the same bits and errors. Only CPUs use it.
+//
+// So that a CPU's divider and multipliers work side by side, a kernel may give `undivided(x...)`, with the bits and
+// errors of `apply`. It then takes `undivided_share` of every four vectors.
 #pragma once
 #include "floats.hpp"
 

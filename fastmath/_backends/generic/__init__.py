@@ -24,6 +24,8 @@ def operation_loop(operation: Operation, dtype: DType) -> tuple[Loop, DType] | N
     has_kernel = element in operation.dtypes
     wide = _WIDER.get(dtype, dtype) if operation.is_approximate else dtype
     numpy_will_do = dtype.kind == "f" and (wide != _LONG_DOUBLE or _LONG_DOUBLE_IS_WIDER)
+    # What is kept from MKL promises more than 1 ULP, such as that x ** 2 is x * x. Only our kernel keeps that.
+    numpy_will_do &= not operation.is_approximate or operation.mkl is not None
     if operation.promotes_like is None and (numpy_will_do or not has_kernel):
         dtypes = [wide if code == "T" else np.dtype(code) for code in operation.codes]
         loop = loops.numpy_loop(getattr(np, operation.name), dtypes, 8 * operation.cost)

@@ -25,6 +25,7 @@ cdef enum:
     IGNORE_ERRORS = 0x100
     KEEP_SUBNORMALS = 0x140000
     SUBNORMAL_BITS = 0x3C0000
+    PART_BYTES = 16384  # what the screen has read is still in the L1 cache for VML
 
 
 cdef struct Binding:
@@ -72,36 +73,66 @@ cdef void call_vml(
         start += count
 
 
+cdef inline void compute(
+    const Binding* vml, const char* x, const char* y, char* out, Py_ssize_t n, int64_t mode
+) noexcept nogil:
+    if vml.element_size == 4:
+        call_vml(vml, float_view(<char*>x, n), float_view(<char*>y, n), float_view(out, n), INT32_MAX, mode)
+    else:
+        call_vml(vml, double_view(<char*>x, n), double_view(<char*>y, n), double_view(out, n), INT32_MAX, mode)
+
+
+cdef inline Tile part_of(const Tile* tile, const Binding* vml, Py_ssize_t start, Py_ssize_t most) noexcept nogil:
+    cdef Tile part = tile[0]
+    cdef int i
+    for i in range(vml.input_count):
+        part.inputs[i] += start * vml.element_size
+    part.output += start * vml.element_size
+    part.count = min(tile.count - start, most)
+    return part
+
+
+cdef inline bint screen(const Binding* vml, Tile part, char* screened) noexcept nogil:
+    part.output = screened
+    return vml.screen(&part)
+
+
+cdef int run_with_rare_lanes(const Tile* tile, const Binding* vml, int64_t mode) noexcept nogil:
+    cdef double storage[3 * screen_stride + 8]
+    cdef char* x = <char*>((<size_t>storage + 63) & ~(<size_t>63))
+    cdef char* y = x + screen_stride * vml.element_size
+    cdef char* out = y + screen_stride * vml.element_size
+    cdef Tile part
+    cdef Py_ssize_t start = 0
+    cdef int errors = 0
+    while start < tile.count:
+        part = part_of(tile, vml, start, screen_stride)
+        if screen(vml, part, x):
+            compute(vml, x, y, out, part.count, mode)
+            part.inputs[vml.input_count] = out
+            errors |= vml.mend(&part)
+        else:
+            compute(vml, part.inputs[0], part.inputs[vml.input_count - 1], part.output, part.count, mode)
+        start += part.count
+    return errors
+
+
 cdef int run_tile(const Tile* tile) noexcept nogil:
     # VML is slow on lanes outside a function's ordinary domain, and its flags there cannot be trusted.
     # It never sees them: they get their values and errors from our kernel's cold path.
     cdef const Binding* vml = <const Binding*>tile.context
-    cdef Py_ssize_t n, start = 0, size = vml.element_size
-    cdef double storage[3 * screen_stride + 8]
-    cdef char* x = <char*>((<size_t>storage + 63) & ~(<size_t>63))
-    cdef char* y = x + screen_stride * size
-    cdef char* out
-    cdef Tile part = tile[0]
-    cdef int i, errors = 0
-    cdef bint has_rare
+    cdef Tile part
+    cdef Py_ssize_t start = 0
+    cdef int errors = 0
     cdef Saved saved = enter(vml)
     cdef int64_t mode = mode_of_call(saved.mode)
     while start < tile.count:
-        part.count = n = min(tile.count - start, <Py_ssize_t>screen_stride)
-        for i in range(vml.input_count):
-            part.inputs[i] = tile.inputs[i] + start * size
-        part.output = x
-        has_rare = vml.screen(&part)
-        part.output = tile.output + start * size
-        out = y + screen_stride * size if has_rare else part.output
-        if size == 4:
-            call_vml(vml, float_view(x, n), float_view(y, n), float_view(out, n), INT32_MAX, mode)
+        part = part_of(tile, vml, start, PART_BYTES // vml.element_size)
+        if screen(vml, part, NULL):
+            errors |= run_with_rare_lanes(&part, vml, mode)
         else:
-            call_vml(vml, double_view(x, n), double_view(y, n), double_view(out, n), INT32_MAX, mode)
-        if has_rare:
-            part.inputs[vml.input_count] = out
-            errors |= vml.mend(&part)
-        start += n
+            compute(vml, part.inputs[0], part.inputs[vml.input_count - 1], part.output, part.count, mode)
+        start += part.count
     leave(vml, saved)
     return errors
 

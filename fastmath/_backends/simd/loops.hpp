@@ -12,6 +12,10 @@ template <class Kernel, class = void> constexpr bool has_uniform_form = false;
 template <class Kernel>
 constexpr bool has_uniform_form<Kernel, std::void_t<decltype(Kernel::for_uniform(0, nullptr))>> = true;
 
+template <class Kernel, class = void> constexpr int undivided_share = 0;
+template <class Kernel>
+constexpr int undivided_share<Kernel, std::void_t<decltype(Kernel::undivided_share)>> = Kernel::undivided_share;
+
 template <class Kernel, class Signature = decltype(&Kernel::apply)> struct Loops;
 
 template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, Result (*)(Arguments...)> {
@@ -53,8 +57,8 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     }
   }
 
-  // For MKL: writes the inputs one after another to the output, `screen_stride` elements apart, with 1/2
-  // or 2 in the rare lanes. Returns whether there were any.
+  // For MKL: returns whether any lane is rare. If so, and there is an output, it writes the inputs there one after
+  // another, `screen_stride` elements apart, with 1/2 or 2 in those lanes.
   static int screen(const Tile& tile) { return with_sources<replace_rare>(tile); }
 
   // For MKL: the input after the kernel's own is MKL's result, whose rare lanes get the cold path's.
@@ -98,8 +102,11 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
           if (!tile.stream) prefetch<block * sizeof(Element)>(out + i, prefetch_distance);
         }
       }
-      const auto apply = [&](int v) __attribute__((always_inline)) { return Kernel::apply(in.load(i, v)...); };
-      const Result results[] = {apply(V)...};
+      const auto apply = [&](auto v) __attribute__((always_inline)) {
+        if constexpr (v + undivided_share<Kernel> >= 4) return Kernel::undivided(in.load(i, v)...);
+        else return Kernel::apply(in.load(i, v)...);
+      };
+      const Result results[] = {apply(std::integral_constant<int, V>())...};
       if constexpr (is_attempt<Result>) {
         if (__builtin_expect(any((results[V].rare | ...)), 0)) break;
       }
@@ -156,15 +163,20 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   }
 
   static KERNEL int replace_rare(const Tile& tile, Source<Arguments>... in) {
-    auto seen = Kernel::apply(in.load_some(0, tile.count)...).rare;
+    auto seen = Kernel::apply(in.load_some(std::max<std::ptrdiff_t>(0, tile.count - width), tile.count)...).rare;
+#pragma GCC unroll 4
+    for (std::ptrdiff_t i = 0, end = tile.count - width; i < end; i += width) {
+      seen = seen | Kernel::apply(in.load(i)...).rare;
+    }
+    if (!any(seen) || !tile.output) return any(seen);
+
     const Element ordinary = any(Kernel::apply(Arguments(0.5)...).rare) ? 2 : 0.5;
     for (std::ptrdiff_t i = 0; i < tile.count; i += width) {
       const auto rare = Kernel::apply(in.load_some(i, tile.count - i)...).rare;
-      seen = seen | rare;
       Element* to = reinterpret_cast<Element*>(tile.output) + i;
       ((Out::store(to, select(rare, ordinary, in.load_some(i, tile.count - i))), to += screen_stride), ...);
     }
-    return any(seen);
+    return 1;
   }
 
   static KERNEL int mend_rare(const Tile& tile, Source<Arguments>... in) {

@@ -1,6 +1,7 @@
 // The operations that are one instruction. Integers wrap.
 #pragma once
 #include "../halves.hpp"
+#include "../undivided.hpp"
 
 namespace fastmath {
 
@@ -18,6 +19,9 @@ template <class T> struct Multiply : IeeeErrorsOf<T> {
 
 template <class T> struct Divide : IeeeErrors {
   static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return a / b; }
+
+  static constexpr int undivided_share = 2;
+  static KERNEL Lanes<T> undivided(Lanes<T> a, Lanes<T> b) { return undivided_quotient(a, b); }
 };
 
 template <class T> struct Square : IeeeErrorsOf<T> {
@@ -26,6 +30,9 @@ template <class T> struct Square : IeeeErrorsOf<T> {
 
 template <class T> struct Sqrt : IeeeErrors {
   static KERNEL Lanes<T> apply(Lanes<T> x) { return sqrt(x); }
+
+  static constexpr int undivided_share = is_same<T, f32> ? 2 : 3;
+  static KERNEL Lanes<T> undivided(Lanes<T> x) { return undivided_sqrt(x); }
 };
 
 template <class T> struct Positive {

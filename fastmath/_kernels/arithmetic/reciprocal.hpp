@@ -1,11 +1,15 @@
 // 1 / x, which for integers is truncated.
 #pragma once
 #include "../kernel.hpp"
+#include "../undivided.hpp"
 
 namespace fastmath {
 
 template <class T> struct FloatReciprocal : IeeeErrors {
   static KERNEL Lanes<T> apply(Lanes<T> x) { return Lanes<T>(1) / x; }
+
+  static constexpr int undivided_share = 2;
+  static KERNEL Lanes<T> undivided(Lanes<T> x) { return undivided_quotient(Lanes<T>(1), x); }
 };
 
 template <class T> struct IntegerReciprocal {

@@ -27,9 +27,9 @@ KERNEL F64 erf_of_positive(F64 x) {
   const F64 of_v2 = mul_add(v, -1.0 / 42, horner(u, 1.0 / 10, -1.0 / 6));
   const F64 of_v = mul_add(v, of_v2, horner(u, -1.0 / 3, 1.0 / 2, -2.0 / 5, 2.0 / 9));
   const F64 dq = d * mul_add(v, of_v, u * horner(u, -1.0, 2.0 / 3, -1.0 / 3, 2.0 / 15, -2.0 / 45));
-  const F64 slope = lookup(erf_grid_slopes, bits(shifted));
+  const auto [value, slope] = lookup_pair(erf_grid, bits(shifted));
   const F64 change = mul_add(slope, d, dq * (slope + select(r < erf_knee, F64(1), 0)));
-  return min(F64(erf_knee), a) + (lookup(erf_grid_values, bits(shifted)) + change);
+  return min(F64(erf_knee), a) + (value + change);
 }
 
 template <class T> struct Erf {

@@ -10,7 +10,7 @@ template <class T> struct Arccosh {
   static constexpr T after_one = 1 + T(1) / (1ull << Format<T>::fraction_bits);
 
   static KERNEL Attempt<T> apply(V x) {
-    const V first_root = sqrt(mul_add(x, x, -1)), u = x + first_root;
+    const V first_root = balanced_sqrt(mul_add(x, x, -1)), u = x + first_root;
     // The root as the rounded u holds it, so that one residual covers every rounding.
     const Pair<T> square = exact_product(x, x);
     const V root = u - x, residual = mul_add(-root, root, square.hi - 1) + square.lo;

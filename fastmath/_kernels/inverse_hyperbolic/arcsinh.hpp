@@ -9,7 +9,7 @@ template <class T> struct Arcsinh {
   using V = Lanes<T>;
 
   static KERNEL Attempt<T> apply(V x) {
-    const V magnitude = abs(x), radicand = mul_add(x, x, 1), root = sqrt(radicand), twice_root = root + root;
+    const V magnitude = abs(x), radicand = mul_add(x, x, 1), root = balanced_sqrt(radicand), twice_root = root + root;
     const V residual = mul_add(-root, root, radicand) + mul_add(x, x, 1 - radicand);
     const Pair<T> u = ordered_sum(root, magnitude);
     const V correction = mul_add(twice_root, u.lo, residual) / (twice_root * u.hi);

@@ -11,7 +11,9 @@ template <class T> struct Arctanh {
   static constexpr T before_one = 1 - T(0.5) / (1ull << Format<T>::fraction_bits);
 
   static KERNEL Attempt<T> apply(V x) {
-    const V magnitude = abs(x), above = 1 + magnitude, below = 1 - magnitude, u = above / below;
+    const V magnitude = abs(x), above = 1 + magnitude, below = 1 - magnitude;
+    // In float64 the divider has two more quotients to compute.
+    const V u = is_same<T, f64> ? moderate_quotient(above, below) : above / below;
     const V above_lo = (1 - above) + magnitude, below_lo = (1 - below) - magnitude;
     const V residual = mul_add(-u, below, above) + mul_add(-u, below_lo, above_lo);
     return {corrected_log(log_reduce(u), residual / above) * flip_sign(V(0.5), x),

@@ -2,6 +2,7 @@
 // How far that u misses the equation that defines it then gives the logarithm's correction.
 #pragma once
 #include "../log/log.hpp"
+#include "../undivided.hpp"
 
 namespace fastmath {
 

@@ -73,6 +73,13 @@ template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<
   }
 }
 
+#define FASTMATH_HAS_PAIR_LOADS
+KERNEL void load_pairs(const f64* table, const u64* at, Register<f64>& firsts, Register<f64>& seconds) {
+  const __m256d even = _mm256_loadu2_m128d(table + at[2], table + at[0]);
+  const __m256d odd = _mm256_loadu2_m128d(table + at[3], table + at[1]);
+  firsts = _mm256_unpacklo_pd(even, odd), seconds = _mm256_unpackhi_pd(even, odd);
+}
+
 template <int Size> KERNEL Flags<Size> load_flags(const u8* bools) {
   __m256i lanes;
   if constexpr (Size == 1) lanes = _mm256_loadu_si256((const __m256i*)bools);

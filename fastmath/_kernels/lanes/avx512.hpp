@@ -87,6 +87,20 @@ template <Rounding Mode> KERNEL Register<f64> round(Register<f64> x) {
   return _mm512_roundscale_pd(x, int(Mode) | _MM_FROUND_NO_EXC);
 }
 
+// Each estimate is within 2^-14.
+#define FASTMATH_HAS_ESTIMATES
+KERNEL Register<f32> estimate_inverse(Register<f32> x) { return _mm512_rcp14_ps(x); }
+KERNEL Register<f64> estimate_inverse(Register<f64> x) { return _mm512_rcp14_pd(x); }
+KERNEL Register<f32> estimate_inverse_root(Register<f32> x) { return _mm512_rsqrt14_ps(x); }
+KERNEL Register<f64> estimate_inverse_root(Register<f64> x) { return _mm512_rsqrt14_pd(x); }
+KERNEL Register<f32> truncated_mul_add(Register<f32> a, Register<f32> b, Register<f32> c) {
+  return _mm512_fmadd_round_ps(a, b, c, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+}
+KERNEL Register<f64> truncated_mul_add(Register<f64> a, Register<f64> b, Register<f64> c) {
+  return _mm512_fmadd_round_pd(a, b, c, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+}
+KERNEL bool has_slow_divider() { return __builtin_cpu_is("intel"); }
+
 KERNEL Register<f32> to_float(Register<i32> x) { return _mm512_cvtepi32_ps((__m512i)x); }
 KERNEL Register<f64> to_float(Register<i64> x) { return _mm512_cvtepi64_pd((__m512i)x); }
 KERNEL Register<i32> to_integer(Register<f32> x) { return (Register<i32>)_mm512_cvttps_epi32(x); }
@@ -118,6 +132,18 @@ template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<
     if constexpr (sizeof(T) == 4) return (Register<T>)_mm512_permutexvar_epi32(at, (__m512i)repeated);
     else return (Register<T>)_mm512_permutexvar_epi64(at, (__m512i)repeated);
   }
+}
+
+#define FASTMATH_HAS_PAIR_LOADS
+KERNEL void load_pairs(const f64* table, const u64* at, Register<f64>& firsts, Register<f64>& seconds) {
+  const auto every_other = [&](int i) {
+    __m512d pairs = _mm512_castpd128_pd512(_mm_loadu_pd(table + at[i]));
+    pairs = _mm512_insertf64x2(pairs, _mm_loadu_pd(table + at[i + 2]), 1);
+    pairs = _mm512_insertf64x2(pairs, _mm_loadu_pd(table + at[i + 4]), 2);
+    return _mm512_insertf64x2(pairs, _mm_loadu_pd(table + at[i + 6]), 3);
+  };
+  const __m512d even = every_other(0), odd = every_other(1);
+  firsts = _mm512_unpacklo_pd(even, odd), seconds = _mm512_unpackhi_pd(even, odd);
 }
 
 template <int Size> KERNEL Flags<Size> load_flags(const u8* bools) {

@@ -67,8 +67,8 @@ template <> struct PositivePower<f64> {
   // log(2^k z) to about 68 bits. With c the multiple of 1/256 nearest to 1 / z, r = c z - 1 is exact.
   static KERNEL Pair<f64> logarithm(Exponent<f64> k, F64 z) {
     const F64 shifted = 1 / z + 0x1.8p44, r = mul_add(shifted - 0x1.8p44, z, -1), minus_half_r = r * -0.5;
-    const F64 coarse = k.times_plus(ln2_hi<f64>, lookup(power_log_hi, bits(shifted)));
-    const F64 coarse_lo = k.times_plus(ln2_lo<f64>, lookup(power_log_lo, bits(shifted)));
+    const Pair<f64> entry = lookup_pair(power_logs, bits(shifted));
+    const F64 coarse = k.times_plus(ln2_hi<f64>, entry.hi), coarse_lo = k.times_plus(ln2_lo<f64>, entry.lo);
     const F64 hi = coarse + mul_add(minus_half_r, r, r), lost = mul_add(minus_half_r, r, (coarse - hi) + r);
     return {hi, lost + mul_add(r * r * r, power_log_tail(r), coarse_lo)};
   }
@@ -81,8 +81,9 @@ template <> struct PositivePower<f64> {
       shifted = mul_add(argument, power_steps_per_unit, 0x1.8p52);
       const F64 steps = shifted - 0x1.8p52;
       const F64 r = mul_add(y, log.lo, mul_add(steps, -power_step_lo, mul_add(y, log.hi, steps * -power_step_hi)));
-      hi = lookup(power_exp_hi, bits(shifted));
-      lo = mul_add(hi, mul_add(r * r, power_exp_tail(r), r), lookup(power_exp_lo, bits(shifted)));
+      const Pair<f64> entry = lookup_pair(power_exps, bits(shifted));
+      hi = entry.hi;
+      lo = mul_add(hi, mul_add(r * r, power_exp_tail(r), r), entry.lo);
     }
   };
 };

@@ -11,7 +11,8 @@ template <class T> struct FloatPower {
 
   static KERNEL Attempt<T> apply(L x, L y) {
     Attempt<T> general = PositivePower<T>::attempt(x, y);
-    return {general.value, general.rare | (y == 2) | (y == 3) | (y == T(0.5)) | (y == -1)};
+    // One test finds the four exponents, among the few others that have two significant bits.
+    return {general.value, general.rare | ((bits(y) & (Format<T>::fraction >> 1)) == 0)};
   }
 
   static KERNEL L cold(L x, L y, Errors<T>& errors) {

@@ -2,6 +2,7 @@
 // so a Pythagorean triple is exact.
 #pragma once
 #include "../kernel.hpp"
+#include "../undivided.hpp"
 
 namespace fastmath {
 
@@ -29,7 +30,7 @@ template <class T> struct Hypot {
   static KERNEL Attempt<T> ordered(V longer, V shorter) {
     constexpr T least = is_same<T, f32> ? 0x1p-98 : 0x1p-960;
     const Pair<T> square = exact_product(longer, longer);
-    const V sum = mul_add(shorter, shorter, square.hi), root = sqrt(sum);
+    const V sum = mul_add(shorter, shorter, square.hi), root = balanced_sqrt(sum);
     const V residual = mul_add(shorter, shorter, mul_add(root, -root, square.hi)) + square.lo;
 
     // The correction is an ULP at most, so 1 / (2 root) to 5%, from the bits, is close enough.

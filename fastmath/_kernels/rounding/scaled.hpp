@@ -14,25 +14,48 @@ template <bool Away, class T> KERNEL Lanes<T> nearest_whole(Lanes<T> x) {
   return Away ? trunc(x + copysign(just_below_half, x)) : rint(x);
 }
 
-// NumPy's three steps, each rounded.
-template <class T, bool Away> struct ScaledFraction {
-  static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> scale) {
-    const Lanes<T> scaled = x * scale;
-    return select(has_that_digit(scaled), nearest_whole<Away>(scaled) / scale, x);
+// Up to here a power of ten has so few bits that no quotient by it comes near the midpoint of two floats.
+template <class T> constexpr T longest_short_scale = is_same<T, f32> ? T(1e9) : T(1e22);
+
+template <class T> KERNEL Lanes<T> over_scale(Lanes<T> x, Lanes<T> scale) { return x / scale; }
+
+// The same bits for a short scale, without the divider. In this form a zero keeps its sign.
+template <class T> KERNEL Lanes<T> over_scale(Lanes<T> x, Lanes<T> scale, Lanes<T> inverse) {
+  const Lanes<T> rough = x * inverse;
+  return mul_add(mul_add(rough, scale, -x), -inverse, rough);
+}
+
+// Gives a kernel the inverse of a short scale as a third input.
+template <class T, class WithInverse> struct ShortScales {
+  template <class Run> static KERNEL bool for_uniform(T scale, Run run) {
+    return scale <= longest_short_scale<T> && run(WithInverse(), scale, 1 / scale);
   }
 };
 
-template <class T, bool Away> struct ScaledTens {
-  static KERNEL Attempt<T> apply(Lanes<T> x, Lanes<T> scale) {
-    const Lanes<T> scaled = x / scale, y = select(has_that_digit(scaled), nearest_whole<Away>(scaled) * scale, x);
+// NumPy's three steps, each rounded.
+template <class T, bool Away, class... Inverse> struct FractionSteps {
+  static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> scale, Inverse... inverse) {
+    const Lanes<T> scaled = x * scale;
+    return select(has_that_digit(scaled), over_scale(nearest_whole<Away>(scaled), scale, inverse...), x);
+  }
+};
+
+template <class T, bool Away, class... Inverse> struct TensSteps {
+  static KERNEL Attempt<T> apply(Lanes<T> x, Lanes<T> scale, Inverse... inverse) {
+    const Lanes<T> scaled = over_scale(x, scale, inverse...);
+    const Lanes<T> y = select(has_that_digit(scaled), nearest_whole<Away>(scaled) * scale, x);
     return {y, is_infinite(y)};
   }
 
-  static KERNEL Lanes<T> cold(Lanes<T> x, Lanes<T>, Errors<T>& errors) {
+  static KERNEL Lanes<T> cold(Lanes<T> x, Lanes<T>, Inverse..., Errors<T>& errors) {
     errors.raise(overflow, is_finite(x));
     return copysign(infinity<T>(), x);
   }
 };
+
+template <class T, bool Away>
+struct ScaledFraction : FractionSteps<T, Away>, ShortScales<T, FractionSteps<T, Away, Lanes<T>>> {};
+template <class T, bool Away> struct ScaledTens : TensSteps<T, Away>, ShortScales<T, TensSteps<T, Away, Lanes<T>>> {};
 
 template <class T> struct RoundFraction : ScaledFraction<T, false> {};
 template <class T> struct RoundFractionAway : ScaledFraction<T, true> {};
