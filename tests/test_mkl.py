@@ -158,16 +158,17 @@ def test_vml_never_sees_a_rare_lane(mkl):
         (False, {"backend": "mkl"}, False, "mkl"),
     ],
 )
-def test_auto_puts_mkl_first_on_intel_alone(mkl, monkeypatch, intel, named, adds, expected):
+def test_auto_puts_a_listed_function_of_mkl_first_on_intel_alone(mkl, monkeypatch, intel, named, adds, expected):
     monkeypatch.setattr(simd, "cpu_is_intel", lambda: intel)
+    monkeypatch.setattr(selection, "MKL_FIRST_ON_INTEL", {(isa, "log2", "f64") for isa in simd.available()})
     x = np.ones(1)
     with fm.options(**{"backend": "auto", "isa": None, **named}):
         assert fm.explain(type(fm.log2)(LOG2), x, out=x, req="add" if adds else "write").backend == expected
 
 
-def test_auto_keeps_our_kernel_where_it_is_listed_as_faster(mkl, monkeypatch):
+def test_auto_keeps_our_kernel_where_mkl_is_not_listed_as_faster(mkl, monkeypatch):
     monkeypatch.setattr(simd, "cpu_is_intel", lambda: True)
-    monkeypatch.setattr(selection, "OURS_FIRST_ON_INTEL", {(simd.available()[0], "log2", "f32")})
+    monkeypatch.setattr(selection, "MKL_FIRST_ON_INTEL", {(simd.available()[0], "log2", "f64")})
     assert [selection.select(LOG2, dtype, "auto", None, True).backend for dtype in FLOATS] == ["simd", "mkl"]
 
 
@@ -224,6 +225,7 @@ def use_on_intel(site):
         import fastmath as fm
 
         fm._backends.simd.cpu_is_intel = lambda: True
+        fm._backends.selection.MKL_FIRST_ON_INTEL = {(fm._backends.simd.available()[0], "log2", "f64")}
         sys.prefix, find = sys.argv[1], importlib.metadata.Distribution.discover
         importlib.metadata.Distribution.discover = lambda name: find(name=name, path=[sys.prefix])
 
