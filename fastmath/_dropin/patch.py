@@ -92,11 +92,11 @@ def unpatch_numpy() -> None:
     Examples
     --------
     >>> patch = fm.patch_numpy()
-    >>> np.log2([1.0, 8.0])  # our loop
-    array([0., 3.])
+    >>> np.hypot(3.0, 4.0)  # our loop
+    np.float64(5.0)
     >>> fm.unpatch_numpy()
-    >>> np.log2([1.0, 8.0])  # NumPy's
-    array([0., 3.])
+    >>> np.hypot(3.0, 4.0)  # NumPy's
+    np.float64(5.0)
     """
     with _lock:
         if _patches:
