@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import subprocess
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,11 @@ kernels = runpy.run_path("tools/kernel_sources.py")
 
 KERNEL_LIBRARY = "fastmath._backends.simd.loops_"
 HEADERS = [str(path) for path in Path("fastmath").rglob("*.hpp")]
+
+# pip builds against a NumPy in a new temporary folder each time. With a copy at a fixed path, ccache can help.
+NUMPY_HEADERS = "build/numpy_headers"
+shutil.rmtree(NUMPY_HEADERS, ignore_errors=True)
+shutil.copytree(np.get_include(), NUMPY_HEADERS)
 
 
 def instruction_sets() -> list[str]:
@@ -36,7 +42,7 @@ def cython_module(source: Path) -> Extension:
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(path) for path in (source, *beside)],
-        include_dirs=["fastmath", np.get_include()],
+        include_dirs=["fastmath", NUMPY_HEADERS],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")],
         extra_compile_args=[*kernels["COMMON_FLAGS"], "-O3", "-pthread"],
         extra_link_args=["-pthread"],
