@@ -11,7 +11,9 @@ template <class T> KERNEL Lanes<T> not_a_number() {
 
 template <class T> KERNEL Lanes<Unsigned<T>> sign_bit(Lanes<T> x) { return bits(x) & Format<T>::sign; }
 template <class T> KERNEL Lanes<T> abs(Lanes<T> x) { return from_bits(bits(x) & (Format<T>::sign - 1)); }
-template <class T> KERNEL Lanes<T> copysign(Lanes<T> x, Lanes<T> sign) { return from_bits(bits(abs(x)) | sign_bit(sign)); }
+template <class T> KERNEL Lanes<T> copysign(Lanes<T> x, Lanes<T> sign) {
+  return from_bits(bits(abs(x)) | sign_bit(sign));
+}
 
 // x, negated where the sign bit of `sign` is set.
 template <class T> KERNEL Lanes<T> flip_sign(Lanes<T> x, Lanes<T> sign) { return from_bits(bits(x) ^ sign_bit(sign)); }

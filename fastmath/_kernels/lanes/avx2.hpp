@@ -96,14 +96,17 @@ template <int Size> KERNEL void store_flags(u8* bools, Flags<Size> flags) {
     const u32 spread = (_mm256_movemask_pd((__m256d)flags) * 0x204081u) & 0x01010101u;  // bit i goes to byte i
     __builtin_memcpy(bools, &spread, 4);
   } else {
-    __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128((__m256i)flags), _mm256_extracti128_si256((__m256i)flags, 1));
+    __m128i bytes =
+        _mm_packs_epi16(_mm256_castsi256_si128((__m256i)flags), _mm256_extracti128_si256((__m256i)flags, 1));
     if constexpr (Size == 2) _mm_storeu_si128((__m128i*)bools, _mm_abs_epi8(bytes));
     else _mm_storeu_si64(bools, _mm_abs_epi8(_mm_packs_epi16(bytes, bytes)));
   }
 }
 
 #define FASTMATH_HAS_FLOAT16
-KERNEL Register<f32> load_float16(const u16* halves) { return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i*)halves)); }
+KERNEL Register<f32> load_float16(const u16* halves) {
+  return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i*)halves));
+}
 KERNEL void store_float16(u16* halves, Register<f32> x) {
   _mm_storeu_si128((__m128i*)halves, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
