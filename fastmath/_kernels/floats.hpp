@@ -70,11 +70,8 @@ template <class T> struct Pair {
 // The pair at index % (Size / 2) of a table of pairs.
 template <int Size> KERNEL Pair<f64> lookup_pair(const f64 (&table)[Size], U64 index) {
 #if defined(FASTMATH_HAS_PAIR_LOADS)
-  // Reading the positions back from memory is quicker than extracting them.
-  union { U64::Register together; u64 each[U64::width]; } positions = {((index + index) & (Size - 1)).raw};
-  asm("" : "+m"(positions));
   Pair<f64> pair;
-  native::load_pairs(table, positions.each, pair.hi.raw, pair.lo.raw);
+  native::load_pairs<Size / 2>(table, index.raw, pair.hi.raw, pair.lo.raw);
   return pair;
 #else
   return {lookup(table, index + index), lookup(table, index + index + 1)};

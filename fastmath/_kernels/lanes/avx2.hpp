@@ -74,7 +74,9 @@ template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<
 }
 
 #define FASTMATH_HAS_PAIR_LOADS
-KERNEL void load_pairs(const f64* table, const u64* at, Register<f64>& firsts, Register<f64>& seconds) {
+template <int Count>
+KERNEL void load_pairs(const f64* table, Register<u64> index, Register<f64>& firsts, Register<f64>& seconds) {
+  const Register<u64> at = (index & (Count - 1)) * 2;
   const __m256d even = _mm256_loadu2_m128d(table + at[2], table + at[0]);
   const __m256d odd = _mm256_loadu2_m128d(table + at[3], table + at[1]);
   firsts = _mm256_unpacklo_pd(even, odd), seconds = _mm256_unpackhi_pd(even, odd);
