@@ -386,3 +386,14 @@ def test_a_call_completes_when_the_system_gives_no_more_threads():
         print(np.array_equal(out, exponents), len(tasks()) - before, works(), len(tasks()) - before)
     """
     assert run(code, FASTMATH_NUM_THREADS="3") == ["True", "0", "True", "2"]
+
+
+@pytest.mark.parametrize("size", [32_769, 65_537, 100_003, 262_143])
+@pytest.mark.parametrize("threads", [2, 3, 7])
+def test_a_burst_of_brief_calls_writes_every_element_once(size, threads):
+    ones, totals = np.ones(size), np.arange(size, dtype=float)
+    with fm.options(threads=threads):
+        assert fm.explain(fm.add, totals, ones, out=totals).threads > 1
+        for _ in range(50):
+            fm.add(totals, ones, out=totals)
+    assert np.array_equal(totals, np.arange(size) + 50)

@@ -27,8 +27,10 @@ CHUNK = 1 << 15
 SETTLED = 200
 #: The points of a chunk, its ends among them, that stand for a smooth curve of error.
 CURVE_POINTS = np.linspace(0, CHUNK - 1, 129).astype(int)
-#: The screen's own error stays far below this many ULP.
+#: The screen's own error should stay far below this many ULP.
 CLOSE_CALL = 0.01
+#: Where it does not, because the formula magnifies it, MPFR alone also judges one sample in this many.
+UNSCREENED_STEP = 20
 
 
 def every_float32(step: int) -> Iterator[list[np.ndarray]]:
@@ -60,6 +62,13 @@ def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray
     return ulp_errors(result, reference, row.absolute_below)
 
 
+def worst_unscreened(row: Operation, dtype: str, samples: int) -> tuple[float, tuple[float, ...]]:
+    inputs = aimed_inputs(row, dtype, samples)
+    points = zip(*(x.tolist() for x in inputs), strict=True)
+    results = UFUNCS[row.name](*inputs, *row.defaults)
+    return max((exact_error(row, point, result), point) for point, result in zip(points, results, strict=True))
+
+
 def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[float, tuple[float, ...]]:
     function = UFUNCS[row.name]
     swept = dtype == "float32" and row.input_count == 1
@@ -79,7 +88,10 @@ def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[fl
             most = max(most, min(errors[at], 4))
             candidates.append((errors[at], tuple(float(x[at]) for x in inputs), result[at]))
     finalists = sorted(candidates, key=lambda candidate: -candidate[0])[:SETTLED]
-    return max((exact_error(row, point, result), point) for _, point, result in finalists)
+    settled = [(exact_error(row, point, result), point) for _, point, result in finalists]
+    if not swept and any(abs(a[0] - b[0]) > CLOSE_CALL for a, b in zip(finalists, settled, strict=True)):
+        settled.append(worst_unscreened(row, dtype, arguments.samples // UNSCREENED_STEP))
+    return max(settled)
 
 
 def measure(job: tuple[str, str, argparse.Namespace]) -> tuple[float, str]:

@@ -13,7 +13,8 @@ namespace {
 
 constexpr ptrdiff_t slot_bytes = 8192;            // a few of these fit the smallest L1 cache
 constexpr ptrdiff_t unstaged_tile = 1 << 16;      // elements, when nothing passes through scratch memory
-constexpr ptrdiff_t work_per_thread = 1 << 19;    // elements times cost
+constexpr ptrdiff_t work_per_thread = 1 << 17;    // elements times cost
+constexpr ptrdiff_t work_worth_waking = 1 << 21;  // less takes hardly longer than waking a thread does
 constexpr ptrdiff_t largest_share = 1 << 21;      // elements that a thread claims at once
 constexpr ptrdiff_t streaming_bytes = 24 << 20;   // an output this large would only empty the caches
 
@@ -43,12 +44,13 @@ struct Job {
   std::atomic<ptrdiff_t> next_share{0};
   std::atomic<int> errors{0};
 
-  Job(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count)
+  Job(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count, ptrdiff_t parts)
       : program(program), operands(operands), controls(controls),
         mask_operand(program.input_count + int(program.outputs.size())),
         tiling(operands, mask_operand + operands.masked, program.reduces() ? -1 : program.input_count) {
     const bool may_skip_scratch = program.steps.size() == 1 && !operands.masked && !program.reduces();
-    if (!may_skip_scratch || !cut_in_place(unstaged_tile)) {
+    const ptrdiff_t part = ((count - 1) / parts | 255) + 1;
+    if (!may_skip_scratch || !cut_in_place(std::min(unstaged_tile, part))) {
       int widest = 4;
       for (const Value& value : program.values) widest = std::max(widest, value.size);
       cut_in_place(slot_bytes / widest);
@@ -245,7 +247,7 @@ void work(void* job, bool is_caller) {
 // Short contiguous calls of one step are common enough to skip the tiling.
 bool run_as_one_tile(const Program& program, const Operands& operands, ptrdiff_t count, int& errors) {
   if (operands.dimensions != 1 || operands.masked || program.steps.size() != 1 || program.reduces()) return false;
-  if (count * program.cost >= 2 * work_per_thread || program.outputs.size() != 1) return false;
+  if (!is_brief(program, count) || program.outputs.size() != 1) return false;
   const auto lies = [&](int operand, ptrdiff_t stride) {
     return (operands.strides[operand] == stride || count == 1) &&
            !(reinterpret_cast<std::uintptr_t>(operands.data[operand]) & (program.values[operand].alignment - 1));
@@ -264,19 +266,23 @@ bool run_as_one_tile(const Program& program, const Operands& operands, ptrdiff_t
   return true;
 }
 
-int run_in_tiles(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count) {
-  Job job(program, operands, controls, count);
-  const int threads = job.outputs_repeat() ? 1 : threads_for(program, count, controls.threads);
-  const ptrdiff_t shares = program.reduces() ? operands.state_count
-                           : threads == 1    ? 1
-                                             : std::max<ptrdiff_t>(8 * threads, count / largest_share);
-  job.share_count = std::min(shares, job.tiling.box_count);
-  run_in_parallel(int(std::min<ptrdiff_t>(threads, job.share_count)), work, &job);
+int run_in_tiles(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count,
+                 int threads) {
+  // With one share each, the threads of a brief call find in their caches what they wrote in the last.
+  const bool brief = is_brief(program, count);
+  const ptrdiff_t parts = threads == 1 || brief ? threads : std::max<ptrdiff_t>(8 * threads, count / largest_share);
+  Job job(program, operands, controls, count, parts);
+  job.share_count = std::min(program.reduces() ? operands.state_count : parts, job.tiling.box_count);
+  run_in_parallel(job.outputs_repeat() ? 1 : int(std::min<ptrdiff_t>(threads, job.share_count)), work, &job, brief);
   // Any thread that got its scratch memory has worked until no share was left.
   return job.next_share == 0 ? out_of_memory : job.errors.load();
 }
 
 }  // namespace
+
+bool is_brief(const Program& program, ptrdiff_t count) noexcept {
+  return double(count) * program.cost < work_worth_waking;
+}
 
 int threads_for(const Program& program, ptrdiff_t count, int limit) noexcept {
   const double worthwhile = double(count) * program.cost / work_per_thread;
@@ -287,8 +293,10 @@ int execute(const Program& program, const Operands& operands, const Controls& co
   ptrdiff_t count = 1;
   for (int axis = 0; axis < operands.dimensions; axis++) count *= operands.shape[axis];
   int errors = 0;
-  if (count == 0 || run_as_one_tile(program, operands, count, errors)) return noted(errors, controls, 0);
-  return run_in_tiles(program, operands, controls, count);
+  if (count == 0) return 0;
+  const int threads = threads_for(program, count, controls.threads);
+  if (threads == 1 && run_as_one_tile(program, operands, count, errors)) return noted(errors, controls, 0);
+  return run_in_tiles(program, operands, controls, count, threads);
 }
 
 }  // namespace fastmath

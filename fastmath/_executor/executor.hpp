@@ -78,4 +78,7 @@ inline int execute(const Program& program, char* const* data, const std::ptrdiff
 // How many threads `count` elements are worth.
 int threads_for(const Program&, std::ptrdiff_t count, int limit) noexcept;
 
+// Whether this many elements take less time than would repay waking a thread.
+bool is_brief(const Program& program, std::ptrdiff_t count) noexcept;
+
 }  // namespace fastmath

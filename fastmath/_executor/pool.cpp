@@ -17,8 +17,10 @@ namespace fastmath {
 namespace {
 
 // Waking a thread takes tens of microseconds, so a wait begins by spinning for about that long.
+constexpr std::chrono::microseconds spin_time(100);
+
 template <class Ready> bool spin_until(Ready ready) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  const auto deadline = std::chrono::steady_clock::now() + spin_time;
   do {
     for (int i = 0; i < 16; i++) {
       if (ready()) return true;
@@ -36,6 +38,10 @@ class Pool {
  public:
   bool try_reserve() { return !reserved_.exchange(true); }
   void release() { reserved_ = false; }
+
+  // The workers are still spinning, or would have been had the last call used them.
+  bool is_in_a_burst() const { return std::chrono::steady_clock::now() - last_end_ < spin_time; }
+  void note_end() { last_end_ = std::chrono::steady_clock::now(); }
 
   void run(int helpers, void (*work)(void*, bool), void* argument) {
     grow(helpers);
@@ -75,6 +81,7 @@ class Pool {
   void (*work_)(void*, bool) = nullptr;
   void* argument_ = nullptr;
   std::fenv_t environment_;
+  std::chrono::steady_clock::time_point last_end_;
   std::mutex mutex_;
   std::condition_variable has_seats_, has_finished_;
   std::vector<std::thread> workers_;
@@ -145,10 +152,12 @@ int usable_cpus() {
 
 }  // namespace
 
-void run_in_parallel(int threads, void (*work)(void*, bool), void* argument) noexcept {
+void run_in_parallel(int threads, void (*work)(void*, bool), void* argument, bool is_brief) noexcept {
   Pool& current = *pool;
   if (threads <= 1 || !current.try_reserve()) return work(argument, true);
-  current.run(std::min(threads, max_threads) - 1, work, argument);
+  if (is_brief && !current.is_in_a_burst()) work(argument, true);
+  else current.run(std::min(threads, max_threads) - 1, work, argument);
+  current.note_end();
   current.release();
 }
 

@@ -171,8 +171,9 @@ int reduce(const Program& program, const Fold& fold, double divisor, const Opera
            const Controls& controls) noexcept {
   Reduction job(program, fold, divisor, operands, controls);
   if (job.part_count > 1 && !job.partial_states) return out_of_memory;
-  const int threads = threads_for(program, job.tiling.box_count * job.tiling.box_size, controls.threads);
-  run_in_parallel(int(std::min<ptrdiff_t>(threads, job.share_count())), work, &job);
+  const ptrdiff_t count = job.tiling.box_count * job.tiling.box_size;
+  const int threads = threads_for(program, count, controls.threads);
+  run_in_parallel(int(std::min<ptrdiff_t>(threads, job.share_count())), work, &job, is_brief(program, count));
   if (job.next_share == 0) return out_of_memory;
   if (job.part_count > 1 && !(job.errors & (was_interrupted | out_of_memory))) {
     Reducer last(job, false);
