@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import importlib.util
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any
 
+from .._import_hook import when_imported
 from . import fastmath_core
 
 
@@ -36,34 +33,5 @@ def _register(threadpoolctl: Any) -> None:
     threadpoolctl.register(FastmathController)
 
 
-class _RegisterOnImport:
-    """A finder that leaves the finding to the others, and registers us once the module has run."""
-
-    searching = False
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != "threadpoolctl" or self.searching:
-            return None
-        self.searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self.searching = False
-        if spec is None or spec.loader is None:
-            return None
-        loader, execute = spec.loader, spec.loader.exec_module
-
-        def execute_and_register(module: ModuleType) -> None:
-            execute(module)
-            if module.__name__ == name:  # a loader may serve other modules too
-                _register(module)
-
-        loader.exec_module = execute_and_register  # type: ignore[method-assign]
-        return spec
-
-
 def install() -> None:
-    if "threadpoolctl" in sys.modules:
-        _register(sys.modules["threadpoolctl"])
-    else:
-        sys.meta_path.insert(0, _RegisterOnImport())
+    when_imported("threadpoolctl", _register)
