@@ -372,7 +372,10 @@ def test_numpys_own_tests_of_ufuncs(tmp_path):
     files = ["test_umath.py", "test_umath_accuracy.py", "test_umath_complex.py", "test_ufunc.py", "test_half.py"]
     command = [sys.executable, "-m", "fastmath", "run", "-m", "pytest", "-q", "-rfE", "--tb=no", "-m", "not slow"]
     command += ["-p", "no:cacheprovider", "--rootdir", folder, *(os.path.join(folder, name) for name in files)]
-    environment = os.environ | {"PYTHONPATH": os.path.dirname(fm.__path__[0])}
+    # A virtual environment inside the checkout would otherwise put NumPy's tests under our own settings.
+    (settings := tmp_path / "pytest.ini").write_text("[pytest]\n")
+    command += ["-c", str(settings)]
+    environment = os.environ | {"PYTHONPATH": os.path.dirname(fm.__path__[0]), "PYTEST_ADDOPTS": ""}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     lines = done.stdout.splitlines()
     assert " passed" in lines[-1], done.stdout + done.stderr

@@ -8,7 +8,8 @@ constexpr int max_threads = 1024;
 // Calls work(argument, true) on this thread and work(argument, false) on up to threads - 1 others,
 // and returns when all that began have ended. While the pool serves another caller, no other joins.
 // Brief work is not worth waking threads for, unless it follows closely on other work.
-void run_in_parallel(int threads, void (*work)(void* argument, bool is_caller), void* argument, bool is_brief = false) noexcept;
+void run_in_parallel(int threads, void (*work)(void* argument, bool is_caller), void* argument,
+                     bool is_brief = false) noexcept;
 
 // Ends the pool's threads, unless it is serving a caller. The next call that needs them starts new ones.
 // Never call this from a pthread_atfork handler: a thread that has used MKL needs a lock to end, and the
