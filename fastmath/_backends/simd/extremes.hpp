@@ -44,6 +44,7 @@ template <class T, bool Magnitudes, bool FiniteOnly> int find_range(const Tile& 
   Extremes<Value> even, odd;
 #pragma GCC unroll 2
   for (; left >= 2 * width; left -= 2 * width, values += 2 * width) {
+    prefetch<2 * width * sizeof(T)>(values, prefetch_distance);
     add(even, Memory<Lanes<T>>::load(values));
     add(odd, Memory<Lanes<T>>::load(values + width));
   }

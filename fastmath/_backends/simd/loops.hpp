@@ -32,8 +32,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
 #endif
   static constexpr std::ptrdiff_t block = unroll * width;
 
-  // In elements and in bytes. The hardware's own prefetching stops at the edge of each page.
-  static constexpr std::ptrdiff_t longest_in_cache = 16384, prefetch_distance = 2048;
+  static constexpr std::ptrdiff_t longest_in_cache = 16384;
 
   static int run(const Tile& tile) {
     if constexpr (has_uniform_form<Kernel>) {

@@ -34,6 +34,7 @@ KERNEL bool guess_slots(const Binning<Real> binning, const Real* values, i32* sl
   const I32 shift = binning.fraction_bits;
   I32 least_fraction = fraction_mask(binning);
   for (std::ptrdiff_t first = 0; first < batch; first += group) {
+    prefetch<group * sizeof(Real)>(values + first, prefetch_distance);
 #pragma GCC unroll 4
     for (std::ptrdiff_t i = first; i < first + group; i += F32::width) {
       const I32 at = position<Logarithmic>(binning, load_coordinates(binning, values + i, kept));
