@@ -55,3 +55,12 @@ def test_any_views_of_any_memory_give_numpys_result(data, shape, shares_memory, 
     assert_same_bits(new, expected)
     assert_same_bits(memory, expected_memory)
     assert strides == expected_strides
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_column_is_repeated_along_rows_of_any_length(dtype):
+    for rows in (1, 2, 5, 1031):
+        for width in (*range(2, 36), 64, 65, 511):
+            table = np.arange(rows * width, dtype=dtype).reshape(rows, width)
+            column = np.arange(2 * rows, dtype=dtype)[::-2, None]
+            assert np.array_equal(fm.subtract(table, column), table - column)

@@ -82,7 +82,8 @@ class Entrant:
 
     def seconds(self, budget: float) -> float:
         if self.work.result == "kept":
-            return _seconds_keeping_results(self.call)
+            # The first time, a virtual machine may have to get the pages from its host.
+            return min(_seconds_keeping_results(self.call) for _ in range(2))
         if self.last_seconds is None or self.last_seconds > budget:
             # So long a call needs no warming up.
             self.last_seconds = timeit.timeit(self.call, number=1)

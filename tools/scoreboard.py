@@ -44,6 +44,11 @@ def _chosen(pattern: re.Pattern[str], quick: bool) -> list[Workload]:
     ]
 
 
+def _is_large(work: Workload) -> bool:
+    point = _POINTS.get(work.label)
+    return point.size > _TELLING_SIZE if point else work.all_cores or work.is_first_call
+
+
 def _far_behind(work: Workload, results: dict[str, Result]) -> list[str]:
     """The peers that a smaller size has put out of the running. NumPy always runs."""
     if not (point := _POINTS.get(work.label)):
@@ -63,7 +68,9 @@ def _race_all(works: list[Workload], peers: list[str], results: dict[str, Result
                     progress.set_postfix_str(work.label)
                     dropped = _far_behind(work, results)
                     running = {name: runner for name, runner in runners.items() if name not in dropped}
-                    result = race.race(work, running, rounds=3, budget=0.015 if all_cores else 0.006)
+                    # Many short turns, so that a noisy moment cannot fall on one library alone.
+                    rounds = 3 if _is_large(work) else 10
+                    result = race.race(work, running, rounds, budget=0.008 if all_cores else 0.004)
                     if result.size >= IN_CACHE and result.moved not in copies:
                         copies[result.moved] = runners["numpy"].ask("copy_seconds", result.moved)
                     result.dropped, result.copy_seconds = dropped, copies.get(result.moved)

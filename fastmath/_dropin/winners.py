@@ -26,11 +26,13 @@ _EXACT = {
 }
 
 
-#: NumPy's loops for AVX-512 are faster than ours on these dtypes. `tools/race_patch.py` shows each ratio.
+#: NumPy's loops for AVX-512 are at least as fast as ours on these dtypes. `tools/race_patch.py` shows each ratio.
 _LOSERS_ON_AVX512 = {
-    **dict.fromkeys(("log", "log2", "exp2", "expm1", "sinh", "cos", "arcsin", "arccos"), "e"),
-    **dict.fromkeys(("cosh", "tan"), "ef"),
-    **dict.fromkeys(("power", "tanh"), "f"),
+    **dict.fromkeys(("log", "log2", "log10", "exp2", "expm1", "sinh", "cosh"), "e"),
+    **dict.fromkeys(("sin", "cos", "arcsin", "arccos", "arctan"), "e"),
+    **dict.fromkeys(("tan", "tanh"), "ef"),
+    "arctanh": "ed",
+    "power": "f",
 }
 
 

@@ -69,9 +69,31 @@ template <class Size> void copy_rows(Plane to, Plane from, ptrdiff_t rows, ptrdi
   for (ptrdiff_t row = 0; row < rows && columns; row++) copy_row(to.from(row, 0), from.from(row, 0), columns, size);
 }
 
+// Fills each row of a packed tile with one element, in stores of 16 bytes that may run on into the next rows.
+// Returns how many rows it filled, since the last ones have no room for that.
+template <class T> ptrdiff_t repeat_along_rows(char* to, Plane from, ptrdiff_t rows, ptrdiff_t columns) {
+  typedef T Repeats __attribute__((vector_size(16)));
+  const ptrdiff_t row_bytes = columns * sizeof(T), safe_rows = std::max<ptrdiff_t>(0, rows - 1 - 16 / row_bytes);
+  const auto with_stores = [&](auto stores) {
+    for (ptrdiff_t row = 0; row < safe_rows; row++, to += row_bytes) {
+      T element;
+      std::memcpy(&element, from.data + row * from.row_stride, sizeof element);
+      const Repeats repeats = Repeats{} + element;
+      for (ptrdiff_t i = 0; i < stores; i++) std::memcpy(to + 16 * i, &repeats, 16);
+    }
+  };
+  with_constant(int((row_bytes + 15) / 16), with_stores);
+  return safe_rows;
+}
+
 template <class Size> void copy_plane(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, Size size) {
   if constexpr (std::is_same_v<Size, std::integral_constant<int, 4>> ||
                 std::is_same_v<Size, std::integral_constant<int, 8>>) {
+    if (to.column_stride == size && to.row_stride == columns * size && from.column_stride == 0) {
+      using Word = std::conditional_t<Size::value == 4, std::uint32_t, std::uint64_t>;
+      const ptrdiff_t done = repeat_along_rows<Word>(to.data, from, rows, columns);
+      return copy_rows(to.from(done, 0), from.from(done, 0), rows - done, columns, size);
+    }
     if (to.column_stride == size && from.row_stride == size && from.column_stride != 0) {
       constexpr ptrdiff_t side = 16 / Size::value;
       const ptrdiff_t whole_rows = rows - rows % side, whole_columns = columns - columns % side;

@@ -12,6 +12,10 @@ from .rows import UFUNCS
 
 _ABSENT: Any = np._NoValue
 _where, _clip = UFUNCS["where"], UFUNCS["clip"]
+#: NumPy's module has a `__getattr__`, which keeps Python from caching a look-up in it.
+_ndarray = np.ndarray
+#: The bounds that need no preparing. A Python integer may be too large for the array's dtype.
+_BOUNDS = frozenset((float, np.ndarray, np.float32, np.float64))
 
 
 def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any) -> Any:
@@ -28,11 +32,11 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any
     if y is _ABSENT:
         return np.where(condition, **keywords) if x is _ABSENT else np.where(condition, x, **keywords)
     try:
-        result = _where(condition, x, y, **keywords)
+        result = _where(condition, x, y, **keywords) if keywords else _where(condition, x, y)
     except OverflowError:
         # Whether a Python integer that does not fit wraps or raises depends on NumPy's version.
         return np.where(condition, x, y, **keywords)
-    return np.asarray(result) if isinstance(result, np.generic) else result
+    return np.asarray(result) if type(result) is not _ndarray and isinstance(result, np.generic) else result
 
 
 def clip(
@@ -54,6 +58,9 @@ def clip(
     >>> fm.clip([-1.0, 0.5, 3.0], min=0)
     array([0. , 0.5, 3. ])
     """
+    is_plain = type(a) is _ndarray and type(a_min) in _BOUNDS and type(a_max) in _BOUNDS and min is max is _ABSENT
+    if is_plain and not keywords and (out is None or type(out) is _ndarray):
+        return _clip(a, a_min, a_max, out)
     if a_min is _ABSENT and a_max is _ABSENT:
         a_min, a_max = (None if bound is _ABSENT else bound for bound in (min, max))
     elif a_min is _ABSENT or a_max is _ABSENT:

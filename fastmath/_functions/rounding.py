@@ -17,6 +17,7 @@ from .rows import UFUNCS
 
 #: Beyond this many decimals either way, every float32 and float64 is unchanged or becomes zero.
 _FURTHEST = 400
+_ndarray, _EVEN, _WRITE = np.ndarray, "even", "write"
 _ABSENT: Any = np._NoValue
 _LONG_DOUBLE = np.dtype(np.longdouble)
 
@@ -48,6 +49,15 @@ def kernel_for(dtype: DType, decimals: int, away: bool, exact: bool) -> tuple[Uf
     if exact or scale > float(info.max):
         return UFUNCS["round_far"], (float(places if decimals > 0 else -places), float(away))
     return UFUNCS[f"{name}_away" if away else name], (scale,)
+
+
+@functools.lru_cache(maxsize=256)
+def _plain_kernel(dtype: DType, decimals: int) -> tuple[Ufunc, float] | None:
+    """A function and its scale, if that is all that it takes."""
+    if dtype not in (np.float32, np.float64):
+        return None
+    function, parameters = kernel_for(dtype, decimals, False, False)
+    return (function, parameters[0]) if len(parameters) == 1 else None
 
 
 def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
@@ -116,6 +126,11 @@ def round(
     >>> fm.round([0.015, 0.025, 0.155], 2, exact=True)
     array([0.01, 0.03, 0.15])
     """
+    # The commonest call skips the checks, which take longer than a thousand elements do.
+    is_plain = type(x) is _ndarray and type(decimals) is int and a is _ABSENT and exact is False
+    is_plain = is_plain and ties is _EVEN and req is _WRITE and (out is None or type(out) is _ndarray)
+    if is_plain and (known := _plain_kernel(x.dtype, decimals)):
+        return known[0](x, known[1], out)
     if (x is _ABSENT) == (a is _ABSENT):
         raise TypeError("round takes exactly one array: as its first argument, as `x` or as `a`")
     x = a if x is _ABSENT else x

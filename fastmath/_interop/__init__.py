@@ -54,6 +54,8 @@ def dispatch(function: Callable[..., Any], arguments: tuple[Any, ...], keywords:
 
     The function is element-wise or fused, and `arguments` are just its inputs.
     """
+    if len(arguments) == 1 and not keywords and (module := library_of(arguments[0])):
+        return _server(module)(Call(function, arguments, (), keywords))
     call = Call.of(function, arguments, keywords)
     libraries = set()
     for x in (*call.inputs, *call.outs, call.where):
