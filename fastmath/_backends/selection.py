@@ -10,8 +10,8 @@ from . import Loop, simd
 
 BACKENDS = ("auto", "simd", "mkl", "generic")
 
-#: Where the MKL backend was measured faster than our kernel on an Intel CPU, as (instruction set, function, element
-#: type). On Ice Lake that is nowhere. On AMD, MKL takes a slow path and ours always comes first.
+#: Where the MKL backend was measured clearly faster than our kernel on an Intel CPU, as (instruction set, function,
+#: element type). On Ice Lake that is nowhere. On AMD, MKL takes a slow path and ours always comes first.
 MKL_FIRST_ON_INTEL: frozenset[tuple[str, str, str]] = frozenset()
 
 
@@ -77,7 +77,7 @@ def _why_not_mkl(
     if not simd.cpu_is_intel():
         return "our kernels come first on CPUs other than Intel's"
     if (isa, operation.name, element) not in MKL_FIRST_ON_INTEL:
-        return "our kernel is faster than MKL's on Intel CPUs"
+        return "MKL was not measured faster than our kernel"
     return mkl_obstacle()
 
 
