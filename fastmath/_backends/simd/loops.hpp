@@ -87,6 +87,11 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     return y;
   }
 
+  template <int V> static KERNEL Result vector_of_block(std::ptrdiff_t i, const Source<Arguments>&... in) {
+    if constexpr (V + undivided_share<Kernel> >= 4) return Kernel::undivided(in.load(i, V)...);
+    else return Kernel::apply(in.load(i, V)...);
+  }
+
   // Whole blocks from `i` on, until one has a rare lane. Returns where it stopped.
   template <std::size_t... V>
   static KERNEL std::ptrdiff_t fast_blocks(const Tile tile, std::ptrdiff_t i, std::index_sequence<V...>,
@@ -101,11 +106,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
           if (!tile.stream) prefetch<block * sizeof(Element)>(out + i, prefetch_distance);
         }
       }
-      const auto apply = [&](auto v) __attribute__((always_inline)) {
-        if constexpr (v + undivided_share<Kernel> >= 4) return Kernel::undivided(in.load(i, v)...);
-        else return Kernel::apply(in.load(i, v)...);
-      };
-      const Result results[] = {apply(std::integral_constant<int, V>())...};
+      const Result results[] = {vector_of_block<V>(i, in...)...};
       if constexpr (is_attempt<Result>) {
         if (__builtin_expect(any((results[V].rare | ...)), 0)) break;
       }
