@@ -39,7 +39,7 @@ struct Job {
   const int mask_operand;
   Tiling tiling;
   Access access[max_operands];
-  bool stream = false, prefetches = false;
+  bool stream = false;
   ptrdiff_t share_count = 1;
   std::atomic<ptrdiff_t> next_share{0};
   std::atomic<int> errors{0};
@@ -55,7 +55,6 @@ struct Job {
       for (const Value& value : program.values) widest = std::max(widest, value.size);
       cut_in_place(slot_bytes / widest);
     }
-    prefetches = program.steps.size() > 1;
     stream = !program.reduces() && count * program.values.back().size >= streaming_bytes && !writes_over_input();
   }
 
@@ -231,7 +230,7 @@ class Worker {
       tile.count = once ? 1 : count;
       tile.stream = writes_directly && job_.stream;
       tile.context = step.context;
-      tile.upcoming = job_.prefetches && step.prefetched >= 0 ? next_tile_of(step.prefetched) : nullptr;
+      tile.upcoming = step.prefetched >= 0 ? next_tile_of(step.prefetched) : nullptr;
       errors_ |= noted(step.loop(&tile), job_.controls, result - program_.input_count);
       places_[result].data = tile.output;
       places_[result++].uniform = once;

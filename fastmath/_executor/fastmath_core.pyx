@@ -93,9 +93,9 @@ cdef class Program:
         for size, alignment, slot in values:
             self.steps.values.push_back(Value(size, alignment, slot))
             self.steps.slot_count = max(self.steps.slot_count, slot + 1)
-        # Memory is best waited for during the slowest steps.
+        # Memory is best waited for during the slowest steps. A lone step prefetches by itself.
         slowest = sorted([(-loop.cost, index) for index, (loop, _) in enumerate(steps) if loop.takes_uniform])
-        prefetched = {index: value for (_, index), value in zip(slowest, range(input_count))}
+        prefetched = {index: value for (_, index), value in zip(slowest, range(input_count))} if len(steps) > 1 else {}
         for index, (loop, inputs) in enumerate(steps):
             step.prefetched = prefetched.get(index, -1)
             if len(inputs) > max_loop_inputs:
