@@ -16,7 +16,6 @@ from benchmarks.expressions import EXPRESSIONS
 from benchmarks.workloads import Workload
 
 import fastmath as fm
-from fastmath._fusion import fuse
 from fastmath._table import OPERATIONS
 
 Call = Callable[[], Any]
@@ -61,7 +60,7 @@ def _compiled(work: Workload, build: Callable[[], Any], inputs: list[Any]) -> Ca
 def fastmath(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     fm.set_options(**{"default_float": "float64", **dict(work.options)})
     if expression := EXPRESSIONS.get(work.function):
-        return _compiled(work, lambda: fuse(expression.function(fm, float)), inputs)
+        return _compiled(work, lambda: fm.fuse(expression.function(fm, float)), inputs)
     return _bind(getattr(fm, work.function), inputs, out, **dict(work.keywords))
 
 

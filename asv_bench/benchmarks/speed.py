@@ -13,7 +13,6 @@ from functools import partial
 import numpy as np
 
 import fastmath as fm
-from fastmath._fusion import fuse
 
 from .expressions import EXPRESSIONS
 from .workloads import WORKLOADS, Workload
@@ -23,7 +22,7 @@ def _bound(work: Workload) -> partial[np.ndarray]:
     if work.function not in EXPRESSIONS:
         return partial(getattr(fm, work.function), *work.inputs())
     body = EXPRESSIONS[work.function].function(fm, float)
-    return partial((lambda *inputs: fuse(body)(*inputs)) if work.is_first_call else fuse(body), *work.inputs())
+    return partial((lambda *inputs: fm.fuse(body)(*inputs)) if work.is_first_call else fm.fuse(body), *work.inputs())
 
 
 class _Benchmark:
