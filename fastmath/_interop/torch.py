@@ -17,15 +17,15 @@ from .._dtypes import is_bfloat16, is_device_array
 from .calls import Call, ForeignOperand, as_tuple, map_results
 
 
-def _required(module: str, purpose: str, extra: str) -> Any:
+def _required(module: str, purpose: str, package: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f"{purpose} need {module}: pip install 'fastmath[{extra}]'") from error
+        raise ImportError(f"{purpose} need {module}: pip install {package}") from error
 
 
 def _cupy() -> Any:
-    return _required("cupy", "tensors on a GPU", f"cuda{str(torch.version.cuda).partition('.')[0]}")
+    return _required("cupy", "tensors on a GPU", f"cupy-cuda{str(torch.version.cuda).partition('.')[0]}x")
 
 
 def _to_array(x: Any) -> Any:
@@ -35,7 +35,7 @@ def _to_array(x: Any) -> Any:
         raise TypeError(f"fastmath takes dense tensors on the CPU or on CUDA, not a {x.layout} one on {x.device}")
     x = x.detach().resolve_conj().resolve_neg()
     if x.dtype == torch.bfloat16:  # which NumPy's DLPack lacks
-        return _to_array(x.view(torch.int16)).view(_required("ml_dtypes", "bfloat16 tensors", "bfloat16").bfloat16)
+        return _to_array(x.view(torch.int16)).view(_required("ml_dtypes", "bfloat16 tensors", "ml_dtypes").bfloat16)
     if x.is_cuda:
         return _cupy().from_dlpack(x)
     array = np.from_dlpack(x)
