@@ -14,6 +14,9 @@ UINT8 = np.dtype(np.uint8)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 
+#: The default of an argument that was not given. Where NumPy has its own, a caller may pass that on to us.
+ABSENT: Any = getattr(np, "_NoValue", object())
+
 
 def is_bfloat16(dtype: DType) -> bool:
     # Nobody holds such a dtype without having imported ml_dtypes, so it is never imported here.

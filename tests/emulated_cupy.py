@@ -1,11 +1,13 @@
 """A stand-in for CuPy that runs an ElementwiseKernel's source on the host, to test the launch code with no GPU.
 
-It has only what fastmath uses, and refuses what CuPy refuses. It proves nothing about a real GPU.
+It has only what fastmath uses, and refuses what CuPy refuses: `test_cupy_stand_in.py` holds it to CuPy's own host
+code. It proves nothing about a real GPU.
 """
 
 import contextlib
 import ctypes
 import functools
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,6 +17,7 @@ import numpy as np
 
 from fastmath._backends.cuda.headers import KERNELS
 
+__version__ = "14.2.0"
 #: The name and device of each kernel that has run.
 launches = []
 _current_device = [0]
@@ -43,10 +46,18 @@ def _forward(function, device, *arguments, **keywords):
     return ndarray(np.asarray(result), device) if isinstance(result, (np.ndarray, np.generic)) else result
 
 
+def _derived(x, function, *arguments, **keywords):
+    """A view belongs to the allocation of the array that it was taken from."""
+    result = _forward(function, x.data.device_id, *arguments, **keywords)
+    if isinstance(result, ndarray) and np.may_share_memory(result._host, x._host):
+        result.data.mem = x.data.mem
+    return result
+
+
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, host, device):
         self._host = host
-        self.data = SimpleNamespace(ptr=host.ctypes.data, device_id=device)
+        self.data = SimpleNamespace(ptr=host.ctypes.data, device_id=device, mem=host.ctypes.data)
 
     def __getattr__(self, name):
         if name in ("shape", "strides", "dtype", "ndim", "size", "itemsize", "nbytes"):
@@ -56,13 +67,13 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
                 c_contiguous=self._host.flags.c_contiguous, f_contiguous=self._host.flags.f_contiguous
             )
         if name in ("T", "real", "imag"):
-            return ndarray(getattr(self._host, name), self.data.device_id)
+            return _derived(self, getattr, self._host, name)
         if name in ("transpose", "reshape", "ravel", "copy", "view", "astype", "min", "max", "any", "sum", "fill"):
-            return functools.partial(_forward, getattr(self._host, name), self.data.device_id)
+            return functools.partial(_derived, self, getattr(self._host, name))
         raise AttributeError(name)
 
     def __getitem__(self, index):
-        return _forward(self._host.__getitem__, self.data.device_id, index)
+        return _derived(self, self._host.__getitem__, (*np.index_exp[index], *[...] * (... not in np.index_exp[index])))
 
     def __bool__(self):
         return bool(self._host)
@@ -74,6 +85,10 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         raise TypeError("Implicit conversion to a NumPy array is not allowed.")
 
     def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
+        if refused := keywords.keys() - {"out", "dtype", "casting", "axis", "keepdims"}:
+            raise TypeError(f"Wrong arguments {refused}")
+        if any(isinstance(x, np.ndarray) and x.ndim for x in inputs):
+            raise TypeError(f"Unsupported type {np.ndarray}")
         return _forward(getattr(ufunc, method), self.data.device_id, *inputs, **keywords)
 
     def __array_function__(self, function, types, arguments, keywords):
@@ -102,11 +117,16 @@ def zeros(shape, dtype):
 
 
 def broadcast_to(x, shape):
-    return ndarray(np.broadcast_to(x._host, shape), x.data.device_id)
+    return _derived(x, np.broadcast_to, x, shape)
+
+
+def from_dlpack(x):
+    """The same memory, as an allocation of its own. CuPy knows an allocation by where it starts."""
+    return ndarray(x._host, x.data.device_id)
 
 
 def may_share_memory(a, b):
-    return np.may_share_memory(a._host, b._host)
+    return a.data.mem == b.data.mem and np.may_share_memory(a._host, b._host)
 
 
 _PROGRAM = """
@@ -150,6 +170,9 @@ def _offsets(x, shape):
 
 class ElementwiseKernel:
     def __init__(self, in_params, out_params, operation, name, preamble, options, no_return):
+        if not re.fullmatch(r"[a-zA-Z_]\w*", name) or re.search(r" i(,|$)", f"{in_params},{out_params}"):
+            raise ValueError("Invalid name")
+        self._operation = operation
         self.name, self._input_count = name, len(in_params.split(","))
         words = [parameter.split() for parameter in f"{in_params},{out_params}".split(",")]
         self._parameters = [(each[0] == "raw", np.dtype(each[-2]), each[-1]) for each in words]
@@ -162,9 +185,13 @@ class ElementwiseKernel:
 
     def __call__(self, *arguments, size=None):
         hosts, shapes = [], []
-        for x, (raw, dtype, _) in zip(arguments, self._parameters, strict=True):
-            assert isinstance(x, (ndarray, np.generic)), f"Unsupported type {type(x)}"
-            assert x.dtype == dtype, "Type is mismatched"
+        for k, (x, (raw, dtype, variable)) in enumerate(zip(arguments, self._parameters, strict=True)):
+            is_input = k < self._input_count
+            if not isinstance(x, (ndarray, np.generic) if is_input else ndarray) or x.dtype != dtype:
+                raise TypeError("Type is mismatched")
+            # CuPy gives the element of a constant 0-d array by value, so its address would dangle.
+            takes_address = re.search(rf"&as_stored<\w+>\({variable}\[", self._operation)
+            assert not (raw and is_input and x.ndim == 0 and takes_address), "the address of a temporary"
             assert isinstance(x, np.generic) or x.data.device_id == _current_device[-1], "not the current device"
             hosts.append(np.asarray(_on_host(x)))
             shapes += [x.shape] * (isinstance(x, ndarray) and not raw)

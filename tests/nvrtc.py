@@ -21,14 +21,14 @@ def require_nvrtc():
     return cupy
 
 
-def source_of(kernel, scalars=(), small=True):
-    """For a call on one-dimensional arrays, but for the parameters named in `scalars`."""
+def source_of(kernel, scalars=(), small=True, dimensions=1):
+    """For a call on arrays, but for the parameters named in `scalars`."""
     cupy = require_nvrtc()
     private = cupy._core._kernel
     infos = [
         private._ArgInfo(_SCALAR, cupy._core._scalar.CScalar, np.dtype(each.dtype), 0, True, True)
         if each.name in scalars
-        else private._ArgInfo(_ARRAY, cupy.ndarray, np.dtype(each.dtype), 1, each.raw, small)
+        else private._ArgInfo(_ARRAY, cupy.ndarray, np.dtype(each.dtype), dimensions, each.raw, small)
         for each in kernel.in_params + kernel.out_params
     ]
     infos.append(private._ArgInfo(_INDEXER, cupy._core._carray.Indexer, None, 1, True, small))

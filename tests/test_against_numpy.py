@@ -127,3 +127,18 @@ def test_aliases_are_the_same_function():
         for alias in row.aliases:
             assert getattr(np, alias) is getattr(np, row.name)
             assert getattr(fm, alias) is getattr(fm, row.name)
+
+
+@pytest.mark.parametrize("casting", ["no", "equiv", "safe", "same_kind", "unsafe"])
+@pytest.mark.parametrize("name", ["add", "divide", "less", "power"])
+def test_a_python_scalar_under_each_casting_rule(name, casting):
+    def outcome(function, *operands):
+        try:
+            return function(*operands, casting=casting).dtype
+        except TypeError:
+            return TypeError
+
+    for dtype, scalar in itertools.product(["f4", "f8", ">f8", "i1", "i8", "c16", "?"], [1, 1.0, 1j, True]):
+        for operands in ((np.ones(3, dtype), scalar), (scalar, np.ones(3, dtype))):
+            expected = outcome(getattr(np, name), *operands)
+            assert outcome(getattr(fm, name), *operands) == expected, operands

@@ -79,3 +79,14 @@ def test_in_all_else_it_is_an_ndarray():
             return "mine"
 
     assert a + Proud() == "mine"
+
+
+@pytest.mark.parametrize(
+    "reduce",
+    [np.sum, np.mean, np.std, np.max, np.prod, np.any, np.ptp, np.median, np.nanmean, np.average, np.add.reduce],
+    ids=name_of,
+)
+def test_a_reduction_to_one_number_is_a_scalar(reduce):
+    result = reduce(fm.Array(X))
+    assert (type(result), result) == (type(reduce(X)), reduce(X))
+    assert type(fm.Array(X[None]).sum(axis=0)) is fm.Array

@@ -76,6 +76,68 @@ def test_only_aligned_dense_arrays_take_wide_loads(emulated):
     assert [name.endswith("wide") for name, _ in emulated_cupy.launches] == [True, True, True, False, False]
 
 
+@pytest.mark.parametrize("size", [9, 5000])
+def test_overlap_is_found_between_separate_imports_of_one_memory(device, size):
+    """As are views of one of PyTorch's tensors."""
+    x = np.arange(float(size))
+    calls = [(fm.negative, lambda x: -x), (fm.fuse(lambda x: x * 2 + 1), lambda x: x * 2 + 1)]
+    for source, target in [(np.s_[:-1], np.s_[1:]), (np.s_[1:], np.s_[:-1]), (np.s_[::-1], np.s_[:])]:
+        for function, formula in calls:
+            memory, expected = device.put(x), x.copy()
+            expected[target] = formula(x[source])
+            function(device.xp.from_dlpack(memory[source]), out=device.xp.from_dlpack(memory[target]))
+            assert_same_bits(device.get(memory), expected)
+    memory = device.put(x)
+    a, b = device.xp.from_dlpack(memory), device.xp.from_dlpack(memory)
+    fm.fuse(lambda a: (a + 1, a.sum() + a))(a, out=(b, None))
+    fm.fuse(lambda a: (a, a))(device.put(x), out=(a, b), req="add")
+    assert_same_bits(device.get(memory), 3 * x + 1)
+
+
+@pytest.mark.parametrize("count", [5, 110, 140])
+def test_more_arrays_than_a_kernel_takes_run_unfused(device, count):
+    fused, arrays = fm.fuse(lambda *x: sum(x[1:], x[0])), [device.put(np.ones(3))] * count
+    assert fm.explain(fused, *arrays).backend == ("cuda" if count < 120 else "numpy")
+    assert device.get(fused(*arrays)).tolist() == [count] * 3
+
+
+def test_an_older_cupy_refuses_only_what_it_gets_wrong(emulated, monkeypatch):
+    def ones(*shape, dtype="f4"):
+        return emulated_cupy.broadcast_to(emulated.put(np.ones(shape[-1], dtype)), shape)
+
+    def explained(rows):
+        """The checks come before any memory is allocated."""
+        return fm.explain(fm.add, ones(rows, 2**16), ones(2**16)).backend
+
+    refused_before = {
+        "14.1": [lambda: explained(2**15 + 1), lambda: fm.explain(fm.fuse(lambda x: x.sum()), ones(2**15 + 1, 2**16))],
+        "14.0": [
+            lambda: fm.less(ones(2, dtype="i8"), ones(2, dtype="u8")),
+            lambda: fm.fuse(lambda a, b: a == b)(ones(2, dtype="u8"), ones(2, dtype="i8")),
+            *(lambda half=half: fm.fuse(lambda x: x.astype(half))(ones(2)) for half in HALVES[1:]),
+        ],
+    }
+    for version in ("13.6.0", "14.0.1", "14.1.0"):
+        monkeypatch.setattr(emulated_cupy, "__version__", version)
+        assert explained(2**15) == "cuda"
+        assert emulated.get(fm.sqrt(ones(2))).tolist() == [1, 1]
+        for least, calls in refused_before.items():
+            for call in calls:
+                if version < least:
+                    with pytest.raises(RuntimeError, match=f"needs CuPy {least} or later, and this is {version}"):
+                        call()
+                else:
+                    call()
+
+
+def test_cupys_own_function_gets_no_keyword_that_it_lacks(device):
+    x = device.put(np.array([-4 + 0j]))
+    assert np.allclose(device.get(fm.sqrt(x, order="K", subok=True, where=True)), 2j)
+    for keyword in ({"order": "F"}, {"signature": "D->D"}, {"where": x == x, "out": x}):
+        with pytest.raises(TypeError, match=f"CuPy's own, which takes no `{next(iter(keyword))}=`"):
+            fm.sqrt(x, **keyword)
+
+
 def test_a_result_of_no_dimensions_stays_on_the_device(device):
     assert device.run(fm.sqrt, np.array(4.0)) == 2
 

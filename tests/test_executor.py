@@ -137,7 +137,6 @@ def test_the_errors_of_every_step_are_reported():
         (2, [[0]], [2], "results of its steps"),
         (2, [[1]], [1], "earlier steps"),
         (2, [[0] * 7], [1], "at most 6 inputs"),
-        (2, [[0]], [1] * 31, "at most 31"),
     ],
 )
 def test_a_malformed_program_is_refused(values, steps, outputs, message):

@@ -310,35 +310,35 @@ def set_global(name, value):
 
 
 @pytest.mark.parametrize(
-    ("body", "change", "is_kept"),
+    ("body", "change", "trace_count"),
     [
-        (lambda x: x * SCALE, set_global("SCALE", 3.0), True),
-        (lambda x: helper(x), set_global("SCALE", 3.0), True),
-        (lambda x: inner(x), set_global("SCALE", 3.0), True),
-        (lambda x: sum([x * SCALE for _ in range(1)]), set_global("SCALE", 3.0), True),
-        (lambda x: helper(x), set_global("helper", lambda x: x * 3), True),
-        (lambda x: helper(x), lambda patch: patch.setattr(helper, "__defaults__", (1.5,)), True),
-        (lambda x: abs(x * 2), set_global("abs", lambda x: x * 1.5), True),
-        (lambda x: x * SETTINGS.scale, lambda patch: patch.setattr(SETTINGS, "scale", 3.0), True),
-        (lambda x: x * SETTINGS.nested["scale"][0], lambda patch: patch.setitem(SETTINGS.nested, "scale", [3]), True),
-        (lambda x: x * MODEL.scale, lambda patch: patch.setattr(Model, "scale", 3.0), True),
-        (lambda x: x * MODEL.doubled, lambda patch: patch.setattr(Model, "scale", 3.0), False),
-        (MODEL.method, lambda patch: patch.setattr(Model, "scale", 3.0), False),
-        (lambda x: x * vars(SETTINGS)["scale"], lambda patch: patch.setattr(SETTINGS, "scale", 3.0), False),
-        (lambda x, kept=SETTINGS: x * kept.scale, lambda patch: patch.setattr(SETTINGS, "scale", 3.0), False),
-        (lambda x: x * globals()["SCALE"], set_global("SCALE", 3.0), False),
-        (lambda x: x * helper.__globals__["SCALE"], set_global("SCALE", 3.0), False),
-        (reads_by_import, set_global("SCALE", 3.0), False),
-        (functools.partial(helper, factor=1), set_global("SCALE", 3.0), False),
-        (lambda x: x * WEIGHTS.sum(), lambda patch: WEIGHTS.fill(3), False),
-        (lambda x: x * (WEIGHTS + 0), lambda patch: WEIGHTS.fill(3), False),
+        (lambda x: x * SCALE, set_global("SCALE", 3.0), 1),
+        (lambda x: helper(x), set_global("SCALE", 3.0), 1),
+        (lambda x: inner(x), set_global("SCALE", 3.0), 1),
+        (lambda x: sum([x * SCALE for _ in range(1)]), set_global("SCALE", 3.0), 1),
+        (lambda x: helper(x), set_global("helper", lambda x: x * 3), 1),
+        (lambda x: helper(x), lambda patch: patch.setattr(helper, "__defaults__", (1.5,)), 1),
+        (lambda x: abs(x * 2), set_global("abs", lambda x: x * 1.5), 1),
+        (lambda x: x * SETTINGS.scale, lambda patch: patch.setattr(SETTINGS, "scale", 3.0), 1),
+        (lambda x: x * SETTINGS.nested["scale"][0], lambda patch: patch.setitem(SETTINGS.nested, "scale", [3]), 1),
+        (lambda x: x * MODEL.scale, lambda patch: patch.setattr(Model, "scale", 3.0), 1),
+        (lambda x: x * MODEL.doubled, lambda patch: patch.setattr(Model, "scale", 3.0), 2),
+        (MODEL.method, lambda patch: patch.setattr(Model, "scale", 3.0), 2),
+        (lambda x: x * vars(SETTINGS)["scale"], lambda patch: patch.setattr(SETTINGS, "scale", 3.0), 0),
+        (lambda x, kept=SETTINGS: x * kept.scale, lambda patch: patch.setattr(SETTINGS, "scale", 3.0), 2),
+        (lambda x: x * globals()["SCALE"], set_global("SCALE", 3.0), 0),
+        (lambda x: x * helper.__globals__["SCALE"], set_global("SCALE", 3.0), 0),
+        (reads_by_import, set_global("SCALE", 3.0), 0),
+        (functools.partial(helper, factor=1), set_global("SCALE", 3.0), 2),
+        (lambda x: x * WEIGHTS.sum(), lambda patch: WEIGHTS.fill(3), 2),
+        (lambda x: x * (WEIGHTS + 0), lambda patch: WEIGHTS.fill(3), 2),
     ],
 )
-def test_what_the_body_reads_from_outside_is_never_stale(body, change, is_kept, monkeypatch, traces):
+def test_what_the_body_reads_from_outside_is_never_stale(body, change, trace_count, monkeypatch, traces):
     WEIGHTS.fill(2)
     fused, x = fm.fuse(body), np.ones(1)
     assert [fused(x), fused(x)] == [2, 2]
-    assert len(traces) == (1 if is_kept else 2)
+    assert len(traces) == trace_count
     change(monkeypatch)
     assert fused(x) == 3
 

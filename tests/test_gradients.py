@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from samples import special_inputs
 from support import FLOATS, HALVES, assert_same_bits, name_of
 
 import fastmath as fm
@@ -13,62 +14,178 @@ from fastmath._table.operation import flat
 OF_FLOATS = [row for row in OPERATIONS.values() if "f64" in row.dtypes and row.codes[-1] == "T"]
 A, B = np.random.default_rng(0).uniform(0.5, 4, (2, 4, 6))
 
-#: For the rows whose accuracy tests need no formula.
-FORMULAS = {
-    "add": lambda m, a, b: a + b,
-    "subtract": lambda m, a, b: a - b,
-    "multiply": lambda m, a, b: a * b,
-    "divide": lambda m, a, b: a / b,
-    "remainder": lambda m, a, b: a - b * m.floor(a / b),
-    "positive": lambda m, x: x,
-    "negative": lambda m, x: -x,
-    "absolute": lambda m, x: abs(x),
-    "reciprocal": lambda m, x: 1 / x,
-    "where": lambda m, chosen, a, b: a if chosen else b,
-    "clip": lambda m, x, low, high: min(max(x, low), high),
-}
-
-
-def difference_quotient(row, point, position):
-    gmpy2 = pytest.importorskip("gmpy2")
-    from references import MPFR, formula
-
-    row = row._replace(reference=FORMULAS.get(row.name, row.reference))
-    with gmpy2.context(precision=2500):
-        point, sides = [gmpy2.mpfr(float(x)) for x in point], []
-        step = (abs(point[position]) or 1) * gmpy2.exp2(-100)
-        for change in (step, -step):
-            sides.append(formula(row, MPFR, [x + change * (i == position) for i, x in enumerate(point)]))
-        return float((sides[0] - sides[1]) / (2 * step))
-
 
 @pytest.mark.parametrize("row", [row for row in OF_FLOATS if row.gradient is not flat], ids=name_of)
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
-def test_every_row_against_mpfr_differences(row, dtype):
-    # The tails and the edges of the domain are where a careless formula cancels or overflows.
-    inputs = typical_inputs(row, dtype, 24)
-    ends = [30, -30, 1e-6, -1e-6, 1 - 2**-20, 1 + 2**-20, -1 + 2**-20]
-    inputs[0] = np.append(inputs[0], [x for x in ends if row.domain[0] < x < row.domain[1]]).astype(inputs[0].dtype)
-    inputs = [np.resize(x, inputs[0].size) for x in inputs]
-    if row.name == "power":
-        inputs[0] = np.abs(inputs[0])
-    inputs += [np.full(inputs[0].size, default * 0.75, dtype) for default in row.defaults]
-    with np.errstate(all="raise", under="ignore"):
-        _, pullback = fm.vjp(UFUNCS[row.name], *inputs)
-        gradients = pullback(2.0)
-    for position, gradient in enumerate(gradients):
-        if inputs[position].dtype == bool or np.isinf(inputs[position]).any():
-            assert gradient is None or not gradient.any()
-            continue
-        expected = [2 * difference_quotient(row, point, position) for point in zip(*inputs, strict=True)]
-        info = np.finfo(dtype)
-        assert gradient.dtype == dtype
-        # A derivative is as sensitive to the rounding of what it is made of as an exponential is: by its argument.
-        tolerance = info.eps * (64 + 4 * np.abs(np.log(np.abs(expected) + info.tiny)))
-        assert (np.abs(gradient - expected) <= tolerance * np.abs(expected) + 1e4 * info.tiny).all(), (
-            gradient,
-            expected,
-        )
+def test_every_row_keeps_its_bound_over_its_whole_domain(row, dtype, request):
+    pytest.importorskip("gmpy2")
+    from gradient_accuracy import errors, hard_inputs
+
+    count = 4000 if request.config.getoption("--long") else 100
+    inputs = map(np.concatenate, zip(hard_inputs(row, dtype, count), special_inputs(row, dtype), strict=True))
+    found = list(errors(row, [x[: 2 * count + 150] for x in inputs]))
+    assert len(found) > count / 2
+    assert max(found).ulp <= row.gradient_ulp
+
+
+@pytest.mark.parametrize("exponent", [-4, -1, -0.5, 0.5, 1, 1.5, 2, 3, 4, 4.125, 0.375, 0.1, 0])
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+def test_a_constant_exponent_keeps_the_bound(exponent, dtype):
+    pytest.importorskip("gmpy2")
+    from gradient_accuracy import errors, hard_inputs
+
+    stored = float(dtype.type(exponent))
+    row = OPERATIONS["cbrt"]._replace(reference=lambda m, x: x**stored)
+    assert max(errors(row, hard_inputs(row, dtype, 60), lambda x: x**exponent)).ulp <= row.gradient_ulp
+    assert_same_bits(fm.vjp(lambda x: x**2, np.arange(5, dtype=dtype))[1](1)[0], 2 * np.arange(5, dtype=dtype))
+
+
+inf, nan = math.inf, math.nan
+#: The slopes at -inf, 0 and inf. None is outside the domain, or where there is no limit.
+LIMITS = {
+    **dict.fromkeys(("log", "log2", "log10", "sqrt"), (None, inf, 0)),
+    **dict.fromkeys(("tanh", "arctan", "arcsinh", "softsign"), (0, 1, 0)),
+    **dict.fromkeys(("softplus", "silu", "gelu", "gelu_tanh"), (0, 0.5, 1)),
+    **dict.fromkeys(("exp", "expm1"), (0, 1, inf)),
+    **dict.fromkeys(("sin", "tan", "arcsin", "arctanh"), (None, 1, None)),
+    **dict.fromkeys(("cos", "cospi"), (None, 0, None)),
+    "positive": (1, 1, 1),
+    "negative": (-1, -1, -1),
+    "absolute": (-1, 0, 1),
+    "square": (-inf, 0, inf),
+    "reciprocal": (0, -inf, 0),
+    "cbrt": (0, inf, 0),
+    "rsqrt": (None, -inf, 0),
+    "log1p": (None, 1, 0),
+    "exp2": (0, math.log(2), inf),
+    "sinh": (inf, 1, inf),
+    "cosh": (-inf, 0, inf),
+    "arccosh": (None, None, 0),
+    "arccos": (None, -1, None),
+    "sinpi": (None, math.pi, None),
+    "erf": (0, 2 / math.sqrt(math.pi), 0),
+    "sigmoid": (0, 0.25, 0),
+    "logsigmoid": (1, 0.5, 0),
+    "elu": (0, 1, 1),
+    "relu": (0, 0, 1),
+    "relu6": (0, 0, 0),
+    "leaky_relu": (0.01, 0.01, 1),
+}
+
+
+@pytest.mark.parametrize("row", [r for r in OF_FLOATS if r.gradient is not flat and r.input_count == 1], ids=name_of)
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+def test_the_limits_at_zero_and_the_infinities(row, dtype):
+    points = [(x, slope) for x, slope in zip((-inf, 0, inf), LIMITS[row.name], strict=True) if slope is not None]
+    x, expected = np.array([*points, (nan, nan)][: None if row.is_approximate else -1], dtype).T
+    gradients = quiet_gradients(UFUNCS[row.name], x, *row.defaults)
+    np.testing.assert_allclose(gradients[0], expected, rtol=4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize(
+    ("function", "point", "expected"),
+    [
+        (fm.divide, (1, inf), (0, 0)),
+        (fm.divide, (inf, 2), (0.5, -inf)),
+        (fm.divide, (0, 1e-44), (None, 0)),
+        (fm.remainder, (3, inf), (1, 0)),
+        (fm.hypot, (-inf, 1), (-1, 0)),
+        (fm.hypot, (inf, inf), (0.5**0.5,) * 2),
+        (fm.hypot, (0, 0), (0, 0)),
+        (fm.arctan2, (inf, 1), (0, 0)),
+        (fm.arctan2, (1, -inf), (0, 0)),
+        (fm.arctan2, (0, 0), (0, 0)),
+        (fm.logaddexp, (inf, 1), (1, 0)),
+        (fm.logaddexp, (-inf, inf), (0, 1)),
+        (fm.logaddexp, (-inf, -inf), (0.5, 0.5)),
+        (fm.logaddexp, (inf, inf), (0.5, 0.5)),
+        (fm.power, (inf, -1), (0, 0)),
+        (fm.power, (inf, 0.5), (0, inf)),
+        (fm.power, (inf, 1), (1, inf)),
+        (fm.power, (-inf, 2), (-inf, nan)),
+        (fm.power, (0.5, inf), (0, 0)),
+        (fm.power, (2, -inf), (0, 0)),
+        (fm.power, (2, inf), (inf, inf)),
+        (fm.power, (-2, 0.5), (nan, nan)),
+        (fm.power, (0, -1), (-inf, -inf)),
+        (fm.softplus, (inf, 1), (1, 0)),
+        (fm.softplus, (-inf, 1), (0, 0)),
+    ],
+    ids=lambda x: name_of(x) or str(x),
+)
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+def test_the_limits_of_two_arguments(function, point, expected, dtype):
+    for gradient, slope in zip(quiet_gradients(function, *map(dtype.type, point)), expected, strict=True):
+        if slope is not None:
+            np.testing.assert_allclose(gradient, slope, rtol=4 * np.finfo(dtype).eps)
+
+
+def quiet_gradients(function, *inputs):
+    """Only the function may warn."""
+    with np.errstate(all="ignore"):
+        _, pullback = fm.vjp(function, *inputs)
+    with np.errstate(all="raise"):
+        return pullback(1.0)
+
+
+#: Each takes `x` and a branch, of which it chooses only the second element.
+CHOICES = {
+    "where": lambda x, branch: fm.where(x > 1, branch, 0.0),
+    "where not": lambda x, branch: np.where(x < 1, 0.0, branch),
+    "maximum": lambda x, branch: fm.maximum(branch, 0.1),
+    "minimum": lambda x, branch: -fm.minimum(-0.1, -branch),
+    "clip": lambda x, branch: fm.clip(branch, 0.1, 100.0),
+    "bound": lambda x, branch: fm.clip(0.1 + 0 * (x > 0), branch, 100.0),
+    "relu": lambda x, branch: fm.relu(branch - 0.1),
+    "max": lambda x, branch: branch.max(),
+    "min": lambda x, branch: -(-branch).min(axis=0),
+}
+#: At 0 each is at most 0, and has a slope that is infinite or NaN. Its slope at 4 follows.
+BRANCHES = {
+    "log": (fm.log, 0.25),
+    "sqrt": (fm.sqrt, 0.25),
+    "chain": (lambda x: fm.sqrt(fm.sqrt(x * 4)).astype(float) * 2 + fm.log(x), 0.5),
+    "product": (lambda x: x**0.5 * fm.sqrt(x), 1),
+    "sum": (lambda x: (fm.sqrt(x) * np.ones((2, 1))).sum(axis=0), 0.5),
+}
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+@pytest.mark.parametrize("branch", BRANCHES)
+def test_a_branch_that_is_not_chosen_adds_exactly_zero(choice, branch):
+    (function, slope), choose = BRANCHES[branch], CHOICES[choice]
+    (gradient,) = quiet_gradients(lambda x: choose(x, function(x)), np.array([0.0, 4]))
+    assert gradient.tolist() == [0, slope]
+
+
+def test_a_branch_that_is_not_chosen_adds_nothing_to_a_shared_input(place):
+    x = place.put(np.array([-1.0, 0, 4, nan]))
+    gradients = quiet_gradients(lambda x, w: fm.where(x > 0, w * fm.sqrt(x), w), x, 3.0)
+    assert [place.get(each).tolist() for each in gradients] == [[0, 0, 0.75, 0], 5]
+
+
+def test_a_chosen_branch_keeps_its_infinity_and_its_nan():
+    (gradient,) = quiet_gradients(lambda x: fm.where(x < 1, fm.sqrt(x), 0.0), np.array([0.0, -1, 4]))
+    assert_same_bits(gradient, [inf, nan, 0])
+
+
+@pytest.mark.parametrize("count", [1, 15, 16, 17, 31, 32, 33, 65, 130])
+def test_any_number_of_inputs_and_one_out_for_all_their_gradients(count):
+    inputs, total = np.arange(3.0 * count).reshape(count, 3), np.zeros(3)
+    _, pullback = fm.vjp(lambda *a: (sum(x * x for x in a),), *inputs)
+    assert_same_bits(pullback((1.0,)), 2 * inputs)
+    pullback((1.0,), out=(total,) * count, req="add")
+    assert_same_bits(total, 2 * inputs.sum(0))
+
+
+def test_a_body_that_fuse_would_not_trace_still_has_a_gradient():
+    noise, x = np.random.default_rng(0), np.array([1.0, 2])
+    y, pullback = fm.vjp(lambda x: x * noise.random(2), x)
+    assert_same_bits(pullback(1.0)[0], y / x)
+    for body in (lambda x, on: x * 2 if on is True else x, lambda x, on: x * 2 if type(on) is bool else x):
+        assert fm.vjp(body, x, True)[1](1.0)[0].tolist() == [2, 2]
+    with pytest.raises(TypeError, match="tell a stand-in"):
+        fm.vjp(lambda x, s: x * s if type(s) is float else x, x, 2.0)
 
 
 @pytest.mark.parametrize("row", [row for row in OF_FLOATS if row.gradient is flat], ids=name_of)

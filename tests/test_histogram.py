@@ -287,3 +287,37 @@ def test_what_has_no_loop_goes_to_numpy():
     assert fm.explain(fm.histogram, dates, dates).backend == "numpy"
     assert fm.histogram(dates, dates)[0].tolist() == [1, 2]
     assert fm.histogram([0, 0, 1], 2, weights=[Fraction(1, 3)] * 3)[0].tolist() == [Fraction(2, 3), Fraction(1, 3)]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i8", "u8", "f2", "f4", "?"])
+def test_a_density_neither_wraps_nor_overflows(dtype):
+    top = True if dtype == "?" else (np.finfo if dtype[0] == "f" else np.iinfo)(dtype).max
+    density = fm.histogram([0, 0, 0, 1], 2, (0, 2), density=True, weights=np.full(4, top, dtype))[0]
+    np.testing.assert_allclose(density, [0.75, 0.25], rtol=1e-15)
+
+
+@pytest.mark.parametrize(("dtype", "end"), [("i1", 100), ("i8", 2**62 + 2**61), ("f2", 60000), ("f4", 2.0**127)])
+def test_a_density_over_bins_wider_than_their_dtype(dtype, end):
+    edges = np.array([-end, end], dtype)
+    assert fm.histogram(np.zeros(3, dtype), edges, density=True)[0].tolist() == [1 / (2 * end)]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_edges_at_zero_while_another_library_has_subnormals_flushed(dtype):
+    torch = pytest.importorskip("torch")
+    x = np.tile(np.array([-2, -1, 0, 0, 0, 1], dtype), 100)
+    calls = [
+        lambda xp: xp.histogram(x, 2, (-2, 0))[0],
+        lambda xp: xp.histogram(x, 2, (0, 2))[0],
+        lambda xp: xp.histogram(x, [-2.0, -0.5, 0])[0],
+        lambda xp: xp.histogram(x, [-1, 0, 0, 1])[0],
+        lambda xp: xp.histogram(x[x <= 0], 4)[0],
+    ]
+    expected = [call(np) for call in calls]
+    assert torch.set_flush_denormal(True)
+    try:
+        results, own = [call(fm) for call in calls], fm.self_binning_histogram(x[x <= 0], num_bins=2)
+    finally:
+        torch.set_flush_denormal(False)
+    np.testing.assert_equal(results, expected)
+    assert own.counts.tolist() == [200, 300, 0]

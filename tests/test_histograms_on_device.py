@@ -13,6 +13,7 @@ from support import FLOATS, HALVES, INTEGERS, assert_same_bits, name_of
 import fastmath as fm
 from fastmath._dtypes import BOOL, FLOAT32, FLOAT64
 from fastmath._histograms import gpu_kernels
+from fastmath._histograms.sums import summed_dtype
 
 DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
 
@@ -146,4 +147,5 @@ def test_every_dtype_compiles_and_neither_flushes_nor_contracts(dtype):
         counting = checked_ptx(gpu_kernels.count_kernel(dtype, dimensions, special))
         assert "atom.shared.add.u32" in counting
         assert "bar.sync" in counting
-    assert "atom.global.add" in checked_ptx(gpu_kernels.weigh_kernel(dtype, dtype, 2))
+    assert "atom.global.add" in checked_ptx(gpu_kernels.weigh_kernel(dtype, dtype, summed_dtype(dtype), 2))
+    assert "atom.global.add" in checked_ptx(gpu_kernels.weigh_kernel(dtype, dtype, np.dtype(float), 1))

@@ -1,16 +1,19 @@
 """The pool of result buffers, the memory that a call needs, and what happens when there is none."""
 
+import gc
 import sys
 import tracemalloc
+import types
+import weakref
 
 import numpy as np
 import pytest
-from numpy._core.multiarray import get_handler_name
 from support import run_python
 
 import fastmath as fm
 from fastmath._executor.fastmath_core import buffer_pool_usage
 
+get_handler_name = pytest.importorskip("numpy._core.multiarray").get_handler_name
 MIB = 1 << 20
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -174,6 +177,128 @@ def test_idle_buffers_are_given_up_before_an_allocation_fails():
             print(threes(60).min())
     """
     assert run_python(PRELUDE + code, FASTMATH_NUM_THREADS="1").stdout.split() == ["3.0", "3.0"]
+
+
+@linux
+@pytest.mark.memory
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fm.fuse(lambda a, b: (a * b).sum(axis=1))(np.broadcast_to(1.0, (count, 1)), np.ones(2))",
+        "fm.negative(x[1:], out=x[:-1])",
+        "fm.fuse(lambda a, b: (a + 1, b + 1))(x, x[:1], out=(x, None))",
+        "fm.fuse(lambda a: (hasattr(a, 'T'), a)[1])(x)",
+        "fm.round(x.view(complex), 1)",
+        "fm.histogram(x[:9], count // 6)",
+        "fm.self_binning_histogram(np.arange(9.0), num_bins=count // 6)",
+        "y.resize(count, refcheck=False)",
+    ],
+)
+def test_every_large_allocation_gives_up_the_idle_buffers(call):
+    code = f"""
+        def call(count):
+            {call}
+
+        count = 60 << 17
+        x, y = np.ones(90), fm.log2(np.ones(1 << 18))
+        call(90)  # loads the code
+        x = np.ones(count)
+        [fm.log2(np.broadcast_to(8.0, 20 << 17)) for _ in range(8)]
+        resource.setrlimit(resource.RLIMIT_AS, ((kib("VmSize") << 10) + (10 << 20), -1))
+        call(count)
+        print(sys.modules["fastmath._executor.fastmath_core"].buffer_pool_usage()[0] >> 20)
+    """
+    assert int(run_python(PRELUDE + code, FASTMATH_NUM_THREADS="1").stdout) < 100
+
+
+@pytest.mark.parametrize("step", [1, 4096, 1 << 18])
+def test_resizing_keeps_the_values_and_takes_no_second_buffer(pool, step):
+    result = threes(2)
+    count = result.size
+    for _ in range(20):
+        result.resize(result.size + step, refcheck=False)
+        assert idle_mib() == 0
+    assert np.array_equal(result, np.repeat([3, 0], [count, 20 * step]))
+
+
+@pytest.fixture
+def no_collector():
+    """What only the garbage collector frees can pile up, since it does not know how large an array is."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def _model_rebound(batch):
+    model = types.SimpleNamespace(batch=batch, scale=2.0)
+    fused = fm.fuse(lambda w: w * model.scale)
+    fused(np.ones(3))
+    model = None
+    return fused
+
+
+def _called(body, *arguments):
+    fused = fm.fuse(body)
+    fused(*arguments), fused(*arguments)
+    return fused
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda batch: fm.vjp(lambda w: (w * batch).sum(), np.ones(3))[1](1.0),
+        lambda batch: fm.vjp(fm.multiply, np.ones(3), batch)[1](batch),
+        lambda batch: fm.fuse(lambda w: w * batch)(np.ones(3)),
+        lambda batch: _called(lambda x: x - x.mean(), batch),
+        lambda batch: _called(lambda x: (x + 1j).sum(), batch),
+        lambda batch: _called(lambda x, held: x * held[0], np.ones(3), (batch,)),
+        lambda batch: _called(lambda x, held: x * held.batch, np.ones(3), types.SimpleNamespace(batch=batch)),
+        lambda batch: _called(lambda x, held: x * vars(held)["batch"], np.ones(3), types.SimpleNamespace(batch=batch)),
+        _model_rebound,
+    ],
+)
+def test_an_array_that_was_dropped_is_freed_at_once(no_collector, use):
+    batch = np.ones(3)
+    reference, kept = weakref.ref(batch), use(batch)
+    del batch
+    assert reference() is None, kept
+
+
+def test_a_kept_trace_holds_no_large_array_that_the_body_made():
+    fused, x = fm.fuse(lambda x: x + np.arange(1 << 18)), np.ones(1)
+    tracemalloc.start()
+    fused(x)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < MIB
+
+
+@pytest.mark.memory
+@pytest.mark.parametrize("backend", ["simd", "mkl", "generic"])
+def test_a_thread_with_a_small_stack(backend, request):
+    if backend == "mkl":
+        request.getfixturevalue("mkl")
+    code = """
+        import threading
+
+        x, many = np.arange(-5.0, 89995).reshape(300, 300), np.ones((70,) + (1,) * 50 + (3,))
+        calls = [
+            lambda: fm.fuse(lambda a: (a * a).sum(axis=0))(x),
+            lambda: fm.fuse(lambda *a: sum(a).max(axis=-1))(*many),
+            lambda: fm.fuse(lambda a: fm.log(a).max(axis=1))(x),
+            lambda: fm.log(x.T, out=x.copy(), where=x > -3),
+            lambda: fm.round(x, 30, exact=True),
+            lambda: fm.histogram(x, weights=x)[0],
+            lambda: fm.vjp(fm.power, x, 1.7)[1](1.0)[0],
+        ]
+        np.seterr(all="ignore")
+        expected, results = [call() for call in calls], []
+        threading.stack_size(64 << 10)
+        thread = threading.Thread(target=np.errstate(all="ignore")(lambda: results.extend(call() for call in calls)))
+        thread.start(), thread.join()
+        np.testing.assert_equal(results, expected)
+    """
+    run_python(PRELUDE + code, FASTMATH_BACKEND=backend)
 
 
 @linux

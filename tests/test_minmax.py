@@ -1,5 +1,8 @@
 """`minmax`."""
 
+import inspect
+import operator
+
 import numpy as np
 import pytest
 from histogram_support import REAL_DTYPES, random_values
@@ -79,3 +82,37 @@ def test_an_empty_array_is_an_error():
 def test_what_has_no_loop_goes_to_numpy(x):
     assert fm.explain(fm.minmax, x).backend == "numpy"
     assert fm.minmax(x) == (np.min(x), np.max(x))
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2), ()])
+@pytest.mark.parametrize("keepdims", [False, True])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "u8", ">f8", "g"])
+def test_it_takes_numpys_arguments(axis, keepdims, dtype):
+    x = np.random.default_rng(0).integers(1, 99, (3, 4, 5)).astype(dtype)
+    for extra in ({}, {"initial": 50}, {"initial": 50, "where": x[0] > 20}):
+        expected = [function(x, axis, keepdims=keepdims, **extra) for function in (np.min, np.max)]
+        outs = tuple(np.empty(np.shape(each)) for each in expected)
+        for result, each in zip(fm.minmax(x, axis, None, keepdims, **extra), expected, strict=True):
+            assert type(result) is type(each)
+            assert_same_bits(result, each)
+        assert all(map(operator.is_, fm.minmax(a=x, axis=axis, out=outs, keepdims=keepdims, **extra), outs))
+        assert np.array_equal(outs, expected)
+
+
+def test_its_older_name_a_pair_of_initials_and_bad_input():
+    assert fm.minmax(x=[3, 1]) == (1, 3)
+    assert fm.minmax(np.empty(0), initial=(7, -7)) == (7, -7)
+    x = np.array([[1.0, 4], [3, 2]])
+    assert np.array_equal(fm.minmax(x, 0, (x[1], x[0])), [[1, 2], [3, 4]])
+    for call, error in [
+        (lambda: fm.minmax(), TypeError),
+        (lambda: fm.minmax(x, x=x), TypeError),
+        (lambda: fm.minmax(x, 0, x[0]), TypeError),
+        (lambda: fm.minmax(x, 0, (x[0],)), ValueError),
+        (lambda: fm.minmax(x, 2), np.exceptions.AxisError),
+        (lambda: fm.minmax(x, where=x > 1), ValueError),
+    ]:
+        with pytest.raises(error):
+            call()
+    if hasattr(np, "minmax"):
+        assert [*inspect.signature(fm.minmax).parameters][:-1] == [*inspect.signature(np.minmax).parameters]

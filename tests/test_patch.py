@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(simd.available()[0] == "scalar", reason="nothing
 
 with fm.patch_numpy() as _patch:
     LOOPS = _patch.loops
-UFUNCS = {value for value in vars(np._core.umath).values() if type(value) is np.ufunc}
+UFUNCS = {value for value in vars(np).values() if type(value) is np.ufunc}
 #: Either side of each length at which a call takes another path.
 LENGTHS = [1, 2, 3, 4, 7, 8, 9, 32, 33, 127, 128, 129, 1000]
 
@@ -190,8 +190,33 @@ def test_where_and_at():
     assert_same_bits(y, expected)
 
 
-@pytest.mark.parametrize("name", [name for name in LOOPS if getattr(np, name).nin == 2])
-def test_reductions_are_numpys(name):
+BINARY = [name for name in LOOPS if getattr(np, name).nin == 2]
+
+
+@pytest.mark.parametrize("name", [name for name in BINARY if OPERATIONS[name].is_approximate])
+@pytest.mark.parametrize("length", LENGTHS)
+def test_approximate_reductions_have_the_bits_of_repeated_calls(name, length):
+    function = getattr(np, name)
+    for types in LOOPS[name]:
+        x = np.random.default_rng(0).uniform(0.9, 1.1, 2 * length).astype(types[0])[::2]
+        expected = list(itertools.accumulate(x, getattr(fm, name)))
+        with fm.patch_numpy():
+            assert_same_bits(function.accumulate(x), expected)
+            assert_same_bits(function.accumulate(x, out=np.empty_like(x)[::-1]), expected)
+            assert_same_bits(function.reduce(x, initial=None), expected[-1])
+            assert_same_bits(function.reduce(x.copy(), initial=None), expected[-1])
+
+
+def test_float32_power_is_patched_on_every_cpu(monkeypatch):
+    """NumPy's loop for AVX-512 is 200 times slower on negative bases, as in GELU's cube."""
+    from fastmath._dropin import winners
+
+    monkeypatch.setattr(winners, "_numpy_uses_avx512", lambda name: True)
+    assert ("power", "f") in {(row.name, code) for row, code in winners._winners()}
+
+
+@pytest.mark.parametrize("name", [name for name in BINARY if not OPERATIONS[name].is_approximate])
+def test_exact_reductions_are_numpys(name):
     function = getattr(np, name)
 
     def results():
@@ -362,13 +387,9 @@ def test_run_names_what_is_missing():
     assert "No module named absent" in run("-m", "absent").stderr
 
 
-#: It wants `accumulate`, which keeps NumPy's loop, to give the bits of element-wise calls, which run ours.
-DIFFERENCES = ("test_memoverlap_accumulate_symmetric[hypot-", "test_memoverlap_accumulate_symmetric[logaddexp-")
-
-
 def test_numpys_own_tests_of_ufuncs(tmp_path):
     pytest.importorskip("hypothesis")
-    folder = os.path.join(os.path.dirname(np._core.__file__), "tests")
+    folder = os.path.join(os.path.dirname(np.__file__), "_core", "tests")
     files = ["test_umath.py", "test_umath_accuracy.py", "test_umath_complex.py", "test_ufunc.py", "test_half.py"]
     command = [sys.executable, "-m", "fastmath", "run", "-m", "pytest", "-q", "-rfE", "--tb=no", "-m", "not slow"]
     command += ["-p", "no:cacheprovider", "--rootdir", folder, *(os.path.join(folder, name) for name in files)]
@@ -379,6 +400,4 @@ def test_numpys_own_tests_of_ufuncs(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     lines = done.stdout.splitlines()
     assert " passed" in lines[-1], done.stdout + done.stderr
-    failed = [line.partition("::")[2] for line in lines if line.startswith(("FAILED", "ERROR"))]
-    assert [name for name in failed if not name.startswith(DIFFERENCES)] == []
-    assert done.returncode == bool(failed), done.stdout + done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr

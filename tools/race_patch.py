@@ -6,6 +6,7 @@ The options come from FASTMATH_BACKEND and FASTMATH_ISA. With --all, it also tri
 from __future__ import annotations
 
 import argparse
+import statistics
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,11 +21,21 @@ from fastmath._table import OPERATIONS
 ROUNDS = 3
 
 
-def inputs_of(name: str, code: str, size: int) -> list[Any]:
-    row = OPERATIONS[name]
-    if np.dtype(code).kind == "f":
-        return typical_inputs(row, code, size)
-    return list(np.random.default_rng(0).integers(1, 128, (row.input_count, size)).astype(code))
+def inputs_of(name: str, code: str, size: int) -> dict[str, list[Any]]:
+    """Each kind of input that programs ordinarily have. A loop is judged on all of them."""
+    row, random = OPERATIONS[name], np.random.default_rng(0)
+    is_float = np.dtype(code).kind == "f"
+    x, *others = (
+        typical_inputs(row, code, size) if is_float else random.integers(1, 128, (row.input_count, size)).astype(code)
+    )
+    kinds = {"typical": [x, *others]}
+    if others:
+        kinds["by 3"] = [x, x.dtype.type(3)]
+    if row.domain[0] < -1 and x.dtype.kind != "u":
+        kinds["both signs"] = [x * random.choice([-1, 1], size).astype(code), *(x.dtype.type(3) for _ in others)]
+    if is_float:
+        kinds["a tenth missing"] = [np.where(random.random(size) < 0.1, x.dtype.type(np.nan), x), *others]
+    return kinds
 
 
 def ratio(name: str, inputs: Sequence[Any], budget: float) -> float:
@@ -57,17 +68,20 @@ def main() -> None:
 
     fm.set_options(threads=1)
     np.seterr(all="ignore")
-    print(f"| Function | Loop | Backend | {' | '.join(f'{size:,}' for size in options.sizes)} |")
-    print("| --- " * (3 + len(options.sizes)) + "|")
+    print(f"| Function | Loop | Input | Backend | {' | '.join(f'{size:,}' for size in options.sizes)} |")
+    print("| --- " * (4 + len(options.sizes)) + "|")
     losers = []
-    for name in options.functions or loops:
-        for types in loops[name]:
-            inputs = {size: inputs_of(name, types[0], size) for size in options.sizes}
-            ratios = {size: ratio(name, each, options.seconds) for size, each in inputs.items()}
-            backend = fm.explain(getattr(fm, name), *inputs[max(inputs)]).backend
-            print(f"| {name} | {types} | {backend} | {' | '.join(f'{x:.2f}' for x in ratios.values())} |", flush=True)
-            losers += [f"{name} {types}"] * (ratios[max(ratios)] < 1)
-    print(f"\nSlower than NumPy's at {max(options.sizes):,} elements: {', '.join(losers) or 'none'}")
+    for name, types in [(each, types) for each in options.functions or loops for types in loops[each]]:
+        inputs, at_largest = {size: inputs_of(name, types[0], size) for size in options.sizes}, []
+        for kind, largest in inputs[max(inputs)].items():
+            ratios = {size: ratio(name, each[kind], options.seconds) for size, each in inputs.items()}
+            cells = [name, types, kind, fm.explain(getattr(fm, name), *largest).backend]
+            print(f"| {' | '.join([*cells, *(f'{x:.2f}' for x in ratios.values())])} |", flush=True)
+            at_largest.append(ratios[max(ratios)])
+        losers += [f"{name} {types}"] * (statistics.geometric_mean(at_largest) < 1)
+    print(
+        f"\nSlower than NumPy's over all its inputs, at {max(options.sizes):,} elements: {', '.join(losers) or 'none'}"
+    )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from references import exact_value
 
 import fastmath as fm
 from fastmath._table import FAMILIES, OPERATIONS, Operation
-from fastmath._table.operation import INTEGERS
+from fastmath._table.operation import INTEGERS, flat
 from fastmath._wrapper import description
 
 #: Of a block of code, so that it needs no scrolling.
@@ -56,6 +56,11 @@ def _call(name: str, arguments: list[str]) -> str:
 def _facts(row: Operation) -> str:
     kinds = ["integers"] * any(name in row.dtypes for name in INTEGERS) + ["floats"] * ("f32" in row.dtypes)
     facts = [f"**Kernels:** {' and '.join(kinds)}.", f"**Error:** {description.error_bound(row)}."]
+    if row.gradient not in (None, flat):
+        near_zero = (
+            ", taking the ULP of 0.5 from {:g} to {:g}".format(*near) if (near := row.gradient_absolute_within) else ""
+        )
+        facts.append(f"**Gradient:** at most {row.gradient_ulp:g} ULP{near_zero}.")
     return "\n".join(facts + [f"**MKL:** `{row.mkl}`."] * bool(row.mkl))
 
 

@@ -14,7 +14,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 COPY = ROOT / "build" / "sanitized"
 FLAGS = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
-SHORT_TESTS = [f"tests/test_{name}.py" for name in ("executor", "memory", "layouts", "fused_reductions", "logarithms")]
+SHORT_TESTS = [
+    f"tests/test_{name}.py"
+    for name in ("executor", "memory", "layouts", "fused_reductions", "generated_bodies", "logarithms")
+]
 
 
 def run(*command: str | Path, **environment: str) -> None:

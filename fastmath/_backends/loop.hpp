@@ -6,6 +6,7 @@
 namespace fastmath {
 
 constexpr int max_loop_inputs = 6;
+constexpr int max_element_size = 32;  // a complex long double
 
 struct Tile {
   const char* inputs[max_loop_inputs];
@@ -21,7 +22,8 @@ struct Tile {
 using Loop = int (*)(const Tile*);
 
 // The most elements in a tile that is screened for MKL: a multiple of every vector width.
-constexpr int screen_stride = 1024;
+// Three such tiles lie on the stack, which may be a small one.
+constexpr int screen_stride = 256;
 
 // For loops whose errors are the hardware's. The flags are per thread, and are not its mode.
 constexpr int watched_exceptions = FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID;

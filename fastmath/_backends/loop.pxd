@@ -5,6 +5,7 @@ from libcpp cimport bool as cpp_bool
 cdef extern from "_backends/loop.hpp" namespace "fastmath" nogil:
     enum:
         max_loop_inputs
+        max_element_size
         screen_stride
 
     cdef struct Tile:

@@ -122,13 +122,13 @@ FASTMATH_WITH_VECTORS inline void gather(char* to, const char* from, ptrdiff_t s
 }
 
 // In order, and with none of the executor's preparation, which would outweigh a short call.
-template <class T> FASTMATH_WITH_VECTORS int run_in_pieces(const Call& call) {
+template <class T> FASTMATH_WITH_VECTORS int run_in_pieces(const Call& call, ptrdiff_t length) {
   constexpr int lanes = sizeof(T) == 8 ? 4 : 8;
   alignas(64) char values[max_values][piece * 8];
   const int output = call.output();
   int errors = 0;
-  for (ptrdiff_t done = 0; done < call.count; done += piece) {
-    const ptrdiff_t count = std::min(piece, call.count - done);
+  for (ptrdiff_t done = 0; done < call.count; done += length) {
+    const ptrdiff_t count = std::min(length, call.count - done);
     unsigned uniform = 0;  // a bit for each value
     for (int i = 0; i < output; i++) {
       gather<T>(values[i], call.data[i] + done * call.strides[i], call.strides[i], count,
@@ -173,16 +173,17 @@ inline bool is_one_tile(const Call& call, Tile& tile) {
 }
 
 inline int run(const Call& call) {
+  const ptrdiff_t length = call.is_chain() ? 1 : piece;
   if (Tile tile; is_one_tile(call, tile)) return call.program.steps[0].loop(&tile);
-  if (call.count > short_call && !call.needs_order()) {
+  if (call.count > short_call && length > 1 && !call.needs_order()) {
     const int errors = execute_program(&call.program, call.data, call.strides, call.count);
     if (!(errors & out_of_memory)) return errors;
   }
   switch (call.size()) {
-    case 8: return run_in_pieces<std::uint64_t>(call);
-    case 4: return run_in_pieces<std::uint32_t>(call);
-    case 2: return run_in_pieces<std::uint16_t>(call);
-    default: return run_in_pieces<std::uint8_t>(call);
+    case 8: return run_in_pieces<std::uint64_t>(call, length);
+    case 4: return run_in_pieces<std::uint32_t>(call, length);
+    case 2: return run_in_pieces<std::uint16_t>(call, length);
+    default: return run_in_pieces<std::uint8_t>(call, length);
   }
 }
 
@@ -199,7 +200,7 @@ template <int Index> void loop(char** data, const npy_intp* count, const npy_int
   const Slot& slot = slots[Index];
   if (*count > (slot.same_bits ? left_to_numpy : 0)) {
     const Call call = {*slot.program.load(), data, reinterpret_cast<const ptrdiff_t*>(strides), *count};
-    if (!call.is_chain() && !(slot.spares_scalars && strides[1] == 0)) return serve(call);
+    if (!(slot.same_bits && call.is_chain()) && !(slot.spares_scalars && strides[1] == 0)) return serve(call);
   }
   slot.original.load()(data, count, strides, extra);
 }

@@ -82,17 +82,38 @@ Buffer* map(std::size_t size) {
   return buffer;
 }
 
+std::size_t mapping_for(std::size_t size) { return (size + sizeof(Buffer) + granule - 1) / granule * granule; }
+
+// Moves pages and not bytes, so that growing an array step by step takes linear time.
+Buffer* remap(Buffer* buffer, std::size_t size) {
+#if defined(MREMAP_MAYMOVE)
+  void* const mapping = mremap(buffer, buffer->mapped, size, MREMAP_MAYMOVE);
+  if (mapping == MAP_FAILED) return nullptr;
+  static_cast<Buffer*>(mapping)->mapped = size;
+  return static_cast<Buffer*>(mapping);
+#else
+  Buffer* const moved = map(mapping_for(size + size / 8));
+  if (!moved) return nullptr;
+  std::memcpy(moved->data(), buffer->data(), std::min(size, buffer->mapped) - sizeof(Buffer));
+  munmap(buffer, buffer->mapped);
+  return moved;
+#endif
+}
+
 }  // namespace
+
+bool free_idle() noexcept {
+  const bool any = idle > 0;
+  trim(0);
+  return any;
+}
 
 void* allocate(void*, std::size_t size) noexcept {
   if (size > PTRDIFF_MAX) return nullptr;
-  const std::size_t needed = (size + sizeof(Buffer) + granule - 1) / granule * granule;
+  const std::size_t needed = mapping_for(size);
   Buffer* buffer = reuse(needed);
   if (!buffer) buffer = map(needed);
-  if (!buffer) {
-    trim(0);
-    buffer = map(needed);
-  }
+  if (!buffer && free_idle()) buffer = map(needed);
   return buffer ? buffer->data() : nullptr;
 }
 
@@ -103,12 +124,13 @@ void* allocate_zeroed(void*, std::size_t count, std::size_t element_size) noexce
 }
 
 void* reallocate(void*, void* data, std::size_t size) noexcept {
-  void* const moved = allocate(nullptr, size);
-  if (moved && data) {
-    std::memcpy(moved, data, std::min(size, Buffer::of(data)->mapped - sizeof(Buffer)));
-    release(nullptr, data, 0);
-  }
-  return moved;
+  if (!data || size > PTRDIFF_MAX) return allocate(nullptr, size);
+  Buffer* const buffer = Buffer::of(data);
+  const std::size_t needed = mapping_for(size);
+  if (needed <= buffer->mapped && buffer->mapped - needed <= needed / 4) return data;
+  Buffer* moved = remap(buffer, needed);
+  if (!moved && free_idle()) moved = remap(buffer, needed);
+  return moved ? moved->data() : nullptr;
 }
 
 void release(void*, void* data, std::size_t) noexcept {

@@ -13,6 +13,9 @@ void* allocate_zeroed(void*, std::size_t count, std::size_t element_size) noexce
 void* reallocate(void*, void* data, std::size_t size) noexcept;
 void release(void*, void* data, std::size_t size) noexcept;
 
+// Returns whether any buffer lay idle, and so whether an allocation that failed is worth trying again.
+bool free_idle() noexcept;
+
 void set_limit(std::size_t bytes) noexcept;
 void use_huge_pages(bool) noexcept;
 std::size_t limit() noexcept;

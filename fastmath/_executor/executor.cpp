@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <new>
 
 #include "gather.hpp"
 #include "polling.hpp"
@@ -38,7 +39,7 @@ struct Job {
   const Controls& controls;
   const int mask_operand;
   Tiling tiling;
-  Access access[max_operands];
+  SmallArray<Access> access;
   bool stream = false;
   ptrdiff_t share_count = 1;
   std::atomic<ptrdiff_t> next_share{0};
@@ -47,7 +48,8 @@ struct Job {
   Job(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count, ptrdiff_t parts)
       : program(program), operands(operands), controls(controls),
         mask_operand(program.input_count + int(program.outputs.size())),
-        tiling(operands, mask_operand + operands.masked, program.reduces() ? -1 : program.input_count) {
+        tiling(operands, mask_operand + operands.masked, program.reduces() ? -1 : program.input_count),
+        access(mask_operand) {
     const bool may_skip_scratch = program.steps.size() == 1 && !operands.masked && !program.reduces();
     const ptrdiff_t part = ((count - 1) / parts | 255) + 1;
     if (!may_skip_scratch || !cut_in_place(std::min(unstaged_tile, part))) {
@@ -91,9 +93,8 @@ class Worker {
  public:
   Worker(Job& job, bool is_caller)
       : job_(job), program_(job.program), poller_(is_caller ? job.controls.interrupted : nullptr),
-        scratch_((program_.slot_count + 1) * slot_bytes + program_.values.size() * sizeof(Place)) {}
-
-  bool has_memory() const { return scratch_.data(); }
+        scratch_((program_.slot_count + 1) * slot_bytes + program_.values.size() * sizeof(Place)),
+        box_(job.tiling.operand_count()) {}
 
   void run() {
     places_ = reinterpret_cast<Place*>(scratch_.data() + (program_.slot_count + 1) * slot_bytes);
@@ -238,9 +239,10 @@ class Worker {
   }
 };
 
-void work(void* job, bool is_caller) {
-  Worker worker(*static_cast<Job*>(job), is_caller);
-  if (worker.has_memory()) worker.run();
+void work(void* job, bool is_caller) try {
+  Worker(*static_cast<Job*>(job), is_caller).run();
+} catch (const std::bad_alloc&) {
+  // It has claimed no share, so the threads that have memory do them all.
 }
 
 // Short contiguous calls of one step are common enough to skip the tiling.
@@ -266,7 +268,7 @@ bool run_as_one_tile(const Program& program, const Operands& operands, ptrdiff_t
 }
 
 int run_in_tiles(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count,
-                 int threads) {
+                 int threads) try {
   // With one share each, the threads of a brief call find in their caches what they wrote in the last.
   const bool brief = is_brief(program, count);
   const ptrdiff_t parts = threads == 1 || brief ? threads : std::max<ptrdiff_t>(8 * threads, count / largest_share);
@@ -275,6 +277,8 @@ int run_in_tiles(const Program& program, const Operands& operands, const Control
   run_in_parallel(job.outputs_repeat() ? 1 : int(std::min<ptrdiff_t>(threads, job.share_count)), work, &job, brief);
   // Any thread that got its scratch memory has worked until no share was left.
   return job.next_share == 0 ? out_of_memory : job.errors.load();
+} catch (const std::bad_alloc&) {
+  return out_of_memory;
 }
 
 }  // namespace

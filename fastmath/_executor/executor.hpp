@@ -7,8 +7,7 @@
 
 namespace fastmath {
 
-constexpr int max_operands = 32;
-constexpr int max_dimensions = 64;
+constexpr int max_dimensions = 64;  // NumPy's own limit. Operands and steps have none.
 
 // Values are numbered: first the program's inputs, then each step's result.
 struct Step {
@@ -32,7 +31,7 @@ struct Program {
   std::vector<Step> steps;
   std::vector<int> outputs;  // results of steps; none if the last step reduces
   int slot_count = 0;
-  int cost = 1;  // of an element, where adding two float32 is 4
+  std::ptrdiff_t cost = 1;  // of an element, where adding two float32 is 4
 
   bool reduces() const { return outputs.empty(); }
 };

@@ -2,12 +2,11 @@ from libc.stddef cimport ptrdiff_t
 from libcpp cimport bool as cpp_bool
 from libcpp.vector cimport vector
 
-from fastmath._backends.loop cimport LoopFunction, max_loop_inputs
+from fastmath._backends.loop cimport LoopFunction, max_element_size, max_loop_inputs
 
 
 cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
     enum:
-        max_operands
         max_dimensions
         was_interrupted
         out_of_memory
@@ -33,7 +32,7 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         vector[Step] steps
         vector[int] outputs
         int slot_count
-        int cost
+        ptrdiff_t cost
 
     cdef cppclass Operands:
         int dimensions
@@ -52,6 +51,11 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
 
     int execute(const Steps&, const Operands&, const Controls&)
     int threads_for(const Steps&, ptrdiff_t count, int limit)
+
+
+cdef extern from "_executor/small_array.hpp" namespace "fastmath" nogil:
+    cdef cppclass SmallArray[T]:
+        T* reserve(size_t) except +
 
 
 cdef extern from "_executor/reduction.hpp" namespace "fastmath" nogil:

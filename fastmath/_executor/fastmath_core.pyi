@@ -1,9 +1,12 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import ParamSpec, TypeVar
 
 from fastmath._backends import Loop
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
 MAX_THREADS: int
-MAX_OPERANDS: int
 
 class Program:
     def __init__(
@@ -21,4 +24,5 @@ def thread_limit() -> int: ...
 def set_thread_limit(threads: int) -> None: ...
 def set_cpu_quota(cpus: int) -> None: ...
 def configure_buffer_pool(most_bytes: int, huge_pages: bool) -> None: ...
+def with_room(function: Callable[_P, _T], /, *arguments: _P.args, **keywords: _P.kwargs) -> _T: ...
 def buffer_pool_usage() -> tuple[int, int]: ...

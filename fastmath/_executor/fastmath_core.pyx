@@ -43,6 +43,7 @@ cdef extern from "_executor/buffers.hpp" namespace "fastmath::buffers" nogil:
     void release(void*, void*, size_t) noexcept
     void set_buffer_limit "fastmath::buffers::set_limit"(size_t)
     void use_huge_pages(cpp_bool)
+    cpp_bool free_idle()
     size_t limit()
     size_t idle_bytes()
 
@@ -63,7 +64,6 @@ cdef extern from "numpy/arrayobject.h":
     object PyDataMem_SetHandler(object)
 
 MAX_THREADS = max_threads
-MAX_OPERANDS = max_operands
 
 # Below this much work, giving up the GIL costs more than it frees.
 cdef ptrdiff_t WORK_WORTH_THE_GIL = 1 << 14
@@ -80,8 +80,8 @@ cdef class Program:
     def __init__(self, values, int input_count, steps, outputs):
         cdef Step step
         cdef int i
-        if input_count + len(outputs) >= max_operands:
-            raise ValueError(f"a program has at most {max_operands - 1} inputs and outputs")
+        if not all([0 < size <= max_element_size and slot >= 0 for size, _, slot in values]):
+            raise ValueError(f"a value has a slot, and elements of at most {max_element_size} bytes")
         if not steps or len(values) != input_count + len(steps):
             raise ValueError("a program needs a step, and one value for each input and each step")
         if not all([input_count <= value < len(values) for value in outputs]):
@@ -190,6 +190,16 @@ cdef int end_pooling(object previous) except -1:
 def configure_buffer_pool(size_t most_bytes, bint huge_pages):
     use_huge_pages(huge_pages)
     set_buffer_limit(most_bytes)
+
+
+def with_room(function, /, *arguments, **keywords):
+    """Calls a function that changes nothing. If memory runs out, it frees the idle buffers and tries again."""
+    while True:
+        try:
+            return function(*arguments, **keywords)
+        except MemoryError:
+            if not free_idle():
+                raise
 
 
 def buffer_pool_usage():

@@ -156,7 +156,7 @@ void move_selected(Direction direction, const Tiling& tiling, const Box& box, in
 }
 
 void fill(char* tile, const char* element, int element_size, ptrdiff_t count) {
-  char copy[64];
+  char copy[max_element_size];
   std::memcpy(copy, element, element_size);
   with_constant(element_size, [&](auto size) { copy_strided(tile, size, copy, 0, count, size); });
 }

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 from .._backends import Loop, Unsupported, selection, simd
 from .._dtypes import FLOAT32, DType, kernel_name
 from .._graph import Graph, Node
-from .fastmath_core import MAX_OPERANDS, Program
+from .fastmath_core import Program
 
 
 class Lowering:
@@ -27,8 +28,8 @@ class Lowering:
 
     def steps_of(self, nodes: Iterable[int]) -> list[int]:
         """Each node's steps follow those of the node before it."""
-        first, values = self._graph.input_count, [-1, *self._value_of_node]
-        return [value - first for node in nodes for value in range(values[node] + 1, values[node + 1] + 1)]
+        first, values = self._graph.input_count, self._value_of_node
+        return [step - first for node in nodes for step in range(values[node - 1] + 1 if node else 0, values[node] + 1)]
 
     def program(self, reduction: Loop | None = None) -> Program:
         """With a `reduction`, the graph's outputs are that loop's inputs, and nothing is stored."""
@@ -36,8 +37,6 @@ class Lowering:
         if reduction:
             self._step(reduction, outputs, self._dtypes[outputs[0]])
             outputs = []
-        if self._graph.input_count + len(outputs) >= MAX_OPERANDS:
-            raise Unsupported(f"a program has at most {MAX_OPERANDS - 1} inputs and outputs")
         slots = self._slots(outputs)
         values = [(dtype.itemsize, dtype.alignment, slot) for dtype, slot in zip(self._dtypes, slots, strict=True)]
         return Program(values, self._graph.input_count, self._steps, outputs)
@@ -94,13 +93,14 @@ class Lowering:
         """A result's slot is free again after its last use. An input keeps its own, which may outlast a tile."""
         first_result = self._graph.input_count
         last_use = {value: index for index, (_, inputs) in enumerate(self._steps) for value in inputs}
-        slots = list(range(first_result))
+        last_use |= dict.fromkeys(outputs, -1)
+        slots, unused = list(range(first_result)), itertools.count(first_result)
         free: list[int] = []
         for index, (_, inputs) in enumerate(self._steps):
-            done = sorted({v for v in inputs if last_use[v] == index and v >= first_result and v not in outputs})
+            done = sorted({v for v in inputs if last_use[v] == index and v >= first_result})
             # A loop may write over an input whose elements are as large as its result's.
             size = self._dtypes[first_result + index].itemsize
             free += [slots[value] for value in done if self._dtypes[value].itemsize == size]
-            slots.append(free.pop() if free else max(slots, default=-1) + 1)
+            slots.append(free.pop() if free else next(unused))
             free += [slots[value] for value in done if self._dtypes[value].itemsize != size]
         return slots

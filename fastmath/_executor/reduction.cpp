@@ -43,7 +43,7 @@ struct Reduction {
     }
     part_count = std::max<ptrdiff_t>(1, std::min({enough_shares / group_count, boxes_in_a_group / least_boxes_in_a_part,
                                                   most_partial_states / (state_count * group_count)}));
-    if (part_count > 1) partial_states.reset(new (std::nothrow) char[share_count() * bytes_of_states()]);
+    if (part_count > 1) partial_states.reset(new char[share_count() * bytes_of_states()]);
   }
 
   bool is_reduced(int axis) const { return tiling.axes[axis].strides[target] == 0; }
@@ -68,9 +68,8 @@ class Reducer {
   Reducer(Reduction& job, bool is_caller)
       : job_(job), tiling_(job.tiling), fold_(job.fold), size_(job.program.values[job.program.outputs[0]].size),
         poller_(is_caller ? job.controls.interrupted : nullptr),
-        scratch_(box_capacity * entry_bytes + job.bytes_of_states()) {}
-
-  bool has_memory() const { return scratch_.data(); }
+        scratch_(box_capacity * entry_bytes + job.bytes_of_states()), box_(job.target + 1), data_(job.target + 1),
+        strides_(std::size_t(job.target + 1) * tiling_.box_dimensions) {}
 
   void run() {
     const States states = job_.states_in(scratch_.data() + box_capacity * entry_bytes);
@@ -109,6 +108,8 @@ class Reducer {
   Poller poller_;
   Scratch scratch_;
   Box box_;
+  SmallArray<char*> data_;
+  SmallArray<ptrdiff_t, 64> strides_;
 
   template <class Work> void watching(Work work) {
     if (fold_.has_errors) clear_hardware_errors();
@@ -119,9 +120,9 @@ class Reducer {
   // Into scratch memory, packed.
   void compute_box() {
     const int dimensions = tiling_.box_dimensions;
-    char* data[max_operands];
-    ptrdiff_t strides[max_operands * max_dimensions], packed = size_;
-    std::copy_n(box_.origins, job_.target, data);
+    char** const data = data_.data();
+    ptrdiff_t *const strides = strides_.data(), packed = size_;
+    std::copy_n(box_.origins.data(), job_.target, data);
     data[job_.target] = scratch_.data();
     for (int k = 0; k < dimensions; packed *= box_.extents[k++]) {
       for (int i = 0; i < job_.target; i++) strides[i * dimensions + k] = tiling_.axes[k].strides[i];
@@ -160,27 +161,25 @@ class Reducer {
   }
 };
 
-void work(void* job, bool is_caller) {
-  Reducer reducer(*static_cast<Reduction*>(job), is_caller);
-  if (reducer.has_memory()) reducer.run();
+void work(void* job, bool is_caller) try {
+  Reducer(*static_cast<Reduction*>(job), is_caller).run();
+} catch (const std::bad_alloc&) {
+  // It has claimed no share, so the threads that have memory do them all.
 }
 
 }  // namespace
 
 int reduce(const Program& program, const Fold& fold, double divisor, const Operands& operands,
-           const Controls& controls) noexcept {
+           const Controls& controls) noexcept try {
   Reduction job(program, fold, divisor, operands, controls);
-  if (job.part_count > 1 && !job.partial_states) return out_of_memory;
   const ptrdiff_t count = job.tiling.box_count * job.tiling.box_size;
   const int threads = threads_for(program, count, controls.threads);
   run_in_parallel(int(std::min<ptrdiff_t>(threads, job.share_count())), work, &job, is_brief(program, count));
   if (job.next_share == 0) return out_of_memory;
-  if (job.part_count > 1 && !(job.errors & (was_interrupted | out_of_memory))) {
-    Reducer last(job, false);
-    if (!last.has_memory()) return out_of_memory;
-    last.merge_parts();
-  }
+  if (job.part_count > 1 && !(job.errors & (was_interrupted | out_of_memory))) Reducer(job, false).merge_parts();
   return job.errors;
+} catch (const std::bad_alloc&) {
+  return out_of_memory;
 }
 
 }  // namespace fastmath

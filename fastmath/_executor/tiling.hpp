@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "executor.hpp"
+#include "small_array.hpp"
 
 namespace fastmath {
 
@@ -17,13 +18,15 @@ struct Axis {
   ptrdiff_t length;
   ptrdiff_t extent;  // of a box
   ptrdiff_t boxes;
-  ptrdiff_t strides[max_operands];
+  ptrdiff_t* strides;  // one for each operand
 };
 
 struct Box {
   ptrdiff_t count;
   ptrdiff_t extents[max_dimensions];
-  char* origins[max_operands];
+  SmallArray<char*> origins;
+
+  explicit Box(int operand_count) : origins(operand_count) {}
 };
 
 // Axes run from the innermost outwards.
@@ -37,7 +40,8 @@ class Tiling {
 
   // Axes are ordered by the strides of the operand `leader`, or by everyone's if it is negative.
   Tiling(const Operands& operands, int operand_count, int leader)
-      : data_(operands.data), operand_count_(operand_count) {
+      : data_(operands.data), operand_count_(operand_count),
+        strides_(std::size_t(operand_count) * std::max(operands.dimensions, 1)) {
     int order[max_dimensions], kept = 0;
     ptrdiff_t weights[max_dimensions];
     for (int axis = operands.dimensions - 1; axis >= 0; axis--) {
@@ -51,8 +55,13 @@ class Tiling {
       order[at] = axis, weights[at] = weight;
     }
     for (int k = 0; k < kept; k++) append_axis(operands, order[k]);
-    if (dimensions == 0) axes[dimensions++] = Axis{1, 1, 1, {}};
+    if (dimensions == 0) {
+      std::fill_n(strides_.data(), operand_count, 0);
+      axes[dimensions++] = Axis{1, 1, 1, strides_.data()};
+    }
   }
+
+  int operand_count() const { return operand_count_; }
 
   // Chooses boxes of at most `capacity` elements.
   void cut(ptrdiff_t capacity) {
@@ -100,7 +109,7 @@ class Tiling {
 
   void locate(ptrdiff_t index, Box& box) const {
     box.count = 1;
-    std::copy_n(data_, operand_count_, box.origins);
+    std::copy_n(data_, operand_count_, box.origins.data());
     for (int k = 0; k < dimensions; k++) {
       const Axis& axis = axes[k];
       ptrdiff_t position = 0;
@@ -115,11 +124,13 @@ class Tiling {
  private:
   char* const* data_;
   int operand_count_;
+  SmallArray<ptrdiff_t, 64> strides_;
 
   // Merged with the axis inside it, if that is one run of memory for every operand.
   void append_axis(const Operands& operands, int source) {
     Axis& axis = axes[dimensions];
     axis.length = operands.shape[source];
+    axis.strides = &strides_[dimensions * operand_count_];
     bool merges = dimensions > 0;
     for (int i = 0; i < operand_count_; i++) {
       axis.strides[i] = operands.strides[i * operands.dimensions + source];

@@ -65,6 +65,10 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     __mod__, __rmod__, __imod__ = _operators("remainder", "mod")
     __pow__, __rpow__, __ipow__ = _operators("power", "pow")
 
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
+        """A reduction gives a scalar, as an ndarray's does."""
+        return array[()] if return_scalar else super().__array_wrap__(array, context, return_scalar)
+
     def round(self, decimals: Any = 0, out: Any = None, **keywords: Any) -> Any:
         """`fastmath.round` of this array."""
         result = rounding.round(self.view(np.ndarray), decimals, out, **keywords)

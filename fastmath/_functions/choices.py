@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from .._dtypes import ABSENT
 from .._interop import dispatch
 from .._wrapper.fallback import runs_on_fastmath
 from .rows import UFUNCS
 
-_ABSENT: Any = np._NoValue
+_ABSENT: Any = ABSENT
 _where, _clip = UFUNCS["where"], UFUNCS["clip"]
 #: NumPy's module has a `__getattr__`, which keeps Python from caching a look-up in it.
 _ndarray = np.ndarray
 #: The bounds that need no preparing. A Python integer may be too large for the array's dtype.
 _BOUNDS = frozenset((float, np.ndarray, np.float32, np.float64))
+_ARRAY_LIKE = frozenset((bool, int, float, complex, list, tuple, range))
 
 
 def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any) -> Any:
@@ -36,7 +38,7 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any
     except OverflowError:
         # Whether a Python integer that does not fit wraps or raises depends on NumPy's version.
         return np.where(condition, x, y, **keywords)
-    return np.asarray(result) if type(result) is not _ndarray and isinstance(result, np.generic) else result
+    return np.asarray(result) if type(result) is not _ndarray and issubclass(type(result), np.generic) else result
 
 
 def clip(
@@ -68,15 +70,16 @@ def clip(
     elif min is not _ABSENT or max is not _ABSENT:
         raise ValueError("clip() takes either `a_min` and `a_max`, or `min` and `max`")
 
-    if type(a) in (bool, int, float, complex, list, tuple, range):
-        a = np.asarray(a)
+    # `__class__` sees through the stand-ins of `fuse`.
+    if a.__class__ in _ARRAY_LIKE:
+        a = a.astype(a.dtype) if runs_on_fastmath(a) else np.asarray(a)
     if not isinstance(a, np.generic) and type(a) is not np.ndarray and not runs_on_fastmath(a):
         result = dispatch(clip, (a, a_min, a_max), keywords if out is None else keywords | {"out": out})
         return np.clip(a, a_min, a_max, out, **keywords) if result is NotImplemented else result
     if a.dtype.kind in "iu":
         info = np.iinfo(a.dtype)
-        a_min = None if type(a_min) is int and a_min <= info.min else a_min
-        a_max = None if type(a_max) is int and a_max >= info.max else a_max
+        a_min = None if a_min.__class__ is int and a_min <= info.min else a_min
+        a_max = None if a_max.__class__ is int and a_max >= info.max else a_max
     keywords |= {} if out is None else {"out": out}
     if a_min is None:
         return UFUNCS["positive"](a, **keywords) if a_max is None else UFUNCS["minimum"](a, a_max, **keywords)

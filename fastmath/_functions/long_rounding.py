@@ -33,7 +33,8 @@ def round_long_double(x: Any, decimals: int, away: bool, exact: bool, scale: flo
     if exact or math.isinf(scale):
         result = np.empty_like(x)
         decimals = max(-_FURTHEST, min(decimals, _FURTHEST))
-        np.asarray(result).flat[:] = [_exactly(value, decimals, away) for value in np.asarray(x).flat]
+        values = [_exactly(value, decimals, away) for value in np.asarray(x).ravel()]
+        np.asarray(result)[...] = np.array(values, x.dtype).reshape(x.shape)
         return result
     with np.errstate(all="ignore"):
         scaled = x * scale if decimals >= 0 else x / scale

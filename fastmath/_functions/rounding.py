@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._backends import Unsupported
-from .._dtypes import DType, computed_in, is_device_array, is_numeric
+from .._dtypes import ABSENT, DType, computed_in, is_device_array, is_numeric
+from .._executor.fastmath_core import with_room
 from .._interop import dispatch, library_of
 from .._wrapper.fallback import runs_on_fastmath
 from .._wrapper.ufunc import Ufunc
@@ -18,7 +19,7 @@ from .rows import UFUNCS
 #: Beyond this many decimals either way, every float32 and float64 is unchanged or becomes zero.
 _FURTHEST = 400
 _ndarray, _EVEN, _WRITE = np.ndarray, "even", "write"
-_ABSENT: Any = np._NoValue
+_ABSENT: Any = ABSENT
 _LONG_DOUBLE = np.dtype(np.longdouble)
 
 
@@ -162,7 +163,7 @@ def round(
     if not is_numeric(dtype):
         return _round_foreign(x, decimals, out, ties, exact, req)
     if dtype.kind == "c" or dtype.type is _LONG_DOUBLE.type:
-        x, (function, parameters) = _rounded_by_parts(x, decimals, ties, exact), (UFUNCS["positive"], ())
+        x, (function, parameters) = with_room(_rounded_by_parts, x, decimals, ties, exact), (UFUNCS["positive"], ())
     else:
         function, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
     if type(req) is str and req == "write":

@@ -5,28 +5,44 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._backends import Unsupported
 from .._dtypes import DType, computed_in, is_half, native
+from .._executor.fastmath_core import with_room
 from .._functions.array import Array
 from .._functions.rows import UFUNCS
+from .._layouts import Shape
 from .._table import Operation
+from .._wrapper.error_log import report_all
 from . import tracing
 from .fused import Fused
-from .program import Program, outputs_from, shape_of
+from .outputs import outputs_from
+from .passes import computed_from
+from .program import Program, keep
 from .trace import Trace, Value
 from .tracers import tracer, value_of
-
-Shape: TypeAlias = tuple[int, ...]
-
-_FUNCTIONS = SimpleNamespace(**UFUNCS)
 
 
 def _is_float(dtype: DType) -> bool:
     return dtype.kind == "f" or is_half(dtype)
+
+
+def _constant(x: Any) -> float | None:
+    """The number that an operand is, if the body has it written in."""
+    source = x._value.operands[0] if x._value.form == "cast" else x._value
+    return float(x._trace.examples[source.index]) if source.form == "constant" and source.is_scalar else None
+
+
+_FUNCTIONS = SimpleNamespace(**UFUNCS, finfo=np.finfo, constant=_constant)
+
+
+class _Term(NamedTuple):
+    array: Any
+    #: Whether it has come through a choice, where a zero stands for a branch that was not chosen.
+    is_gated: bool
 
 
 class _Backward:
@@ -36,37 +52,40 @@ class _Backward:
     only when it reaches an array that exists, so everything on the way stays in one pass.
     """
 
-    def __init__(self, forward: Program, shapes: dict[Value, Shape]) -> None:
+    def __init__(self, forward: Program, shapes: list[Shape]) -> None:
         self.trace, self._forward, self._shapes = Trace(forward.trace), forward, shapes
-        self._terms: dict[Value, dict[Shape, tuple[Any, Value]]] = {}
+        self._terms: dict[Value, dict[Shape, _Term]] = {}
         self._varies: set[Value] = set()
+        #: The first value of each shape.
+        self._models: dict[Shape, Value] = {}
         for value in forward.trace.values:
-            if _is_float(value.dtype) and (value.form == "argument" or self._varies.intersection(value.operands)):
+            self._models.setdefault(shapes[value.index], value)
+            if _is_float(value.dtype) and (value.form == "argument" or self._varies.intersection(computed_from(value))):
                 self._varies.add(value)
         for value, convert, _ in forward.trace.pins:
-            if value in self._varies and convert not in (bool, int):
+            if value in self._varies and convert not in (bool, int, str, repr):
                 raise TypeError(
                     "vjp cannot follow a float input into a foreign call, such as one of the math module: "
                     "use fastmath's function, or close over the number if it needs no gradient"
                 )
 
-    def _shape(self, value: Value) -> Shape:
-        return np.broadcast_shapes(*(self._shapes[array] for array in value.arrays))
-
     def _as(self, value: Value, dtype: DType) -> Any:
         return tracer(self.trace, self.trace.cast(value, dtype))
 
-    def _send(self, value: Value, term: Any, model: Value) -> None:
-        """`model` has the shape that the term stands for."""
+    def _send(self, value: Value, shape: Shape, term: _Term) -> None:
         if value in self._varies:
-            terms, shape = self._terms.setdefault(value, {}), self._shape(model)
-            terms[shape] = (terms[shape][0] + term if shape in terms else term, model)
+            terms = self._terms.setdefault(value, {})
+            earlier = terms.get(shape)
+            terms[shape] = _Term(earlier.array + term.array, earlier.is_gated or term.is_gated) if earlier else term
+
+    def _in_shape(self, x: Value, shape: Shape) -> Value:
+        return self.trace.expand(x, self._models[shape]) if shape else x
 
     def _total(self, value: Value) -> Any:
         """The gradient in the value's own shape. None if nothing reached it."""
-        shape, parts = self._shape(value), []
-        for wide, (term, model) in self._terms.get(value, {}).items():
-            part = self.trace.expand(term._value, model)
+        shape, parts = self._shapes[value.index], []
+        for wide, term in self._terms.get(value, {}).items():
+            part = self._in_shape(term.array._value, wide)
             if wide != shape:
                 padded = (1,) * (len(wide) - len(shape)) + shape
                 axes = tuple(axis for axis, length in enumerate(wide) if padded[axis] != length)
@@ -82,15 +101,20 @@ class _Backward:
         operands = [
             self._as(x, x.dtype if code == "?" else dtype) for x, code in zip(value.operands, codes, strict=True)
         ]
-        for term, model in self._terms[value].values():
-            found = row.gradient(_FUNCTIONS, term.astype(dtype), self._as(value, dtype), *operands)
+        # A half's own result has too few digits for a gradient that is made of it.
+        y = UFUNCS[row.name](*operands) if is_half(value.dtype) else self._as(value, dtype)
+        for shape, term in self._terms[value].items():
+            dy = term.array.astype(dtype)
+            found = row.gradient(_FUNCTIONS, dy, y, *operands)
             for operand, gradient in zip(value.operands, found if type(found) is tuple else (found,), strict=False):
                 if gradient is not None:
-                    self._send(operand, gradient, model)
+                    if term.is_gated and gradient._value is not dy._value:
+                        gradient = UFUNCS["where"](dy == 0, 0, gradient)  # and not zero times NaN
+                    self._send(operand, shape, _Term(gradient, term.is_gated or row.chooses))
 
     def _through_reduction(self, value: Value) -> None:
         (operand,), reduction = value.operands, value.detail
-        shape = self._shape(operand)
+        shape, is_gated = self._shapes[operand.index], any(term.is_gated for term in self._terms[value].values())
         term, y = (
             tracer(self.trace, self.trace.reshape(x, reduction.kept_shape(shape)))
             for x in (self._total(value)._value, value)
@@ -98,29 +122,31 @@ class _Backward:
         if reduction.name == "mean":
             term = term / max(reduction.term_count(shape), 1)
         elif reduction.name != "sum":
-            # As in PyTorch, ties share the gradient evenly.
-            chosen = tracer(self.trace, operand) == y
-            term = _FUNCTIONS.where(
+            # As in PyTorch, ties share the gradient evenly, and a NaN is the extreme.
+            x = tracer(self.trace, operand)
+            chosen, is_gated = (x == y) | (x != x), True
+            term = UFUNCS["where"](
                 chosen, term / chosen.sum(reduction.axes(shape), keepdims=True).astype(term.dtype), 0
             )
-        self._send(operand, term, operand)
+        self._send(operand, shape, _Term(term, is_gated))
 
     def gradients(self, seeds: Sequence[Any]) -> list[Value | None]:
         """One for each argument of the forward trace."""
         seed_values = [self.trace.argument("dy", seed) for seed in seeds]
         for result, seed in zip(filter(None, self._forward.results), seed_values, strict=True):
             if result in self._varies:
-                self._send(result, self._as(seed, computed_in(native(result.dtype))), result)
+                term = _Term(self._as(seed, computed_in(native(result.dtype))), False)
+                self._send(result, self._shapes[result.index], term)
         for value in reversed(self._forward.trace.values):
             if value not in self._terms or value.form == "argument":
                 continue
-            if value.form in ("call", "scalar"):
-                self._through_call(value, value.detail[value.form == "scalar"])
+            if value.form in ("call", "scalar", "late"):
+                self._through_call(value, value.detail[value.form != "call"])
             elif value.form == "reduce":
                 self._through_reduction(value)
             else:
-                for term, model in self._terms[value].values():
-                    self._send(value.operands[0], term, model)
+                for shape, term in self._terms[value].items():
+                    self._send(value.operands[0], shape, term)
         arguments = [value for value in self._forward.trace.values if value.form == "argument"]
         return [self._gradient_of(value) if value in self._varies else None for value in arguments]
 
@@ -131,11 +157,14 @@ class _Backward:
         return self.trace.cast(total._value, dtype)
 
 
-@functools.lru_cache(maxsize=64)
-def _backward_program(forward: Program, shapes: tuple[tuple[Value, Shape], ...], seeds: tuple[DType, ...]) -> Program:
-    backward = _Backward(forward, dict(shapes))
-    gradients = backward.gradients([SimpleNamespace(dtype=dtype) for dtype in seeds])
-    return Program(backward.trace, gradients, is_tuple=True, warns_of_unused=False)
+def _backward_program(forward: Program, shapes: list[Shape], seeds: Sequence[Any]) -> Program:
+    """The forward program keeps it, so that the two are freed together."""
+    key = *shapes, *((seed.dtype, seed.ndim) for seed in seeds)
+    if key in forward.backward:
+        return forward.backward[key]
+    backward = _Backward(forward, shapes)
+    gradients = backward.gradients([SimpleNamespace(dtype=seed.dtype, ndim=seed.ndim) for seed in seeds])
+    return keep(forward.backward, key, Program(backward.trace, gradients, is_tuple=True))
 
 
 class Pullback:
@@ -143,8 +172,7 @@ class Pullback:
 
     def __init__(self, forward: Program, state: list[Any], is_operand: Sequence[bool]) -> None:
         self._forward, self._state, self._is_operand = forward, state, is_operand
-        arrays = [value for value in forward.trace.values if value in value.arrays]
-        self._shapes = tuple((value, state[value.index].shape) for value in arrays)
+        self._shapes = forward.shapes_for(state)
 
     def _seed(self, dy: Any, result: Value) -> Any:
         if type(dy) in (bool, int, float):
@@ -152,7 +180,7 @@ class Pullback:
         dy = _operand(dy, "dy")
         if not tracing.is_operand(dy) or type(dy) is complex or not (_is_float(dy.dtype) or dy.dtype.kind in "biu"):
             raise TypeError(f"dy must be real numbers, not {getattr(dy, 'dtype', type(dy).__name__)}")
-        shape = shape_of(result, self._state)
+        shape = self._shapes[result.index]
         if dy.ndim > len(shape) or any(n not in (1, m) for n, m in zip(dy.shape[::-1], shape[::-1], strict=False)):
             raise ValueError(f"dy has shape {dy.shape}, which does not broadcast to the result's, {shape}")
         return dy
@@ -164,10 +192,11 @@ class Pullback:
         seeds = [self._seed(*pair) for pair in zip(dy if self._forward.is_tuple else [dy], results, strict=True)]
         outs = outputs_from(out, len(self._is_operand), req)
         try:
-            program = _backward_program(self._forward, self._shapes, tuple(seed.dtype for seed in seeds))
+            program = _backward_program(self._forward, self._shapes, seeds)
             state = [*self._state, *seeds, *program.trace.examples[len(self._state) + len(seeds) :]]
             kept = tuple(each for each, is_operand in zip(outs, self._is_operand, strict=True) if is_operand)
-            gradients = iter(program.run(state, kept, req if any(x is not None for x in kept) else "write"))
+            with np.errstate(all="ignore"):
+                gradients = iter(program.run(state, kept, req if any(x is not None for x in kept) else "write"))
         except Unsupported as error:
             raise TypeError(f"vjp cannot fuse this gradient: {error}") from None
         return tuple(next(gradients) if is_operand else None for is_operand in self._is_operand)
@@ -185,18 +214,32 @@ def _fused_once(function: Callable[..., Any]) -> Fused:
     return Fused(function)
 
 
+def _require_same_as_the_body(function: Fused, inputs: Sequence[Any], y: Any) -> None:
+    """A gradient needs a trace, so a body that may see through the stand-ins is run again to find out if it did."""
+    survey = function._survey(inputs)
+    if survey.doubt and not survey.obstacle:
+        with np.errstate(all="ignore"):
+            results = [x if type(x) is tuple else (x,) for x in (y, function(*inputs))]
+            are_close = (np.shape(a) == np.shape(b) and np.allclose(a, b, 1e-5, 0, True) for a, b in zip(*results))  # noqa: B905
+            if len(results[0]) != len(results[1]) or not all(are_close):
+                raise Unsupported(survey.doubt)
+
+
 def forward_and_pullback(function: Callable[..., Any], inputs: Sequence[Any]) -> tuple[Any, Pullback]:
     if not isinstance(function, Fused):
         is_ours = getattr(function, "__module__", None) == "fastmath"
         function = _fused_once(function) if is_ours else Fused(function)
     inputs = [_operand(x, "an input") for x in inputs]
     try:
-        program, state = function._prepare(inputs)
+        program, state = function._prepare(inputs, insists=True)
         if any(value.dtype.kind == "c" for value in program.trace.values):
             raise Unsupported("it computes with complex numbers")
+        report_all(program.trace.constant_errors)
         y = program.run(state, None, "write")
+        _require_same_as_the_body(function, inputs, y)
     except Unsupported as error:
         raise TypeError(f"vjp cannot trace this call: {error}") from None
-    for value in program.passes:
-        state[value.index] = state[value.index].copy()  # it may be `y`, which is the caller's to change
+    for value in program.ends:
+        if value in program.results and value.form != "late":
+            state[value.index] = with_room(state[value.index].copy)  # it is `y`, which is the caller's to change
     return y, Pullback(program, state, [tracing.is_operand(x) for x in inputs])

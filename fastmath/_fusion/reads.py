@@ -1,175 +1,273 @@
-"""What a function reads from outside itself, found in its bytecode, so that a kept trace is never stale."""
+"""What `fuse` trusts, and what a code object reads and writes outside itself.
+
+Anything that is not listed here makes a body run unfused. So a new opcode costs speed, and never a wrong result.
+"""
 
 from __future__ import annotations
 
 import builtins
-import dis
+import cmath
 import functools
-import inspect
+import math
+import numbers
+import operator
+import sys
 import types
-from collections.abc import Iterator
+import weakref
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-#: A name that a dictionary does not hold.
-MISSING = object()
+from .bytecode import Instruction, call_of, instructions_of
 
-#: `container[key]` or an attribute of the container, and what it was.
-Check: TypeAlias = tuple[Literal["item", "attribute"], Any, Any, Any]
-
-_IMMUTABLE = (bool, int, float, complex, str, bytes, type(None), type(Ellipsis), range)
-_PURE_BUILTINS = (
-    "abs all any bool complex dict divmod enumerate float int isinstance len list map max min pow print range "
-    "reversed round sorted str sum tuple zip"
+#: Each works on the stack and the function's own variables alone, or is followed up by `_Reader`.
+_OPCODES = frozenset(
+    """
+    BEFORE_WITH BINARY_OP BINARY_SLICE BINARY_SUBSCR BUILD_CONST_KEY_MAP BUILD_LIST BUILD_MAP BUILD_SET BUILD_SLICE
+    BUILD_STRING BUILD_TUPLE CALL CALL_FUNCTION_EX CALL_INTRINSIC_1 COMPARE_OP CONTAINS_OP CONVERT_VALUE COPY
+    COPY_FREE_VARS DELETE_DEREF DELETE_FAST DICT_MERGE DICT_UPDATE END_FOR FORMAT_SIMPLE FORMAT_VALUE FORMAT_WITH_SPEC
+    FOR_ITER GET_ITER GET_LEN INPLACE_OP IS_OP JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD
+    JUMP_IF_FALSE_OR_POP JUMP_IF_TRUE_OR_POP LIST_APPEND LIST_EXTEND LIST_TO_TUPLE LOAD_ASSERTION_ERROR LOAD_ATTR
+    LOAD_CLOSURE LOAD_CONST LOAD_DEREF LOAD_FAST LOAD_FAST_AND_CLEAR LOAD_GLOBAL LOAD_SPECIAL MAKE_CELL MAKE_FUNCTION
+    MAP_ADD MATCH_CLASS MATCH_KEYS MATCH_MAPPING MATCH_SEQUENCE NOP NOT_TAKEN POP_EXCEPT POP_ITER
+    POP_JUMP_BACKWARD_IF_FALSE POP_JUMP_BACKWARD_IF_NONE POP_JUMP_BACKWARD_IF_NOT_NONE POP_JUMP_BACKWARD_IF_TRUE
+    POP_JUMP_FORWARD_IF_FALSE POP_JUMP_FORWARD_IF_NONE POP_JUMP_FORWARD_IF_NOT_NONE POP_JUMP_FORWARD_IF_TRUE
+    POP_JUMP_IF_FALSE POP_JUMP_IF_NONE POP_JUMP_IF_NOT_NONE POP_JUMP_IF_TRUE POP_TOP PUSH_EXC_INFO PUSH_NULL
+    RAISE_VARARGS RERAISE RESUME RETURN_CONST RETURN_GENERATOR RETURN_VALUE SET_ADD SET_FUNCTION_ATTRIBUTE SET_UPDATE
+    STORE_DEREF STORE_FAST SWAP TO_BOOL UNARY_INVERT UNARY_NEGATIVE UNARY_NOT UNARY_POSITIVE UNPACK_EX UNPACK_SEQUENCE
+    WITH_EXCEPT_START YIELD_VALUE
+    """.split()  # noqa: SIM905
 )
-_PURE = {id(each) for each in (*map(vars(builtins).get, _PURE_BUILTINS.split()), np.ndarray, np.dtype, np.finfo)}
-_OPAQUE_INSTRUCTIONS = {"IMPORT_NAME", "LOAD_BUILD_CLASS", "LOAD_NAME", "LOAD_SUPER_ATTR"}
+#: Trusted only in a body that holds nothing from outside that they could change.
+_WRITING_OPCODES = frozenset(("STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR"))
+#: What the others mean, for `explain`.
+_MEANINGS = {
+    **dict.fromkeys(("STORE_GLOBAL", "DELETE_GLOBAL"), "it assigns to a global name"),
+    **dict.fromkeys(("STORE_ATTR", "DELETE_ATTR"), "it assigns to an attribute"),
+    "STORE_NONLOCAL": "it assigns to a nonlocal name",
+    "IMPORT_NAME": "it imports a module",
+    "LOAD_BUILD_CLASS": "it defines a class",
+}
+#: Their results are new objects, which an operator in place may then change.
+_CONTAINER_OPCODES = frozenset(("BUILD_LIST", "LIST_APPEND", "LIST_EXTEND", "BUILD_MAP", "BUILD_CONST_KEY_MAP"))
+_FRESH_OPCODES = _CONTAINER_OPCODES | {"BINARY_OP", "INPLACE_OP", "COMPARE_OP", "LOAD_CONST", "UNARY_NEGATIVE"}
+
+# Each callable's result follows from its arguments, and it cannot tell a stand-in from what that stands for.
+# Those in `_MAKERS` return new objects. A callable with an `out` parameter writes if it may be given one.
+_MAKERS = {
+    builtins: "abs bool complex divmod float int len list pow round",
+    np: """absolute all allclose amax amin any arange argmax argmin argsort around array_equal clip concatenate convolve
+        copy corrcoef count_nonzero cov cross cumprod cumsum deg2rad dot eye full full_like geomspace hstack identity
+        inner interp isclose kron linspace logspace max mean median min nanmax nanmean nanmin nanstd nansum ones
+        ones_like outer percentile polyval prod ptp quantile repeat roll round searchsorted sinc sort stack std sum take
+        tile trace tril triu unique var vdot vstack where zeros zeros_like""",
+    "fastmath": "around clip elu gelu leaky_relu round softplus where",
+}
+_OTHERS = {
+    builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next print range repr
+        reversed set slice sorted str sum tuple zip""",
+    functools: "partial reduce",
+    numbers: "Complex Integral Number Rational Real",
+    operator: """abs add and_ contains eq floordiv ge getitem gt index inv invert le lshift lt mod mul ne neg not_ or_
+        pos pow rshift sub truediv truth xor""",
+    np: """array asarray ascontiguousarray atleast_1d atleast_2d broadcast_to can_cast diag diff dtype errstate
+        expand_dims finfo flip iinfo imag isscalar issubdtype moveaxis ndarray ndim promote_types ravel real reshape
+        result_type shape size squeeze swapaxes transpose""",
+    "fastmath": "options",
+}
+_WRITERS = {operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem"}
+
+#: The attributes of arrays, lists, dictionaries and sets that change nothing, unless they are given an `out`.
+HARMLESS_ATTRIBUTES = frozenset(
+    """
+    T all any argmax argmin argsort astype clip conj copy count cumprod cumsum diagonal dot dtype flatten get imag index
+    item items itemsize keys mT max mean min nbytes ndim prod ravel real repeat reshape round shape size squeeze std sum
+    swapaxes take tolist trace transpose values var view
+    """.split()  # noqa: SIM905
+)
+
+Trust: TypeAlias = Literal["makes", "reads", "writes"]
+Step: TypeAlias = tuple[Literal["item", "attribute"], Any]
 
 
-class _Uncheckable(Exception):
-    """The function reads something whose changes cannot be seen."""
+@functools.cache
+def _callables() -> dict[int, Trust]:
+    found: dict[int, Trust] = {id(x): "makes" for module in (math, cmath) for x in vars(module).values()}
+    found |= {id(x): "makes" for x in vars(np).values() if type(x) is np.ufunc}
+    lists: tuple[tuple[Trust, dict[Any, str]], ...] = (("makes", _MAKERS), ("reads", _OTHERS), ("writes", _WRITERS))
+    for trust, names_by_module in lists:
+        for module, names in names_by_module.items():
+            found |= {id(getattr(sys.modules.get(module, module), name)): trust for name in names.split()}
+    return found
 
 
-class _Read(NamedTuple):
+def trust_in(x: object) -> Trust | None:
+    """For a callable. Other ufuncs than NumPy's own may wrap any Python function."""
+    if type(x) is type(sys.modules["fastmath"].exp):
+        return "makes"
+    if type(x) is type and issubclass(x, BaseException) and x.__module__ == "builtins":
+        return "reads"
+    return _callables().get(id(x))
+
+
+def is_trusted_decorator(function: types.FunctionType) -> bool:
+    """Whether it is what `np.errstate` or `fm.options` made of the function that it wraps."""
+    decorators = (np.errstate(), sys.modules["fastmath"].options())
+    held = {type(cell.cell_contents) for cell in function.__closure__ or ()}
+    return any(type(each) in held and each(len).__code__ is function.__code__ for each in decorators)
+
+
+class Read(NamedTuple):
+    """A name from outside the function, with the attributes and constant subscripts that follow it."""
+
     is_global: bool
     name: str
-    #: The attributes and constant subscripts that follow the name.
-    path: tuple[tuple[Literal["item", "attribute"], Any], ...]
+    path: tuple[Step, ...]
+    #: If it is called at once, with how many positional arguments. Otherwise infinity.
+    argument_count: float
+    #: Whether the result of that call may later be updated in place.
+    result_is_updated: bool
+    #: Whether it is the right operand of `is`.
+    is_compared: bool
+    #: The parameter that is the call's one argument, as in ``type(scale)``.
+    parameter: str | None
+    #: The call's last argument, if that is a constant or an outside name, as in ``getattr(x, name)``.
+    last_argument: Any = None
 
 
-def is_immutable(x: object) -> bool:
-    if type(x) is tuple:
-        return all(map(is_immutable, x))
-    if isinstance(x, type):
-        return issubclass(x, np.generic) or x in _IMMUTABLE
-    return type(x) in _IMMUTABLE or (isinstance(x, (np.number, np.bool_, np.dtype)))
+class Summary(NamedTuple):
+    """Of a code object and those nested in it."""
+
+    reads: tuple[Read, ...]
+    #: The attributes of values that have no outside name, each with the most positional arguments that it is given.
+    attributes: dict[str, float]
+    #: Whether it may change a list or an array that it did not make, and whether it may name an `out`.
+    writes: bool
+    names_out: bool
+    #: Whether `is` may meet a stand-in on its right.
+    compares_identity: bool
+    #: Why it is not trusted.
+    obstacle: str | None
 
 
-def _is_pure(x: object) -> bool:
-    """Whether it is a function or class whose results follow from its arguments."""
-    if id(x) in _PURE or isinstance(x, (np.ufunc, type(np.sum))):
-        return True
-    if isinstance(x, type):
-        return issubclass(x, BaseException) and x.__module__ == "builtins"
-    module = getattr(x, "__module__", None)
-    if isinstance(x, types.BuiltinFunctionType):
-        return module in ("math", "cmath", "_operator", "_functools")
-    return (
-        callable(x)
-        and isinstance(module, str)
-        and module.partition(".")[0] == "fastmath"
-        and not hasattr(x, "__wrapped__")
-    )
+class _Reader:
+    def __init__(self, code: types.CodeType, outside: frozenset[str]) -> None:
+        """`outside` are the cells that belong to no code object that is being read."""
+        self.code, self.instructions, self.outside = code, instructions_of(code), outside
+        self.reads: list[Read] = []
+        self.attributes: dict[str, float] = {}
+        self.names_out = any(
+            "out" in (each if type(each) is tuple else (each,)) for each in code.co_consts if type(each) is not bytes
+        )
+        self.writes = self.compares_identity = False
+        self.obstacle: str | None = None
+        #: Each read's number, by the place of its call and by that of its last instruction.
+        self._calls: dict[int | None, int] = {}
+        self._ends: dict[int, int] = {}
+        stores = [at for at, each in enumerate(self.instructions) if each.name in ("STORE_FAST", "STORE_DEREF")]
+        self._stored = {self.instructions[at].argument for at in stores}
+        self._updated = {self.instructions[at].argument for at in stores if self._before(at).name == "INPLACE_OP"}
+        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        is_made = {
+            at: self._before(at).name in _CONTAINER_OPCODES and not self.instructions[at].is_target for at in stores
+        }
+        #: The variables that only ever hold a list or a dictionary of the function's own.
+        self._own = self._stored.difference(
+            parameters, (self.instructions[at].argument for at in stores if not is_made[at])
+        )
 
+        at = 0
+        while at < len(self.instructions):
+            at = self._visit(at, self.instructions[at])
+        for call, number in self._calls.items():
+            if call is not None and not self._before(call).is_target:
+                last = self._before(call).argument if self._before(call).name == "LOAD_CONST" else None
+                last = self.reads[self._ends[call - 1]] if call - 1 in self._ends else last
+                self.reads[number] = self.reads[number]._replace(
+                    last_argument=last if isinstance(last, (str, Read)) else None
+                )
+        self.writes |= not self._updated.isdisjoint(parameters)
+        for at in stores:
+            is_fresh = self._before(at).name in _FRESH_OPCODES or at - 1 in self._calls
+            if self.instructions[at].argument in self._updated and (self.instructions[at].is_target or not is_fresh):
+                self.writes = True
 
-def _path_from(instructions: list[dis.Instruction], at: int) -> Iterator[tuple[Literal["item", "attribute"], Any]]:
-    while True:
-        this, following = instructions[at], instructions[min(at + 1, len(instructions) - 1)]
-        subscripts = following.opname == "BINARY_SUBSCR" or (following.opname, following.argrepr) == ("BINARY_OP", "[]")
-        if this.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            yield "attribute", this.argval
-        elif this.opname in ("LOAD_CONST", "LOAD_SMALL_INT") and subscripts:
-            yield "item", this.argval
+    def _before(self, at: int) -> Instruction:
+        return self.instructions[at - 1]
+
+    def _visit(self, at: int, this: Instruction) -> int:
+        """Returns the next place."""
+        if this.name == "LOAD_GLOBAL" or (this.name == "LOAD_DEREF" and this.argument in self.outside):
+            return self._read(at)
+        if this.name in _WRITING_OPCODES:
+            self.writes = True
+        elif this.name not in _OPCODES:
+            self.obstacle = self.obstacle or _MEANINGS.get(this.name, f"it has the instruction {this.name}")
+        elif this.name == "PUSH_EXC_INFO" and self.instructions[at + 1].name != "WITH_EXCEPT_START":
+            self.obstacle = "it has a `try` statement"
+        elif this.name == "LOAD_ATTR" and not self._is_on_own_container(at):
+            self._note_attribute(this.argument, call_of(self.instructions, at + 1)[0])
+        elif this.name == "IS_OP":
+            right = self._before(at)
+            is_constant = right.name == "LOAD_CONST" and type(right.argument) not in (int, float, complex)
+            self.compares_identity |= this.is_target or not (is_constant or at - 1 in self._ends)
+        return at + 1
+
+    def _is_on_own_container(self, at: int) -> bool:
+        this, owner = self.instructions[at], self._before(at)
+        is_own = owner.name in ("LOAD_FAST", "LOAD_DEREF") and owner.argument in self._own
+        return is_own and not this.is_target and not this.argument.startswith("_")
+
+    def _note_attribute(self, name: str, argument_count: float) -> None:
+        if name.startswith("__") or name in ("_trace", "_value"):  # a stand-in's own
+            self.obstacle = self.obstacle or f"it reads the attribute {name}"
+        self.attributes[name] = max(argument_count, self.attributes.get(name, 0))
+
+    def _read(self, at: int) -> int:
+        first, path = self.instructions[at], list[Step]()
+        while True:
+            this, following = self.instructions[at + 1 : at + 3]
+            if this.name == "LOAD_ATTR" and not this.is_target and not this.argument.startswith("__"):
+                path.append(("attribute", this.argument))
+            elif (this.name, following.name) == ("LOAD_CONST", "BINARY_SUBSCR") and not (
+                this.is_target or following.is_target
+            ):
+                path.append(("item", this.argument))
+                at += 1
+            else:
+                break
             at += 1
-        else:
-            return
-        at += 1
+        count, call = call_of(self.instructions, at + 1)
+        self._calls[call] = self._ends[at] = len(self.reads)
+        store = self.instructions[-1 if call is None else call + 1]
+        is_updated = store.name in ("STORE_FAST", "STORE_DEREF") and store.argument in self._updated
+        is_parameter = call == at + 2 and this.name == "LOAD_FAST" and this.argument not in self._stored
+        parameter = this.argument if is_parameter else None
+        is_global = first.name == "LOAD_GLOBAL"
+        self.reads.append(Read(is_global, first.argument, (*path,), count, is_updated, this.name == "IS_OP", parameter))
+        return at + 1
 
 
-@functools.lru_cache(maxsize=1024)
-def _reads_in(code: types.CodeType) -> tuple[_Read, ...] | None:
-    """Those of the functions nested in it too. None if it has a way of reading that cannot be followed."""
-    instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-    found: list[_Read] = []
-    for at, instruction in enumerate(instructions):
-        peeks = instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and instruction.argval.startswith("_")
-        if instruction.opname in _OPAQUE_INSTRUCTIONS or (peeks and instruction.argval.endswith("__")):
-            return None
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-            is_global = instruction.opname == "LOAD_GLOBAL"
-            found.append(_Read(is_global, instruction.argval, tuple(_path_from(instructions, at + 1))))
+def _summarise(code: types.CodeType, outside: frozenset[str]) -> Summary:
+    own = _Reader(code, outside)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            if (nested := _reads_in(constant)) is None:
-                return None
-            found += nested
-    return tuple(found)
+            nested = _summarise(constant, outside.difference(constant.co_cellvars))
+            own.reads += [read._replace(parameter=None) for read in nested.reads]
+            for name, count in nested.attributes.items():
+                own.attributes[name] = max(count, own.attributes.get(name, 0))
+            own.writes |= nested.writes
+            own.names_out |= nested.names_out
+            own.compares_identity |= nested.compares_identity
+            own.obstacle = own.obstacle or nested.obstacle
+    return Summary(tuple(own.reads), own.attributes, own.writes, own.names_out, own.compares_identity, own.obstacle)
 
 
-class _Survey:
-    def __init__(self) -> None:
-        self.checks: dict[tuple[str, int, Any], Check] = {}
-        self._visited: set[int] = set()
-
-    def _step(self, how: Literal["item", "attribute"], container: Any, key: Any) -> Any:
-        if how == "attribute":
-            # A property may give another answer to the body than it gives to a check.
-            is_stored = isinstance(container, (types.ModuleType, types.CellType, types.FunctionType))
-            if not is_stored and not _is_stored(container, key):
-                raise _Uncheckable
-            found = getattr(container, key)
-        elif type(container) is dict:
-            found = container.get(key, MISSING)
-        elif type(container) in (list, tuple):
-            found = container[key]
-        else:
-            raise _Uncheckable
-        self.checks[how, id(container), key] = (how, container, key, found)
-        return found
-
-    def value(self, x: Any) -> None:
-        """Accepts something that the body may use in any way."""
-        if type(x) is tuple:
-            for each in x:
-                self.value(each)
-        elif hasattr(type(x), "_reduces"):
-            self.value(x._function)
-        elif not (is_immutable(x) or _is_pure(x)):
-            self._function(x)
-
-    def _function(self, function: Any) -> None:
-        if type(function) is not types.FunctionType or vars(function).keys() - {"__wrapped__"}:
-            raise _Uncheckable
-        if id(function) in self._visited:
-            return
-        self._visited.add(id(function))
-        code = self._step("attribute", function, "__code__")
-        if (reads := _reads_in(code)) is None:
-            raise _Uncheckable
-        if function.__defaults__:
-            self.value(self._step("attribute", function, "__defaults__"))
-        for name in function.__kwdefaults__ or ():
-            self.value(self._step("item", self._step("attribute", function, "__kwdefaults__"), name))
-        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        for is_global, name, path in reads:
-            if is_global:
-                found = self._step("item", function.__globals__, name)
-                self._follow(self._step("item", function.__builtins__, name) if found is MISSING else found, path)
-            elif name in cells:
-                self._follow(self._step("attribute", cells[name], "cell_contents"), path)
-
-    def _follow(self, found: Any, path: tuple[tuple[Literal["item", "attribute"], Any], ...]) -> None:
-        for how, key in path:
-            if is_immutable(found) or _is_pure(found):
-                return
-            if type(found) is list and key == "append":
-                return  # it writes, and reads nothing
-            found = self._step(how, found, key)
-        self.value(found)
+_summaries: weakref.WeakKeyDictionary[types.CodeType, Summary] = weakref.WeakKeyDictionary()
 
 
-def _is_stored(container: object, name: str) -> bool:
-    stored = inspect.getattr_static(container, name, MISSING)
-    is_slot = isinstance(stored, types.MemberDescriptorType) or isinstance(container, tuple)
-    return stored is not MISSING and (is_slot or stored is getattr(container, name))
-
-
-def checks_for(function: Any) -> list[Check] | None:
-    """While all of these hold, the function does what it does now. None if no checks can show that."""
-    survey = _Survey()
-    try:
-        survey.value(function)
-    except (_Uncheckable, AttributeError, LookupError, TypeError, ValueError):
-        return None
-    return list(survey.checks.values())
+def summary_of(code: types.CodeType) -> Summary:
+    found = _summaries.get(code)
+    if found is None:
+        found = _summaries[code] = _summarise(code, frozenset(code.co_freevars))
+    return found

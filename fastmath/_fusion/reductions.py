@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._backends import Unsupported, simd
 from .._dtypes import FLOAT64, DType, computed_in, is_half, kernel_name
+from .._executor.fastmath_core import with_room
 from .._wrapper import settings
 from .._wrapper.launch import Plan
 
@@ -18,6 +19,8 @@ class Reduction(NamedTuple):
     name: str
     axis: tuple[int, ...] | None
     keepdims: bool
+    #: What an `np.errstate` inside the body has set.
+    error_state: tuple[tuple[str, str], ...] = ()
 
     @property
     def averages(self) -> bool:
@@ -34,7 +37,7 @@ class Reduction(NamedTuple):
         return found
 
     def axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(range(len(shape))) if self.axis is None else normalize_axis_tuple(self.axis, len(shape))
+        return tuple(range(len(shape))) if self.axis is None else self.axis
 
     def kept_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         axes = self.axes(shape)
@@ -46,6 +49,13 @@ class Reduction(NamedTuple):
 
     def term_count(self, shape: tuple[int, ...]) -> int:
         return math.prod(shape[axis] for axis in self.axes(shape))
+
+
+def along(name: str, axis: Any, keepdims: bool, ndim: int, error_state: tuple[tuple[str, str], ...]) -> Reduction:
+    """Raises NumPy's error for an axis that is not there. But for a mean, it lets a scalar have an axis 0 or -1."""
+    if axis is None or (ndim == 0 and axis in (0, -1) and name != "mean"):
+        return Reduction(name, None, keepdims, error_state)
+    return Reduction(name, normalize_axis_tuple(axis, ndim), keepdims, error_state)
 
 
 def dtypes_of(name: str, source: DType, asked: Any) -> tuple[DType, DType]:
@@ -60,14 +70,14 @@ def dtypes_of(name: str, source: DType, asked: Any) -> tuple[DType, DType]:
 
 def reduce(plan: Any, inputs: list[Any], shape: tuple[int, ...], reduction: Reduction, xp: Any) -> Any:
     """`shape` is that of the plan's one result."""
-    dtype = plan.output_dtypes[0]
+    dtype, error_state = plan.output_dtypes[0], reduction.error_state
     if 0 in shape and not settings.current().explaining:
-        return xp.asarray(
-            getattr(np, reduction.name)(np.empty(shape, dtype), reduction.axis, keepdims=reduction.keepdims)
-        )
+        with np.errstate(**dict(error_state)):  # type: ignore[arg-type]
+            result = getattr(np, reduction.name)(np.empty(shape, dtype), reduction.axis, keepdims=reduction.keepdims)
+        return xp.asarray(result)
     if type(plan) is Plan:
-        result = np.empty(reduction.kept_shape(shape), dtype)
-        plan.fold(reduction.address(dtype), reduction.averages, inputs, result)
+        result = with_room(np.empty, reduction.kept_shape(shape), dtype)
+        plan.fold(reduction.address(dtype), reduction.averages, error_state, inputs, result)
     else:
         divisor = reduction.term_count(shape) if reduction.averages else 1
         result = plan.fold(reduction.fold, divisor, inputs, shape, reduction.axes(shape))

@@ -1,9 +1,9 @@
-"""Values of a trace that are computed together, in one pass: as one graph and one plan."""
+"""Values of a trace that are computed together, in one launch: as one graph and one plan."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,28 +12,17 @@ from .._dtypes import BOOL, DType, native
 from .._graph import Graph, Node
 from .._table import OPERATIONS
 from .._wrapper import planning, settings
+from .passes import computed_from, really_computed
 from .trace import Trace, Value
 
-#: A constant is an input, so that a new one needs no new plan, until a program has this many operands.
-_OPERANDS_BEFORE_CONSTANTS_ARE_BUILT_IN = 24
+#: A constant is an input, so that a new one needs no new plan. But a GPU's kernel has little room for arguments.
+_MOST_INPUTS_WITH_CONSTANTS_ON_DEVICE = 24
 
 
 class Stage(NamedTuple):
     plan: Any
     #: For each of the plan's inputs, the index of its value.
     sources: tuple[int, ...]
-
-
-def needed_for(outputs: Iterable[Value], through_arrays: bool = False) -> list[Value]:
-    """These values and what they are computed from, in the trace's order."""
-    found, waiting = set(), list(outputs)
-    while waiting:
-        value = waiting.pop()
-        if value not in found:
-            found.add(value)
-            if value.is_fused or through_arrays:
-                waiting += value.operands[: 1 if value.form == "expand" and not through_arrays else None]
-    return sorted(found, key=lambda value: value.index)
 
 
 def _is_plain(number: Any) -> bool:
@@ -50,23 +39,19 @@ def _read_as(value: Value, user: Value | None, position: int) -> DType:
 
 class _Builder:
     def __init__(
-        self, trace: Trace, values: list[Value], outputs: Sequence[Value], totals: list[DType], on_device: bool
+        self, trace: Trace, steps: Sequence[Value], outputs: Sequence[Value], totals: list[DType], on_device: bool
     ) -> None:
-        uses = [
-            (operand, _read_as(operand, value, position))
-            for value in values
-            if value.is_fused
-            for position, operand in enumerate(value.operands[: 1 if value.form == "expand" else None])
-        ]
-        shaping = sorted(frozenset().union(*(value.arrays for value in outputs)), key=lambda value: value.index)
-        reads = [*((value, value.dtype) for value in (*shaping, *outputs)), *uses]
-        reads = list(dict.fromkeys(read for read in reads if not read[0].is_fused))
-        constants = [read for read in reads if read[0].form == "constant" and read[0].is_scalar]
-        if on_device:
-            built_in = [read for read in constants if _is_plain(trace.examples[read[0].index])]
-        else:
-            surplus = len(reads) + len(totals) + len(outputs) - _OPERANDS_BEFORE_CONSTANTS_ARE_BUILT_IN
-            built_in = constants[: max(surplus, 0)]
+        # The model of an `expand` is not computed. Its arrays are inputs all the same, for their shapes.
+        inside = set(steps)
+        arrays = {x for value in steps for x in value.operands if x not in inside and x.ndim}
+        steps = really_computed(steps, outputs)
+        reads = [(value, value.dtype) for value in (*sorted(arrays, key=lambda x: x.index), *outputs)]
+        reads += [(x, _read_as(x, value, i)) for value in steps for i, x in enumerate(computed_from(value))]
+        reads = list(dict.fromkeys(read for read in reads if read[0] not in inside))
+
+        constants = [read for read in reads if read[0].form == "constant" and read[0].is_scalar and on_device]
+        is_crowded = len(reads) > _MOST_INPUTS_WITH_CONSTANTS_ON_DEVICE
+        built_in = dict.fromkeys(read for read in constants if is_crowded or _is_plain(trace.examples[read[0].index]))
         self.inputs = [read for read in reads if read not in built_in]
         self.graph = Graph([dtype for _, dtype in self.inputs] + totals)
         self._nodes = {read: index for index, read in enumerate(self.inputs)}
@@ -74,16 +59,14 @@ class _Builder:
             self._nodes[value, dtype] = self.graph.constant(np.array(trace.examples[value.index], dtype))
         #: The nodes that make up each value, whose errors are its errors.
         self.parts: dict[Value, frozenset[int]] = {}
-        for value in values:
-            if value.is_fused:
-                self._add(value)
+        for value in steps:
+            self._add(value)
 
     def node(self, value: Value, user: Value | None = None, position: int = 0) -> int:
         return self._nodes[value, _read_as(value, user, position)]
 
     def _add(self, value: Value) -> None:
-        operands = value.operands[: 1 if value.form == "expand" else None]
-        arguments = [self.node(operand, value, position) for position, operand in enumerate(operands)]
+        arguments = [self.node(operand, value, position) for position, operand in enumerate(computed_from(value))]
         if value.form == "call":
             result = self.graph.apply(value.detail[0], arguments, value.detail[1])
         else:
@@ -119,18 +102,24 @@ def _plan(
 
 def build(
     trace: Trace,
+    steps: Sequence[Value],
+    reported: Container[Value],
     outputs: Sequence[Value],
     out_dtypes: Sequence[DType | None],
     adds: bool,
     on_device: bool,
-    unused: Sequence[Value] = (),
 ) -> Stage:
-    """Raises Unsupported if a step has no loop. The `unused` values are computed only for their warnings."""
-    values = needed_for([*outputs, *unused])
+    """Raises Unsupported if a step has no loop. Outputs beyond `out_dtypes` are computed only to warn."""
     totals = [dtype for dtype in out_dtypes if dtype is not None] if adds else []
-    builder = _Builder(trace, values, outputs, totals, on_device)
-    graph, last_steps = builder.graph, []
-    for position, (value, out) in enumerate(zip(outputs, out_dtypes, strict=True)):
+    builder = _Builder(trace, steps, outputs, totals, on_device)
+    reports = [
+        (*report, nodes)
+        for value, nodes in builder.parts.items()
+        if value in reported
+        for report in trace.reports.get(value, ())
+    ]
+    graph = builder.graph
+    for position, (value, out) in enumerate(zip(outputs, out_dtypes, strict=False)):
         node = result = builder.node(value)
         if adds:
             total = len(builder.inputs) + position
@@ -138,12 +127,11 @@ def build(
         elif out is not None and not np.can_cast(value.dtype, out, "same_kind"):
             raise TypeError(f"Cannot cast the result from {value.dtype!r} to {out!r} with casting rule 'same_kind'")
         graph.outputs.append(builder.stored(result, native(value.dtype) if out is None else out))
-        last_steps.append((value, builder.between([node], graph.outputs[-1])))
+        # As in an unfused call, what goes wrong on the way to `out` is reported under the last function's name.
+        if out is not None and not trace.first:
+            name = trace.reports[value][-1].name if value in trace.reports else "cast"
+            reports.append((name, (), builder.between([node], graph.outputs[-1])))
 
-    # As in an unfused call, what goes wrong on the way to `out` is reported under the last function's name.
-    reports = [(name, state, builder.parts[value]) for value, name, state in trace.reports if value in builder.parts]
-    names = {value: name for value, name, _ in trace.reports}
-    reports += [(names.get(value, "cast"), (), nodes) for value, nodes in last_steps if nodes]
     key = tuple(graph.nodes), tuple(graph.outputs), tuple(reports), native(outputs[0].dtype)
     plan = _plan(*key, adds, on_device, settings.current().plan_key)
     return Stage(plan, tuple(value.index for value, _ in builder.inputs))

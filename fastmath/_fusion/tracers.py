@@ -2,46 +2,28 @@
 
 from __future__ import annotations
 
+import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
+from .._backends import Unsupported
 from .._dtypes import DType, is_device_array, native
 from .._functions import choices, rounding
-from .._functions.array import Array
 from .._functions.rows import UFUNCS
-from .._interop.calls import ForeignOperand
 from .._table import OPERATIONS, Operation
 from .._wrapper import planning
 from .._wrapper.ufunc import Ufunc
-from .trace import PYTHON_SCALARS, Trace, Value
+from .bytecode import is_at_operator
+from .operators import BINARY, COMPARISONS, UNARY
+from .trace import PYTHON_SCALARS, Trace, Value, is_number
 
+_NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
+_OPERATORS = {row: getattr(operator, f"__{method}__") for method, row in (BINARY | COMPARISONS).items()}
 _PASS_IT_IN = "compute it before the call and pass it in, or apply it to the result"
-_COMPARISONS = {
-    "eq": "equal",
-    "ne": "not_equal",
-    "lt": "less",
-    "le": "less_equal",
-    "gt": "greater",
-    "ge": "greater_equal",
-}
-_UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute"}
-_BINARY = {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "floordiv": "floor_divide",
-    "mod": "remainder",
-    "pow": "power",
-    "and": "bitwise_and",
-    "or": "bitwise_or",
-    "xor": "bitwise_xor",
-    "lshift": "left_shift",
-    "rshift": "right_shift",
-}
 
 
 def refuse(what: str, instead: str = _PASS_IT_IN) -> NoReturn:
@@ -53,20 +35,24 @@ def value_of(trace: Trace, x: Any) -> Value:
         if x._trace is not trace or not trace.is_open:
             refuse("a value kept from another call", "return it from the fused function instead")
         return x._value
-    if type(x) in (list, tuple, range, Array):
+    if type(x) in (list, tuple, range) or (isinstance(x, np.ndarray) and hasattr(type(x), "_fastmath_call")):
         x = np.asarray(x)
-    if not (type(x) in (*PYTHON_SCALARS, np.ndarray) or isinstance(x, np.generic) or is_device_array(x)):
-        raise ForeignOperand(f"the body computes with a {type(x).__name__}")
+    if not (is_number(x) or type(x) is np.ndarray or is_device_array(x)):
+        raise Unsupported(f"the body computes with a {type(x).__name__}")
     return trace.constant(x)
 
 
-def tracer(trace: Trace, value: Value) -> Any:
-    return (ScalarTracer if value.is_scalar else ArrayTracer)(trace, value)
+def tracer(trace: Trace, value: Value, stays_array: bool = False) -> Any:
+    """A Python bool has no stand-in, since `is True` would see through one."""
+    if value.is_scalar:
+        return trace.pin(value, bool) if value.kind is bool else ScalarTracer(trace, value)
+    is_number = value.ndim == 0 and trace.makes_scalars and not stays_array
+    return (LateScalarTracer if is_number else ArrayTracer)(trace, value)
 
 
 def _within_range(operands: Sequence[Any]) -> list[Any]:
     """For a comparison, as `planning.with_infinities`. Comparing a traced scalar pins the outcome."""
-    dtypes = [x.dtype for x in operands if isinstance(x, ArrayTracer) and x.dtype.kind in "iu"]
+    dtypes = [x.dtype for x in operands if isinstance(x, _UnknownTracer) and x.dtype.kind in "iu"]
     low, high = (np.iinfo(dtypes[0]).min, np.iinfo(dtypes[0]).max) if dtypes else (0, 0)
     return [
         (np.inf if x > 0 else -np.inf) if dtypes and x.__class__ is int and not low <= x <= high else x
@@ -74,13 +60,19 @@ def _within_range(operands: Sequence[Any]) -> list[Any]:
     ]
 
 
-def apply(row: Operation, operands: Sequence[Any], on_scalars: Any = None, **keywords: Any) -> Any:
-    """Records a call. On scalars alone, Python makes it: as `on_scalars`, or as the row's function."""
+def apply(row: Operation, operands: Sequence[Any], as_operator: Any = None, **keywords: Any) -> Any:
+    """Records a call. On scalars alone Python makes it: as the operator, or as the row's function."""
     trace = next(x._trace for x in operands if isinstance(x, Tracer))
+    is_of_scalars = all(is_number(x) or type(x) in (ScalarTracer, LateScalarTracer) for x in operands)
+    if as_operator and is_of_scalars:
+        return tracer(trace, trace.in_python(as_operator, row, [value_of(trace, x) for x in operands]))
     values = [value_of(trace, x) for x in (_within_range(operands) if row.signature == "TT->?" else operands)]
     if all(value.is_scalar for value in values) and not keywords and row.name != "where":
-        return tracer(trace, trace.scalar(on_scalars or UFUNCS[row.name], row, values))
-    return tracer(trace, trace.call(row, values, **keywords))
+        return tracer(trace, trace.in_python(UFUNCS[row.name], row, values))
+    result = trace.call(row, values, **keywords)
+    if as_operator:
+        trace.operators[result] = None
+    return tracer(trace, result, stays_array=row.name == "where")
 
 
 def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -> Any:
@@ -99,7 +91,8 @@ def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -
 
 
 def _invert(x: Any) -> Any:
-    return apply(OPERATIONS["bitwise_xor"], (x, ~np.zeros((), native(x.dtype))[()]))
+    np.invert.resolve_dtypes((x.dtype, None))  # for NumPy's error
+    return apply(OPERATIONS["bitwise_xor"], (x, ~np.zeros((), native(x.dtype))[()]), operator.xor)
 
 
 def _logical(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -109,7 +102,7 @@ def _logical(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 def _filled(fill: Any) -> Callable[..., Any]:
     def like(x: Tracer, dtype: Any = None) -> Any:
         constant = x._trace.constant(np.dtype(dtype or x.dtype).type(fill))
-        return tracer(x._trace, x._trace.expand(constant, x._value))
+        return tracer(x._trace, x._trace.expand(constant, value_of(x._trace, x)), stays_array=True)
 
     return like
 
@@ -121,14 +114,14 @@ def _reducer(name: str) -> Callable[..., Any]:
         if out is not None or rest:
             refuse(f"`{next(iter(rest), 'out')}=` in {name}", "it takes `axis`, `dtype` and `keepdims`")
         if axis is not None:
-            axis = tuple(map(operator.index, axis if isinstance(axis, tuple) else (axis,)))
+            axis = tuple(map(operator.index, axis)) if type(axis) is tuple else operator.index(axis)
         return tracer(x._trace, x._trace.reduce(name, value_of(x._trace, x), axis, bool(keepdims), dtype))
 
     return reduce
 
 
 _REDUCERS = {name: _reducer(name) for name in ("sum", "mean", "min", "max")}
-_REDUCTION_OF_UFUNC = {"add": "sum", "minimum": "min", "maximum": "max"}
+REDUCTION_OF_UFUNC = {"add": "sum", "minimum": "min", "maximum": "max"}
 
 #: What NumPy's functions do to a tracer, where that is not a row of the same name.
 _NAMESAKES: dict[str, Callable[..., Any]] = {
@@ -163,17 +156,26 @@ class Tracer:
         return self._value.dtype
 
     def astype(self, dtype: Any, *, casting: Any = "unsafe", copy: bool = True) -> Any:
-        np.empty(0, self.dtype).astype(dtype, casting=casting)  # for NumPy's errors
-        return tracer(self._trace, self._trace.cast(value_of(self._trace, self), np.dtype(dtype)))
+        if not np.can_cast(self.dtype, dtype, casting):
+            np.empty(0, self.dtype).astype(dtype, casting=casting)  # for NumPy's error
+        if not copy and self.dtype == dtype:
+            return self
+        return self._like_self(self._trace.cast(value_of(self._trace, self), np.dtype(dtype)))
 
     def copy(self) -> Any:
-        return tracer(self._trace, self._trace.expand(self._value, self._value))
+        return self._like_self(self._trace.expand(value_of(self._trace, self), self._value))
+
+    def _like_self(self, value: Value) -> Any:
+        return tracer(self._trace, value, stays_array=type(self) is ArrayTracer)
 
     round, clip = rounding.round, choices.clip
     sum, mean, min, max = _REDUCERS.values()
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
         return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
 
     @staticmethod
     def _fastmath_call(function: Any, arguments: tuple[Any, ...], named: dict[str, Any], out: Any) -> Any:
@@ -182,9 +184,12 @@ class Tracer:
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
         is_numpys = getattr(np, name, None) is ufunc
-        if is_numpys and method == "reduce" and name in _REDUCTION_OF_UFUNC:
-            return _REDUCERS[_REDUCTION_OF_UFUNC[name]](*inputs, **({"axis": 0} | named))
+        if is_numpys and method == "reduce" and name in REDUCTION_OF_UFUNC:
+            return _REDUCERS[REDUCTION_OF_UFUNC[name]](*inputs, **({"axis": 0} | named))
         if is_numpys and method == "__call__" and name in OPERATIONS:
+            # This is also how an operator arrives whose left operand is NumPy's own.
+            if name in _OPERATORS and not named and is_at_operator(sys._getframe(1)):
+                return apply(OPERATIONS[name], inputs, _OPERATORS[name])
             return _call_row(OPERATIONS[name], inputs, named)
         if is_numpys and method == "__call__" and name in _NAMESAKES and not named:
             return _NAMESAKES[name](*inputs)
@@ -199,18 +204,24 @@ class Tracer:
 
 
 def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[..., Any]:
-    on_scalars = getattr(operator, f"__{method}__")
-    return lambda *operands: apply(row, operands[::-1] if reflected else operands, on_scalars)
+    function = getattr(operator, f"__{method}__")
+
+    def operate(self: Tracer, *others: Any) -> Any:
+        # Beside a list or a string, a Python number means something else than an array would.
+        is_other = others and self._value.kind in PYTHON_SCALARS and isinstance(others[0], _NOT_NUMBERS)
+        if is_other and type(self) is ScalarTracer:
+            return function(*(others[0], self._number()) if reflected else (self._number(), *others))
+        return apply(row, (*others, self) if reflected else (self, *others), function)
+
+    return operate
 
 
 def _in_place(row: Operation) -> Callable[..., Any]:
     def update(self: ArrayTracer, other: Any) -> Any:
-        result = apply(row, (self, other))
-        if all(array.form == "reduce" and array.detail.axis is None for array in self._value.arrays):
-            return result  # NumPy would hold a scalar, which is never changed in place
-        if self._value.form == "argument":
+        if self._is_argument:
             refuse("a change to an argument in place", "write `x = x + y` for `x += y`, or give `out=` to the call")
-        self._value = result.astype(self.dtype, casting="same_kind")._value
+        operands = [value_of(self._trace, x) for x in (self, other)]
+        self._value = self._trace.call(row, operands, out=self._value)
         return self
 
     return update
@@ -220,11 +231,8 @@ def _refusal(what: str, instead: str = _PASS_IT_IN) -> Callable[..., NoReturn]:
     return lambda *arguments, **keywords: refuse(what, instead)
 
 
-class ArrayTracer(Tracer):
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        """So that a body that asks `isinstance` takes the branch that it would take unfused."""
-        return np.ndarray
+class _UnknownTracer(Tracer):
+    """Its elements do not exist until a pass has run."""
 
     __bool__ = _refusal(
         "`if`, `while`, `and`, `or` or `not` on an array, nor Python's `min` and `max`",
@@ -240,7 +248,6 @@ class ArrayTracer(Tracer):
     )
     __matmul__ = __rmatmul__ = _refusal("the matrix product `@`")
     __invert__ = _invert
-    __round__ = rounding.round
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
@@ -248,8 +255,38 @@ class ArrayTracer(Tracer):
         refuse(f"an array's `.{name}`")
 
 
-def _pinning(convert: Callable[[Any], Any]) -> Callable[..., Any]:
+class ArrayTracer(_UnknownTracer):
+    _is_argument = False
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that a body that asks `isinstance` takes the branch that it would take unfused."""
+        return np.ndarray
+
+    __round__ = rounding.round
+
+
+class LateScalarTracer(_UnknownTracer):
+    """What NumPy would hold as a scalar, such as a sum. Its operators are a scalar's, and none works in place."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._value.scalar_type
+
+    def __round__(self, *digits: Any) -> Any:
+        if not digits:
+            self._trace.doubt = "round() of a scalar gives a Python integer"
+        return rounding.round(self, *digits)
+
+
+def _pinning(convert: Any) -> Callable[..., Any]:
     return lambda self: self._trace.pin(self._value, convert)
+
+
+def _numbers_in(x: Any) -> Any:
+    if type(x) in (list, tuple):
+        return type(x)(map(_numbers_in, x))
+    return x._number() if type(x) is ScalarTracer else x
 
 
 def _itself(x: Any) -> Any:
@@ -261,11 +298,11 @@ class ScalarTracer(Tracer):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        example = self._trace.examples[self._value.index]
-        return next((kind for kind in PYTHON_SCALARS if isinstance(example, kind)), ScalarTracer)
+        return type(self._trace.examples[self._value.index])
 
     __bool__, __float__, __int__, __complex__ = map(_pinning, (bool, float, int, complex))
     __index__, __hash__, __str__ = _pinning(operator.index), _pinning(hash), _pinning(str)
+    __floor__, __ceil__, __trunc__, __repr__ = map(_pinning, (math.floor, math.ceil, math.trunc, repr))
 
     def _number(self) -> Any:
         return self._trace.pin(self._value, _itself)
@@ -280,7 +317,12 @@ class ScalarTracer(Tracer):
         return round(self._number(), *digits)
 
     def __invert__(self) -> Any:
-        return tracer(self._trace, self._trace.scalar(operator.invert, None, [self._value]))
+        return tracer(self._trace, self._trace.in_python(operator.invert, None, [self._value]))
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
+        if function.__name__ in _NAMESAKES or any(issubclass(kind, _UnknownTracer) for kind in types):
+            return super().__array_function__(function, types, arguments, named)
+        return function(*_numbers_in(arguments), **{name: _numbers_in(x) for name, x in named.items()})
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(self._trace.examples[self._value.index], name):
@@ -288,8 +330,8 @@ class ScalarTracer(Tracer):
         return getattr(self._number(), name)
 
 
-for _method, _name in (_COMPARISONS | _UNARY | _BINARY).items():
+for _method, _name in (COMPARISONS | UNARY | BINARY).items():
     setattr(Tracer, f"__{_method}__", _operator(_method, OPERATIONS[_name]))
-for _method, _name in _BINARY.items():
+for _method, _name in BINARY.items():
     setattr(Tracer, f"__r{_method}__", _operator(_method, OPERATIONS[_name], reflected=True))
     setattr(ArrayTracer, f"__i{_method}__", _in_place(OPERATIONS[_name]))

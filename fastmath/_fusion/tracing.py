@@ -1,4 +1,4 @@
-"""From a function and its arguments to a program, or to an unfused call where no program can serve."""
+"""From a function and its arguments to a program."""
 
 from __future__ import annotations
 
@@ -10,21 +10,17 @@ from typing import Any
 import numpy as np
 
 from .._dtypes import is_device_array
-from .._functions.array import Array
-from .._functions.rows import UFUNCS
-from .._wrapper import settings
-from .._wrapper.explanation import Explanation
-from .._wrapper.launch import Explained
 from .._wrapper.options import scope
-from .program import Program, outputs_from
-from .trace import PYTHON_SCALARS, Trace
-from .tracers import Tracer, refuse, tracer, value_of
+from .program import Program
+from .trace import PYTHON_SCALARS, Trace, is_number
+from .tracers import ArrayTracer, ScalarTracer, Tracer, refuse, tracer, value_of
 
 is_tracing = contextvars.ContextVar("fastmath.tracing", default=False)
 
 
 def is_operand(x: object) -> bool:
-    return type(x) in (np.ndarray, *PYTHON_SCALARS) or isinstance(x, np.generic) or is_device_array(x)
+    """Whether an argument gets a stand-in. A bool does not, since `is True` would see through one."""
+    return type(x) is np.ndarray or (is_number(x) and type(x) is not bool) or is_device_array(x)
 
 
 def is_foreign_array(x: object) -> bool:
@@ -38,44 +34,53 @@ def call(function: Callable[..., Any], arguments: Sequence[Any], keywords: Seque
     return function(*arguments[:first_named], **dict(zip(keywords, arguments[first_named:], strict=True)))
 
 
-def _names(function: Callable[..., Any], count: int, keywords: Sequence[str]) -> list[str]:
+def names_of(function: Callable[..., Any], count: int, keywords: Sequence[str]) -> list[str]:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    known = code.co_varnames[: code.co_argcount] if code else ()
+    known = code.co_varnames[inspect.ismethod(function) : code.co_argcount] if code else ()
     return [known[i] if i < len(known) else f"x{i}" for i in range(count - len(keywords))] + list(keywords)
 
 
-def trace(function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str]) -> Program:
+def _stand_in(record: Trace, name: str, x: Any) -> Any:
+    stand_in = tracer(record, record.argument(name, x), stays_array=True)
+    if type(stand_in) is ArrayTracer:
+        stand_in._is_argument = True
+    return stand_in
+
+
+def trace(
+    function: Callable[..., Any],
+    arguments: Sequence[Any],
+    keywords: Sequence[str],
+    is_safe: Callable[[Any], bool] | None = None,
+) -> Program:
     """The trace's first values are the arguments that are operands. Raises Unsupported."""
-    record, token = Trace(), is_tracing.set(True)
-    names = _names(function, len(arguments), keywords)
+    record, token = Trace(on_device=any(map(is_device_array, arguments)), is_safe=is_safe), is_tracing.set(True)
+    names = names_of(function, len(arguments), keywords)
     try:
         stand_ins = [
-            tracer(record, record.argument(name, x)) if is_operand(x) else x
-            for name, x in zip(names, arguments, strict=True)
+            _stand_in(record, name, x) if is_operand(x) else x for name, x in zip(names, arguments, strict=True)
         ]
-        with scope({"explaining": False}):
+        with scope({"explaining": False}), record.constant_errors.recording():
             returned = call(function, stand_ins, keywords)
     finally:
         is_tracing.reset(token)
     results = returned if type(returned) is tuple else (returned,)
     for result in results or (returned,):
-        if not (isinstance(result, Tracer) or is_operand(result)):
+        if not (isinstance(result, Tracer) or is_operand(result) or type(result) is bool):
             refuse(f"a result of type {type(result).__name__}", "return an array, or a tuple of arrays")
-    return Program(record, [value_of(record, x) for x in results], type(returned) is tuple, warns_of_unused=True)
+    return Program(record, [value_of(record, x) for x in results], type(returned) is tuple)
 
 
-def call_unfused(
-    function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str], out: Any, req: Any, why: str
-) -> Any:
-    if settings.current().explaining:
-        raise Explained(Explanation("numpy", None, 1, None, f"it runs unfused, because {why}"))
-    viewed = [Array(x) if type(x) is np.ndarray else x for x in arguments]
-    returned = call(function, viewed, keywords)
-    results = [
-        np.asarray(x)[()] if type(x) is Array else x for x in (returned if type(returned) is tuple else (returned,))
-    ]
-    for position, target in enumerate(outputs_from(out, len(results), req)):
-        if target is not None:
-            copy = UFUNCS["absolute" if getattr(results[position], "dtype", None) == np.bool_ else "positive"]
-            results[position] = copy(results[position], out=target, req=req)
-    return tuple(results) if type(returned) is tuple else results[0]
+def _as_result(x: Any) -> Any:
+    """What a fused function makes of a value that its body returns: a new array, or one of NumPy's scalars."""
+    if type(x) is ScalarTracer:
+        return x.astype(x.dtype) if x._value.kind in PYTHON_SCALARS else x
+    if isinstance(x, Tracer):
+        return tracer(x._trace, x._value)
+    return np.array(x)[()] if type(x) in (np.ndarray, *PYTHON_SCALARS) else x
+
+
+def call_inside(function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str]) -> Any:
+    """A fused function that the body of another calls."""
+    returned = call(function, [np.asarray(x) if type(x) is list else x for x in arguments], keywords)
+    return tuple(map(_as_result, returned)) if type(returned) is tuple else _as_result(returned)

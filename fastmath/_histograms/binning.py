@@ -70,14 +70,21 @@ def make_binning(
     return Binning(binned, len(bounds) + 1, thresholds, guess, magnitudes)
 
 
+def just_above(x: Any) -> Any:
+    """The next float that compares as greater. Where a library has subnormals flushed, they all equal zero."""
+    with np.errstate(all="ignore"):
+        following = np.nextafter(x, x.dtype.type(np.inf))
+        return np.where((x == 0) & (following == 0), np.finfo(x.dtype).smallest_normal, following)[()]
+
+
 def least_reaching(bounds: NDArray[Any], dtype: DType) -> NDArray[Any]:
     """Bounds rounded up to `dtype`. For integers they must be whole, and those beyond the greatest are dropped."""
     if bounds.dtype == dtype:
-        return np.ascontiguousarray(bounds)
+        return bounds.copy()  # a Dask task reads them later
     if dtype.kind == "f":
         with np.errstate(all="ignore"):
             nearest = bounds.astype(dtype)
-            return np.where(nearest < bounds, np.nextafter(nearest, np.inf), nearest)
+            return np.where(nearest < bounds, just_above(nearest), nearest)
     least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
     return np.array(np.maximum(bounds[bounds < greatest + 1], least), dtype)
 

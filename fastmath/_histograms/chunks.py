@@ -52,8 +52,8 @@ def _count(binning: Any, device: Any, x: Array) -> Any:
     return device.count(_unpacked(binning), [x])
 
 
-def _weigh(binning: Any, device: Any, x: Array, weights: Array) -> Any:
-    return device.weigh(_unpacked(binning), x, weights)
+def _weigh(binning: Any, summed: DType, device: Any, x: Array, weights: Array) -> Any:
+    return device.weigh(_unpacked(binning), x, weights, summed)
 
 
 def _add(totals: Sequence[NDArray[Any]]) -> Any:
@@ -92,10 +92,10 @@ def count(binning: Binning, arrays: Sequence[Array]) -> Any:
     return _reduce(partial(_count, _packed(binning)), _add, [[_chunked(x)] for x in arrays])
 
 
-def weigh(binning: Binning, x: Array, weights: Array) -> Any:
+def weigh(binning: Binning, x: Array, weights: Array, summed: DType) -> Any:
     chunks = (x if isinstance(x, da.Array) else weights).chunks
     group = [_chunked(each, chunks).rechunk(chunks) for each in (x, weights)]
-    return _reduce(partial(_weigh, _packed(binning)), _add, [group])
+    return _reduce(partial(_weigh, _packed(binning), summed), _add, [group])
 
 
 def finish(function: Callable[..., Any], totals: Sequence[Any], shape: tuple[int, ...], dtype: DType) -> Any:

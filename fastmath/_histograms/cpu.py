@@ -19,7 +19,7 @@ from .._wrapper.explanation import Explanation
 from .._wrapper.launch import Plan
 from .binning import Binning, binned_dtype, element_name
 from .ranges import Range, empty_range, merge, range_dtype
-from .sums import add_pairs, summed_dtype
+from .sums import add_pairs
 
 # As _backends/simd/tallies.hpp has them.
 _HEADER_WORDS = 4
@@ -54,15 +54,15 @@ def count(binning: Binning, arrays: Sequence[NDArray[Any]]) -> NDArray[np.int64]
     return binning.reported(counts[0, 0] if state_count * copies == 1 else np.add.reduce(counts, axis=(0, 1)))
 
 
-def weigh(binning: Binning, x: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-    """The sum of the real weights in each slot, in `summed_dtype`. A float sum is a pair, as in `sums`."""
-    now, slots, summed = settings.current(), binning.tallied_slots, summed_dtype(weights.dtype)
+def weigh(binning: Binning, x: NDArray[Any], weights: NDArray[Any], summed: DType) -> NDArray[Any]:
+    """The sum of the real weights in each slot. A float sum is a pair, as in `sums`."""
+    now, slots = settings.current(), binning.tallied_slots
     # The states fix the order of the additions, so the threads have no say in their number.
     by_size = min(_MOST_STATES_OF_WEIGHTS, x.size // _LEAST_WEIGHTS_PER_STATE + 1)
     state_count = min(by_size, _states_worthwhile(x.size, slots))
     words = slots if summed.kind == "u" else -(-2 * slots * summed.itemsize // 8)
     states = _new_states(binning, state_count, words)
-    _weigh_plan(x.dtype, weights.dtype, now.backend, now.isa).reduce(states, x, weights)
+    _weigh_plan(x.dtype, weights.dtype, summed, now.backend, now.isa).reduce(states, x, weights)
     totals = states[:, _HEADER_WORDS:].view(summed)
     return binning.reported(totals.sum(axis=0) if summed.kind == "u" else add_pairs(totals.reshape(-1, slots, 2)))
 
@@ -122,8 +122,8 @@ def _count_plan(dtype: DType, backend: str, isa: str | None) -> Plan:
 
 
 @functools.cache
-def _weigh_plan(dtype: DType, weights: DType, backend: str, isa: str | None) -> Plan:
-    read = [binned_dtype(dtype), summed_dtype(weights)]
+def _weigh_plan(dtype: DType, weights: DType, summed: DType, backend: str, isa: str | None) -> Plan:
+    read = [binned_dtype(dtype), summed]
     return _plan("_".join(["weigh", *map(element_name, read)]), 4, [dtype, weights], read, backend, isa)
 
 

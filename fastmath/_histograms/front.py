@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeVar
 
-from .._dtypes import is_device_array
+from .._dtypes import ABSENT, is_device_array
+from .._executor.fastmath_core import with_room
 from .._interop import library_of
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from .self_binning import Histogram
 
 T = TypeVar("T")
+_ABSENT: Any = ABSENT
 
 
 def histogram(
@@ -108,24 +111,51 @@ def self_binning_histogram(
     )
 
 
-def minmax(x: ArrayLike) -> tuple[Any, Any]:
-    """Return the least and the greatest element, found in one pass.
+def minmax(
+    a: Any = _ABSENT,
+    axis: int | tuple[int, ...] | None = None,
+    out: tuple[Any, Any] | None = None,
+    keepdims: Any = _ABSENT,
+    initial: Any = _ABSENT,
+    where: Any = _ABSENT,
+    *,
+    x: Any = _ABSENT,
+) -> tuple[Any, Any]:
+    """Return the least and the greatest element, as `numpy.minmax` does from NumPy 2.6.
 
-    Both are NaN if any element is, and -0.0 counts as less than 0.0. An empty array raises a ValueError.
+    Both are NaN if any element is, and -0.0 counts as less than 0.0. An empty array raises a ValueError, unless there
+    is an `initial`.
+
+    Parameters
+    ----------
+    a : array_like
+        It may also be passed as `x`.
+    axis, keepdims, where
+        As for `numpy.min`.
+    out : (ndarray, ndarray), optional
+    initial : scalar, or a pair with one for each result
 
     Examples
     --------
     >>> fm.minmax([3, -1, 2])
     (np.int64(-1), np.int64(3))
+    >>> fm.minmax([[3, -1], [2, 5]], axis=1)
+    (array([-1,  2]), array([3, 5]))
     """
     from . import range_of_array
 
-    if library_of(x) == "torch":
+    if (a is _ABSENT) == (x is _ABSENT):
+        raise TypeError("minmax takes exactly one array: as its first argument, as `a` or as `x`")
+    a = x if a is _ABSENT else a
+    given = {"keepdims": keepdims, "initial": initial, "where": where}
+    keywords = {name: value for name, value in given.items() if value is not _ABSENT}
+    keywords |= {name: value for name, value in (("axis", axis), ("out", out)) if value is not None}
+    if library_of(a) == "torch":
         from .._interop import torch
 
-        if torch.is_differentiated(x):
-            return range_of_array.with_gradient(x)
-    return _call(range_of_array.minmax, (x,))
+        if torch.is_differentiated(a):
+            return range_of_array.with_gradient(a, **keywords)
+    return _call(range_of_array.minmax, (a,), **keywords)
 
 
 def _unlabelled(x: Any) -> Any:
@@ -137,14 +167,14 @@ def _unlabelled(x: Any) -> Any:
 def _call(function: Callable[..., T], arrays: Sequence[Any], **keywords: Any) -> T:
     """On what xarray's arrays and PyTorch's tensors hold."""
     if not any(map(library_of, arrays)):
-        return function(*arrays, **keywords)
+        return with_room(function, *arrays, **keywords)
     arrays = [_unlabelled(x) for x in arrays]
     if "torch" not in map(library_of, arrays):
-        return function(*arrays, **keywords)
+        return with_room(function, *arrays, **keywords)
 
     from .._interop import torch
 
-    result: T = torch.summarise(function, arrays, keywords)
+    result: T = torch.summarise(functools.partial(with_room, function), arrays, keywords)
     return result
 
 

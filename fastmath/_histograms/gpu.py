@@ -16,7 +16,7 @@ from .binning import Binning
 from .gpu_kernels import count_kernel, range_kernel, weigh_kernel
 from .inputs import Array
 from .ranges import Range, empty_range, range_dtype
-from .sums import add_pairs, summed_dtype
+from .sums import add_pairs
 
 # A multiple of CuPy's block of 128, so that every thread of every block reaches the barriers.
 _THREADS_AT_A_TIME = 1024
@@ -83,14 +83,14 @@ class Gpu:
                 layout.launch(count_kernel(arrays[0].dtype, len(layout.lengths), binning.magnitudes), table, counts)
             return binning.reported(counts.get().view(np.int64))
 
-    def weigh(self, binning: Binning, x: Array, weights: Array) -> NDArray[Any]:
-        slots, summed = binning.tallied_slots, summed_dtype(weights.dtype)
+    def weigh(self, binning: Binning, x: Array, weights: Array, summed: DType) -> NDArray[Any]:
+        slots = binning.tallied_slots
         copies = max(1, min(_MOST_COPIES_OF_WEIGHTS, min(x.size, _MOST_SLOTS_IN_ALL_COPIES) // slots))
         with self._cupy.cuda.Device(self._number):
             totals = self._cupy.zeros(copies * slots * (1 if summed.kind == "u" else 2), summed)
             if x.size:
                 layout = Layout.of(x, weights)
-                kernel = weigh_kernel(x.dtype, weights.dtype, len(layout.lengths))
+                kernel = weigh_kernel(x.dtype, weights.dtype, summed, len(layout.lengths))
                 layout.launch(kernel, self._table(binning), np.int64(copies), totals)
             parts = totals.get().reshape(copies, slots, -1)
         return binning.reported(parts.sum(axis=(0, 2)) if summed.kind == "u" else add_pairs(parts))

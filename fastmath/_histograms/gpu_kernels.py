@@ -16,7 +16,6 @@ from .._backends.cuda.source import type_of
 from .._dtypes import DType
 from .binning import binned_dtype
 from .ranges import range_dtype
-from .sums import summed_dtype
 
 _TABLE = "&as_stored<u8>(table[0])"
 
@@ -32,12 +31,12 @@ def count_kernel(dtype: DType, dimensions: int, magnitudes: bool) -> Any:
     return _kernel("count", function, (dtype,), dimensions, (("raw uint8 table", _TABLE),), "uint64")
 
 
-def weigh_kernel(dtype: DType, weights: DType, dimensions: int) -> Any:
+def weigh_kernel(dtype: DType, weights: DType, summed: DType, dimensions: int) -> Any:
     function, own = (
         f"add_weights<{type_of(binned_dtype(dtype))}>",
         (("raw uint8 table", _TABLE), ("int64 copies", "copies")),
     )
-    return _kernel("weigh", function, (dtype, weights), dimensions, own, summed_dtype(weights).name)
+    return _kernel("weigh", function, (dtype, weights), dimensions, own, summed.name)
 
 
 @functools.cache

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_numeric, native
-from .binning import Binning, binned_dtype, least_rounding_to, make_binning
+from .binning import Binning, binned_dtype, just_above, least_rounding_to, make_binning
 from .devices import Device, device_of, stop_if_explaining, stop_if_explaining_numpy
 from .inputs import Array, as_array, check_bin_count, is_chunked, is_foreign, is_real, with_known_shape
 from .numpy_edges import check_range, equal_edges, estimate_bins, estimator_named
-from .sums import rounded
+from .sums import rounded, summed_dtype
 
 _COUNT = np.dtype(np.intp)
 
@@ -55,11 +55,16 @@ def histogram(a: Any, weights: Any, *, bins: Any, range: Any, density: bool | No
         totals = [device.count(binning, [x])]
     else:
         parts = (weights.real, weights.imag) if weights.dtype.kind == "c" else (weights,)
-        totals = [device.weigh(binning, x, part) for part in parts]
-    finish = partial(_from_totals, edges, limits is not None, summed, bool(density))
+        totals = [device.weigh(binning, x, part, _summed_in(part.dtype, bool(density))) for part in parts]
+    finish = partial(_from_totals, edges.copy(), limits is not None, summed, bool(density))
     # Dask's own histogram gives equal bins' edges as a NumPy array, unless their range is a Dask array's.
     stays_on_host = is_chunked(x) and edges is not rule and not any(map(is_chunked, () if range is None else range))
     return device.finish(finish, totals, (len(edges) - 1,), result), edges if stays_on_host else device.to_device(edges)
+
+
+def _summed_in(weights: DType, density: bool) -> DType:
+    """Integers wrap in a histogram of their dtype, but a density has no reason to."""
+    return FLOAT64 if density and weights.kind in "biu" else summed_dtype(weights)
 
 
 def _from_totals(edges: NDArray[Any], has_limits: bool, dtype: DType, density: bool, *parts: NDArray[Any]) -> Any:
@@ -67,8 +72,17 @@ def _from_totals(edges: NDArray[Any], has_limits: bool, dtype: DType, density: b
     totals, *imaginary = map(rounded, parts)
     if imaginary:
         totals = np.stack([totals, *imaginary], axis=1).view(np.promote_types(totals.dtype, np.complex64))[:, 0]
-    hist = (totals[1 : len(edges)] if has_limits else totals).astype(dtype, copy=False)
-    return hist / np.array(np.diff(edges), float) / hist.sum() if density else hist
+    hist = totals[1 : len(edges)] if has_limits else totals
+    return hist / _widths(edges) / hist.sum() if density else hist.astype(dtype, copy=False)
+
+
+def _widths(edges: NDArray[Any]) -> NDArray[np.float64]:
+    """NumPy's, but where those overflow the edges' dtype."""
+    if edges.dtype.kind in "biu":
+        return np.diff(edges.astype(np.uint64)).astype(FLOAT64)
+    with np.errstate(over="ignore"):
+        widths = np.diff(edges).astype(FLOAT64)
+    return np.where(np.isinf(widths), np.diff(edges.astype(FLOAT64)), widths)
 
 
 def _by_numpy(why: str, a: Any, bins: Any, range: Any, density: Any, weights: Any) -> tuple[Any, Any]:
@@ -138,8 +152,7 @@ def _binning(dtype: DType, edges: NDArray[Any], limits: Limits) -> Binning:
 def _with_last_edge_included(bounds: NDArray[Any]) -> NDArray[Any]:
     if bounds[-1] == (math.inf if bounds.dtype.kind == "f" else np.iinfo(bounds.dtype).max):
         return bounds[:-1]
-    with np.errstate(all="ignore"):
-        bounds[-1] = np.nextafter(bounds[-1], math.inf) if bounds.dtype.kind == "f" else bounds[-1] + 1
+    bounds[-1] = just_above(bounds[-1]) if bounds.dtype.kind == "f" else bounds[-1] + 1
     return bounds
 
 
@@ -147,7 +160,7 @@ def _between_limits(bounds: NDArray[Any], dtype: DType, first: Any, last: Any) -
     """NumPy rounds a Python number in `range` to the values' dtype, even where the edges are wider or narrower."""
     with np.errstate(all="ignore"):
         low, high = (bounds.dtype.type(dtype.type(x) if type(x) in (int, float) else x) for x in (first, last))
-        bounds[-1] = beyond = np.nextafter(high, math.inf)
+        bounds[-1] = beyond = just_above(high)
     np.minimum(np.maximum(bounds, low), beyond, out=bounds)
     return bounds
 

@@ -15,6 +15,7 @@ from .._executor.lowering import Lowering
 from .._graph import Graph
 from .._table import OPERATIONS
 from .._wrapper.launch import Plan
+from .binning import just_above
 from .ranges import Range
 
 _HEADROOM = 1.0001
@@ -40,7 +41,7 @@ def edges_over(found: Range, bins: int, logspace_start: float | None, dtype: DTy
         edges = np.minimum(wide, np.finfo(dtype).max, out=wide).astype(dtype, copy=False)
         if not float(edges[-1]) > high:
             nearest = dtype.type(stop)
-            edges[-1] = nearest if float(nearest) > high else np.nextafter(nearest, dtype.type(math.inf))
+            edges[-1] = nearest if float(nearest) > high else just_above(nearest)
     return edges, True
 
 

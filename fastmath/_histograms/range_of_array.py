@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._dtypes import DType, native
+from .._dtypes import ABSENT, DType, native
 from .._fusion import fuse
 from .._interop import library_of
+from .._layouts import may_overlap
 from .devices import device_of, stop_if_explaining, stop_if_explaining_numpy
 from .inputs import as_array, is_chunked, is_foreign, is_masked, is_real
 from .ranges import Range
@@ -18,7 +19,27 @@ from .ranges import Range
 _EMPTY = "minmax needs at least one element, and the array is empty"
 
 
-def minmax(x: Any) -> tuple[Any, Any]:
+def _separately(x: Any, out: Any = (None, None), **keywords: Any) -> tuple[Any, Any]:
+    if type(out) is not tuple or len(out) != 2:
+        raise (ValueError if type(out) is tuple else TypeError)("out must be a tuple of two arrays")
+    initial = keywords.pop("initial", ABSENT)
+    initials = initial if type(initial) is tuple else (initial, initial)
+    if len(initials) != 2:
+        raise ValueError("initial must be a scalar, or a tuple of two")
+    x = x.copy() if any(may_overlap(x, each) for each in out) else x
+    stop_if_explaining_numpy("it has an axis or a keyword of NumPy's")
+    low, high = (
+        function(
+            x, **keywords, **({} if into is None else {"out": into}), **({} if first is ABSENT else {"initial": first})
+        )
+        for function, into, first in zip((np.min, np.max), out, initials, strict=True)
+    )
+    return low, high
+
+
+def minmax(x: Any, **keywords: Any) -> tuple[Any, Any]:
+    if keywords:
+        return _separately(x, **keywords)
     has_own_rules = is_foreign(x) or is_masked(x._meta if is_chunked(x) else x) or library_of(x) == "sparse"
     array = x if has_own_rules else as_array(x)
     if has_own_rules or not is_real(array.dtype):
@@ -45,12 +66,14 @@ def _end(which: int, dtype: DType, found: Range) -> Any:
     return dtype.type(found[which])
 
 
-def with_gradient(tensor: Any) -> tuple[Any, Any]:
+def with_gradient(tensor: Any, axis: Any = None, keepdims: bool = False, **others: Any) -> tuple[Any, Any]:
+    if others:
+        raise RuntimeError(f"minmax has no gradient with `{next(iter(others))}=`: call it under torch.no_grad()")
     if not tensor.numel():
         raise ValueError(_EMPTY)
-    return _fused_minmax()(tensor)
+    return _fused_minmax()(tensor, axis, bool(keepdims))
 
 
 @functools.cache
-def _fused_minmax() -> Callable[[Any], tuple[Any, Any]]:
-    return fuse(lambda x: (x.min(), x.max()))
+def _fused_minmax() -> Callable[..., tuple[Any, Any]]:
+    return fuse(lambda x, axis, keepdims: (x.min(axis, keepdims=keepdims), x.max(axis, keepdims=keepdims)))

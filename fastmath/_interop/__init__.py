@@ -49,14 +49,16 @@ def _server(module: str) -> Callable[[Call], Any]:
     return serve
 
 
-def dispatch(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+def dispatch(
+    function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any], insists: bool = False
+) -> Any:
     """``function(*arguments, **keywords)``, or NotImplemented if it is for NumPy or the array's own library to do.
 
     The function is element-wise or fused, and `arguments` are just its inputs.
     """
     if len(arguments) == 1 and not keywords and (module := library_of(arguments[0])):
-        return _server(module)(Call(function, arguments, (), keywords))
-    call = Call.of(function, arguments, keywords)
+        return _server(module)(Call(function, arguments, (), keywords, insists))
+    call = Call.of(function, arguments, keywords, insists)
     libraries = set()
     for x in (*call.inputs, *call.outs, call.where):
         if library := library_of(x):

@@ -8,16 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._backends import Unsupported
-from .._dtypes import DType
+from .._dtypes import FLOAT32, FLOAT64
+from .._wrapper.error_log import ErrorLog, report_all
 from .._wrapper.options import scope
 
-#: Axes of length 1, on which an array that a fused function closes over shows its shape.
-_SPARE_AXES = (1,) * 8
-_MOST_PROBED_ARRAYS = 24
-
-
-class ForeignOperand(Unsupported):
-    """A fused function computes with another library's array that is not among its arguments."""
+COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+OPERATORS = ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "power", *COMPARISONS)
 
 
 def overrides_ufuncs(operand: object) -> bool:
@@ -45,17 +41,21 @@ class Call(NamedTuple):
     outs: tuple[Any, ...]
     #: The others. ``out=None`` and ``out=...`` stay here.
     keywords: dict[str, Any]
+    #: Whether the library has refused to run a fused function's body, so that its own rules have no say.
+    insists: bool = False
 
     @classmethod
-    def of(cls, function: Callable[..., Any], inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
+    def of(
+        cls, function: Callable[..., Any], inputs: tuple[Any, ...], keywords: dict[str, Any], insists: bool = False
+    ) -> Call:
         outs = as_tuple(keywords.get("out"))
         if all(x is None or x is Ellipsis for x in outs):
-            return cls(function, inputs, (), keywords)
-        return cls(function, inputs, outs, {name: value for name, value in keywords.items() if name != "out"})
+            return cls(function, inputs, (), keywords, insists)
+        return cls(function, inputs, outs, {name: value for name, value in keywords.items() if name != "out"}, insists)
 
     @property
     def is_fused(self) -> bool:
-        return hasattr(type(self.function), "_reduces")
+        return hasattr(type(self.function), "_freeze")
 
     @property
     def name(self) -> str:
@@ -76,14 +76,15 @@ class Call(NamedTuple):
         return self.keywords.get("req", "write")
 
     def with_inputs(self, inputs: Iterable[Any]) -> Call:
-        return Call(self.function, tuple(inputs), self.outs, self.keywords)
+        return Call(self.function, tuple(inputs), self.outs, self.keywords, self.insists)
 
     def with_where(self, where: Any) -> Call:
         return self._replace(keywords=self.keywords | {"where": where}) if "where" in self.keywords else self
 
     def converted(self, convert: Callable[[Any], Any]) -> Call:
         """With `convert` applied to each input, each `out` and `where`."""
-        call = Call(self.function, tuple(map(convert, self.inputs)), tuple(map(convert, self.outs)), self.keywords)
+        inputs, outs = tuple(map(convert, self.inputs)), tuple(map(convert, self.outs))
+        call = Call(self.function, inputs, outs, self.keywords, self.insists)
         return call.with_where(convert(self.where))
 
     def run(self) -> Any:
@@ -117,24 +118,44 @@ class Call(NamedTuple):
             copy(result, out=out, **storing)
         return out
 
-    def pointwise_results(self, dtype_of: Callable[[Any], DType | None]) -> int:
-        """How many results there are, or 0 if the arrays cannot be cut into pieces that are computed apart.
+    def frozen(self, model_of: Callable[[Any], Any], has_own_rules: Callable[[Any], bool]) -> Any:
+        """A fused function's trace, or None if its body must run on the library's arrays themselves.
 
-        They cannot if a fused function reduces, closes over an array, or has a result that ignores an argument.
-        `dtype_of` gives None for what is not the library's own.
+        `model_of` gives an input as a plain one of its dtype and dimensions. `has_own_rules` is asked about the trace.
         """
+        try:
+            frozen = self.function._freeze(tuple(map(model_of, self.inputs)), self.insists)  # type: ignore[attr-defined]
+        except Unsupported:
+            return None
+        return frozen if self.insists or not (frozen.updates_in_place or has_own_rules(frozen)) else None
+
+    def pointwise_results(self, model_of: Callable[[Any], Any], has_own_rules: Callable[[Any], bool]) -> int:
+        """How many results there are, or 0 if the arrays cannot be cut into pieces that are computed apart."""
         if not self.is_fused:
             return 1
-        dtypes = [x.dtype if isinstance(x, np.ndarray) else dtype_of(x) for x in self.inputs]
-        arrays = [position for position, dtype in enumerate(dtypes) if dtype is not None]
-        if len(arrays) > _MOST_PROBED_ARRAYS:
-            return 0
-        # Each array is empty along an axis of its own, so a result's shape tells which arrays it was made from.
-        probes = list(self.inputs)
-        for position in arrays:
-            probes[position] = np.empty((*(int(other != position) for other in arrays), *_SPARE_AXES), dtypes[position])
-        with not_explaining(), np.errstate(all="ignore"):
-            if self.function._reduces(*probes):  # type: ignore[attr-defined]
-                return 0
-            results = as_tuple(self.function(*probes))
-        return len(results) if all(np.shape(x) == (0,) * len(arrays) + _SPARE_AXES for x in results) else 0
+        frozen = self.frozen(model_of, has_own_rules)
+        return frozen.result_count if frozen and frozen.is_pointwise else 0
+
+    def run_with_quiet_operators(self) -> Any:
+        """For a library whose operators never warn. A fused function's steps are told apart by their names."""
+        if not self.is_fused:
+            return self.run()
+        log = ErrorLog()
+        with log.recording():
+            result = self.run()
+        report_all(error for error in log if error[0] not in OPERATORS)
+        return result
+
+
+#: Each gives NaN wherever an input is NaN, as every function from one float to another does.
+_ARITHMETIC = ("add", "subtract", "multiply", "divide")
+
+
+def spreads_gaps(frozen: Any) -> bool:
+    """Whether a missing value in any input is one in every step that reads it, so that it can be set aside first."""
+    return all(
+        step.dtypes[-1] in (FLOAT32, FLOAT64)
+        and all(dtype.kind == "f" for dtype in step.arrays)
+        and (step.row.name in _ARITHMETIC or step.row.input_count == 1)
+        for step in frozen.steps()
+    )

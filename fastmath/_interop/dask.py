@@ -16,7 +16,8 @@ import numpy as np
 from dask.array.core import broadcast_shapes, handle_out
 from dask.array.utils import meta_from_array
 
-from .._dtypes import DType, is_device_array
+from .._backends import Unsupported
+from .._dtypes import is_device_array
 from .._wrapper import settings
 from .._wrapper.options import _DEFAULT_POOL_MIB, options, set_options
 from .calls import Call, as_tuple
@@ -73,23 +74,43 @@ class _Task:
             return self.call._replace(inputs=chunks[: self.input_count], outs=copies).with_where(where).run()
 
 
-def _dtype_of(x: Any) -> DType | None:
-    return x.dtype if isinstance(x, da.Array) else None
+def _model_of(x: Any) -> Any:
+    """It is on the device of the chunks."""
+    return meta_from_array(x, x.ndim) if isinstance(x, da.Array) else x
+
+
+def _frozen(call: Call) -> Call | None:
+    """A task runs later, so it takes the trace and not the function, whose outside values may have changed by then."""
+    models = [_model_of(x) for x in call.inputs if isinstance(x, da.Array)]
+    if not all(type(x) is np.ndarray or is_device_array(x) for x in models):
+        return None
+    frozen = call.frozen(_model_of, lambda _: False)
+    if not (frozen and frozen.is_pointwise):
+        return None
+    inputs = [x if isinstance(x, (da.Array, np.ndarray)) or is_device_array(x) else None for x in call.inputs]
+    return call._replace(function=frozen).with_inputs(inputs)
 
 
 def _chunked(x: Any) -> Any:
-    if isinstance(x, (list, tuple, range)):
-        x = np.asarray(x)
-    return da.from_array(x) if (isinstance(x, np.ndarray) or is_device_array(x)) and x.ndim else x
+    if isinstance(x, np.ndarray) or is_device_array(x):
+        return da.from_array(x) if x.ndim else x.copy()  # it may change before the task runs
+    return x
 
 
 def serve(call: Call) -> Any:
     if not all(x is None or isinstance(x, da.Array) for x in call.outs):
         raise TypeError("out must be a Dask array when an argument is one, because nothing is computed yet")
+    if not call.is_fused:
+        call = call.converted(lambda x: np.asarray(x) if isinstance(x, (list, tuple, range)) else x)
     call = call.converted(_chunked)
-    if len(call.outs) > 1 or not call.pointwise_results(_dtype_of):
+    try:
+        lazy = _frozen(call) if call.is_fused else call
+        return NotImplemented if lazy is None or len(call.outs) > 1 else _in_tasks(lazy)
+    except Unsupported:  # a step of the trace has no loop
         return NotImplemented
 
+
+def _in_tasks(call: Call) -> Any:
     operands = (*call.inputs, call.where, *call.outs)
     shape = broadcast_shapes(*(x.shape for x in operands if isinstance(x, da.Array)))
     if call.outs and broadcast_shapes(call.outs[0].shape) != shape:

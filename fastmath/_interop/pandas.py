@@ -12,17 +12,13 @@ import numpy as np
 import pandas as pd
 
 from .._dtypes import FLOAT32, FLOAT64, DType, is_numeric
-from .calls import Call, as_tuple, map_results
+from .calls import COMPARISONS, OPERATORS, Call, as_tuple, map_results, spreads_gaps
 
 _LABELLED = (pd.Series, pd.DataFrame)
 _PANDAS = (*_LABELLED, pd.Index, pd.api.extensions.ExtensionArray)
 _NULLABLE = {"f": pd.arrays.FloatingArray, "i": pd.arrays.IntegerArray, "u": pd.arrays.IntegerArray}
 _NULLABLE["b"] = pd.arrays.BooleanArray
 _SCALARS = (int, float, complex, np.number, np.bool_, type(None))
-
-# pandas turns these ufuncs into its own operators, which have rules of their own and never warn.
-_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
-_OPERATORS = ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "power", *_COMPARISONS)
 
 
 class _LeftToPandas(Exception):
@@ -47,6 +43,49 @@ def _dtype_of(x: Any) -> DType | None:
     return dtype
 
 
+def _model_of(x: Any) -> Any:
+    dtype = _dtype_of(x)
+    return x if dtype is None else np.empty((0,) * x.ndim, dtype)
+
+
+def _has_gaps(call: Call) -> bool:
+    """Whether values can be missing in another way than as NaN: in a nullable array, or once labels are joined."""
+    dtypes = [dtype for x in call.inputs if isinstance(x, _PANDAS) for dtype in (x.dtypes if x.ndim > 1 else [x.dtype])]
+    return _is_misaligned(call) or not all(isinstance(dtype, np.dtype) for dtype in dtypes)
+
+
+def _is_misaligned(call: Call) -> bool:
+    labelled = [x for x in call.inputs if isinstance(x, _LABELLED)]
+    model = max(labelled, key=lambda x: x.ndim, default=None)
+    return not all(a.equals(b) for x in labelled for a, b in zip(model.axes[::-1], x.axes[::-1], strict=False))  # type: ignore[union-attr]
+
+
+def _has_own_labels_or_gaps(call: Call, frozen: Any) -> bool:
+    if not _has_gaps(call):
+        return False
+    labels = [axis for x in call.inputs if isinstance(x, _LABELLED) for axis in x.axes]
+    is_joined_oddly = not all(axis.is_unique for axis in labels) or any(type(x) is np.ndarray for x in call.inputs)
+    return not spreads_gaps(frozen) or (is_joined_oddly and _is_misaligned(call))
+
+
+def _has_own_arithmetic(frozen: Any) -> bool:
+    for row, is_operator, dtypes, arrays, scalars in frozen.steps():
+        keeps_dtype = all(dtype == dtypes[0] for dtype in arrays)
+        if row.name in ("floor_divide", "remainder"):
+            is_safe = dtypes[-1] == FLOAT64  # a division by zero gives that
+        elif row.name in ("clip", "minimum", "maximum"):
+            is_safe = len(arrays) == 1 and keeps_dtype and all(x == x for x in scalars) and scalars == sorted(scalars)
+        elif row.name.startswith("bitwise"):
+            is_safe = keeps_dtype
+        else:
+            is_safe = True
+        # An operator takes one of NumPy's scalars for a Python number.
+        is_widened = is_operator and not keeps_dtype and any(isinstance(x, np.generic) for x in scalars)
+        if not is_safe or is_widened or np.float16 in dtypes:
+            return True
+    return False
+
+
 def _aligned(call: Call) -> Call:
     """Labels are joined as by an operator. Beside a frame, a series stands for a row."""
     labelled = {position: x for position, x in enumerate(call.inputs) if isinstance(x, _LABELLED)}
@@ -58,7 +97,7 @@ def _aligned(call: Call) -> Call:
     for position in others + others[:-1]:
         model, x = labelled[first], labelled[position]
         if not all(a.equals(b) for a, b in zip(model.axes[::-1], x.axes[::-1], strict=False)):
-            if call.name in _COMPARISONS:
+            if call.name in COMPARISONS:
                 raise _LeftToPandas
             labelled[first], labelled[position] = model.align(x, join="outer", axis=1 if x.ndim < model.ndim else None)
     return call.with_inputs(labelled.get(position, x) for position, x in enumerate(call.inputs))
@@ -66,7 +105,10 @@ def _aligned(call: Call) -> Call:
 
 def _check_for_own_rules(call: Call) -> None:
     """On plain operands."""
-    if call.name in ("floor_divide", "remainder"):
+    if call.is_fused:
+        if not call.frozen(lambda x: x, _has_own_arithmetic):
+            raise _LeftToPandas
+    elif call.name in ("floor_divide", "remainder"):
         if np.result_type(*call.inputs).kind in "biu" and not np.all(call.inputs[1]):
             raise _LeftToPandas  # an integer over zero is infinite
     elif call.name == "clip":
@@ -82,7 +124,10 @@ def _run_plain(call: Call) -> Any:
     _check_for_own_rules(call)
     if call.name == "round" and call.inputs[0].dtype.kind == "b" and not call.outs:
         return call.inputs[0].copy()
-    with np.errstate(all="ignore") if call.name in _OPERATORS and not call.keywords else contextlib.nullcontext():
+    if call.is_fused:
+        return call.run_with_quiet_operators()
+    # pandas turns these ufuncs into its own operators, which never warn.
+    with np.errstate(all="ignore") if call.name in OPERATORS and not call.keywords else contextlib.nullcontext():
         return call.run()
 
 
@@ -103,7 +148,7 @@ def _run_nullable(call: Call, gaps: dict[int, Any]) -> Any:
     if call.outs:
         raise _LeftToPandas
     missing = functools.reduce(np.logical_or, gaps.values())
-    if call.name in _OPERATORS:
+    if call.name in OPERATORS:
         missing = functools.reduce(np.logical_or, (pd.isna(x) for x in call.inputs if type(x) is np.ndarray), missing)
     inputs, any_present = list(call.inputs), not missing.all()
     for position in gaps:
@@ -181,9 +226,13 @@ def _index_of(values: Any, name: Any) -> Any:
 
 def _run(call: Call) -> Any:
     for x in call.inputs:
-        if not (isinstance(x, (*_PANDAS, *_SCALARS)) or (type(x) is np.ndarray and is_numeric(x.dtype))):
+        if not (
+            isinstance(x, (*_PANDAS, *_SCALARS))
+            or (call.is_fused and type(x) in (str, tuple))
+            or (type(x) is np.ndarray and is_numeric(x.dtype))
+        ):
             raise _LeftToPandas
-    if not call.pointwise_results(_dtype_of):
+    if not call.pointwise_results(_model_of, functools.partial(_has_own_labels_or_gaps, call)):
         raise _LeftToPandas
     call = _aligned(call)
     ours = [x for x in call.inputs if isinstance(x, _PANDAS)]
@@ -200,12 +249,12 @@ def _run(call: Call) -> Any:
         result, name = _run_on_column(call), _common_name(ours)
         if isinstance(model, pd.Series):
             result = map_results(lambda x: model._constructor(x, index=model.index, name=name, copy=False), result)
-        elif isinstance(model, pd.Index) and call.name not in _COMPARISONS:
+        elif isinstance(model, pd.Index) and call.name not in COMPARISONS:
             result = map_results(lambda x: _index_of(x, name), result)
     if isinstance(model, _LABELLED) and sum(isinstance(x, _LABELLED) for x in ours) == 1:
         for x in as_tuple(result):
             x.__finalize__(model)
-            if x.ndim == 1 and call.name in _OPERATORS:
+            if x.ndim == 1 and call.name in OPERATORS:
                 x.name = name
     return result
 
@@ -240,6 +289,10 @@ def serve(call: Call) -> Any:
     if any(isinstance(x, _PANDAS) for x in call.outs):
         return _run_into(call, call.outs[0]) if len(call.outs) == 1 else NotImplemented
     try:
-        return _run(call.with_inputs(np.asarray(x) if type(x) in (list, tuple, range) else x for x in call.inputs))
+        return _run(
+            call.with_inputs(
+                np.asarray(x) if type(x) in (list, tuple, range) and not call.is_fused else x for x in call.inputs
+            )
+        )
     except _LeftToPandas:
         return NotImplemented

@@ -9,14 +9,24 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._dtypes import FLOAT32, DType
+from .._dtypes import FLOAT32
 from .calls import Call, as_tuple, map_results, not_explaining
 
 _COMPRESSED = ("csr", "csc", "bsr")
 
 
-def _dtype_of(x: Any) -> DType | None:
-    return x.dtype if sparse.issparse(x) else None
+def _model_of(x: Any) -> Any:
+    return np.empty((0,) * x.ndim, x.dtype) if sparse.issparse(x) else x
+
+
+def _has_own_rules(frozen: Any) -> bool:
+    """A matrix's `*` and `**` are not element-wise, and no product or quotient looks at the zeros."""
+    return any(
+        step.is_operator
+        and step.row.name in ("multiply", "divide", "power")
+        and (step.row.name != "multiply" or not step.scalars or not np.isfinite(step.scalars[0]))
+        for step in frozen.steps()
+    )
 
 
 def _with_sparse_inputs(call: Call, convert: Callable[[Any], Any]) -> Call:
@@ -58,8 +68,9 @@ def _run_on_union(call: Call, model: Any) -> Any:
 def serve(call: Call) -> Any:
     if any(map(sparse.issparse, call.outs)):
         raise TypeError("out cannot be a sparse array: use the result that the function returns")
-    call = call.with_inputs(np.asarray(x) if type(x) in (list, tuple, range) else x for x in call.inputs)
-    if not call.pointwise_results(_dtype_of):
+    if not call.is_fused:
+        call = call.with_inputs(np.asarray(x) if type(x) in (list, tuple, range) else x for x in call.inputs)
+    if not call.pointwise_results(_model_of, _has_own_rules):
         return NotImplemented
     dense = functools.partial(call.converted, lambda x: x.toarray() if sparse.issparse(x) else x)
     models = [x for x in call.inputs if sparse.issparse(x)]

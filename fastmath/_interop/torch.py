@@ -6,15 +6,15 @@ import contextlib
 import functools
 import importlib
 from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
 import torch
 from torch.autograd import forward_ad
 
-from .._backends import Unsupported
 from .._dtypes import is_bfloat16, is_device_array
-from .calls import Call, ForeignOperand, as_tuple, map_results
+from .calls import Call, as_tuple, map_results
 
 
 def _required(module: str, purpose: str, package: str) -> Any:
@@ -25,7 +25,7 @@ def _required(module: str, purpose: str, package: str) -> Any:
 
 
 def _cupy() -> Any:
-    return _required("cupy", "tensors on a GPU", f"cupy-cuda{str(torch.version.cuda).partition('.')[0]}x")
+    return _required("cupy", "tensors on a GPU", f"'cupy-cuda{str(torch.version.cuda).partition('.')[0]}x[ctk]'")
 
 
 def _to_array(x: Any) -> Any:
@@ -43,9 +43,34 @@ def _to_array(x: Any) -> Any:
     return array if array.flags.writeable else x.numpy()
 
 
+@functools.cache
+def _tensor_memory(cupy: Any) -> Any:
+    """A class for CuPy's memory that a tensor owns."""
+    return type("TensorMemory", (cupy.cuda.UnownedMemory,), {})
+
+
+def _allocate(cupy: Any, device: Any, size: int) -> Any:
+    """PyTorch's `record_stream` and `empty_cache` reach only the memory that it has allocated."""
+    tensor = torch.empty(size, dtype=torch.uint8, device=device)
+    memory = _tensor_memory(cupy)(tensor.data_ptr(), size, tensor, device.index or 0)
+    memory.tensor = tensor
+    return cupy.cuda.MemoryPointer(memory, 0)
+
+
+def _on_stream(cupy: Any, handle: int) -> Any:
+    if not hasattr(cupy.cuda.Stream, "from_external"):  # before CuPy 14, which deprecates this
+        return cupy.cuda.ExternalStream(handle)
+    # PyTorch's streams have this protocol only from 2.10.
+    return cupy.cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, handle)))
+
+
 def _to_tensor(x: Any) -> torch.Tensor:
     if not is_device_array(x):
         x = np.require(x, requirements="W")
+    elif (owner := getattr(x.data.mem, "tensor", None)) is not None and min(x.strides, default=0) >= 0:
+        offset, strides = (x.data.ptr - owner.data_ptr()) // x.itemsize, [step // x.itemsize for step in x.strides]
+        result = torch.empty(0, dtype=getattr(torch, x.dtype.name), device=owner.device)
+        return result.set_(owner.untyped_storage(), offset, x.shape, strides)
     if is_bfloat16(x.dtype):
         return _to_tensor(x.view(np.int16)).view(torch.bfloat16)
     return torch.from_dlpack(x)
@@ -63,11 +88,14 @@ def _converter(operands: Sequence[Any]) -> Iterator[Callable[[Any], Any]]:
         array = _to_array(x)
         return array[()] if type(array) is np.ndarray and not array.ndim else array
 
-    cuda, stream = _cupy().cuda, torch.cuda.current_stream(device)
-    with torch.cuda.device(device), cuda.Device(device.index):
-        is_adoptable = hasattr(cuda.Stream, "from_external") and hasattr(stream, "__cuda_stream__")
-        with cuda.Stream.from_external(stream) if is_adoptable else cuda.ExternalStream(stream.cuda_stream):
-            yield convert
+    cupy = _cupy()
+    with (
+        torch.cuda.device(device),
+        cupy.cuda.Device(device.index),
+        _on_stream(cupy, torch.cuda.current_stream(device).cuda_stream),
+        cupy.cuda.using_allocator(functools.partial(_allocate, cupy, device)),
+    ):
+        yield convert
 
 
 def is_differentiated(x: Any) -> bool:
@@ -151,20 +179,19 @@ def summarise(function: Callable[..., Any], arrays: Sequence[Any], keywords: dic
     return getattr(results, "_make", tuple)(tensors)
 
 
-def _closes_over_tensors(call: Call) -> bool:
-    """Such as a model's parameters. Only the body's separate steps can take those, and carry their gradients."""
-    if not call.is_fused:
-        return False
+def _promotes_otherwise(frozen: Any) -> bool:
+    """PyTorch's operators agree with NumPy's where no tensor changes its dtype."""
+    return any(step.is_operator and any(x != step.dtypes[0] for x in step.arrays) for step in frozen.steps())
+
+
+def _needs_the_tensors(call: Call) -> bool:
+    """As a body does that closes over a model's parameters: only its separate steps can carry their gradients."""
     with _converter(call.inputs) as convert:
-        try:
-            call.function._prepare(tuple(map(convert, call.inputs)))  # type: ignore[attr-defined]
-        except Unsupported as error:
-            return isinstance(error, ForeignOperand)
-    return False
+        return not call.frozen(convert, _promotes_otherwise)
 
 
 def serve(call: Call) -> Any:
-    if _closes_over_tensors(call):
+    if call.is_fused and not call.insists and _needs_the_tensors(call):
         return NotImplemented
     operands = (*call.inputs, *call.outs, call.where)
     if any(map(is_differentiated, operands)):
@@ -175,7 +202,7 @@ def serve(call: Call) -> Any:
             raise ValueError("out is an expanded or conjugated view, so it cannot be written: clone it first")
     with _converter(operands) as convert:
         try:
-            return call.returning_outs(call.converted(convert).run(), _to_tensor)
+            return call.returning_outs(call.converted(convert).run_with_quiet_operators(), _to_tensor)
         finally:
             # Autograd must learn that what it saved has changed.
             for x in targets if call.request != "null" else ():

@@ -2,22 +2,49 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 import xarray
 
-from .._dtypes import FLOAT64, DType
-from .calls import Call, map_results
+from . import library_of
+from .calls import Call, map_results, spreads_gaps
 
 _LABELLED = (xarray.DataArray, xarray.Dataset, xarray.Variable)
 _SCALARS = (int, float, np.number, type(None))
 
 
-def _dtype_of(x: Any) -> DType | None:
+def _model_of(x: Any) -> Any:
     if isinstance(x, xarray.Dataset):
-        return next(iter(x.dtypes.values()), FLOAT64)
-    return x.dtype if isinstance(x, _LABELLED) else None
+        return np.empty(0, next(iter(x.dtypes.values()), float))
+    return np.empty((0,) * x.ndim, x.dtype) if isinstance(x, _LABELLED) else x
+
+
+def _has_own_rules(call: Call, frozen: Any) -> bool:
+    """Each step joins labels and orders dimensions anew, and `where` ignores both."""
+    labelled = {position: x for position, x in enumerate(call.inputs) if isinstance(x, _LABELLED)}
+    first, *others = labelled.values()
+    has_one_order = all([*x.dims] == [*first.dims] for x in others)
+    if any(isinstance(x, np.ndarray) and x.ndim for x in call.inputs) and not has_one_order:
+        return True
+    if has_one_order and all(_same_labels(x, first) for x in others):
+        return False
+    if any([i for i in order if i in labelled] != [*labelled] for order in frozen.orders_of_use()):
+        return True
+    if xarray.get_options()["arithmetic_join"] not in ("inner", "exact"):
+        return len(labelled) > 2 or not spreads_gaps(frozen)
+    return any(step.row.name == "where" for step in frozen.steps())
+
+
+def _same_labels(a: Any, b: Any) -> bool:
+    ours, theirs = getattr(a, "indexes", {}), getattr(b, "indexes", {})
+    return all(ours[name].equals(theirs[name]) for name in ours if name in theirs)
+
+
+def _run(call: Call) -> Any:
+    is_lazy = any(library_of(x) for x in call.inputs)
+    return call.run() if is_lazy else call.run_with_quiet_operators()
 
 
 def _like(model: xarray.DataArray, data: Any, keeps_attributes: bool) -> xarray.DataArray:
@@ -32,8 +59,10 @@ def serve(call: Call) -> Any:
     if call.name == "where":
         # NumPy's is no ufunc: it ignores labels.
         return call.converted(lambda x: np.asarray(x) if isinstance(x, _LABELLED) else x).run()
-    result_count = call.pointwise_results(_dtype_of)
-    if not result_count or any(isinstance(x, _LABELLED) for x in call.outs):
+    if any(isinstance(x, _LABELLED) for x in call.outs):
+        return NotImplemented
+    result_count = call.pointwise_results(_model_of, functools.partial(_has_own_rules, call))
+    if not result_count:
         return NotImplemented
 
     options = xarray.get_options()
@@ -41,11 +70,11 @@ def serve(call: Call) -> Any:
     arrays = [x for x in call.inputs if not isinstance(x, _SCALARS)]
     if len(arrays) == 1 and type(model := arrays[0]) is xarray.DataArray and not (call.outs or call.keywords):
         # There is nothing to align, and `apply_ufunc` takes as long as a hundred thousand logarithms.
-        result = call.function(*(x.data if x is model else x for x in call.inputs))
+        result = _run(call.with_inputs(x.data if x is model else x for x in call.inputs))
         return map_results(lambda data: _like(model, data, keeps_attributes), result)
 
     return xarray.apply_ufunc(
-        lambda *operands: call.with_inputs(operands[:-1]).with_where(operands[-1]).run(),
+        lambda *operands: _run(call.with_inputs(operands[:-1]).with_where(operands[-1])),
         *call.inputs,
         call.where,
         output_core_dims=((),) * result_count,

@@ -5,9 +5,12 @@ from typing import Any
 
 from .exponentials import EXP_HARD, EXPM1_HARD
 from .operation import Operation
+from .slopes import TAIL, logistic_slope, times_exp
 
 # With where 1 + 2**k stops being exact.
 _HARD = tuple(sign * x for x in (*EXP_HARD, 24 * math.log(2), 53 * math.log(2)) for sign in (-1, 1))
+#: Beyond this no derivative here changes any more.
+_FLAT = 1000.0
 
 
 def _log1p_exp_of_minus_magnitude(m: Any, x: Any) -> Any:
@@ -20,9 +23,18 @@ def _softplus(m: Any, x: Any, beta: Any, threshold: Any) -> Any:
 
 
 def _softplus_gradient(m: Any, dy: Any, y: Any, x: Any, beta: Any, threshold: Any) -> tuple[Any, Any]:
-    is_linear, size = beta * x > threshold, abs(beta * x)
-    of_beta = (m.logsigmoid(size) - size * m.sigmoid(-size)) / beta / beta
+    is_linear, size = beta * x > threshold, m.minimum(abs(beta * x), _FLAT)
+    near = size * m.sigmoid(-size) - m.logsigmoid(size)
+    of_beta = -m.where(size > TAIL, times_exp(m, 1 + size, -size), near) / beta / beta
     return m.where(is_linear, dy, dy * m.sigmoid(beta * x)), m.where(is_linear, 0, dy * of_beta)
+
+
+def _silu_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    """The slopes at x and -x add up to 1."""
+    below = -m.minimum(abs(x), _FLAT)
+    small = m.exp(below)
+    slope = times_exp(m, (1 + below + small) / (1 + small * (2 + small)), below)
+    return dy * m.where(x > 0, 1 - slope, slope)
 
 
 def _elu_gradient(m: Any, dy: Any, y: Any, x: Any, alpha: Any) -> tuple[Any, Any]:
@@ -38,7 +50,7 @@ OPERATIONS = (
         cost=4,
         hard=_HARD,
         reference=lambda m, x: 1 / (1 + m.exp(-x)),
-        gradient=lambda m, dy, y, x: dy * y * m.sigmoid(-x),
+        gradient=lambda m, dy, y, x: dy * logistic_slope(m, x),
     ),
     Operation(
         "logsigmoid",
@@ -73,7 +85,8 @@ OPERATIONS = (
         cost=4,
         hard=_HARD,
         reference=lambda m, x: m.where(x == -math.inf, -0.0, x / (1 + m.exp(-x))),
-        gradient=lambda m, dy, y, x: dy * m.sigmoid(x) * (1 + x * m.sigmoid(-x)),
+        gradient=_silu_gradient,
+        gradient_absolute_within=(-2.0, -0.5),
     ),
     Operation(
         "elu",

@@ -1,8 +1,10 @@
 """Arithmetic, and the operations on bits that fused expressions need."""
 
 from functools import partial
+from typing import Any
 
 from .operation import FLOATS, INTEGERS, REALS, Operation, flat
+from .slopes import lift
 
 _ANY = (-10.0, 10.0)
 _DIVISION = ((-1000.0, 1000.0), (1.0, 10.0))
@@ -11,6 +13,13 @@ _unary = partial(Operation, kernel="arithmetic/basic.hpp", dtypes=REALS, ulp=0.5
 _binary = partial(_unary, signature="TT->T", typical=(_ANY, _ANY))
 _division = partial(_binary, kernel="division/division.hpp", typical=_DIVISION, cost=2)
 _bitwise = partial(_binary, kernel="arithmetic/bitwise.hpp", dtypes=INTEGERS, ulp=0, public=False)
+
+
+def _divide_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """A subnormal quotient has too few digits to be divided by a small `b`."""
+    scale = lift(m, y)
+    return dy / b, -dy * (a * scale / b / b / scale)
+
 
 OPERATIONS = (
     _binary("add", doc="``x1 + x2``.", gradient=lambda m, dy, y, a, b: (dy, dy)),
@@ -21,7 +30,7 @@ OPERATIONS = (
         doc="``x1 / x2``, a float for integers too.",
         dtypes=FLOATS,
         aliases=("true_divide",),
-        gradient=lambda m, dy, y, a, b: (dy / b, -(dy / b) * y),
+        gradient=_divide_gradient,
     ),
     _division(
         "floor_divide",
@@ -62,7 +71,7 @@ OPERATIONS = (
         domain=(0.0, float("inf")),
         typical=((0.0, 100.0),),
         cost=2,
-        gradient=lambda m, dy, y, x: dy / (2 * y),
+        gradient=lambda m, dy, y, x: dy / (2 * abs(y)),
         example=((0.0, 2.0, 9.0),),
     ),
     _bitwise("bitwise_and", doc="``x1 & x2``."),

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .operation import Operation
+from .slopes import difference, logistic_slope
 
 _LN2 = math.log(2)
 #: The exponents at which float32 and float64 reach zero, turn subnormal and overflow.
@@ -19,10 +20,17 @@ def _logaddexp(m: Any, x: Any, y: Any) -> Any:
     return m.maximum(x, y) + m.log1p(m.exp(m.where(x == y, 0, -m.abs(x - y))))
 
 
-def _tanh_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
-    """1 - y**2 would cancel, and cosh would overflow."""
-    small = m.square(m.exp(-abs(x)))
-    return dy * (4 * small / m.square(1 + small))
+def _exp2_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    """The slope is still finite where the function has just overflowed."""
+    return dy * (m.exp2(m.where(x > 2, x - 1, x)) * m.where(x > 2, x.dtype.type(2 * _LN2), _LN2))
+
+
+def _logaddexp_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """The sigmoid magnifies what the difference lost. Equal infinities are a tie."""
+    rounded, lost = difference(a, b)
+    rounded, lost = m.where(a == b, 0, rounded), m.where(m.isfinite(lost), lost, 0)
+    of_a, of_b = m.sigmoid(rounded), m.sigmoid(-rounded)
+    return dy * (of_a + of_a * of_b * lost), dy * (of_b - of_a * of_b * lost)
 
 
 OPERATIONS = (
@@ -42,7 +50,7 @@ OPERATIONS = (
         mkl="Exp2",
         cost=2,
         hard=(0.0, -1.5, -0.5, 0.5, 1.5, *_EDGES),
-        gradient=lambda m, dy, y, x: dy * _LN2 * y,
+        gradient=_exp2_gradient,
     ),
     Operation(
         "expm1",
@@ -79,7 +87,7 @@ OPERATIONS = (
         cost=4,
         typical=((-5.0, 5.0),),
         hard=(0.0, *(k * _LN2 / 2 for k in (0.5, 1.5, 2.5, 24, 26, 53, 55))),
-        gradient=_tanh_gradient,
+        gradient=lambda m, dy, y, x: dy * (4 * logistic_slope(m, 2 * x)),
     ),
     Operation(
         "logaddexp",
@@ -91,7 +99,7 @@ OPERATIONS = (
         typical=((-20.0, 20.0), (-20.0, 20.0)),
         hard=(0.0, -_LN2, -_LN2 / 2, -1.0, -68.0, -668.0, -126 * _LN2, -1022 * _LN2),
         reference=_logaddexp,
-        gradient=lambda m, dy, y, a, b: (dy * m.sigmoid(a - b), dy * m.sigmoid(b - a)),
+        gradient=_logaddexp_gradient,
         example=((0.0, 1000.0), (0.0, 1000.0)),
     ),
 )

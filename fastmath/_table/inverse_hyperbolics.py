@@ -28,7 +28,7 @@ OPERATIONS = (
         domain=(1.0, math.inf),
         typical=((1.0, 10.0),),
         hard=(1.0, *map(math.cosh, _HARD_LOGARITHMS), 2.0**12, 2.0**26.5, 2.0**62),
-        gradient=lambda m, dy, y, x: dy * m.rsqrt(x - 1) * m.rsqrt(x + 1),
+        gradient=lambda m, dy, y, x: dy * m.where(x > 2.0**30, 1 / x, m.rsqrt((x - 1) * (x + 1))),
         example=((1.0, 2.0, 10.0),),
     ),
     Operation(

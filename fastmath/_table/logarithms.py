@@ -3,6 +3,7 @@
 import math
 
 from .operation import Operation
+from .slopes import lift
 
 _POSITIVE = (0.0, math.inf)
 _TYPICAL = ((0.001, 100.0),)
@@ -25,7 +26,7 @@ OPERATIONS = (
         "log/log2.hpp",
         "Base-2 logarithm, exact at every power of two.",
         mkl="Log2",
-        gradient=lambda m, dy, y, x: dy / (x * math.log(2)),
+        gradient=lambda m, dy, y, x: dy / (x * lift(m, x) * math.log(2)) * lift(m, x),
         domain=_POSITIVE,
         typical=_TYPICAL,
         hard=_HARD,

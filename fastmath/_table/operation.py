@@ -61,8 +61,14 @@ class Operation(NamedTuple):
     reference: Callable[..., Any] | None = None
     #: `gradient(m, dy, y, *inputs, *parameters)`, with fastmath's functions as `m`, gives `dy` times the derivative:
     #: a tuple if there are several, in which None, or an entry left out, is zero. Every function from floats to floats
-    #: needs one, which may be `flat`.
+    #: needs one, which may be `flat`. `m.constant(x)` is the number that `x` is, or None if it can vary.
     gradient: Callable[..., Any] | None = None
+    #: Whether it can leave an input unchosen. That input's gradient is then zero, whatever it was computed from.
+    chooses: bool = False
+    #: The bound on the error of the gradient, for a `dy` of 1.
+    gradient_ulp: float = 4.0
+    #: An interval around a zero of the derivative, in which that bound is in the ULP of 1/2.
+    gradient_absolute_within: Interval | None = None
     #: Values for each input in the reference's example, whose result comes from MPFR or NumPy.
     example: tuple[tuple[float, ...], ...] = ((-1.0, 0.0, 0.5, 2.0), (2.0, 4.0, 0.5, -1.0))
 
@@ -92,5 +98,14 @@ class Operation(NamedTuple):
     def is_approximate(self) -> bool:
         return self.ulp > 0.5
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _row_named, (self.name,)
+
     def __hash__(self) -> int:
         return hash(self.name)
+
+
+def _row_named(name: str) -> Operation:
+    from . import OPERATIONS
+
+    return OPERATIONS[name]

@@ -12,7 +12,7 @@ _exact = partial(Operation, dtypes=REALS, ulp=0, cost=1)
 _test = partial(_exact, kernel="piecewise/comparisons.hpp", signature="T->?")
 _kind = partial(_test, example=((1.0, math.inf, math.nan),))
 _comparison = partial(_test, signature="TT->?", typical=(_ANY,) * 2)
-_extreme = partial(_exact, kernel="piecewise/extremes.hpp")
+_extreme = partial(_exact, kernel="piecewise/extremes.hpp", chooses=True)
 _signed = partial(_exact, kernel="piecewise/signs.hpp", dtypes=FLOATS)
 
 
@@ -44,6 +44,7 @@ OPERATIONS = (
         typical=(_ANY,) * 3,
         promotes_like="maximum",
         public=False,
+        chooses=True,
         gradient=lambda m, dy, y, chosen, a, b: (None, m.where(chosen, dy, 0), m.where(chosen, 0, dy)),
     ),
     _extreme(

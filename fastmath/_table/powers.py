@@ -4,11 +4,42 @@ import math
 from typing import Any
 
 from .operation import REALS, Operation
+from .slopes import difference, lift
+
+
+def _slope_in_base(m: Any, y: Any, a: Any, b: Any) -> Any:
+    """``b * a**(b - 1)``."""
+    known = m.constant(b)
+    if known is not None and 0.5 <= abs(known) <= 4 and known % 0.125 == 0:
+        return b * a ** (known - 1)
+    exponent, lost = difference(b, 1)
+    logarithm = m.log(abs(a))
+    # Where the power alone would leave the normal floats, it is made of two halves, with b multiplied in between.
+    is_far = abs(exponent * logarithm) > 0.6 * m.finfo(a.dtype).maxexp
+    part, scale = abs(a) ** m.where(is_far, exponent / 2, exponent), lift(m, b)
+    size = b * scale * part * m.where(is_far, part, 1) / scale
+    size = m.where(m.isfinite(size * (lost * logarithm)), size + size * (lost * logarithm), size)
+    slope = size * m.where(m.copysign(1, a) > 0, 1, m.where(y != y, y, -m.copysign(1, y)))
+    return m.where((b == 0) | ((part == 0) & m.isinf(b)), 0, slope)
 
 
 def _power_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
     """As in PyTorch, it is 0 where a zero would meet an infinity."""
-    return dy * b * a ** (m.where(b == 0, 1, b) - 1), dy * y * m.log(m.where((a == 0) & (b >= 0), 1, a))
+    root = a ** (b / 2)  # which keeps its digits where `y` does not
+    in_exponent = m.where((root == 0) | ((a == 0) & (b >= 0)), 0, root * m.log(a) * root)
+    return dy * _slope_in_base(m, y, a, b), dy * m.where(a < 0, math.nan, in_exponent)
+
+
+def _cbrt_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    return dy * m.where((x == 0) | m.isinf(x), 1 / abs(y), y / x / 3)
+
+
+def _hypot_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """As in PyTorch, it is 0 at the origin."""
+    scale, is_endless = m.where(m.isinf(y), 0.25, lift(m, y)), m.isinf(a) | m.isinf(b)
+    a, b = (m.where(is_endless, m.where(m.isinf(x), m.sign(x), 0 * x), x * scale) for x in (a, b))
+    radius = m.where(y == 0, 1, m.hypot(a, b))
+    return dy * (a / radius), dy * (b / radius)
 
 
 OPERATIONS = (
@@ -32,7 +63,7 @@ OPERATIONS = (
         mkl="Cbrt",
         typical=((-100.0, 100.0),),
         hard=(1.0, 2.0, 4.0, 2.0**-96, 2.0**96),
-        gradient=lambda m, dy, y, x: dy / (3 * y * y),
+        gradient=_cbrt_gradient,
         example=((-8.0, 2.0, 27.0),),
     ),
     Operation(
@@ -57,7 +88,7 @@ OPERATIONS = (
         mkl="Hypot",
         typical=((-100.0, 100.0), (-100.0, 100.0)),
         hard=(1.0, math.sqrt(0.5), math.sqrt(2.0), 2.0**-49, 2.0**64),
-        gradient=lambda m, dy, y, a, b: tuple(dy * (x / m.where(y == 0, 1, y)) for x in (a, b)),
+        gradient=_hypot_gradient,
         example=((3.0, 3e200), (4.0, 4e200)),
     ),
 )

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .operation import Operation
+from .slopes import balance
 
 _ANGLES = ((-100.0, 100.0),)
 # The error peaks at odd multiples of pi/4, and the reduction cancels at even ones. It changes at the powers of two.
@@ -29,9 +30,18 @@ def _cospi(m: Any, x: Any) -> Any:
     return _signed_sine(m, m.rint(x), 0.5 - abs(x - m.rint(x)))
 
 
+def _arctan_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    is_large = abs(x) > 2.0**30
+    return dy / m.where(is_large, x, 1 + x * x) / m.where(is_large, x, 1)
+
+
 def _arctan2_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
-    radius = m.where((a == 0) & (b == 0), 1, m.hypot(a, b))
-    return dy * (b / radius / radius), -dy * (a / radius / radius)
+    """As in PyTorch, it is 0 at the origin."""
+    larger = m.maximum(abs(a), abs(b))
+    scale, is_flat = balance(m, larger), (larger == 0) | m.isinf(larger)
+    a, b = a * scale, b * scale
+    of_a, of_b = (m.where(is_flat, 0, x / (a * a + b * b) * scale) for x in (b, -a))
+    return dy * of_a, dy * of_b
 
 
 OPERATIONS = (
@@ -124,7 +134,7 @@ OPERATIONS = (
         mkl="Atan",
         cost=4,
         hard=_HARD_SLOPES,
-        gradient=lambda m, dy, y, x: dy * m.square(1 / m.hypot(x, 1)),
+        gradient=_arctan_gradient,
     ),
     Operation(
         "arctan2",

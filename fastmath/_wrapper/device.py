@@ -8,12 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from .._backends import Unsupported
+from .._backends.cuda import versions
 from .._backends.cuda.folds import Folder
 from .._backends.cuda.kernels import Kernels, scalar
 from .._dtypes import BOOL, is_device_array
+from .._layouts import broadcast_shapes, may_overlap, require_shape
 from .explanation import Explanation
 from .launch import Explained
 from .settings import Settings, current
+
+#: All that a kernel is sure to be given, on any driver.
+_MOST_BYTES_OF_ARGUMENTS = 4096
 
 
 def device_of(name: str, operands: Sequence[Any]) -> int:
@@ -35,6 +41,14 @@ def device_of(name: str, operands: Sequence[Any]) -> int:
     return devices.pop() if devices else sys.modules["cupy"].cuda.runtime.getDevice()  # type: ignore[no-any-return]
 
 
+def keywords_for_cupy(name: str, keywords: dict[str, Any]) -> dict[str, Any]:
+    """CuPy's own ufuncs refuse some of NumPy's keywords, even at their defaults."""
+    for keyword, default in (("where", True), ("order", "K"), ("signature", None)):
+        if (value := keywords.get(keyword, default)) is not default and not (type(value) is str and value == default):
+            raise TypeError(f"{name} of these dtypes is CuPy's own, which takes no `{keyword}=`")
+    return {key: value for key, value in keywords.items() if key not in ("where", "order", "signature", "subok")}
+
+
 def _mask(where: Any) -> Any:
     """None if every element is chosen."""
     if not is_device_array(where):
@@ -45,14 +59,20 @@ def _mask(where: Any) -> Any:
 
 
 def _common_shape(arrays: Sequence[Any], outputs: Sequence[Any]) -> tuple[int, ...]:
-    shapes = {array.shape for array in arrays}
-    shape: tuple[int, ...] = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*(x.shape for x in arrays))
+    shape = broadcast_shapes(array.shape for array in arrays)
     for output in outputs:
-        if output is not None and output.shape != shape:
-            raise ValueError(
-                f"non-broadcastable output operand with shape {output.shape} doesn't match the broadcast shape {shape}"
-            )
+        if output is not None:
+            require_shape(output.shape, shape)
     return shape
+
+
+def _check_limits(operands: Sequence[Any], shape: tuple[int, ...]) -> None:
+    """None stands for an array that is yet to be made."""
+    versions.check_broadcast(filter(is_device_array, operands), shape)
+    array_bytes = 16 * (1 + len(shape))  # an address, a size, and a length and a stride for each axis
+    size = sum(array_bytes if x is None or is_device_array(x) else 8 for x in operands) + 2 * array_bytes
+    if size > _MOST_BYTES_OF_ARGUMENTS:
+        raise Unsupported("a GPU's kernel has no room for so many arrays")
 
 
 def _axes_by_stride(array: Any) -> list[int]:
@@ -74,10 +94,11 @@ def _axes_like_numpy(arrays: Sequence[Any], order: str) -> list[int]:
 
 def _safe_from(source: Any, target: Any) -> Any:
     """An ElementwiseKernel checks no overlap."""
-    if source is target or not is_device_array(source) or not sys.modules["cupy"].may_share_memory(source, target):
+    if source is target or not may_overlap(source, target):
         return source
     same = all(getattr(source, name) == getattr(target, name) for name in ("shape", "strides", "itemsize"))
-    return source if same and source.data.ptr == target.data.ptr else source.copy()
+    repeats = any(length > 1 and not stride for length, stride in zip(target.shape, target.strides, strict=True))
+    return source if same and source.data.ptr == target.data.ptr and not repeats else source.copy()
 
 
 class DevicePlan:
@@ -98,6 +119,8 @@ class DevicePlan:
         device, mask = device_of(self.name, operands), _mask(where)
         arrays = [x for x in operands if isinstance(x, cupy.ndarray)]
         shape = _common_shape(arrays, outputs)
+        _check_limits([*inputs, *outputs, mask], shape)
+        versions.check_dtypes(self.output_dtypes)
         if settings.explaining:
             raise Explained(self.explanation)
         if dry:
@@ -114,6 +137,7 @@ class DevicePlan:
     def fold(self, name: str, divisor: int, inputs: list[Any], shape: tuple[int, ...], axes: tuple[int, ...]) -> Any:
         """The one output's "sum", "min" or "max" along the axes, as one dimension."""
         device = device_of(self.name, inputs)
+        _check_limits([*inputs, None, None, None], shape)
         if current().explaining:
             raise Explained(self.explanation)
         inputs, are_arrays = self._typed(inputs)
@@ -163,8 +187,9 @@ class DevicePlan:
         kernel, width = self.kernels.wide(are_arrays)
         count = operands[-1].size
         for x in operands:
+            # The kernel takes each array's address, and CuPy gives the element of a 0-d one by value.
             if not isinstance(x, np.generic) and (
-                x.size != count or not x.flags.c_contiguous or x.data.ptr % (width * x.itemsize)
+                x.size != count or not x.ndim or not x.flags.c_contiguous or x.data.ptr % (width * x.itemsize)
             ):
                 return False
         first_output = len(are_arrays)

@@ -83,9 +83,10 @@ def call(function: Ufunc, arguments: tuple[Any, ...], named: dict[str, Any], out
         if result is not NotImplemented:
             return result
     elif any(map(is_device_array, operands)):
-        from .device import device_of
+        from .device import device_of, keywords_for_cupy
 
         device_of(function.__name__, operands)
+        named = keywords_for_cupy(function.__name__, named)
     if settings.current().explaining:
         raise Explained(why or _FOREIGN)
     ufunc = getattr(np, function._operation.name, None) or functools.partial(_unwrap, function, why)

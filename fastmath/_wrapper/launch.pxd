@@ -16,7 +16,7 @@ cdef class Plan:
     cdef list reports
 
     cdef object launch_short(self, PyObject** inputs, object out)
-    cpdef bint fold(self, size_t address, bint averages, list inputs, cnp.ndarray results) except -1
+    cpdef bint fold(self, size_t address, bint averages, tuple error_state, list inputs, cnp.ndarray results) except -1
     cdef int launch(
         self, list inputs, list outputs, cnp.ndarray mask, cnp.NPY_ORDER order, Settings settings, bint dry
     ) except -1

@@ -4,18 +4,20 @@ from cpython.ref cimport Py_INCREF, PyTypeObject
 from libc.stddef cimport ptrdiff_t
 from libcpp.vector cimport vector
 
-from fastmath._backends.loop cimport max_loop_inputs
 from fastmath._executor.fastmath_core cimport (
     Fold,
     Operands,
+    SmallArray,
     begin_pooling,
     end_pooling,
     max_dimensions,
-    max_operands,
 )
 from fastmath._wrapper.settings cimport current
 
 import numpy as np
+
+from fastmath._executor.fastmath_core import with_room
+from fastmath._layouts import broadcast_shapes, require_shape
 
 cnp.import_array()
 cnp.import_ufunc()
@@ -52,9 +54,11 @@ class Explained(BaseException):
     """Ends a call that `explain` made, at the point where it would have begun to compute."""
 
 
-# The bytes of a result that is too small for the buffer pool.
 cdef enum:
-    SHORT = 1 << 19
+    SHORT = 1 << 19  # the bytes of a result that is too small for the buffer pool
+    ITERATOR_OPERANDS = 32  # NumPy's iterator takes at least this many
+
+ctypedef char* Address
 
 
 cdef struct Shape:
@@ -66,10 +70,12 @@ cdef struct Scalar:
     long double parts[2]
 
 
-cdef inline bint stretch(Shape* shape, cnp.ndarray array) noexcept:
+cdef inline bint stretch(Shape* shape, cnp.ndarray array) except -1:
     """Broadcasts `shape` against the array's. False if they do not fit."""
     cdef int axis, dimensions = cnp.PyArray_NDIM(array)
     cdef cnp.npy_intp length
+    if dimensions > max_dimensions:
+        raise ValueError(f"fastmath takes at most {max_dimensions} dimensions, not {dimensions}")
     for axis in range(dimensions):
         length = cnp.PyArray_DIMS(array)[dimensions - 1 - axis]
         if axis >= shape.dimensions or shape.reversed_lengths[axis] == 1:
@@ -102,12 +108,14 @@ cdef inline object new_array(dtype, int dimensions, const cnp.npy_intp* lengths)
 cdef int allocate_like_numpy(list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order) except -1:
     """Fills in the missing outputs, with NumPy's layout. Raises NumPy's error if the shapes do not fit."""
     cdef list operands = [np.empty(()) if not cnp.PyArray_Check(x) else x for x in inputs] + outputs
-    cdef RawArray* arrays[max_operands]
-    cdef RawDType* array_dtypes[max_operands]
-    cdef cnp.npy_uint32 flags[max_operands]
+    cdef RawArray* arrays[ITERATOR_OPERANDS]
+    cdef RawDType* array_dtypes[ITERATOR_OPERANDS]
+    cdef cnp.npy_uint32 flags[ITERATOR_OPERANDS]
     cdef Py_ssize_t i, first_output = len(inputs)
     if mask is not None:
         operands.append(mask)
+    if len(operands) > ITERATOR_OPERANDS:
+        return allocate_one_by_one(operands, outputs, dtypes, order)
     for i in range(len(operands)):
         arrays[i] = <RawArray*><PyObject*>operands[i]
         array_dtypes[i] = NULL
@@ -124,6 +132,20 @@ cdef int allocate_like_numpy(list inputs, list outputs, cnp.ndarray mask, tuple 
     for i in range(len(outputs)):
         outputs[i] = <object><PyObject*>NpyIter_GetOperandArray(iterator)[first_output + i]
     NpyIter_Deallocate(iterator)
+    return 0
+
+
+cdef int allocate_one_by_one(list operands, list outputs, tuple dtypes, cnp.NPY_ORDER order) except -1:
+    """For more operands than NumPy's iterator takes. The first of their distinct layouts decide the outputs'."""
+    cdef list models = list({(x.shape, x.strides): x for x in operands if x is not None}.values()), one
+    shape = broadcast_shapes([x.shape for x in models])
+    models[ITERATOR_OPERANDS - 2:] = [np.broadcast_to(False, shape)]
+    for i in range(len(outputs)):
+        if outputs[i] is None:
+            one = [None]
+            allocate_like_numpy(models, one, None, dtypes[i:i + 1], order)
+            outputs[i] = one[0]
+        require_shape(outputs[i].shape, shape)
     return 0
 
 
@@ -169,7 +191,7 @@ cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept:
 cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):
     if are_apart(source, target) or not np.may_share_memory(source, target, max_work=1):
         return source
-    return cnp.PyArray_NewCopy(source, cnp.NPY_KEEPORDER)
+    return with_room(source.copy, "K")
 
 
 cdef class Plan:
@@ -201,7 +223,7 @@ cdef class Plan:
             raise TypeError("an output must be an array")
         self.launch(inputs, outputs, None, cnp.NPY_KEEPORDER, current(), dry)
 
-    cpdef bint fold(self, size_t address, bint averages, list inputs, cnp.ndarray results) except -1:
+    cpdef bint fold(self, size_t address, bint averages, tuple error_state, list inputs, cnp.ndarray results) except -1:
         """Reduces the one output, with the `Fold` at that address, along the axes on which `results` has length 1.
 
         False if there are no elements.
@@ -216,7 +238,8 @@ cdef class Plan:
         stop_if_explaining(self, count, current())
         if count:
             divisor = count // cnp.PyArray_SIZE(results) if averages else 1
-            run(self, arrays, shape.dimensions, lengths, &operands, current(), <const Fold*>address, divisor)
+            errors = run(self, arrays, shape.dimensions, lengths, &operands, current(), <const Fold*>address, divisor)
+            report("reduce", errors, error_state)
         return count > 0
 
     def reduce(self, cnp.ndarray states, *inputs):
@@ -237,9 +260,9 @@ cdef class Plan:
 
     cdef object launch_short(self, PyObject** inputs, object out):
         """The one output, for scalars and arrays of one shape in C order, unless it is large and new. Or else None."""
-        cdef Scalar scalars[max_loop_inputs]
-        cdef char* data[max_loop_inputs + 1]
-        cdef ptrdiff_t strides[max_loop_inputs + 1]
+        cdef SmallArray[Scalar] room_for_scalars
+        cdef SmallArray[Address] room_for_data
+        cdef SmallArray[ptrdiff_t] room_for_strides
         cdef Py_ssize_t i, input_count = len(self.input_dtypes)
         cdef PyObject* model = <PyObject*>NULL if out is None else <PyObject*>out
         if out is not None and not cnp.PyArray_ISCARRAY(<cnp.ndarray>out):
@@ -262,6 +285,9 @@ cdef class Plan:
         if self.guard is not None and count:
             self.guard([<object>inputs[i] for i in range(input_count)], None)
 
+        cdef Scalar* scalars = room_for_scalars.reserve(input_count)
+        cdef char** data = room_for_data.reserve(input_count + 1)
+        cdef ptrdiff_t* strides = room_for_strides.reserve(input_count + 1)
         for i in range(input_count):
             if cnp.PyArray_CheckExact(<object>inputs[i]):
                 data[i] = cnp.PyArray_BYTES(<cnp.ndarray>inputs[i])
@@ -299,6 +325,9 @@ cdef class Plan:
             allocate_like_numpy(inputs, outputs, mask, self.output_dtypes, order)
         stop_if_explaining(self, cnp.PyArray_MultiplyList(lengths, shape.dimensions), settings)
         if dry:
+            for operand, dtype in zip(inputs, self.input_dtypes):
+                if type(operand) is int and dtype.kind in "iu":
+                    dtype.type(operand)  # raises if it does not fit
             return 0
         if self.guard is not None and cnp.PyArray_MultiplyList(lengths, shape.dimensions):
             self.guard(inputs, mask)
@@ -320,7 +349,8 @@ cdef class Plan:
         if mask is not None:
             inputs.append(mask)
             operands.masked = True
-        return run(self, inputs, shape.dimensions, lengths, &operands, settings)
+        run(self, inputs, shape.dimensions, lengths, &operands, settings)
+        return 0
 
 
 cdef inline int stop_if_explaining(Plan plan, ptrdiff_t count, Settings settings) except -1:
@@ -336,7 +366,7 @@ cdef int check_dtypes(list operands, tuple dtypes) except -1:
     return 0
 
 
-cdef bint broadcast(Shape* shape, cnp.npy_intp* lengths, list inputs, list outputs, cnp.ndarray mask) noexcept:
+cdef bint broadcast(Shape* shape, cnp.npy_intp* lengths, list inputs, list outputs, cnp.ndarray mask) except -1:
     cdef int axis
     shape.dimensions = 0
     for operand in inputs:
@@ -390,9 +420,12 @@ cdef int run(
     Plan plan, list arrays, int dimensions, const cnp.npy_intp* lengths, Operands* operands, Settings settings,
     const Fold* fold=NULL, double divisor=0
 ) except -1:
-    cdef Scalar scalars[max_operands]
-    cdef char* data[max_operands]
-    cdef ptrdiff_t strides[max_operands * max_dimensions]
+    cdef SmallArray[Scalar] room_for_scalars
+    cdef SmallArray[Address] room_for_data
+    cdef SmallArray[ptrdiff_t] room_for_strides
+    cdef Scalar* scalars = room_for_scalars.reserve(len(arrays))
+    cdef char** data = room_for_data.reserve(len(arrays))
+    cdef ptrdiff_t* strides = room_for_strides.reserve(len(arrays) * max(dimensions, 1))
     cdef ptrdiff_t count = 1
     cdef int i, axis, missing
     cdef bint flat = True
@@ -433,6 +466,7 @@ cdef int run(
 cdef inline int execute(
     Plan plan, const Operands& operands, ptrdiff_t count, int threads, const Fold* fold, double divisor
 ) except -1:
+    """Reports the steps' floating-point errors, and returns the fold's."""
     cdef vector[unsigned char] step_errors
     if plan.reports is not None:
         step_errors.resize(plan.program.steps.steps.size())
@@ -441,7 +475,15 @@ cdef inline int execute(
         return PyUFunc_GiveFloatingpointErrors(plan.name, errors) if errors else 0
     if errors or fold != NULL:
         report_each(plan.reports, step_errors.data())
-    return PyUFunc_GiveFloatingpointErrors("reduce", errors) if errors and fold != NULL else 0
+    return errors
+
+
+cpdef int report(str name, int errors, tuple error_state=()) except -1:
+    """NumPy's floating-point error bits, under the error state in force with these changes."""
+    if errors:
+        with np.errstate(**dict(error_state)):
+            PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
+    return 0
 
 
 cdef int report_each(list reports, const unsigned char* step_errors) except -1:
@@ -451,7 +493,5 @@ cdef int report_each(list reports, const unsigned char* step_errors) except -1:
         errors = 0
         for step in steps:
             errors |= step_errors[step]
-        if errors:
-            with np.errstate(**dict(error_state)):
-                PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
+        report(name, errors, error_state)
     return 0

@@ -136,7 +136,10 @@ def set_options(
 
 
 def _size_buffer_pool(name: str, mib: object) -> None:
-    numpy_uses_huge_pages = np._core.multiarray._get_madvise_hugepage()  # type: ignore[attr-defined]
+    try:
+        numpy_uses_huge_pages = np._core.multiarray._get_madvise_hugepage()  # type: ignore[attr-defined]
+    except AttributeError:  # the name is private, so NumPy may drop it
+        numpy_uses_huge_pages = os.environ.get("NUMPY_MADVISE_HUGEPAGE") != "0"
     fastmath_core.configure_buffer_pool(_count(name, mib, 0, 1 << 30) << 20, numpy_uses_huge_pages)
 
 

@@ -49,6 +49,14 @@ def _resolve(
     operation: Operation, kinds: Sequence[Kind], out: DType | None, fixed: Signature | None, casting: Any
 ) -> tuple[DType, ...]:
     ufunc = getattr(np, operation.promotes_like or operation.name)
+    if casting == "equiv" and any(isinstance(kind, type) for kind in kinds):
+        # NumPy can crash here. Its rule is that a Python scalar must have the loop's dtype already.
+        loop = _resolve(operation, kinds, out, fixed, "unsafe")
+        for kind, dtype in zip(kinds, loop, strict=False):
+            is_compared_exactly = kind is int and dtype.kind in "iu" and loop[-1] == BOOL
+            if isinstance(kind, type) and not (is_compared_exactly or np.can_cast(kind, dtype, "equiv")):
+                raise TypeError(f"cannot cast Python {kind.__name__} to {dtype} under the casting rule 'equiv'")
+        kinds = [dtype if isinstance(kind, type) else kind for kind, dtype in zip(kinds, loop, strict=False)]
     if ufunc.nin == len(kinds):
         keywords = {} if fixed is None else {"signature": fixed}
         return tuple(ufunc.resolve_dtypes((*kinds, out), casting=casting, **keywords))
@@ -152,10 +160,14 @@ def plan_graph(
     )
 
 
-def require_loop(operation: Operation, loop: Sequence[DType]) -> None:
+def require_loop(operation: Operation, loop: Sequence[DType], on_device: bool) -> None:
     if not all(map(is_numeric, loop)):
         raise Unsupported(f"fastmath has no loops for {loop[0]}")
     if len({dtype for dtype, code in zip(loop, operation.codes, strict=True) if code == "T"}) > 1:
+        if on_device:
+            from .._backends.cuda import versions
+
+            versions.check_loop(loop)
         raise Unsupported(f"{operation.public_name} has no loop for {', '.join(map(str, loop[:-1]))}")
 
 
@@ -176,7 +188,7 @@ def plan(
     loop = promote(operation, kinds[: operation.input_count], promoted_with, fixed, casting, settings.default_float)
     sum_dtype = np.add.resolve_dtypes((out_dtype, loop[-1], out_dtype), casting=casting)[-1] if adds else None
     try:
-        require_loop(operation, loop)
+        require_loop(operation, loop, on_device)
         graph = build_graph(operation, kinds, loop, out_dtype, sum_dtype)
         guard = guards.for_call(operation, loop, kinds)
         return plan_graph(graph, operation.public_name, loop[-1], adds, guard, settings, on_device)

@@ -97,6 +97,11 @@ cdef int kind_of(x, bint alone) except -1:
     return kind_of_dtype(PyArray_DescrFromScalar(x)) if is_numpy_scalar(x) else FOREIGN
 
 
+cdef bint is_array_like(kind) except -1:
+    """By its type, since `isinstance` takes a stand-in of `fuse` for a scalar."""
+    return kind in (list, tuple, range, int) or issubclass(kind, np.generic)
+
+
 cdef int kind_of_output(out) except -1:
     if out is None:
         return ABSENT
@@ -211,7 +216,7 @@ cdef class Ufunc:
         cdef uint64_t key = key_of_call(settings, keywords.casting, keywords.request == ADD, kind)
         for i in range(self.nin):
             kind = kind_of(inputs[i], self.nin == 1)
-            if kind == FOREIGN and (type(inputs[i]) in (list, tuple, range, int) or isinstance(inputs[i], np.generic)):
+            if kind == FOREIGN and is_array_like(type(inputs[i])):
                 inputs[i] = np.asarray(inputs[i])
                 kind = kind_of(inputs[i], False)
             elif kind == FOREIGN and is_device_array(inputs[i]):

@@ -9,6 +9,7 @@ from fastmath._backends.loop cimport (
     Tile,
     clear_hardware_errors,
     hardware_errors,
+    max_element_size,
     max_loop_inputs,
 )
 from fastmath._backends.views cimport (
@@ -77,7 +78,7 @@ cdef struct Details:
     cnp.npy_intp sizes[max_loop_inputs + 1]
     int type_number
     int parts
-    char constant[32]
+    char constant[max_element_size]
 
 
 cdef class Context:
@@ -169,7 +170,9 @@ def accumulate_loop(cnp.dtype dtype, str isa):
 def constant_loop(bytes value):
     """Has no inputs, so the executor asks it for one element that stands for all."""
     cdef Context context = Context()
-    context.details.sizes[0] = min(len(value), <Py_ssize_t>sizeof(context.details.constant))
+    if len(value) > max_element_size:
+        raise ValueError(f"an element has at most {max_element_size} bytes")
+    context.details.sizes[0] = len(value)
     memcpy(context.details.constant, <const char*>value, context.details.sizes[0])
     return context.loop(write_constant, 0)
 
@@ -185,6 +188,8 @@ def numpy_loop(ufunc, dtypes, int cost):
     cdef Context context = Context()
     cdef int row, i
     cdef bytes wanted = bytes([dtype.num for dtype in dtypes])
+    if table.nargs > max_loop_inputs + 1:
+        return None
     for row in range(table.ntypes):
         if table.types[row * table.nargs:(row + 1) * table.nargs] == wanted and table.functions[row] != NULL:
             address = <size_t>table.functions[row]

@@ -73,7 +73,8 @@ template <class T> struct RoundFar {
     const auto one = [](Unsigned<T> size, Signed<T> places, Unsigned<T> up) {
       return round_magnitude<T>(size, places, up);
     };
-    const Lanes<T> y = from_bits(each_lane(one, bits(abs(x)), to_integer(decimals), bits(away)));
+    const Lanes<T> in_reach = max(min(decimals, 400), -400);  // of the long integers; further changes no result
+    const Lanes<T> y = from_bits(each_lane(one, bits(abs(x)), to_integer(in_reach), bits(away)));
     errors.raise(overflow, is_infinite(y));
     return flip_sign(y, x);
   }

@@ -1,0 +1,341 @@
+"""Follows what a function reads, to find whether it may be traced, and for how long a trace holds."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+import math
+import types
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._dtypes import is_device_array
+from .._layouts import may_overlap
+from .reads import HARMLESS_ATTRIBUTES, Read, Step, is_trusted_decorator, summary_of, trust_in
+
+#: A name that a dictionary does not hold.
+MISSING: Any = object()
+_STOP: Any = object()
+
+_IMMUTABLE = (bool, int, float, complex, str, bytes, type(None), type(Ellipsis), range, slice)
+_CONTAINERS = (list, dict, set, frozenset)
+_PLAIN_BASES = (object, tuple, types.SimpleNamespace)
+_PLAIN_LOOK_UPS: tuple[Any, ...] = tuple(base.__getattribute__ for base in (*_PLAIN_BASES, type))
+#: Special methods that take no part in computing with an object that exists.
+_HOUSEKEEPING = frozenset(
+    f"__{name}__"
+    for name in """init new post_init init_subclass class_getitem repr str eq hash setattr delattr getnewargs getstate
+    setstate reduce reduce_ex copy deepcopy replace del annotate_func""".split()  # noqa: SIM905
+)
+
+
+class Check(NamedTuple):
+    """Holds while the steps lead from the root to `found`. It keeps alive nothing that they pass through."""
+
+    root: Any
+    #: For each, whether it is an attribute, its key, and the type of what it is taken from.
+    steps: tuple[tuple[bool, Any, type], ...]
+    found: Any
+
+
+def is_immutable(x: object) -> bool:
+    if type(x) is tuple:
+        return all(map(is_immutable, x))
+    if isinstance(x, type):
+        return issubclass(x, np.generic) or x in _IMMUTABLE
+    if isinstance(x, enum.Enum):
+        return is_immutable(x.value) and not any(callable(y) for y in _own_attributes(type(x)))
+    return type(x) in _IMMUTABLE or isinstance(x, (np.number, np.bool_, np.dtype))
+
+
+def _own_attributes(kind: type) -> Iterable[Any]:
+    return (x for name, x in vars(kind).items() if not name.startswith("_") or isinstance(x, property))
+
+
+def _is_array(x: object) -> bool:
+    return type(x) is np.ndarray or is_device_array(x)
+
+
+@functools.cache
+def _arguments_before_out(function: Any) -> float:
+    """For a trusted callable."""
+    if isinstance(function, np.ufunc):
+        return int(function.nin)
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    positional = code.co_varnames[: code.co_argcount] if code else ()
+    is_compiled = getattr(function, "__name__", "") in ("concatenate", "dot")
+    return positional.index("out") if "out" in positional else 2 if is_compiled else math.inf
+
+
+def _label(x: Any) -> str:
+    is_named = isinstance(x, (type, np.ufunc, type(np.sum))) or inspect.isroutine(x)
+    return getattr(x, "__name__", "a function") if is_named else f"a {type(x).__name__}"
+
+
+class Survey:
+    """What a function, given these arguments, can reach. `values` are those of them that get no stand-in."""
+
+    def __init__(self, function: Any, values: Sequence[Any] = ()) -> None:
+        #: While these hold, what the function reads by name is what it is now.
+        self.checks: list[Check] = []
+        #: Whether it holds something whose changes no check sees, so that it must be traced at every call.
+        self.holds_mutable = False
+        #: Why it must not be traced at all.
+        self.obstacle: str | None = None
+        #: The parameters whose type or identity it asks for. None stands for a value that has no such name.
+        self.inspected: set[str | None] = set()
+        self.compares_identity = self.names_ndarray = False
+        self._writes_arrays = self._writes_containers = False
+
+        self._arrays: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._seen: dict[int, Any] = {}
+        self._attributes: dict[str, float] = {}
+        self._held: list[Any] = []
+        self._appended: list[Any] = []
+        self._indexed: set[int] = set()
+        self._body = function
+        for x in (function, *values):
+            self._value(x)
+        self._look_into_held()
+        if any(id(x) in self._seen or id(x) in self._indexed for x in self._appended):
+            self._object_to("it appends to a list that it also reads")
+        if self._writes_arrays and self._arrays:
+            self._object_to("it may change an array from outside: pass that in as an argument")
+        if self._writes_containers and any(type(x) in _CONTAINERS for x in self._held):
+            self._object_to("it may change a list, a dictionary or a set from outside")
+        del self._seen, self._held, self._appended  # so that a kept survey keeps nothing alive
+
+    @property
+    def arrays(self) -> list[Any]:
+        """Those that it holds."""
+        return list(self._arrays.values())
+
+    @property
+    def doubt(self) -> str | None:
+        """Why stand-ins may not give what the real arguments would."""
+        if self.inspected:
+            return "it calls type() or id(), which would tell a stand-in from the real value"
+        return "it uses `is` on what may be an array or a number" if self.compares_identity else None
+
+    def holds(self, x: Any) -> bool:
+        return id(x) in self._arrays or any(may_overlap(x, held) for held in self.arrays)
+
+    def _object_to(self, what: str) -> None:
+        self.obstacle = self.obstacle or what
+
+    def _note_writing(self, writes: bool) -> None:
+        self._writes_arrays |= writes
+        self._writes_containers |= writes
+
+    def _check(self, root: Any, steps: Iterable[tuple[bool, Any, type]], found: Any) -> Any:
+        self.checks.append(Check(root, tuple(steps), found))
+        return found
+
+    def _own(self, function: Any, name: str) -> Any:
+        return self._check(function, [(True, name, type(function))], getattr(function, name))
+
+    def _value(self, x: Any, argument_count: float = math.inf) -> None:
+        """Something that the body may use in any way."""
+        if is_immutable(x):
+            return
+        if trust := trust_in(x):
+            self._note_writing(trust == "writes")
+            self._writes_arrays |= argument_count > _arguments_before_out(x)
+            self.names_ndarray |= x is np.ndarray
+        elif x is type or x is id:
+            self.inspected.add(None)
+        elif id(x) not in self._seen:
+            self._seen[id(x)] = x
+            self._parts(x)
+
+    def _parts(self, x: Any) -> None:
+        parts: Iterable[Any] = ()
+        if type(x) is types.FunctionType and hasattr(x, "__wrapped__") and is_trusted_decorator(x):
+            parts = [x.__wrapped__]
+        elif type(x) is types.FunctionType:
+            self._function(x)
+        elif hasattr(type(x), "_freeze"):
+            parts = [x._function]
+        elif type(x) is types.MethodType:
+            parts = x.__func__, x.__self__
+        elif type(x) is functools.partial:
+            parts = x.func, *x.args, x.keywords
+        elif type(x) is tuple:
+            parts = x
+        elif _is_array(x) and x.dtype != object:
+            self._arrays[id(x)] = x
+            self._hold(x)
+        elif type(x) in _CONTAINERS:
+            parts = (*x, *x.values()) if type(x) is dict else tuple(x)
+            self._hold(x)
+        elif isinstance(x, types.ModuleType):
+            self._hold(x)
+        elif isinstance(x, type) or hasattr(type(x), "__array__"):
+            self._object_to(f"it uses {_label(x)}, which fuse does not know to be safe")
+        else:
+            parts = self._special_methods(x)
+            self._hold(x)
+        for part in parts:
+            self._value(part)
+
+    def _hold(self, x: Any) -> None:
+        self.holds_mutable = True
+        self._held.append(x)
+
+    def _special_methods(self, x: Any) -> list[Any]:
+        """And a named tuple's items."""
+        found = list(tuple.__iter__(x)) if isinstance(x, tuple) else []
+        for base in type(x).__mro__:
+            for name, method in vars(base).items() if base not in _PLAIN_BASES else ():
+                if name.startswith("__") and name not in _HOUSEKEEPING and inspect.isroutine(method):
+                    if type(method) is not types.FunctionType and not inspect.isdatadescriptor(method):
+                        self._object_to(f"it uses {_label(x)}, which fuse does not know to be safe")
+                        return []
+                    found.append(method)
+        return found
+
+    def _look_into_held(self) -> None:
+        """Which attribute is taken from which object is not known, so every pair counts."""
+        done: set[tuple[int, str, float]] = set()
+        while pairs := [
+            (x, name, count)
+            for x in self._held
+            for name, count in self._attributes.items()
+            if (id(x), name, count) not in done
+        ]:
+            for x, name, count in pairs:
+                done.add((id(x), name, count))
+                self._attribute(x, name, count)
+
+    def _attribute(self, x: Any, name: str, argument_count: float) -> None:
+        is_harmful = hasattr(type(x), name) and name not in HARMLESS_ATTRIBUTES
+        if type(x) in _CONTAINERS:
+            self._writes_containers |= is_harmful
+            return
+        if _is_array(x):
+            namesake = vars(np).get(name) if hasattr(type(x), name) else None
+            before_out = _arguments_before_out(namesake) if trust_in(namesake) == "makes" else math.inf
+            self._writes_arrays |= is_harmful or argument_count + 1 > before_out
+            return
+        found = inspect.getattr_static(x, name, MISSING)
+        if type(found) is property:
+            found = found.fget
+        elif type(found) in (staticmethod, classmethod):
+            found = found.__func__
+        elif _is_field(found):
+            found = getattr(x, name, None)
+        if found is not MISSING:
+            self._value(found, argument_count)
+
+    def _function(self, function: Any) -> None:
+        if vars(function).keys() - {"__wrapped__"}:
+            self._hold(function)
+        code = self._own(function, "__code__")
+        summary = summary_of(code)
+        if summary.obstacle:
+            self._object_to(f"it calls {_label(function)}, and " * (function is not self._body) + summary.obstacle)
+        self._note_writing(summary.writes)
+        self._writes_arrays |= summary.names_out
+        self.compares_identity |= summary.compares_identity
+        self._note(summary.attributes.items())
+        if self.obstacle and function is not self._body:
+            return  # there is no need to read through a whole library
+        if function.__defaults__:
+            self._follow(function, [("attribute", "__defaults__")])
+        for name in function.__kwdefaults__ or ():
+            self._follow(function, [("attribute", "__kwdefaults__"), ("item", name)])
+        for read in dict.fromkeys(summary.reads):
+            root, path = _start_of(function, read)
+            if root is function.__builtins__:
+                self._check(function.__globals__, [(False, read.name, type(function.__globals__))], MISSING)
+            if root is function.__builtins__ and read.name == "getattr" and (name := _name_asked_for(function, read)):
+                self._note([(name, math.inf)])
+            else:
+                self._follow(root, path, read if function is self._body else read._replace(parameter=None))
+
+    def _note(self, attributes: Iterable[tuple[str, float]]) -> None:
+        for name, count in attributes:
+            self._attributes[name] = max(count, self._attributes.get(name, 0))
+
+    def _follow(self, root: Any, path: Sequence[Step], read: Read | None = None) -> None:
+        """Goes as far as a check can follow. What it ends on may then be used in any way."""
+        count, found, steps = read.argument_count if read else math.inf, root, list[tuple[bool, Any, type]]()
+        for how, key in path:
+            if steps and type(found) is list and (how, key) == ("attribute", "append"):
+                self._appended.append(found)  # a side effect, like `print`, unless the list is read too
+                return
+            following = _taken(found, how, key) if not steps or not (is_immutable(found) or trust_in(found)) else _STOP
+            if following is _STOP:
+                break
+            steps.append((how == "attribute", key, type(found)))
+            self._indexed.add(id(found))
+            found = following
+        rest = [key for how, key in path[len(steps) :] if how == "attribute"]
+        if found is MISSING or not steps:
+            self.holds_mutable = True  # it is not defined yet
+            return
+        if is_immutable(found) or callable(found):
+            self._check(root, steps, found)
+        else:
+            self.holds_mutable = True
+        self._note((name, count) for name in rest)
+        if rest and isinstance(found, np.ufunc):
+            self._writes_arrays |= rest[0] == "at" or count > 1
+        if read and (found is type or found is id) and not rest:
+            self.inspected.add(read.parameter)
+            return
+        self._value(found, 0 if rest else count)
+        if read:
+            is_maker = trust_in(found) == "makes" or (isinstance(found, type) and is_immutable(found))
+            self._note_writing(read.result_is_updated and not is_maker and not hasattr(type(found), "_freeze"))
+            is_name = callable(found) or isinstance(found, (enum.Enum, str, np.dtype)) or found is None
+            self.compares_identity |= read.is_compared and not (is_name and len(steps) == len(path))
+
+
+def _start_of(function: Any, read: Read) -> tuple[Any, list[Step]]:
+    if not read.is_global:
+        cell = function.__closure__[function.__code__.co_freevars.index(read.name)]
+        return cell, [("attribute", "cell_contents"), *read.path]
+    names = function.__globals__ if read.name in function.__globals__ else function.__builtins__
+    return names, [("item", read.name), *read.path]
+
+
+def _name_asked_for(function: Any, read: Read) -> str | None:
+    """By a call of `getattr`, if that is plain."""
+    name = read.last_argument
+    if isinstance(name, Read):
+        name, path = _start_of(function, name)
+        for how, key in path:
+            name = _taken(name, how, key)
+    return name if read.argument_count == 2 and type(name) is str and not name.startswith("_") else None
+
+
+def _is_field(x: object) -> bool:
+    """Of a class with slots, or of a named tuple."""
+    return isinstance(x, types.MemberDescriptorType) or type(x).__name__ == "_tuplegetter"
+
+
+def _taken(container: Any, how: str, key: Any) -> Any:
+    """`_STOP` unless it is simply stored there. A property may give the body another answer than it gives a check."""
+    try:
+        if how == "item":
+            if type(container) is dict:
+                return container.get(key, MISSING)
+            return container[key] if type(container) in (list, tuple) and type(key) is int else _STOP
+        if isinstance(container, (types.ModuleType, types.CellType, types.FunctionType)):
+            return getattr(container, key)
+        if isinstance(container, type) and issubclass(container, enum.Enum):
+            return container.__members__.get(key, _STOP)
+        stored = inspect.getattr_static(container, key, MISSING)
+        if _is_field(stored) and not isinstance(container, type):
+            return getattr(container, key)
+        if stored is MISSING or type(container).__getattribute__ not in _PLAIN_LOOK_UPS:
+            return _STOP
+        is_unbound = type(stored) is types.FunctionType and getattr(container, key) is stored
+        return stored if is_unbound or not hasattr(type(stored), "__get__") else _STOP
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return MISSING if isinstance(container, (types.ModuleType, types.CellType)) else _STOP

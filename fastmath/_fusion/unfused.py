@@ -1,0 +1,187 @@
+"""Runs a body call by call, with what fusing it would give: our arithmetic, new results, and `out` written last."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._backends import Unsupported
+from .._dtypes import DType, is_device_array, is_numeric
+from .._executor.fastmath_core import with_room
+from .._functions import choices, rounding
+from .._functions.rows import UFUNCS
+from .._layouts import may_overlap
+from .._wrapper import settings
+from . import tracing
+from .operators import BINARY, COMPARISONS, UNARY
+from .outputs import copy_of, outputs_from, store_all
+from .program import Program
+from .survey import Survey
+from .trace import PYTHON_SCALARS, is_number
+from .tracers import REDUCTION_OF_UFUNC
+
+_NAMESAKES: dict[Any, Callable[..., Any]] = {
+    np.where: choices.where,
+    np.clip: choices.clip,
+    np.round: rounding.round,
+    np.around: rounding.round,
+}
+
+
+def _plain(x: Any) -> Any:
+    if type(x) in (tuple, list):
+        return type(x)(map(_plain, x))
+    if type(x) is dict:
+        return {name: _plain(each) for name, each in x.items()}
+    return x.view(np.ndarray) if type(x) is View else x
+
+
+def _viewed(x: Any) -> Any:
+    if type(x) in (tuple, list):
+        return type(x)(map(_viewed, x))
+    return x.view(View) if type(x) is np.ndarray else x
+
+
+def _is_ours(x: Any) -> bool:
+    """Whether no other library has a say in an operation on it."""
+    return type(x) in (np.ndarray, View, list, tuple, type(None)) or is_number(x)
+
+
+def _on_plain(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
+    """A result that is one of the arguments, as `out` is, comes back as the same object."""
+    given = [x for each in (*arguments, *named.values()) for x in (each if type(each) is tuple else (each,))]
+    plain = {id(x): _plain(x) for x in given if type(x) in (View, np.ndarray)}
+    originals = {id(plain[id(x)]): x for x in given if id(x) in plain}
+
+    def unwrapped(x: Any) -> Any:
+        return tuple(map(unwrapped, x)) if type(x) is tuple else plain[id(x)] if id(x) in plain else _plain(x)
+
+    result = function(*map(unwrapped, arguments), **{name: unwrapped(x) for name, x in named.items()})
+    return originals[id(result)] if id(result) in originals else _viewed(result)
+
+
+@functools.lru_cache(maxsize=256)
+def _reducing(name: str, dtype: DType, ndim: int, axis: Any, asked: Any, keepdims: bool, _: int) -> Program | None:
+    """The last argument stands for the options."""
+    keywords = {"axis": axis, "keepdims": keepdims} | ({} if asked is None else {"dtype": asked})
+    try:
+        return tracing.trace(lambda x: getattr(x, name)(**keywords), [np.empty((0,) * ndim, dtype)], ())
+    except Unsupported:
+        return None
+
+
+def _reduce(name: str, x: Any, axis: Any = None, dtype: Any = None, out: Any = None, **rest: Any) -> Any:
+    """NotImplemented unless a fused function would do it."""
+    keepdims, is_whole = rest.pop("keepdims", False), rest.pop("where", True) is True
+    if out is not None or rest or not is_whole or not is_numeric(x.dtype) or type(axis) not in (int, tuple, type(None)):
+        return NotImplemented
+    program = _reducing(name, x.dtype, x.ndim, axis, dtype, bool(keepdims), settings.current().plan_key)
+    return (
+        NotImplemented
+        if program is None
+        else _viewed(program.run([_plain(x), *program.trace.examples[1:]], None, "write"))
+    )
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments, **named: _on_plain(function, *arguments, **named)
+
+
+class View(np.ndarray[Any, np.dtype[Any]]):
+    """An array on which NumPy's operators, methods and functions are ours, and whose results are views too."""
+
+    @staticmethod
+    def _fastmath_call(
+        function: Callable[..., Any], arguments: tuple[Any, ...], named: dict[str, Any], out: Any
+    ) -> Any:
+        return _on_plain(function, *arguments, **named)
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **named: Any) -> Any:
+        name = ufunc.__name__
+        is_ours = getattr(np, name, None) is ufunc and all(map(_is_ours, inputs))
+        if is_ours and method == "reduce" and name in REDUCTION_OF_UFUNC and type(inputs[0]) is View:
+            result = _reduce(REDUCTION_OF_UFUNC[name], *inputs, **({"axis": 0} | named))
+            if result is not NotImplemented:
+                return result
+        function = UFUNCS.get(name, ufunc) if is_ours and method == "__call__" else getattr(ufunc, method)
+        return _on_plain(function, *inputs, **named)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, named: Any) -> Any:
+        if not all(kind in (View, np.ndarray) for kind in types):
+            return _on_plain(function, *arguments, **named)
+        if function in _NAMESAKES:
+            return _on_plain(_NAMESAKES[function], *arguments, **named)
+        return _viewed(super().__array_function__(function, types, arguments, named))
+
+    def mean(self, *arguments: Any, **named: Any) -> Any:
+        result = _reduce("mean", self, *arguments, **named) if len(arguments) < 4 else NotImplemented
+        return _on_plain(np.mean, self, *arguments, **named) if result is NotImplemented else result
+
+    def clip(self, min: Any = None, max: Any = None, out: Any = None, **named: Any) -> Any:
+        return _on_plain(choices.clip, self, min, max, out, **named)
+
+    round = _method(rounding.round)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return _plain(self).__reduce_ex__(protocol)
+
+    def __repr__(self) -> str:
+        return repr(_plain(self))
+
+
+def _operator(method: str, row: str, form: str) -> Callable[..., Any]:
+    theirs = getattr(operator, f"__{'i' * (form == 'i')}{method}__")
+
+    def operate(self: View, *others: Any) -> Any:
+        operands = (*others, self) if form == "r" else (self, *others)
+        # NumPy's comparisons take what its ufuncs refuse, such as a number and a string.
+        if not (all(map(_is_ours, others)) and is_numeric(self.dtype)) or (others and others[0] is None):
+            return _on_plain(theirs, *operands)
+        return _on_plain(UFUNCS[row], *operands, *[self] * (form == "i"))
+
+    return operate
+
+
+for _name, _row in (COMPARISONS | UNARY | BINARY).items():
+    for _form in ("", "r", "i") if _name in BINARY else ("",):
+        setattr(View, f"__{_form}{_name}__", _operator(_name, _row, _form))
+
+
+def _needs_the_arrays_themselves(survey: Survey, names: Sequence[str], arguments: Sequence[Any]) -> bool:
+    """`type` and `is` can tell a view from the array."""
+    arrays = {name: x for name, x in zip(names, arguments, strict=True) if type(x) is np.ndarray}
+    if None in survey.inspected or not survey.inspected.isdisjoint(arrays):
+        return True
+    return survey.compares_identity and any(map(survey.holds, arrays.values()))
+
+
+def _as_new(x: Any, others: Sequence[Any]) -> Any:
+    if type(x) in PYTHON_SCALARS or (type(x) is np.ndarray and not x.ndim):
+        return np.asarray(x)[()]
+    if (isinstance(x, np.ndarray) or is_device_array(x)) and any(may_overlap(x, other) for other in others):
+        return with_room(x.copy, "K")
+    return x
+
+
+def call(
+    function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str], out: Any, req: Any, survey: Survey
+) -> Any:
+    if _needs_the_arrays_themselves(survey, tracing.names_of(function, len(arguments), keywords), arguments):
+        returned = tracing.call(function, arguments, keywords)
+    else:
+        views = {id(x): x.view(View) for x in arguments if type(x) is np.ndarray}
+        returned = _plain(tracing.call(function, [views.get(id(x), x) for x in arguments], keywords))
+    results = list(returned) if type(returned) is tuple else [returned]
+    outs = outputs_from(out, len(results), req)
+    others = [*arguments, *survey.arrays, *outs]
+    for position, result in enumerate(results):
+        # Another library's array may share memory with an `out` in ways that only it knows.
+        is_exposed = out is not None and len(outs) > 1 and tracing.is_foreign_array(result)
+        results[position] = copy_of(result) if is_exposed else _as_new(result, others)
+        others.append(result)
+    results = store_all(results, outs, req)
+    return tuple(results) if type(returned) is tuple else results[0]
