@@ -8,6 +8,7 @@ import pytest
 from support import APPROXIMATE, FLOATS, HALVES, assert_same_bits, errors_raised, name_of
 
 from fastmath._bench.errors import stored_defaults, ulp_errors, wide_reference
+from fastmath._functions.rows import UFUNCS
 from fastmath._table import OPERATIONS
 
 gmpy2 = pytest.importorskip("gmpy2")
@@ -91,3 +92,20 @@ def test_the_measure_of_error_sees_a_wrong_last_bit_and_a_wrong_special_value():
     for x, wrong in ((1, -0.0), (0, np.inf), (-1, 0), (2, np.nan), (np.inf, 3e38)):
         assert exact_error(log, [x], np.float32(wrong)) == np.inf
         assert ulp_errors(np.float32([wrong]), wide_reference(log, [[x]], two.dtype))[0] == np.inf
+
+
+@pytest.mark.parametrize("row", APPROXIMATE, ids=name_of)
+@pytest.mark.parametrize(("dtype", "least"), [(np.float32, 2.0**-90), (np.float64, 2.0**-960)])
+def test_flushing_subnormals_changes_only_what_is_near_them(row, dtype, least):
+    torch = pytest.importorskip("torch")
+    inputs = aimed_inputs(row, dtype, 20_000)
+    with np.errstate(all="ignore"):
+        expected = UFUNCS[row.name](*inputs, *row.defaults)
+        assert torch.set_flush_denormal(True)
+        try:
+            flushed = UFUNCS[row.name](*inputs, *row.defaults)
+        finally:
+            torch.set_flush_denormal(False)
+        is_clear = (np.abs([*inputs, expected]) > least).all(axis=0)
+    assert is_clear.sum() > 5000
+    assert_same_bits(flushed[is_clear], expected[is_clear])

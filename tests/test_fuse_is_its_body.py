@@ -16,7 +16,7 @@ from bodies import outcome
 from support import assert_same_bits
 
 import fastmath as fm
-from fastmath._fusion import tracing
+from fastmath._fusion import stages, tracing
 from fastmath._fusion.passes import MOST_RECOMPUTATIONS
 
 X = np.array([[1.0, 2, 4], [8, 16, 32]])
@@ -387,6 +387,7 @@ def test_the_work_grows_in_proportion_to_the_body(body, differentiates):
 
     def calls(rounds):
         count = collections.Counter()
+        stages._plan.cache_clear()
         sys.setprofile(lambda frame, event, argument: count.update([event]))
         try:
             _, pullback = fm.vjp(body, X, rounds)
@@ -396,4 +397,4 @@ def test_the_work_grows_in_proportion_to_the_body(body, differentiates):
         return count.total()
 
     calls(1)
-    assert calls(200) < 6 * calls(40)
+    assert calls(320) < 4.6 * calls(80)

@@ -260,7 +260,8 @@ def test_numpys_errors(keywords):
         np.histogram(**keywords)
     with pytest.raises(expected.type) as raised:
         fm.histogram(**keywords)
-    assert str(raised.value) == str(expected.value)
+    # Python words a failure to unpack differently from version to version.
+    assert str(raised.value).partition("unpack")[0] == str(expected.value).partition("unpack")[0]
 
 
 def test_too_few_floats_for_the_bins():

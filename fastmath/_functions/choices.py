@@ -17,7 +17,7 @@ _where, _clip = UFUNCS["where"], UFUNCS["clip"]
 _ndarray = np.ndarray
 #: The bounds that need no preparing. A Python integer may be too large for the array's dtype.
 _BOUNDS = frozenset((float, np.ndarray, np.float32, np.float64))
-_ARRAY_LIKE = frozenset((bool, int, float, complex, list, tuple, range))
+_ARRAY_LIKE: Any = frozenset((bool, int, float, complex, list, tuple, range))
 
 
 def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any) -> Any:

@@ -11,7 +11,8 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
 
     The body may use Python's operators, fastmath's functions and their NumPy namesakes, other fused functions, and
     ``sum``, ``mean``, ``min`` and ``max``. It may return a tuple. The result has the bits, dtype and warnings of the
-    unfused fastmath calls. The fused function also takes ``out`` and ``req``.
+    unfused fastmath calls. The fused function also takes ``out`` and ``req``. A body that is not known to be safe to
+    trace runs unfused, and `explain` says why.
 
     Raises
     ------

@@ -29,7 +29,7 @@ _PLAIN_LOOK_UPS: tuple[Any, ...] = tuple(base.__getattribute__ for base in (*_PL
 _HOUSEKEEPING = frozenset(
     f"__{name}__"
     for name in """init new post_init init_subclass class_getitem repr str eq hash setattr delattr getnewargs getstate
-    setstate reduce reduce_ex copy deepcopy replace del annotate_func""".split()  # noqa: SIM905
+    setstate reduce reduce_ex copy deepcopy replace del annotate_func doc""".split()  # noqa: SIM905
 )
 
 

@@ -32,9 +32,11 @@ _NAMESAKES: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _plain(x: Any) -> Any:
+def _plain(x: Any, known: dict[int, Any] | None = None) -> Any:
+    if known and id(x) in known:
+        return known[id(x)]
     if type(x) in (tuple, list):
-        return type(x)(map(_plain, x))
+        return type(x)([_plain(each, known) for each in x])
     if type(x) is dict:
         return {name: _plain(each) for name, each in x.items()}
     return x.view(np.ndarray) if type(x) is View else x
@@ -57,10 +59,7 @@ def _on_plain(function: Callable[..., Any], /, *arguments: Any, **named: Any) ->
     plain = {id(x): _plain(x) for x in given if type(x) in (View, np.ndarray)}
     originals = {id(plain[id(x)]): x for x in given if id(x) in plain}
 
-    def unwrapped(x: Any) -> Any:
-        return tuple(map(unwrapped, x)) if type(x) is tuple else plain[id(x)] if id(x) in plain else _plain(x)
-
-    result = function(*map(unwrapped, arguments), **{name: unwrapped(x) for name, x in named.items()})
+    result = function(*_plain(arguments, plain), **{name: _plain(x, plain) for name, x in named.items()})
     return originals[id(result)] if id(result) in originals else _viewed(result)
 
 
