@@ -138,7 +138,9 @@ def test_a_python_scalar_under_each_casting_rule(name, casting):
         except TypeError:
             return TypeError
 
-    for dtype, scalar in itertools.product(["f4", "f8", ">f8", "i1", "i8", "c16", "?"], [1, 1.0, 1j, True]):
+    for dtype, scalar in itertools.product(
+        ["f4", "f8", ">f8", "i1", "i8", "c16", "?"], [1, 1.0, 1j, True, *[300] * (name == "less")]
+    ):
         for operands in ((np.ones(3, dtype), scalar), (scalar, np.ones(3, dtype))):
             expected = outcome(getattr(np, name), *operands)
             assert outcome(getattr(fm, name), *operands) == expected, operands

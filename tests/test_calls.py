@@ -127,7 +127,7 @@ def test_a_mask_that_overlaps_out(place):
         (lambda x, out: fm.log(x, out, where=x), TypeError, "Cannot cast"),
         (lambda x, out: fm.log(x, out.view(np.int64)), TypeError, "Cannot cast"),
         (lambda x, out: fm.log(x, out, dtype=np.float32, casting="safe"), TypeError, "Cannot cast"),
-        (lambda x, out: fm.log(x, out, dtype=np.int32), TypeError, "No loop matching"),
+        (lambda x, out: fm.log(x, out, dtype=np.int32), TypeError, "No loop matching|did not contain a loop"),
         (lambda x, out: fm.log(x, out, casting="loose"), ValueError, "casting must be"),
         (lambda x, out: fm.log(x, out, order="Z"), ValueError, "order must be"),
         (lambda x, out: fm.log(x, out, req="append"), ValueError, "req must be"),

@@ -21,7 +21,7 @@ from fastmath._fusion.passes import MOST_RECOMPUTATIONS
 
 X = np.array([[1.0, 2, 4], [8, 16, 32]])
 W = np.array([2.0, 3, 5])
-SENTINEL = 0.5
+SENTINEL, UNSET = 0.5, object()
 Pair = collections.namedtuple("Pair", "scale shift")
 
 
@@ -37,6 +37,10 @@ class Layer:
 
     def __call__(self, x):
         return self.activation(x * self.weights)
+
+    @staticmethod
+    def halved(x):
+        return x / 2
 
 
 LAYERS, PAIR = [Layer(W), Layer(-W, np.negative)], Pair(W, 1.0)
@@ -81,6 +85,12 @@ def changes_a_list(x):
     a = x * row
     row.reverse()
     return a - x * row
+
+
+def fills_a_dictionary(x):
+    parts = {}
+    parts["a"] = x * W
+    return parts["a"]
 
 
 def accumulates(x):
@@ -178,6 +188,9 @@ SCALARS = [(X, s) for s in (True, False, 1, 3, 0, 1.0, 0.0, -0.0, np.float32(1),
         (lambda x, pair: x * pair.scale + pair.shift + PAIR.scale, [(X, PAIR), (X, Pair(2, W))]),
         (lambda x, m: m.square(x) + operator.mul(x, W[0]), [(X, np), (X, fm)]),
         (lambda x: sum(x * k for k in range(3)) if all(k for k in (1, 2)) else x, [(X,)]),
+        (lambda x, n: x * pow(n, 2, 5), [(X, 2), (X, 3)]),
+        (lambda x, s: Layer.halved(x) if s is not UNSET else x, [(X, 1.0), (X, UNSET)]),
+        (fills_a_dictionary, [(X,)]),
         (lambda x, s: inner(s) * x.astype("f4"), [(X, 2.0)]),
     ],
 )
@@ -213,6 +226,10 @@ def swallows_a_refusal(x):
         (lambda a, b: a * 2 if a is b else a, [(X, X), (X, X.copy())], "`is`"),
         (lambda x: x * 2 if x is W else x, [(W,), (W.copy(),)], "`is`"),
         (lambda x: x * hasattr(x, "shape"), [(X,)], "hasattr"),
+        (lambda x: x * 2 if x.__class__ == np.ndarray else x, [(X,)], "__class__"),
+        (lambda x: x * 2 if isinstance(x, fm.Array) else x, [(X,), (fm.Array(X),)], "Array"),
+        (lambda x, s: x * 2 if s in (None, np.nan) else x, [(X, np.nan), (X, 1.0)], "NaN"),
+        (lambda x: x * len(f"{x}"), [(X,)], "text"),
         (catches, [(X,), (X + 1,)], "`try`"),
         (swallows_a_refusal, [(X,)], "`try`"),
         (lambda x, n: fm.where(x > 4, x, n), [(np.uint8([3, 250]), 300)], "does not fit|Python integer"),
@@ -251,6 +268,25 @@ def _decays(x, state):
     return (before + x * state.w + 1j).sum()
 
 
+def _updates_an_item(x, state):
+    held = [state.w]
+    held[0] *= 2
+    return (x * state.w + 1j).sum()
+
+
+class _Ticket:
+    count = 0
+
+    def __get__(self, instance, owner):
+        self.count += 1
+        return self.count
+
+
+def _with_a_descriptor():
+    holder = type("Holder", (), {"ticket": _Ticket()})()
+    return lambda x: x * holder.ticket, lambda: None
+
+
 def _counts(x, state):
     state.count += 1
     return x * state.count
@@ -260,8 +296,10 @@ def _counts(x, state):
     "make",
     [
         _scaled_by_a_ufunc,
+        _with_a_descriptor,
         _with_state(_decays),
         _with_state(_counts),
+        _with_state(_updates_an_item),
         _with_state(lambda x, s: (x * s.w + np.multiply(s.w, 2, s.w) + 1j).sum()),
         _with_state(lambda x, s: (x * s.w + np.add(s.w, 2, out=s.w) + 1j).sum()),
         _with_state(lambda x, s: (x * s.w + (s.w + 1).clip(0, 9, s.w) + 1j).sum()),
@@ -398,3 +436,8 @@ def test_the_work_grows_in_proportion_to_the_body(body, differentiates):
 
     calls(1)
     assert calls(320) < 4.6 * calls(80)
+
+
+def test_results_keep_their_kind():
+    assert [type(x) for x in fm.fuse(lambda a: (a + 1, a.sum()))(fm.Array(X))] == [fm.Array, np.float64]
+    assert [type(x) for x in fm.fuse(lambda a: Pair(a + 1, a))(X)] == [np.ndarray] * 2

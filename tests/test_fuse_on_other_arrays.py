@@ -1,6 +1,7 @@
 """A fused function on another library's arrays equals its body, where that library has rules of its own too."""
 
 import itertools
+import math
 import pickle
 import types
 
@@ -37,6 +38,10 @@ BODIES = [
     lambda a, b: fm.clip(a + b, np.nan, 3),
     lambda a, b: fm.clip(a + b, 3, 1),
     lambda a, b: (a + b) * (2 if isinstance(a, np.ndarray) else 3),
+    lambda a, b: a + b if str(a.dtype) in ("float64", "float32") else a - b,
+    lambda a, b: a.abs() + b,
+    lambda a, b: a.astype("int32") + b,
+    lambda a, b: a * 1e-8 * 1e5 + b,
     updates,
 ]
 A, B = [7, -3, 0, 2], [0, 2, 0, 1]
@@ -74,7 +79,15 @@ def test_pandas(dtype):
 def test_xarray(join):
     xr = pytest.importorskip("xarray")
     a, b = (xr.DataArray(np.array(x, "f4"), {"t": range(4)}) for x in (A, B))
-    pairs = [(a, b), (a, b[1:]), (a, b[::-1]), (a, b.rename(t="u")), (a.astype(int), b.astype(int)[:2]), (a, 0.0)]
+    pairs = [
+        (a, b),
+        (a, b[1:]),
+        (a, b[::-1]),
+        (a, b.rename(t="u")),
+        (a.astype(int), b.astype(int)[:2]),
+        (a, 0.0),
+        (a.rename("a").assign_attrs(units="m"), b.rename("b").assign_attrs(units="s")),
+    ]
     with xr.set_options(arithmetic_join=join):
         assert_all_equal_their_bodies(pairs, xr.testing.assert_identical)
 
@@ -93,7 +106,14 @@ def test_sparse(kind):
 def test_tensors():
     torch = pytest.importorskip("torch")
     a, b = torch.tensor(A), torch.tensor(B) + 1
-    pairs = [(a, b), (a.float(), b), (a.float(), b.double()[0]), (a.double(), b.double()), (a.int(), b[0])]
+    pairs = [
+        (a, b),
+        (a.float(), b),
+        (a.float(), b.double()[0]),
+        (a.double(), b.double()),
+        (a.int(), b[0]),
+        (a.half(), b.half()),
+    ]
 
     def assert_equal(result, expected):
         torch.testing.assert_close(result, expected, equal_nan=True)
@@ -116,6 +136,19 @@ def test_a_body_that_the_library_refuses_is_applied_to_the_elements():
     pd, sparse = pytest.importorskip("pandas"), pytest.importorskip("scipy.sparse")
     assert fm.fuse(lambda x: x * x + 1)(sparse.csr_array([[0.0, 2]])).tolist() == [[1, 5]]
     assert fm.fuse(lambda a, b: a < b)(pd.Series([1, 5], ["x", "y"]), pd.Series([2, 3], ["y", "x"])).tolist() == [1, 0]
+
+
+def test_pandas_still_refuses_to_make_an_integer_of_a_missing_value():
+    pd = pytest.importorskip("pandas")
+    with pytest.raises(ValueError, match="non-finite"):
+        fm.fuse(lambda a: a.astype(int))(pd.Series([1, np.nan]))
+
+
+def test_a_tensors_gradient_ignores_an_unused_result_and_a_python_number():
+    torch = pytest.importorskip("torch")
+    x = torch.tensor([1.0, 4], requires_grad=True)
+    fm.fuse(lambda x, d: (x * math.sqrt(d), fm.sqrt(x - 1)))(x, 4.0)[0].sum().backward()
+    assert x.grad.tolist() == [2, 2]
 
 
 SCALE = 2.0

@@ -260,8 +260,8 @@ def test_numpys_errors(keywords):
         np.histogram(**keywords)
     with pytest.raises(expected.type) as raised:
         fm.histogram(**keywords)
-    # Python words a failure to unpack differently from version to version.
-    assert str(raised.value).partition("unpack")[0] == str(expected.value).partition("unpack")[0]
+    # How a message ends differs between versions of Python and of NumPy.
+    assert str(raised.value).split()[:5] == str(expected.value).split()[:5]
 
 
 def test_too_few_floats_for_the_bins():

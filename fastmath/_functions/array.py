@@ -20,6 +20,14 @@ def _plain(operand: Any) -> Any:
     return operand.view(np.ndarray) if type(operand) is Array else operand
 
 
+def _as_tuple(x: Any) -> tuple[Any, ...]:
+    return x if type(x) is tuple else (x,)
+
+
+def _is_subclass(x: Any) -> bool:
+    return isinstance(x, np.ndarray) and type(x) is not np.ndarray
+
+
 def _operator(function_name: str, method_name: str, form: str) -> Callable[..., Any]:
     function, inherited = UFUNCS[function_name], getattr(np.ndarray, f"__{form}{method_name}__")
 
@@ -84,7 +92,10 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
         if out is not None:
             return out
         wraps = named.get("subok", True) and Array in map(type, arguments)
-        return Array(result) if wraps and (type(result) is np.ndarray or isinstance(result, np.generic)) else result
+        # A scalar from arrays that have dimensions comes of a reduction.
+        kinds = (np.ndarray, np.generic) if not any(type(x) is Array and x.ndim for x in arguments) else np.ndarray
+        results = [Array(x) if wraps and isinstance(x, kinds) and not _is_subclass(x) else x for x in _as_tuple(result)]
+        return tuple(results) if type(result) is tuple else results[0]
 
 
 _OURS = frozenset((Array, np.ndarray, bool, int, float, complex, list, tuple))

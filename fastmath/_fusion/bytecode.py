@@ -51,6 +51,8 @@ def _translated(code: types.CodeType) -> Iterator[Instruction]:
             argument, keywords = (argument - len(keywords), argument), ()
         elif name == "CALL_KW":
             argument = argument - len(previous or ()), argument + 1
+        elif name == "LOAD_COMMON_CONSTANT" and sys.version_info < (3, 15):
+            argument = None  # it is a built-in, of which `dis` gives only the number
         elif name == "BINARY_OP":
             name = "BINARY_SUBSCR" if each.argrepr == "[]" else "INPLACE_OP" if each.argrepr.endswith("=") else name
         elif name in ("STORE_DEREF", "DELETE_DEREF") and argument in code.co_freevars:

@@ -49,7 +49,8 @@ def vjp(function: Callable[..., Any], /, *inputs: Any) -> tuple[Any, Callable[..
     y : ndarray, or a tuple of them
     pullback : callable
         ``pullback(dy, out=None, req="write")`` is a fused program that gives a tuple with a gradient for each input, of
-        that input's shape and dtype, or None for an integer. `dy` broadcasts to `y`, and is a tuple if `y` is.
+        that input's shape and dtype, or None for an integer. `dy` broadcasts to `y`, and is a tuple if `y` is,
+        with None for a result that is not used.
 
     Examples
     --------
@@ -61,7 +62,7 @@ def vjp(function: Callable[..., Any], /, *inputs: Any) -> tuple[Any, Callable[..
 
     if not callable(function):
         raise TypeError(f"vjp takes a function, not {type(function).__name__}")
-    return forward_and_pullback(function, inputs)
+    return forward_and_pullback(function, inputs, [True] * len(inputs))
 
 
 fuse.__module__ = vjp.__module__ = "fastmath"

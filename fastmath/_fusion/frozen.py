@@ -27,10 +27,17 @@ class Frozen:
     """It computes what the body did when it was traced, whatever has changed since, and it can be pickled."""
 
     def __init__(
-        self, name: str, program: Program, state: list[Any], are_operands: Sequence[bool], errors: ErrorLog
+        self,
+        name: str,
+        program: Program,
+        state: list[Any],
+        are_operands: Sequence[bool],
+        errors: ErrorLog,
+        reads_dtype: bool,
     ) -> None:
         """`errors` are those of its steps on scalars."""
         self.__name__, self._program, self._errors = name, program, errors + program.trace.constant_errors
+        self.reads_dtype = reads_dtype
         positions = [position for position, is_operand in enumerate(are_operands) if is_operand]
         #: For each array among the arguments, its position among them.
         self._arrays = {x: i for x, i in zip(program.trace.values, positions, strict=False) if not x.is_scalar}
@@ -64,6 +71,10 @@ class Frozen:
         if any(x.form == "constant" and not x.is_scalar for x in trace.values):
             return False
         return all(self._arrays.keys() <= set(needed_for([x])) for x in filter(None, self._program.results))
+
+    def casts(self) -> list[tuple[DType, DType]]:
+        """From and to."""
+        return [(x.operands[0].dtype, x.dtype) for x in self._program.trace.values if x.form == "cast"]
 
     def steps(self) -> Iterator[Step]:
         trace = self._program.trace

@@ -267,12 +267,17 @@ cdef class Fused:
 
     def _freeze(self, arguments, bint insists):
         """For arguments that stand for another library's arrays. Raises Unsupported."""
-        if not insists and self._survey(arguments).names_ndarray:
+        reach, log = self._survey(arguments), ErrorLog()
+        if reach.names_ndarray and not insists:
             raise Unsupported("it may ask whether an array is NumPy's")
-        log = ErrorLog()
-        with log.recording():
-            program, state = self._prepare(arguments, insists)
-        return Frozen(self.__name__, program, state, list(map(tracing.is_operand, arguments)), log)
+        try:
+            with log.recording():
+                program, state = self._prepare(arguments, insists)
+        except REFUSALS as error:
+            if insists:
+                raise
+            raise Unsupported(f"only the library's own arrays can do this: {error}") from None
+        return Frozen(self.__name__, program, state, [*map(tracing.is_operand, arguments)], log, reach.reads_dtype)
 
     cdef tuple prepare(self, arguments, bint insists):
         """If it `insists`, it traces even what may not be safe, and keeps no such trace."""
@@ -343,13 +348,17 @@ cdef class Fused:
 
         named = {} if out is None and req == "write" else {"out": out, "req": req}
         handlers = [type(x)._fastmath_call for x in foreign if hasattr(type(x), "_fastmath_call")]
-        result = handlers[0](self, arguments, named, out) if handlers else NotImplemented
+        is_seen = handlers and self._survey(arguments).obstacle and self._survey(arguments).names_ndarray
+        result = handlers[0](self, arguments, named, out) if handlers and not is_seen else NotImplemented
         if result is NotImplemented:
             result = dispatch(self, arguments, named)
         if result is not NotImplemented:
             return result
+        why = self._survey(arguments).obstacle or (
+            f"the body reduces, or has a step for which the type {type(foreign[0]).__name__} has rules of its own"
+        )
         try:
-            return self.call_unfused(arguments, out, req, f"a {type(foreign[0]).__name__} may have rules of its own")
+            return self.call_unfused(arguments, out, req, why)
         except REFUSALS:
             # The library gives the body no meaning, so it has that of the elements.
             result = dispatch(self, arguments, named, insists=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from .passes import computed_from
 from .program import Program, keep
 from .trace import Trace, Value
 from .tracers import tracer, value_of
+from .unfused import View
 
 
 def _is_float(dtype: DType) -> bool:
@@ -39,6 +41,11 @@ def _constant(x: Any) -> float | None:
 _FUNCTIONS = SimpleNamespace(**UFUNCS, finfo=np.finfo, constant=_constant)
 
 
+class _Seed(NamedTuple):
+    dtype: DType
+    ndim: int
+
+
 class _Term(NamedTuple):
     array: Any
     #: Whether it has come through a choice, where a zero stands for a branch that was not chosen.
@@ -52,7 +59,8 @@ class _Backward:
     only when it reaches an array that exists, so everything on the way stays in one pass.
     """
 
-    def __init__(self, forward: Program, shapes: list[Shape]) -> None:
+    def __init__(self, forward: Program, shapes: list[Shape], wanted: Sequence[bool]) -> None:
+        """`wanted` says which of the arguments need a gradient."""
         self.trace, self._forward, self._shapes = Trace(forward.trace), forward, shapes
         self._terms: dict[Value, dict[Shape, _Term]] = {}
         self._varies: set[Value] = set()
@@ -60,7 +68,9 @@ class _Backward:
         self._models: dict[Shape, Value] = {}
         for value in forward.trace.values:
             self._models.setdefault(shapes[value.index], value)
-            if _is_float(value.dtype) and (value.form == "argument" or self._varies.intersection(computed_from(value))):
+            if _is_float(value.dtype) and (
+                (value.form == "argument" and wanted[value.index]) or self._varies.intersection(computed_from(value))
+            ):
                 self._varies.add(value)
         for value, convert, _ in forward.trace.pins:
             if value in self._varies and convert not in (bool, int, str, repr):
@@ -132,9 +142,9 @@ class _Backward:
 
     def gradients(self, seeds: Sequence[Any]) -> list[Value | None]:
         """One for each argument of the forward trace."""
-        seed_values = [self.trace.argument("dy", seed) for seed in seeds]
+        seed_values = [None if seed is None else self.trace.argument("dy", seed) for seed in seeds]
         for result, seed in zip(filter(None, self._forward.results), seed_values, strict=True):
-            if result in self._varies:
+            if result in self._varies and seed is not None:
                 term = _Term(self._as(seed, computed_in(native(result.dtype))), False)
                 self._send(result, self._shapes[result.index], term)
         for value in reversed(self._forward.trace.values):
@@ -157,24 +167,28 @@ class _Backward:
         return self.trace.cast(total._value, dtype)
 
 
-def _backward_program(forward: Program, shapes: list[Shape], seeds: Sequence[Any]) -> Program:
+def _backward_program(forward: Program, shapes: list[Shape], wanted: tuple[bool, ...], seeds: Sequence[Any]) -> Program:
     """The forward program keeps it, so that the two are freed together."""
-    key = *shapes, *((seed.dtype, seed.ndim) for seed in seeds)
+    models = [None if seed is None else _Seed(seed.dtype, seed.ndim) for seed in seeds]
+    key = *shapes, wanted, *models
     if key in forward.backward:
         return forward.backward[key]
-    backward = _Backward(forward, shapes)
-    gradients = backward.gradients([SimpleNamespace(dtype=seed.dtype, ndim=seed.ndim) for seed in seeds])
+    backward = _Backward(forward, shapes, wanted)
+    gradients = backward.gradients(models)
     return keep(forward.backward, key, Program(backward.trace, gradients, is_tuple=True))
 
 
 class Pullback:
     """``pullback(dy, out=None, req="write")`` gives a tuple, with a gradient or None for each input."""
 
-    def __init__(self, forward: Program, state: list[Any], is_operand: Sequence[bool]) -> None:
+    def __init__(self, forward: Program, state: list[Any], is_operand: Sequence[bool], wanted: Sequence[bool]) -> None:
+        self._wanted = tuple(itertools.compress(wanted, is_operand))
         self._forward, self._state, self._is_operand = forward, state, is_operand
         self._shapes = forward.shapes_for(state)
 
     def _seed(self, dy: Any, result: Value) -> Any:
+        if dy is None:
+            return None
         if type(dy) in (bool, int, float):
             dy = (computed_in(result.dtype) if _is_float(result.dtype) else np.dtype(float)).type(dy)
         dy = _operand(dy, "dy")
@@ -192,7 +206,8 @@ class Pullback:
         seeds = [self._seed(*pair) for pair in zip(dy if self._forward.is_tuple else [dy], results, strict=True)]
         outs = outputs_from(out, len(self._is_operand), req)
         try:
-            program = _backward_program(self._forward, self._shapes, seeds)
+            program = _backward_program(self._forward, self._shapes, self._wanted, seeds)
+            seeds = [seed for seed in seeds if seed is not None]
             state = [*self._state, *seeds, *program.trace.examples[len(self._state) + len(seeds) :]]
             kept = tuple(each for each, is_operand in zip(outs, self._is_operand, strict=True) if is_operand)
             with np.errstate(all="ignore"):
@@ -203,7 +218,7 @@ class Pullback:
 
 
 def _operand(x: Any, name: str) -> Any:
-    x = np.asarray(x) if type(x) in (list, Array) else x
+    x = np.asarray(x) if type(x) in (list, Array, View) else x
     if tracing.is_foreign_array(x):
         raise TypeError(f"vjp takes NumPy's or CuPy's arrays, but {name} is a {type(x).__name__}")
     return x
@@ -225,7 +240,9 @@ def _require_same_as_the_body(function: Fused, inputs: Sequence[Any], y: Any) ->
                 raise Unsupported(survey.doubt)
 
 
-def forward_and_pullback(function: Callable[..., Any], inputs: Sequence[Any]) -> tuple[Any, Pullback]:
+def forward_and_pullback(
+    function: Callable[..., Any], inputs: Sequence[Any], wanted: Sequence[bool]
+) -> tuple[Any, Pullback]:
     if not isinstance(function, Fused):
         is_ours = getattr(function, "__module__", None) == "fastmath"
         function = _fused_once(function) if is_ours else Fused(function)
@@ -242,4 +259,4 @@ def forward_and_pullback(function: Callable[..., Any], inputs: Sequence[Any]) ->
     for value in program.ends:
         if value in program.results and value.form != "late":
             state[value.index] = with_room(state[value.index].copy)  # it is `y`, which is the caller's to change
-    return y, Pullback(program, state, [tracing.is_operand(x) for x in inputs])
+    return y, Pullback(program, state, [tracing.is_operand(x) for x in inputs], wanted)

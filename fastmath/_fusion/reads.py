@@ -187,6 +187,9 @@ class _Reader:
                     last_argument=last if isinstance(last, (str, Read)) else None
                 )
         self.writes |= not self._updated.isdisjoint(parameters)
+        # `items[i] += x` changes the item itself.
+        updates = [at for at, each in enumerate(self.instructions) if each.name == "INPLACE_OP"]
+        self.writes |= any(self.instructions[at + 1].name not in ("STORE_FAST", "STORE_DEREF") for at in updates)
         for at in stores:
             is_fresh = self._before(at).name in _FRESH_OPCODES or at - 1 in self._calls
             if self.instructions[at].argument in self._updated and (self.instructions[at].is_target or not is_fresh):
@@ -200,7 +203,9 @@ class _Reader:
         if this.name == "LOAD_GLOBAL" or (this.name == "LOAD_DEREF" and this.argument in self.outside):
             return self._read(at)
         if this.name in _WRITING_OPCODES:
-            self.writes = True
+            owner, key = self.instructions[at - 2 : at]
+            is_plain = key.name in ("LOAD_CONST", "LOAD_FAST") and not (key.is_target or this.is_target)
+            self.writes |= not (is_plain and this.name == "STORE_SUBSCR" and self._is_own(owner))
         elif this.name not in _OPCODES:
             self.obstacle = self.obstacle or _MEANINGS.get(this.name, f"it has the instruction {this.name}")
         elif this.name == "PUSH_EXC_INFO" and self.instructions[at + 1].name != "WITH_EXCEPT_START":
@@ -213,10 +218,12 @@ class _Reader:
             self.compares_identity |= this.is_target or not (is_constant or at - 1 in self._ends)
         return at + 1
 
+    def _is_own(self, load: Instruction) -> bool:
+        return load.name in ("LOAD_FAST", "LOAD_DEREF") and load.argument in self._own
+
     def _is_on_own_container(self, at: int) -> bool:
-        this, owner = self.instructions[at], self._before(at)
-        is_own = owner.name in ("LOAD_FAST", "LOAD_DEREF") and owner.argument in self._own
-        return is_own and not this.is_target and not this.argument.startswith("_")
+        this = self.instructions[at]
+        return self._is_own(self._before(at)) and not this.is_target and not this.argument.startswith("_")
 
     def _note_attribute(self, name: str, argument_count: float) -> None:
         if name.startswith("__") or name in ("_trace", "_value"):  # a stand-in's own

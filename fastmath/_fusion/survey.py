@@ -6,6 +6,7 @@ import enum
 import functools
 import inspect
 import math
+import numbers
 import types
 import weakref
 from collections.abc import Iterable, Sequence
@@ -107,6 +108,9 @@ class Survey:
             self._object_to("it may change an array from outside: pass that in as an argument")
         if self._writes_containers and any(type(x) in _CONTAINERS for x in self._held):
             self._object_to("it may change a list, a dictionary or a set from outside")
+        self.reads_dtype = "dtype" in self._attributes
+        if "__class__" in self._attributes:
+            self.inspected.add(None)
         del self._seen, self._held, self._appended  # so that a kept survey keeps nothing alive
 
     @property
@@ -162,6 +166,8 @@ class Survey:
             parts = [x._function]
         elif type(x) is types.MethodType:
             parts = x.__func__, x.__self__
+        elif type(x).__module__.startswith("numpy.random"):
+            self._object_to(f"it uses {_label(x)}, which fuse does not know to be safe")
         elif type(x) is functools.partial:
             parts = x.func, *x.args, x.keywords
         elif type(x) is tuple:
@@ -175,6 +181,7 @@ class Survey:
         elif isinstance(x, types.ModuleType):
             self._hold(x)
         elif isinstance(x, type) or hasattr(type(x), "__array__"):
+            self.names_ndarray |= isinstance(x, type) and issubclass(x, np.ndarray)
             self._object_to(f"it uses {_label(x)}, which fuse does not know to be safe")
         else:
             parts = self._special_methods(x)
@@ -212,7 +219,7 @@ class Survey:
                 self._attribute(x, name, count)
 
     def _attribute(self, x: Any, name: str, argument_count: float) -> None:
-        is_harmful = hasattr(type(x), name) and name not in HARMLESS_ATTRIBUTES
+        is_harmful = name in dir(type(x)) and name not in HARMLESS_ATTRIBUTES
         if type(x) in _CONTAINERS:
             self._writes_containers |= is_harmful
             return
@@ -232,6 +239,8 @@ class Survey:
             self._value(found, argument_count)
 
     def _function(self, function: Any) -> None:
+        if str(function.__module__).partition(".")[0] in ("fastmath", "numpy"):
+            return self._object_to(f"it uses {_label(function)}, which fuse does not know to be safe")
         if vars(function).keys() - {"__wrapped__"}:
             self._hold(function)
         code = self._own(function, "__code__")
@@ -292,7 +301,7 @@ class Survey:
         if read:
             is_maker = trust_in(found) == "makes" or (isinstance(found, type) and is_immutable(found))
             self._note_writing(read.result_is_updated and not is_maker and not hasattr(type(found), "_freeze"))
-            is_name = callable(found) or isinstance(found, (enum.Enum, str, np.dtype)) or found is None
+            is_name = not (isinstance(found, (numbers.Number, np.generic)) or _is_array(found))
             self.compares_identity |= read.is_compared and not (is_name and len(steps) == len(path))
 
 
@@ -335,6 +344,8 @@ def _taken(container: Any, how: str, key: Any) -> Any:
             return getattr(container, key)
         if stored is MISSING or type(container).__getattribute__ not in _PLAIN_LOOK_UPS:
             return _STOP
+        if type(stored) is staticmethod:
+            return stored.__func__
         is_unbound = type(stored) is types.FunctionType and getattr(container, key) is stored
         return stored if is_unbound or not hasattr(type(stored), "__get__") else _STOP
     except (AttributeError, LookupError, TypeError, ValueError):

@@ -86,7 +86,10 @@ def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -
         elif name == "where" and value is not True:
             refuse(f"`where=` in {row.public_name}", "write fm.where(condition, a, b)")
         elif (name == "out" and value is not None) or (name == "req" and value != "write"):
-            refuse(f"`{name}=` in {row.public_name}", f"return the value, and give `{name}=` to the fused function")
+            refuse(
+                f"`{name}=` in {row.public_name}" + ", nor `+=` and its like on a NumPy array" * (name == "out"),
+                f"write `a = a + b`, or return the value and give `{name}=` to the fused function",
+            )
     return apply(row, arguments[: row.input_count + len(row.parameters)], **keywords)
 
 
@@ -100,7 +103,9 @@ def _logical(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 
 def _filled(fill: Any) -> Callable[..., Any]:
-    def like(x: Tracer, dtype: Any = None) -> Any:
+    def like(x: Tracer, dtype: Any = None, **others: Any) -> Any:
+        if others:
+            refuse(f"`{next(iter(others))}=` in zeros_like or ones_like", "it takes only `dtype`")
         constant = x._trace.constant(np.dtype(dtype or x.dtype).type(fill))
         return tracer(x._trace, x._trace.expand(constant, value_of(x._trace, x)), stays_array=True)
 
@@ -149,6 +154,7 @@ class Tracer:
         self._trace, self._value = trace, value
 
     def __repr__(self) -> str:
+        self._trace.doubt = "it turns an array into text"
         return f"<traced {self.dtype} {'scalar' if self._value.is_scalar else 'array'}>"
 
     @property
@@ -209,6 +215,10 @@ def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[
     def operate(self: Tracer, *others: Any) -> Any:
         # Beside a list or a string, a Python number means something else than an array would.
         is_other = others and self._value.kind in PYTHON_SCALARS and isinstance(others[0], _NOT_NUMBERS)
+        if len(others) == 2 and type(self) is ScalarTracer:  # pow(a, b, modulus)
+            return pow(*_numbers_in((others[0], self, others[1]) if reflected else (self, *others)))
+        if method == "eq" and type(self) is ScalarTracer and type(others[0]) is float and others[0] != others[0]:
+            self._trace.doubt = "`in` finds NaN by its identity"
         if is_other and type(self) is ScalarTracer:
             return function(*(others[0], self._number()) if reflected else (self._number(), *others))
         return apply(row, (*others, self) if reflected else (self, *others), function)

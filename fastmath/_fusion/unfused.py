@@ -37,6 +37,8 @@ def _plain(x: Any, known: dict[int, Any] | None = None) -> Any:
         return known[id(x)]
     if type(x) in (tuple, list):
         return type(x)([_plain(each, known) for each in x])
+    if isinstance(x, tuple) and hasattr(x, "_make"):
+        return x._make(map(_plain, x))
     if type(x) is dict:
         return {name: _plain(each) for name, each in x.items()}
     return x.view(np.ndarray) if type(x) is View else x

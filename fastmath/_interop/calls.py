@@ -153,7 +153,7 @@ _ARITHMETIC = ("add", "subtract", "multiply", "divide")
 
 def spreads_gaps(frozen: Any) -> bool:
     """Whether a missing value in any input is one in every step that reads it, so that it can be set aside first."""
-    return all(
+    return not (frozen.casts() or frozen.reads_dtype) and all(
         step.dtypes[-1] in (FLOAT32, FLOAT64)
         and all(dtype.kind == "f" for dtype in step.arrays)
         and (step.row.name in _ARITHMETIC or step.row.input_count == 1)

@@ -61,6 +61,8 @@ def _is_misaligned(call: Call) -> bool:
 
 
 def _has_own_labels_or_gaps(call: Call, frozen: Any) -> bool:
+    if any(isinstance(x, pd.Index) for x in call.inputs):
+        return True
     if not _has_gaps(call):
         return False
     labels = [axis for x in call.inputs if isinstance(x, _LABELLED) for axis in x.axes]
@@ -106,7 +108,9 @@ def _aligned(call: Call) -> Call:
 def _check_for_own_rules(call: Call) -> None:
     """On plain operands."""
     if call.is_fused:
-        if not call.frozen(lambda x: x, _has_own_arithmetic):
+        frozen = call.frozen(lambda x: x, _has_own_arithmetic)
+        # pandas refuses to make an integer of a missing value.
+        if not frozen or any(source.kind == "f" and target.kind in "iu" for source, target in frozen.casts()):
             raise _LeftToPandas
     elif call.name in ("floor_divide", "remainder"):
         if np.result_type(*call.inputs).kind in "biu" and not np.all(call.inputs[1]):

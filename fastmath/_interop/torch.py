@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch.autograd import forward_ad
 
-from .._dtypes import is_bfloat16, is_device_array
+from .._dtypes import is_bfloat16, is_device_array, is_half
 from .calls import Call, as_tuple, map_results
 
 
@@ -115,27 +115,28 @@ def _fused(function: Callable[..., Any]) -> Callable[..., Any]:
 class FastmathFunction(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, function: Callable[..., Any], *inputs: Any) -> Any:
-        from .._fusion import vjp
+        from .._fusion.gradients import forward_and_pullback
 
         with _converter(inputs) as convert:
-            result, context.pullback = vjp(function, *map(convert, inputs))
+            result, context.pullback = forward_and_pullback(
+                function, [*map(convert, inputs)], context.needs_input_grad[1:]
+            )
             result = map_results(_to_tensor, result)
+        context.set_materialize_grads(False)  # zeros for a result that is not used could give NaN
         context.is_tuple = type(result) is tuple
         context.save_for_backward(*(x for x in inputs if isinstance(x, torch.Tensor)))
         context.mark_non_differentiable(*(x for x in as_tuple(result) if not x.is_floating_point()))
         return result
 
     @staticmethod
-    def backward(context: Any, *seeds: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    def backward(context: Any, *seeds: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise RuntimeError("fastmath has no second derivatives, so create_graph=True cannot pass through it")
         # Reading them raises if one has changed since. PyTorch's gradients never warn.
         with _converter((*seeds, *context.saved_tensors)) as convert, np.errstate(all="ignore"):
             dy = tuple(map(convert, seeds))
-            gradients = zip(
-                context.pullback(dy if context.is_tuple else dy[0]), context.needs_input_grad[1:], strict=True
-            )
-            return None, *(_to_tensor(x) if is_needed else None for x, is_needed in gradients)
+            gradients = context.pullback(dy if context.is_tuple else dy[0])
+            return None, *(None if x is None else _to_tensor(x) for x in gradients)
 
 
 def _run_with_gradient(call: Call) -> Any:
@@ -180,8 +181,12 @@ def summarise(function: Callable[..., Any], arrays: Sequence[Any], keywords: dic
 
 
 def _promotes_otherwise(frozen: Any) -> bool:
-    """PyTorch's operators agree with NumPy's where no tensor changes its dtype."""
-    return any(step.is_operator and any(x != step.dtypes[0] for x in step.arrays) for step in frozen.steps())
+    """PyTorch's operators agree with NumPy's where no tensor changes its dtype, and no scalar is rounded to a half."""
+    widens = any(source.kind == target.kind == "u" for source, target in frozen.casts())  # as a sum does
+    return (frozen.reads_dtype or widens) or any(
+        step.is_operator and any(x != step.dtypes[0] or (step.scalars and is_half(x)) for x in step.arrays)
+        for step in frozen.steps()
+    )
 
 
 def _needs_the_tensors(call: Call) -> bool:

@@ -22,9 +22,11 @@ def _model_of(x: Any) -> Any:
 
 
 def _has_own_rules(call: Call, frozen: Any) -> bool:
-    """Each step joins labels and orders dimensions anew, and `where` ignores both."""
+    """Each step merges names, joins labels and orders dimensions anew, and `where` ignores both."""
     labelled = {position: x for position, x in enumerate(call.inputs) if isinstance(x, _LABELLED)}
     first, *others = labelled.values()
+    if any(getattr(x, "name", None) != getattr(first, "name", None) or not _same_attributes(x, first) for x in others):
+        return True
     has_one_order = all([*x.dims] == [*first.dims] for x in others)
     if any(isinstance(x, np.ndarray) and x.ndim for x in call.inputs) and not has_one_order:
         return True
@@ -35,6 +37,12 @@ def _has_own_rules(call: Call, frozen: Any) -> bool:
     if xarray.get_options()["arithmetic_join"] not in ("inner", "exact"):
         return len(labelled) > 2 or not spreads_gaps(frozen)
     return any(step.row.name == "where" for step in frozen.steps())
+
+
+def _same_attributes(a: Any, b: Any) -> bool:
+    return a.attrs.keys() == b.attrs.keys() and all(
+        np.array_equal(value, b.attrs[key]) for key, value in a.attrs.items()
+    )
 
 
 def _same_labels(a: Any, b: Any) -> bool:

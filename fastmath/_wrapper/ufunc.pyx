@@ -249,7 +249,7 @@ cdef class Ufunc:
             integers = [x.dtype for x in inputs if hasattr(x, "dtype") and x.dtype.kind in "iu"]
             if self._operation.signature != "TT->?" or not integers:
                 raise
-            return self.call(planning.with_infinities(arguments, integers[0]), named)
+            return self.call(planning.with_infinities(arguments, integers[0]), named | {"casting": "same_kind"})
         cdef cnp.ndarray result = <cnp.ndarray>outputs[0]
         if out is None and cnp.PyArray_NDIM(result) == 0 and not keywords.keeps_array:
             return PyArray_ToScalar(cnp.PyArray_DATA(result), result)
