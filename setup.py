@@ -13,7 +13,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-kernels = runpy.run_path("tools/kernel_sources.py")
+kernels = runpy.run_path("tools/build/kernel_sources.py")
 
 KERNEL_LIBRARY = "fastmath._backends.simd.loops_"
 HEADERS = [str(path) for path in Path("fastmath").rglob("*.hpp")]

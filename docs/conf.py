@@ -1,4 +1,4 @@
-"""Sphinx's settings. `python tools/manual.py` builds the manual and runs its examples."""
+"""Sphinx's settings. `python -m tools.manual` builds the manual and runs its examples."""
 
 import fastmath
 

@@ -1,4 +1,4 @@
-# Written by tools/derive.py from the operation table. Do not edit.
+# Written by tools/build/derive.py from the operation table. Do not edit.
 # ruff: noqa: E402, F403, I001
 from typing import Any as _Any
 

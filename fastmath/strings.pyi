@@ -1,2 +1,2 @@
-# Written by tools/derive.py. Do not edit.
+# Written by tools/build/derive.py. Do not edit.
 from numpy.strings import *  # noqa: F403

@@ -1,10 +1,13 @@
 import sys
+from pathlib import Path
 
-import emulated_cupy
+# For `tools`. It comes last, so that the clone's folder cannot hide an installed fastmath.
+sys.path.append(str(Path(__file__).parent.parent))
+
 import numpy as np
 import pytest
-from places import Place, gpu_obstacle
-from support import ENGINES, require_program
+from support import ENGINES, emulated_cupy, require_program
+from support.places import Place, gpu_obstacle
 
 import fastmath as fm
 from fastmath._backends import selection

@@ -1,4 +1,4 @@
-"""The histograms and `minmax`. tools/race_histograms.py races the same cases."""
+"""The histograms and `minmax`. The scoreboard times the same cases."""
 
 from __future__ import annotations
 

@@ -58,7 +58,7 @@ class Autograd:
 
 
 class Dask:
-    """On its threads. tools/race_dask.py uses a cluster."""
+    """On its threads. The scoreboard uses a cluster."""
 
     def setup(self) -> None:
         self.x = wrapped(lambda x: import_module("dask.array").from_array(x, 1 << 20, name=False), 1 << 23)

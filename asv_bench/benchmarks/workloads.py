@@ -1,4 +1,4 @@
-"""What is timed. asv, tools/race.py and tools/scoreboard.py all read this."""
+"""What is timed. asv and the scoreboard both read this."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Workload(NamedTuple):
     #: Where the result goes: into "out", into a "new" array, or into a new one that is "kept" alive.
     result: str = "out"
     all_cores: bool = False
-    #: The only peers to race. By default, all.
+    #: The only peers to time. By default, all.
     peers: tuple[str, ...] = ()
     keywords: tuple[tuple[str, Any], ...] = ()
     options: tuple[tuple[str, Any], ...] = ()
@@ -52,7 +52,7 @@ class Point(NamedTuple):
 
 
 def _drawn(interval: tuple[float, float], dtype: str, count: int, seed: int) -> Any:
-    """Beyond IN_CACHE the values repeat, since drawing them would take longer than the race."""
+    """Beyond IN_CACHE the values repeat, since drawing them would take longer than the timing."""
     values = np.random.default_rng(seed).uniform(*interval, min(count, IN_CACHE))
     return np.resize(values > 0 if dtype == "bool" else values.astype(dtype), count)
 

@@ -26,7 +26,7 @@ _EXACT = {
 }
 
 
-#: NumPy's loops for AVX-512 are at least as fast as ours on these dtypes. `tools/race_patch.py` shows each ratio.
+#: NumPy's loops for AVX-512 are at least as fast as ours on these dtypes. The scoreboard's `patch` has each ratio.
 #: Its float32 `power` is not among them: it is a little faster on positive bases, and far slower on negative ones.
 _LOSERS_ON_AVX512 = {
     **dict.fromkeys(("log", "log2", "log10", "exp2", "expm1", "sinh", "cosh"), "e"),

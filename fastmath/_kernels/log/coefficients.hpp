@@ -1,4 +1,4 @@
-// Written by tools/coefficients.py from coefficients.sollya. Do not edit.
+// Written by tools/build/coefficients.py from coefficients.sollya. Do not edit.
 #pragma once
 #include "../floats.hpp"
 

@@ -1,0 +1,175 @@
+"""Arrays that lie against pages that fault: no loop reads or writes past an end."""
+
+import ctypes
+import itertools
+import mmap
+
+import numpy as np
+import pytest
+from support import FLOATS, HALVES, INTEGERS, Engine, assert_same_bits, name_of
+
+import fastmath as fm
+from fastmath._backends import simd
+from fastmath._dtypes import BOOL, kernel_name
+from fastmath._executor.lowering import Lowering
+from fastmath._graph import Graph
+from fastmath._table import OPERATIONS
+from fastmath._wrapper.launch import Plan
+from tools.accuracy.samples import special_values
+
+
+class Guarded:
+    """Memory between two pages that fault when touched."""
+
+    size = 4 * mmap.PAGESIZE
+
+    def __init__(self):
+        whole = np.frombuffer(mmap.mmap(-1, self.size + 2 * mmap.PAGESIZE), np.uint8)
+        for guard in (whole, whole[-mmap.PAGESIZE :]):
+            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), mmap.PAGESIZE, 0) == 0
+        self.bytes = whole[mmap.PAGESIZE : -mmap.PAGESIZE]
+
+    def holding(self, values, at_end):
+        place = self.bytes[self.size - values.nbytes :] if at_end else self.bytes[: values.nbytes]
+        place = place.view(values.dtype).reshape(values.shape)
+        place[...] = values
+        return place
+
+
+@pytest.fixture(scope="module")
+def guarded():
+    return [Guarded() for _ in range(7)]
+
+
+def assert_stays_within_guards(guarded, graph, backend, isa, columns):
+    """A stray access ends the process, and pytest's fault handler names the test."""
+    result = graph.dtype(graph.outputs[0])
+    plan = Plan(Lowering(graph, backend, isa).program(), "test", [x.dtype for x in columns], [result])
+    lanes = 64 // min(x.itemsize for x in (*columns, result))
+    counts = sorted({1, 2, 3} | {lanes * k // 4 + step for k in (1, 2, 4, 8, 16, 20) for step in (-1, 0, 1)})
+    # After the first case, each input in turn is a single element that stands for all.
+    for single in range(-1, len(columns) if len(columns) > 1 else 0):
+        inputs = [x[:1] if i == single else x for i, x in enumerate(columns)]
+        (expected,) = plan(*inputs)
+        for count in counts:
+            for at_end in (False, True):
+                operands = [memory.holding(x[:count], at_end) for memory, x in zip(guarded, inputs, strict=False)]
+                out = guarded[-1].holding(np.zeros(count, result), at_end)
+                plan(*operands, out=[out])
+                if out.tobytes() != expected[:count].tobytes():
+                    assert_same_bits(out, expected[:count])
+
+
+def column(dtype, interval, seed, *, specials):
+    random = np.random.default_rng(seed)
+    x = random.uniform(*interval, 330)
+    if specials and dtype in FLOATS:
+        return np.where(random.random(x.size) < 0.5, x, random.choice(special_values(dtype), x.size)).astype(dtype)
+    return x > np.median(x) if dtype == BOOL else x.astype(np.int64 if dtype.kind in "iu" else dtype).astype(dtype)
+
+
+@pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
+@np.errstate(all="ignore")
+def test_no_kernel_touches_memory_beyond_its_arrays(guarded, engine, row):
+    dtypes = [dtype for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes]
+    assert dtypes
+    for dtype in dtypes:
+        loop = [BOOL if code == "?" else dtype for code in row.codes]
+        loop[-1:-1] = [dtype] * len(row.parameters)
+        graph = Graph(loop[:-1])
+        graph.outputs.append(graph.apply(row, range(len(loop) - 1), loop))
+        if engine.backend == "generic" and dtype.kind != "f":
+            continue  # NumPy's own loops
+        (chosen,) = Lowering(graph, *engine).selections
+        if engine.backend == "mkl" and chosen.backend != "mkl":
+            assert not row.mkl or dtype.kind != "f"
+            continue
+        assert (chosen.backend, chosen.isa) == engine
+        for specials in {False, dtype.kind == "f"}:
+            columns = [column(loop[i], row.typical[i], i, specials=specials) for i in range(row.input_count)]
+            columns += [np.full(330, default).astype(dtype) for default in row.defaults]
+            assert_stays_within_guards(guarded, graph, *engine, columns)
+
+
+@pytest.mark.parametrize("isa", simd.available())
+@pytest.mark.parametrize("source", [BOOL, *INTEGERS, *HALVES, *FLOATS], ids=name_of)
+def test_no_cast_touches_memory_beyond_its_arrays(guarded, source, isa):
+    for target in {*INTEGERS, *HALVES, *FLOATS} - {source}:
+        graph = Graph([source])
+        graph.outputs.append(graph.cast(0, target))
+        assert_stays_within_guards(guarded, graph, "simd", isa, [column(source, (0, 100), 0, specials=False)])
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("at_end", [False, True])
+def test_gathering_and_scattering_touch_no_memory_beyond_their_arrays(guarded, dtype, at_end):
+    views = [np.transpose, lambda x: x[:, ::2], lambda x: x[::-1, ::-1], lambda x: x[::2, ::2].T, lambda x: x[:, -1]]
+    for shape in [(1, 33), (1, 129), (3, 3), (17, 17), (32, 33), (33, 32), (35, 41)]:
+        exponents = (np.arange(np.prod(shape)).reshape(shape) % 15).astype(dtype)
+        for view in views:
+            x, expected = view(guarded[0].holding(2**exponents, at_end)), view(exponents)
+            for where in (True, guarded[2].holding(expected != 0, at_end)):
+                packed = guarded[1].holding(np.zeros(x.shape, dtype), at_end)
+                assert np.array_equal(fm.log2(x, out=packed, where=where), expected)
+                strided = view(guarded[1].holding(np.zeros(shape, dtype), at_end))
+                assert np.array_equal(fm.log2(x.copy(), out=strided, where=where), expected)
+
+
+def lengths(dtype):
+    """On both sides of each multiple of a vector that a loop may take at once."""
+    lanes = 64 // min(dtype.itemsize, 8)
+    return sorted({1, 2, 3} | {lanes * k // 4 + step for k in (1, 2, 4, 8, 16, 32, 64) for step in (-1, 0, 1)})
+
+
+def whole_numbers(shape, dtype):
+    return np.random.default_rng(0).integers(1, 9, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("isa", simd.available())
+@pytest.mark.parametrize("dtype", [INTEGERS[0], INTEGERS[3], HALVES[0], *FLOATS], ids=name_of)
+def test_no_fused_function_touches_memory_beyond_its_arrays(guarded, dtype, isa):
+    def body(x, y):
+        return x * y + 1, fm.maximum(x, y) > 4
+
+    fused, engine = fm.fuse(body), Engine("simd", isa)
+    # The longest take several tiles, where the next one is prefetched.
+    for count, at_end in itertools.product([*lengths(dtype), Guarded.size // dtype.itemsize - 1], (False, True)):
+        values = whole_numbers(count, dtype)
+        x, y = guarded[0].holding(values, at_end), guarded[1].holding(values[::-1], at_end)
+        expected = body(x, y)
+        out = tuple(memory.holding(np.zeros_like(z), at_end) for memory, z in zip(guarded[2:], expected, strict=False))
+        with fm.options(backend="simd", isa=isa):
+            engine.run(fused, x, y, out=out)
+        np.testing.assert_equal(out, expected)
+
+
+@pytest.mark.parametrize("isa", simd.available())
+@pytest.mark.parametrize("dtype", [INTEGERS[3], INTEGERS[7], *FLOATS], ids=name_of)
+@pytest.mark.parametrize("name", ["sum", "min", "max"])
+def test_no_reduction_touches_memory_beyond_its_arrays(guarded, name, dtype, isa):
+    engine = Engine("simd", isa)
+    for axis, body in itertools.product((None, 0, 1), (lambda x: x, lambda x: x * x)):
+        fused = fm.fuse(lambda x, axis=axis, body=body: getattr(body(x), name)(axis=axis))
+        for rows, count, at_end in itertools.product((1, 3), lengths(dtype), (False, True)):
+            x = guarded[0].holding(whole_numbers((rows, count), dtype), at_end)
+            expected = np.asarray(getattr(body(x), name)(axis=axis))
+            out = guarded[1].holding(np.zeros_like(expected), at_end)
+            with fm.options(backend="simd", isa=isa):
+                engine.run(fused, x, out=out)
+            assert np.array_equal(out, expected)
+
+
+@pytest.mark.parametrize("isa", simd.available())
+@pytest.mark.parametrize("dtype", [*INTEGERS, HALVES[0], *FLOATS, np.dtype(np.longdouble)], ids=name_of)
+def test_no_histogram_touches_memory_beyond_its_arrays(guarded, dtype, isa):
+    engine = Engine("simd", isa)
+    for count, at_end in itertools.product([*lengths(dtype), Guarded.size // max(dtype.itemsize, 8)], (False, True)):
+        x = guarded[0].holding(whole_numbers(count, dtype), at_end)
+        weights = guarded[1].holding(whole_numbers(count, "f8"), at_end)
+        edges = guarded[2].holding(np.array([0.0, 2, 3, 7]), at_end)
+        with fm.options(backend="simd", isa=isa):
+            assert engine.run(fm.minmax, x) == (x.min(), x.max())
+            for arguments in ((x, 8, (0, 8)), (x, edges), (x, 8, (0, 8), None, weights)):
+                assert np.array_equal(fm.histogram(*arguments)[0], np.histogram(*arguments)[0])
+            for spacing in ("linear", "logarithmic"):
+                assert fm.self_binning_histogram(x, num_bins=5, bin_spacing=spacing, abs=True).counts.sum() == count

@@ -1,0 +1,150 @@
+"""The histograms of CuPy's arrays: the CPU's results, from source that compiles for a GPU."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from support import FLOATS, HALVES, INTEGERS, assert_same_bits, emulated_cupy, name_of
+from support.histograms import SPACINGS, beside, random_values
+from support.nvrtc import faults_in, ptx_of, require_nvrtc, source_of
+
+import fastmath as fm
+from fastmath._dtypes import BOOL, FLOAT32, FLOAT64
+from fastmath._histograms import gpu_kernels
+from fastmath._histograms.sums import summed_dtype
+
+DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
+
+
+@pytest.fixture(autouse=True)
+def _kernels_of_the_cupy_in_use():
+    gpu_kernels._kernel.cache_clear()
+
+
+def assert_same_as_cpu(device, function, *arguments, view=lambda x: x, **keywords):
+    """Each array is viewed where it lies, so that the kernels meet the strides."""
+
+    def call(run, put):
+        def move(x):
+            return view(put(x)) if isinstance(x, np.ndarray) else x
+
+        return run(function, *map(move, arguments), **{name: move(value) for name, value in keywords.items()})
+
+    expected = call(lambda function, *arguments, **keywords: function(*arguments, **keywords), lambda x: x)
+    for result, wanted in zip(call(device.call, device.put), expected, strict=True):
+        assert_same_bits(device.get(result), wanted)
+
+
+def assert_dtype_is_right(device, dtype, count):
+    x = random_values(dtype, count)
+    assert_same_as_cpu(device, fm.minmax, x)
+    assert_same_as_cpu(device, fm.histogram, x, 9, (-1, 2.0**62 if dtype.itemsize == 8 else 2))
+    for spacing in SPACINGS:
+        for magnitudes in (False, True):
+            assert_same_as_cpu(device, fm.self_binning_histogram, x, num_bins=37, bin_spacing=spacing, abs=magnitudes)
+
+
+@pytest.mark.filterwarnings("ignore:Converting input from bool")
+@pytest.mark.parametrize("dtype", DTYPES, ids=name_of)
+def test_every_dtype(gpu, dtype):
+    assert_dtype_is_right(gpu, dtype, 5_000_001)
+
+
+@pytest.mark.filterwarnings("ignore:Converting input from bool")
+@pytest.mark.parametrize("dtype", [BOOL, np.dtype(np.int8), np.dtype(np.int64), HALVES[-1], *FLOATS], ids=name_of)
+def test_a_few_dtypes(device, dtype):
+    assert_dtype_is_right(device, dtype, 40_001)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+@pytest.mark.parametrize("bins", [1, 100, 4093, 4094, 30_000])
+def test_values_on_and_beside_every_edge(device, dtype, bins):
+    tiny = float(np.finfo(dtype).smallest_subnormal)
+    for edges in (
+        np.linspace(-3, 7, bins + 1),
+        np.geomspace(1e-9, 5, bins + 1),
+        np.arange(bins + 1) * 3 * tiny,
+        np.sort(random_values(FLOAT64, bins + 1)),
+    ):
+        x = np.concatenate([beside(edges, dtype), np.array([np.nan, np.inf, -np.inf], dtype)])
+        assert_same_as_cpu(device, fm.histogram, x, edges)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+def test_special_values(device, dtype):
+    tiny = np.finfo(dtype).smallest_subnormal
+    for x in ([0.0, -0.0], [-0.0], [-tiny, 0, tiny], [1, np.nan, -np.inf], [-np.nan, 1], [np.inf, 1], [-3, -2]):
+        x = np.array(x, dtype)
+        assert_same_as_cpu(device, fm.minmax, x)
+        assert_same_as_cpu(device, fm.self_binning_histogram, x, x[:0], num_bins=3, nonfinite="omit")
+    with pytest.raises(ValueError, match="input 1 holds NaN"):
+        fm.self_binning_histogram(device.put(x), device.put(x * np.nan), num_bins=3)
+
+
+def test_any_layout(device):
+    x = random_values(FLOAT32, 60_000).reshape(20, 30, 100)
+    for view in (lambda x: x.T, lambda x: x[::-1, :, ::-2], lambda x: x[::2, 1:, :7], lambda x: x[1:2, 2:3, 3:4]):
+        assert_same_as_cpu(device, fm.self_binning_histogram, x, x[:9] * 2, num_bins=50, view=view)
+    assert_same_as_cpu(device, fm.self_binning_histogram, x, num_bins=50, view=lambda x: x[:0])
+
+
+def test_numpys_arguments(device):
+    x = random_values(FLOAT32, 3000)
+    assert_same_as_cpu(device, fm.histogram, x, "auto", density=True)
+    assert_same_as_cpu(device, fm.histogram, x, [-1, 0, 0.25, 9])
+    assert_same_as_cpu(device, fm.histogram, x, 5, np.float32([-1, 1]))
+    assert_same_as_cpu(device, fm.histogram, x[:0], weights=x[:0])
+
+
+@pytest.mark.parametrize("dtype", [np.dtype(code) for code in "hfF"], ids=name_of)
+def test_weights(device, dtype):
+    x = random_values(FLOAT32, 6000).reshape(60, 100)
+    weights = (np.arange(6000) % 7 - 4).astype(dtype).reshape(100, 60).T * (1 - 2j if dtype.kind == "c" else 1)
+    assert_same_as_cpu(device, fm.histogram, x, 20, (-2, 2), weights=weights)
+
+
+def test_weighted_sums_lose_nothing_to_their_order(device):
+    random = np.random.default_rng(2)
+    x, weights = random.integers(0, 4, 100_001), random.standard_normal(100_001) * 10 ** random.uniform(-4, 4, 100_001)
+    weights[np.argmax(x == 3)] = np.inf
+    hist, _ = device.call(fm.histogram, device.put(x.astype(np.float32)), 4, weights=device.put(weights))
+    assert device.get(hist).tolist() == [math.fsum(weights[x == value]) for value in range(4)]
+
+
+def test_host_and_device_arrays_do_not_mix(device):
+    host, x = np.ones(3), device.put(np.ones(3))
+    for call in (lambda: fm.self_binning_histogram(host, x, num_bins=2), lambda: fm.histogram(x, weights=host)):
+        with pytest.raises(TypeError, match="both host and GPU arrays"):
+            call()
+
+
+def test_work_and_results_are_on_the_arrays_device(device):
+    if device.xp is not emulated_cupy:
+        pytest.skip("looks inside the stand-in")
+    with emulated_cupy.cuda.Device(1):
+        x = device.put(np.arange(9.0))
+    emulated_cupy.launches.clear()
+    assert [part.data.device_id for part in fm.self_binning_histogram(x, num_bins=2)] == [1, 1]
+    assert emulated_cupy.launches == [("fastmath_histogram_range", 1), ("fastmath_histogram_count", 1)]
+
+
+def checked_ptx(kernel):
+    scalars = [parameter.name for parameter in kernel.in_params if not parameter.raw]
+    ptx = ptx_of(source_of(kernel, scalars), kernel.kwargs["options"])
+    # An atomic addition of float64 rounds to nearest, keeps subnormals and cannot be contracted.
+    assert not faults_in(re.sub(r"\b(?:atom|red)(?:\.global)?\.add\.f64", "", ptx))
+    return ptx
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("dtype", DTYPES, ids=name_of)
+def test_every_dtype_compiles_and_neither_flushes_nor_contracts(dtype):
+    require_nvrtc()
+    for dimensions, special in ((1, False), (3, True)):
+        assert "atom.global.max.u64" in checked_ptx(gpu_kernels.range_kernel(dtype, dimensions, special, special))
+        counting = checked_ptx(gpu_kernels.count_kernel(dtype, dimensions, special))
+        assert "atom.shared.add.u32" in counting
+        assert "bar.sync" in counting
+    assert "atom.global.add" in checked_ptx(gpu_kernels.weigh_kernel(dtype, dtype, summed_dtype(dtype), 2))
+    assert "atom.global.add" in checked_ptx(gpu_kernels.weigh_kernel(dtype, dtype, np.dtype(float), 1))

@@ -1,0 +1,120 @@
+"""Every kernel gives the same bits and errors on every instruction set, those that this CPU lacks included."""
+
+import io
+import platform
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import FLOATS, HALVES, INTEGERS, assert_same_bits, errors_raised, kernel_operands, name_of, require_program
+
+from fastmath._backends import simd
+from fastmath._dtypes import kernel_name
+from fastmath._executor.lowering import Lowering
+from fastmath._graph import Graph
+from fastmath._table import OPERATIONS
+from fastmath._wrapper.launch import Plan
+from tools.accuracy.samples import aimed_inputs
+from tools.build import kernel_sources
+
+COUNT = 12_000
+ERROR_NAMES = ("divide by zero", "overflow", "underflow", "invalid value")
+KERNELS = [
+    (row, dtype) for row in OPERATIONS.values() for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes
+]
+
+
+def run_kernel(row, dtype, operands, isa):
+    """The kernel alone, without the checks that its function makes first."""
+    dtypes = [x.dtype for x in operands]
+    result = np.dtype(bool) if row.codes[-1] == "?" else dtype
+    graph = Graph(dtypes)
+    graph.outputs.append(graph.apply(row, range(len(operands)), [*dtypes, result]))
+    lowering = Lowering(graph, "simd", isa)
+    assert [(chosen.backend, chosen.isa) for chosen in lowering.selections] == [("simd", isa)]
+    plan = Plan(lowering.program(), row.name, dtypes, [result])
+    return errors_raised(lambda: plan(*operands)[0])
+
+
+@pytest.mark.parametrize(("row", "dtype"), KERNELS, ids=name_of)
+def test_this_cpus_instruction_sets_agree_with_the_scalar_form(row, dtype):
+    operands = kernel_operands(row, dtype, COUNT)
+    expected, expected_errors = run_kernel(row, dtype, operands, "scalar")
+    for isa in simd.available()[:-1]:
+        result, errors = run_kernel(row, dtype, operands, isa)
+        assert_same_bits(result, expected)
+        assert errors == expected_errors
+
+
+@pytest.mark.parametrize("dtype", HALVES, ids=name_of)
+@pytest.mark.parametrize("isa", simd.available())
+def test_halves_convert_as_numpy_does(isa, dtype):
+    every = np.arange(1 << 16, dtype=np.uint16).view(dtype)
+    with np.errstate(all="ignore"):
+        wide = every.astype(np.float32)
+        between = wide[:-1] / 2 + wide[1:] / 2
+        near = np.concatenate([wide, between, np.nextafter(between, 0), np.nextafter(between, np.inf), [65520, 1e38]])
+        for source, target in ((every, wide.dtype), (near.astype(np.float32), dtype)):
+            graph = Graph([source.dtype])
+            graph.outputs.append(graph.cast(0, target))
+            plan = Plan(Lowering(graph, "simd", isa).program(), "cast", [source.dtype], [target])
+            assert_same_bits(plan(source)[0], source.astype(target))
+
+
+def build(folder, compiler, isa):
+    """The kernel library and the program that runs it."""
+    include = f"-I{kernel_sources.PACKAGE}"
+    is_gcc = "clang" not in subprocess.check_output([compiler, "--version"], text=True)
+
+    def compile_one(source):
+        flags = kernel_sources.flags(isa, is_gcc, str(source))
+        subprocess.run([compiler, *flags, "-fPIC", include, "-c", source, "-o", source.with_suffix(".o")], check=True)
+        return source.with_suffix(".o")
+
+    with ThreadPoolExecutor(4) as pool:
+        objects = list(pool.map(compile_one, kernel_sources.write_sources(folder)))
+    runner, library = folder / "run_loops", folder / "loops.so"
+    subprocess.run([compiler, "-shared", *objects, "-o", library], check=True)
+    source = Path(__file__).with_name("run_loops.cpp")
+    subprocess.run([compiler, "-std=c++17", include, source, "-ldl", "-o", runner], check=True)
+    return [runner, library]
+
+
+def assert_library_agrees(command):
+    cases = {}
+    for row, dtype in KERNELS:
+        operands = kernel_operands(row, dtype, COUNT)
+        cases[f"{row.name}_{kernel_name(dtype)}"] = (operands, *run_kernel(row, dtype, operands, simd.available()[0]))
+    for dtype in HALVES:
+        wide = aimed_inputs(OPERATIONS["log"], np.float32, COUNT)[0]
+        with np.errstate(all="ignore"):
+            narrow = wide.astype(dtype)
+        cases[f"cast_f32_{kernel_name(dtype)}"] = ([wide], narrow, None)
+        cases[f"cast_{kernel_name(dtype)}_f32"] = ([narrow], narrow.astype(np.float32), set())
+
+    requests = b"".join(
+        f"fastmath_{symbol} {expected.size} {' '.join(str(x.itemsize) for x in (expected, *operands))}\n".encode()
+        + b"".join(x.tobytes() for x in operands)
+        for symbol, (operands, expected, _) in cases.items()
+    )
+    answers = io.BytesIO(subprocess.run(command, input=requests, stdout=subprocess.PIPE, check=True).stdout)
+    for symbol, (_, expected, expected_errors) in cases.items():
+        print(symbol)  # pytest shows it on a failure
+        assert_same_bits(np.frombuffer(answers.read(expected.nbytes), expected.dtype), expected)
+        bits = answers.read(1)[0]
+        assert expected_errors in (None, {name for i, name in enumerate(ERROR_NAMES) if bits >> i & 1})
+
+
+@pytest.mark.cross
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="cross-compiles from x86-64")
+def test_neon_under_qemu_agrees(tmp_path):
+    qemu = [require_program("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
+    assert_library_agrees(qemu + build(tmp_path, require_program("aarch64-linux-gnu-g++"), "neon"))
+
+
+@pytest.mark.cross
+@pytest.mark.skipif(simd.available()[0] != "avx2", reason="stands in for AVX-512 on a CPU that has only AVX2")
+def test_64_byte_vectors_built_for_avx2_agree(tmp_path):
+    assert_library_agrees(build(tmp_path, require_program("g++"), "emulated64"))

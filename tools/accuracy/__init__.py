@@ -1,0 +1,1 @@
+"""Errors against MPFR, and the inputs and references that the tests share."""

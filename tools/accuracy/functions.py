@@ -1,0 +1,140 @@
+"""Find each function's worst error: over every float32 for one argument, and over aimed samples otherwise.
+
+A wider float screens the results, and MPFR settles the worst of them. Where the results of consecutive floats
+are all one value, or advance in step with their inputs, the error is a smooth curve and a few points settle it.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+import fastmath as fm
+from fastmath._bench.errors import ulp_errors, wide_reference
+from fastmath._functions.rows import UFUNCS
+from fastmath._table import OPERATIONS, Operation
+
+from .. import ROOT
+from .references import WIDE, exact_error
+from .samples import aimed_inputs
+
+PAGE = ROOT / "docs" / "accuracy.md"
+CHUNK = 1 << 15
+SETTLED = 200
+#: The points of a chunk, its ends among them, that stand for a smooth curve of error.
+CURVE_POINTS = np.linspace(0, CHUNK - 1, 129).astype(int)
+#: The screen's own error should stay far below this many ULP.
+CLOSE_CALL = 0.01
+#: Where it does not, because the formula magnifies it, MPFR alone also judges one sample in this many.
+UNSCREENED_STEP = 20
+
+
+def every_float32(step: int) -> Iterator[list[np.ndarray]]:
+    offsets = np.arange(CHUNK, dtype=np.uint32) * np.uint32(step)
+    for start in range(0, 1 << 32, CHUNK * step):
+        yield [(offsets + np.uint32(start)).view(np.float32)]
+
+
+def has_smooth_error(x: np.ndarray, result: np.ndarray) -> bool:
+    """For consecutive float32 inputs."""
+    x, result = x.view(np.uint32), result.view(np.uint32)
+    rise = int(result[-1]) - int(result[0])
+    if rise not in (0, CHUNK - 1):
+        return False
+    offsets = result - x if rise else result
+    return bool(offsets.min() == offsets.max())
+
+
+def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray, floor: float) -> np.ndarray | None:
+    """None if it is cheap to see that no error reaches `floor`."""
+    x, (low, high) = inputs[0], row.domain
+    if len(inputs) == 1 and not ((x >= low) & (x <= high)).any():
+        return None if np.isnan(result).all() else np.where(np.isnan(result), 0, np.inf)
+    reference = wide_reference(row, inputs, result.dtype, WIDE)
+    if result.dtype == np.float32:
+        binade = (reference.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
+        if (np.abs(result - reference) < binade * (floor * 2.0**-23)).all():
+            return None
+    return ulp_errors(result, reference, row.absolute_below)
+
+
+def worst_unscreened(row: Operation, dtype: str, samples: int) -> tuple[float, tuple[float, ...]]:
+    inputs = aimed_inputs(row, dtype, samples)
+    points = zip(*(x.tolist() for x in inputs), strict=True)
+    results = UFUNCS[row.name](*inputs, *row.defaults)
+    return max((exact_error(row, point, result), point) for point, result in zip(points, results, strict=True))
+
+
+def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[float, tuple[float, ...]]:
+    function = UFUNCS[row.name]
+    swept = dtype == "float32" and row.input_count == 1
+    if swept:
+        chunks = every_float32(arguments.step)
+    else:
+        chunks = (aimed_inputs(row, dtype, CHUNK, seed) for seed in range(-(-arguments.samples // CHUNK)))
+    candidates, most = [], 0.0
+    for inputs in chunks:
+        result = function(*inputs, *row.defaults)
+        if swept and arguments.step == 1 and has_smooth_error(inputs[0], result):
+            few = screened_errors(row, [inputs[0][CURVE_POINTS]], result[CURVE_POINTS], most - CLOSE_CALL)
+            if few is None or few.max() < max(most, 0.5) - CLOSE_CALL:
+                continue
+        errors = screened_errors(row, inputs, result, most - CLOSE_CALL)
+        if errors is not None and errors[at := errors.argmax()] >= most - CLOSE_CALL:
+            most = max(most, min(errors[at], 4))
+            candidates.append((errors[at], tuple(float(x[at]) for x in inputs), result[at]))
+    finalists = sorted(candidates, key=lambda candidate: -candidate[0])[:SETTLED]
+    settled = [(exact_error(row, point, result), point) for _, point, result in finalists]
+    if not swept and any(abs(a[0] - b[0]) > CLOSE_CALL for a, b in zip(finalists, settled, strict=True)):
+        settled.append(worst_unscreened(row, dtype, arguments.samples // UNSCREENED_STEP))
+    return max(settled)
+
+
+def measure(job: tuple[str, str, argparse.Namespace]) -> tuple[float, str]:
+    name, dtype, arguments = job
+    np.empty(1 << 21)  # once glibc has freed a block this large, it stops mapping fresh pages for each temporary
+    with np.errstate(all="ignore"), fm.options(backend=arguments.backend, threads=1):
+        error, point = worst(OPERATIONS[name], dtype, arguments)
+    spelt = ", ".join(re.sub(r"\.?0*p", "p", x.hex()) for x in point)
+    return error, f"{np.ceil(error * 1000) / 1000:.3f} | `{spelt}`"
+
+
+def record(rows: dict[str, str]) -> None:
+    before, table, after = re.split(r"(?m)((?:^\| `.*\n)+)", PAGE.read_text(), maxsplit=1)
+    merged = {line.split("`")[1]: line for line in table.splitlines()} | rows
+    PAGE.write_text(before + "".join(merged[name] + "\n" for name in OPERATIONS if name in merged) + after)
+
+
+def main() -> None:
+    approximate = [name for name, row in OPERATIONS.items() if row.is_approximate]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("functions", nargs="*", help="default: all that are not correctly rounded")
+    parser.add_argument("--backend", default="simd")
+    parser.add_argument("--samples", type=int, default=20_000_000, help="default: %(default)s")
+    parser.add_argument("--step", type=int, default=1, help="try every step-th float32")
+    parser.add_argument("--jobs", type=int, help="processes (default: one for each CPU)")
+    parser.add_argument("--record", action="store_true", help=f"write the results into docs/{PAGE.name}")
+    arguments = parser.parse_args()
+    if arguments.record and (arguments.backend != "simd" or arguments.step != 1 or arguments.samples < 10**7):
+        parser.error("only a whole run on the simd backend is recorded")
+    names, rows, failed = arguments.functions or approximate, {}, []
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        results = pool.map(measure, [(name, dtype, arguments) for name in names for dtype in ("float32", "float64")])
+        for name in names:
+            errors, cells = zip(next(results), next(results), strict=True)
+            rows[name] = f"| `{name}` | {' | '.join(cells)} |"
+            print(rows[name], flush=True)
+            failed += [name] * (max(errors) > OPERATIONS[name].ulp)
+    if failed:
+        sys.exit(f"over the bound: {', '.join(failed)}")
+    if arguments.record:
+        record(rows)
+
+
+if __name__ == "__main__":
+    main()

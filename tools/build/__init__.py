@@ -1,0 +1,1 @@
+"""What the build needs, the files that are derived from others, and the checks on the source."""

@@ -1,0 +1,1 @@
+"""The manual: its examples, its reference page and its figure."""

@@ -1,0 +1,57 @@
+"""Time the functions beside CuPy's own on a GPU.
+
+Each result is first compared with the CPU's bits. It needs only NumPy and CuPy.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from functools import partial
+
+import numpy as np
+
+import fastmath as fm
+from asv_bench.benchmarks import gpu
+
+CHECKED = 1 << 16
+
+
+def table_row(name: str, dtype: str, count: int) -> str:
+    cupy, ours, theirs = gpu.cupy_with_a_gpu(), getattr(fm, name), gpu.cupys_own(name)
+    inputs = gpu.inputs_for(name, dtype, count)
+    out = ours(*inputs)
+    with np.errstate(all="ignore"), fm.options(backend="simd"):
+        if not np.array_equal(out[-CHECKED:].get(), ours(*(x[-CHECKED:].get() for x in inputs)), equal_nan=True):
+            sys.exit(f"{name} on {dtype} differs from the CPU's")
+    seconds = gpu.device_seconds(partial(ours, *inputs, out=out))
+    bandwidth = sum(x.nbytes for x in (*inputs, out)) / seconds
+    copy_bandwidth = (
+        2 * inputs[0].nbytes / gpu.device_seconds(partial(cupy.copyto, cupy.empty_like(inputs[0]), inputs[0]))
+    )
+    cells = [name, dtype, f"{seconds * 1e3:.3f}", f"{bandwidth / copy_bandwidth:.0%}", "", ""]
+    if theirs:
+        few = [x[:8] for x in inputs]
+        launches = [gpu.launch_seconds(partial(function, *few)) for function in (ours, theirs)]
+        cells[4] = f"{gpu.device_seconds(partial(theirs, *inputs, out=out)) / seconds:.2f}"
+        cells[5] = f"{launches[0] / launches[1]:.2f}"
+    return f"| {' | '.join(cells)} |"
+
+
+def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    parser.add_argument("functions", nargs="*", help="default: all")
+    parser.add_argument("--size", type=int, default=28, help="log2 of the number of elements (default: %(default)s)")
+    arguments = parser.parse_args(words)
+    if unknown := set(arguments.functions) - set(gpu.FUNCTIONS):
+        parser.error(f"unknown functions: {', '.join(sorted(unknown))}")
+    try:
+        cupy = gpu.cupy_with_a_gpu()
+    except NotImplementedError as error:
+        sys.exit(str(error))
+    name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
+    print(f"{name}, CuPy {cupy.__version__}, 2^{arguments.size} elements.\n")
+    print("| Function | dtype | ms | Share of a copy's bandwidth | Speed over CuPy's | Launch time over CuPy's |")
+    print(f"|{' --- |' * 6}")
+    for function in arguments.functions or gpu.FUNCTIONS:
+        for dtype in gpu.DTYPES:
+            print(table_row(function, dtype, 1 << arguments.size), flush=True)

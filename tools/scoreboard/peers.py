@@ -1,0 +1,258 @@
+"""The libraries that fastmath is timed beside. Each makes a workload into a call, or raises LookupError if it cannot.
+
+A call holds its inputs in the library's own array type, and writes into `out` wherever the library has a way to.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.util
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+import fastmath as fm
+from asv_bench.benchmarks.expressions import EXPRESSIONS
+from asv_bench.benchmarks.workloads import Workload
+from fastmath._table import OPERATIONS
+
+Call = Callable[[], Any]
+
+_OPERATORS = {
+    **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//", "remainder": "%"},
+    **{"power": "**", "equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="},
+    **{"greater": ">", "greater_equal": ">="},
+}
+_NUMEXPR_FORMS = {
+    **{"absolute": "abs(a)", "negative": "-a", "positive": "+a", "square": "a * a", "reciprocal": "1 / a"},
+    **{"rint": "round(a)", "clip": "minimum(maximum(a, b), c)"},
+}
+_TORCH_NAMES = {"power": "pow", "equal": "eq", "rint": "round", "logsigmoid": "log_sigmoid", "positive": "clone"}
+_JAX_NAMES = {"logsigmoid": "log_sigmoid", "softsign": "soft_sign"}
+_SCIPY_NAMES = {"sigmoid": "expit", "logsigmoid": "log_expit", "erf": "erf", "softplus": "softplus"}
+#: What VML has besides the functions that the table binds.
+_VML_NAMES = {
+    **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow", "sqrt": "Sqrt"},
+    **{"square": "Sqr", "reciprocal": "Inv", "absolute": "Abs", "copysign": "CopySign", "minimum": "Fmin"},
+    **{"maximum": "Fmax", "rint": "Rint", "floor": "Floor", "ceil": "Ceil", "trunc": "Trunc"},
+}
+#: Activations that are another function with constant arguments.
+_CLAMPS = {"relu": ("maximum", 0), "relu6": ("clip", 0, 6)}
+
+
+def _find(name: str, *modules: Any) -> Any:
+    for module in modules:
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise LookupError(name)
+
+
+def _bind(function: Any, inputs: list[Any], out: Any, **keywords: Any) -> Call:
+    return partial(function, *inputs, **keywords, **({} if out is None else {"out": out}))
+
+
+def _compiled(work: Workload, build: Callable[[], Any], inputs: list[Any]) -> Call:
+    return (lambda: build()(*inputs)) if work.is_first_call else partial(build(), *inputs)
+
+
+def fastmath(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    fm.set_options(**{"default_float": "float64", **dict(work.options)})
+    if expression := EXPRESSIONS.get(work.function):
+        return _compiled(work, lambda: fm.fuse(expression.function(fm, float)), inputs)
+    return _bind(getattr(fm, work.function), inputs, out, **dict(work.keywords))
+
+
+def numpy(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    if expression := EXPRESSIONS.get(work.function):
+        return partial(expression.function(np, float), *inputs)
+    name, *constants = _CLAMPS.get(work.function, [work.function])
+    function = _find(name, np)
+    if ("req", "add") in work.keywords:
+        return lambda: np.add(out, function(*inputs), out=out)
+    keywords = {"dtype": dtype} if work.options else {}
+    return _bind(function, [*inputs, *constants], None if name == "where" else out, **keywords)
+
+
+def scipy(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    import scipy.special
+
+    return _bind(_find(_SCIPY_NAMES[work.function], scipy.special), inputs, out)
+
+
+def mkl(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    from fastmath._backends.mkl import library
+
+    name = _VML_NAMES.get(work.function) or OPERATIONS[work.function].mkl
+    arrays, scalars = inputs, []
+    if name == "Pow" and np.isscalar(inputs[1]):
+        name, arrays, scalars = "Powx", inputs[:1], inputs[1:]
+    if not name or dtype.char not in "fd":
+        raise LookupError(work.name)
+    if any(np.shape(x) != arrays[0].shape or x.dtype != dtype for x in arrays):
+        raise LookupError("VML neither broadcasts nor casts")
+    function = getattr(library.status().library, f"vm{'s' if dtype.char == 'f' else 'd'}{name}")
+    types = [ctypes.c_void_p] * len(arrays) + [np.ctypeslib.as_ctypes_type(dtype)] * len(scalars)
+    function.argtypes = [ctypes.c_int64, *types, ctypes.c_void_p, ctypes.c_int64]
+    operands, high_accuracy = [x.ctypes.data for x in arrays] + scalars, 0x102
+    out_pointer = None if out is None else out.ctypes.data
+
+    def call() -> Any:
+        result = np.empty_like(inputs[0]) if out is None else out
+        function(result.size, *operands, out_pointer or result.ctypes.data, high_accuracy)
+        return result
+
+    return call
+
+
+def torch(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    import torch
+
+    tensors = [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in inputs]
+    out = None if out is None else torch.from_numpy(out)
+    torch.set_default_dtype(torch.float64 if dtype == np.float64 else torch.float32)
+    if work.function == "round":
+        return _bind(torch.round, tensors[:1], out, decimals=inputs[1])
+    if work.function in _CLAMPS:
+        return _bind(torch.clamp, [*tensors, *_CLAMPS[work.function][1:]], out)
+    # torch.nn.functional wraps torch._C._nn, and hides its `out`.
+    function = _find(_TORCH_NAMES.get(work.function, work.function), torch, torch._C._nn, torch.nn.functional)
+    lacks_out = work.function in ("positive", "softsign", "isnan", "isinf", "isfinite")
+    return _bind(function, tensors, None if lacks_out else out, **dict(work.keywords))
+
+
+def _numexpr_program(work: Workload, inputs: list[Any], dtype: np.dtype) -> tuple[Any, dict[str, Any]]:
+    from numexpr import expressions
+
+    scalar = dtype.type
+    values = {name: x if isinstance(x, np.ndarray) else scalar(x) for name, x in zip("abcd", inputs, strict=False)}
+    if work.function in _OPERATORS:
+        return f"a {_OPERATORS[work.function]} b", values
+    if work.function in _NUMEXPR_FORMS:
+        return _NUMEXPR_FORMS[work.function], values
+    if work.function in expressions.functions and work.function != "round":
+        return f"{work.function}({', '.join(values)})", values
+
+    def constant(value: float) -> _Text:
+        values[name := f"k{len(values)}"] = scalar(value)
+        return _Text(name)
+
+    variables = [_Text(name) for name in values]
+    return str(EXPRESSIONS[work.function].elementwise(_Text(""), constant)(*variables)), values
+
+
+class _Text:
+    """Spells out what is done to it. Its attributes are functions."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __getattr__(self, name: str) -> Callable[[_Text], _Text]:
+        return lambda x: _Text(f"{name}({x})")
+
+    def __neg__(self) -> _Text:
+        return _Text(f"(-{self})")
+
+    __add__, __sub__, __mul__, __truediv__, __pow__ = (
+        lambda a, b, symbol=symbol: _Text(f"({a} {symbol} {b})") for symbol in ("+", "-", "*", "/", "**")
+    )
+
+
+def numexpr(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    import numexpr
+
+    call = partial(numexpr.evaluate, *_numexpr_program(work, inputs, dtype), out=out)
+    is_summed = work.function in EXPRESSIONS and EXPRESSIONS[work.function].is_summed
+    # numexpr's own sum would put the whole expression on one thread.
+    return (lambda: call().sum()) if is_summed else call
+
+
+def _numba_expression(work: Workload, count: int, dtype: np.dtype) -> Any:
+    import numba
+
+    expression, element = EXPRESSIONS[work.function], numba.from_dtype(dtype)
+    elementwise = expression.elementwise(np, dtype.type)
+    if not expression.is_summed:
+        return numba.vectorize([element(*[element] * count)], target="parallel")(elementwise)
+    term, rounded = numba.njit(elementwise), dtype.type
+
+    @numba.njit(parallel=True)
+    def summed(a: Any, b: Any) -> Any:
+        total = 0.0
+        for i in numba.prange(a.size):
+            total += term(a[i], b[i])
+        return total
+
+    return lambda a, b: rounded(summed(a, b))
+
+
+@cache
+def _numba_ufunc(name: str, signature: Any, all_cores: bool) -> Any:
+    import math
+
+    import numba
+
+    special = {
+        "where": lambda a, b, c: b if a else c,
+        "clip": lambda a, b, c: np.minimum(np.maximum(a, b), c),
+        "erf": lambda a: math.erf(a),
+    }
+    if not (kernel := special.get(name)):
+        function = _find(name, np)
+        kernel = (lambda a: function(a)) if len(signature.args) == 1 else (lambda a, b: function(a, b))
+    compiled = numba.vectorize([signature], target="parallel" if all_cores else "cpu")(kernel)
+    return getattr(compiled, "ufunc", compiled)
+
+
+def numba(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    import numba
+
+    if work.function in EXPRESSIONS:
+        return _compiled(work, partial(_numba_expression, work, len(inputs), dtype), inputs)
+    name, *constants = _CLAMPS.get(work.function, [work.function])
+    scalar = np.int64 if name == "round" else dtype.type
+    operands = [x if isinstance(x, np.ndarray) else scalar(x) for x in (*inputs, *constants)]
+    signature = numba.from_dtype(dtype)(*(numba.from_dtype(x.dtype) for x in operands))
+    return _bind(_numba_ufunc(name, signature, work.all_cores), operands, out)
+
+
+def jax(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
+    import jax
+    import jax.scipy.special
+
+    jax.config.update("jax_enable_x64", np.float64 in (dtype, getattr(inputs[0], "dtype", None)))
+    # Handing a call to another thread costs more than a small call does.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    arrays = [jax.numpy.asarray(x) for x in inputs if isinstance(x, np.ndarray)]
+    scalars = inputs[len(arrays) :]
+    if expression := EXPRESSIONS.get(work.function):
+        call = _compiled(work, lambda: jax.jit(expression.function(jax.numpy, float)), arrays)
+        return lambda: call().block_until_ready()
+    function = _find(_JAX_NAMES.get(work.function, work.function), jax.numpy, jax.nn, jax.scipy.special, jax.lax)
+    if work.function == "gelu":
+        function = partial(function, approximate=bool(work.keywords))
+    if out is None:
+        compiled = jax.jit(lambda *arrays: function(*arrays, *scalars).astype(dtype))
+        return lambda: compiled(*arrays).block_until_ready()
+
+    # Donating the last result is JAX's `out`.
+    into = jax.jit(lambda _, *arrays: function(*arrays, *scalars).astype(dtype), donate_argnums=0, keep_unused=True)
+    result = jax.numpy.zeros(out.shape, dtype)
+
+    def overwrite() -> Any:
+        nonlocal result
+        result = into(result, *arrays).block_until_ready()
+        return result
+
+    return overwrite
+
+
+def installed() -> list[str]:
+    from fastmath._backends.mkl import library
+
+    others = [name for name in ("torch", "numexpr", "numba", "jax", "scipy") if importlib.util.find_spec(name)]
+    return ["numpy", *["mkl"] * bool(library.status().library), *others]
