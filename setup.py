@@ -1,7 +1,10 @@
 """Builds the Cython modules, and the kernels once for each instruction set. The metadata is in pyproject.toml."""
 
+import copy
+import functools
 import os
 import runpy
+import shlex
 import shutil
 import subprocess
 import sysconfig
@@ -12,11 +15,11 @@ import numpy as np
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.modified import newer_group
 
 kernels = runpy.run_path("tools/build/kernel_sources.py")
 
 KERNEL_LIBRARY = "fastmath._backends.simd.loops_"
-HEADERS = [str(path) for path in Path("fastmath").rglob("*.hpp")]
 
 # pip builds against a NumPy in a new temporary folder each time. With a copy at a fixed path, ccache can help.
 NUMPY_HEADERS = "build/numpy_headers"
@@ -34,7 +37,7 @@ def instruction_sets() -> list[str]:
 def kernel_library(isa: str) -> Extension:
     # A library each, so that the linker can never pick one instruction set's copy of a function for another.
     sources = ["fastmath/_backends/simd/cpu.cpp"] if isa == "scalar" else []
-    return Extension(KERNEL_LIBRARY + isa, sources, include_dirs=["fastmath"], depends=HEADERS, language="c++")
+    return Extension(KERNEL_LIBRARY + isa, sources, include_dirs=["fastmath"], language="c++")
 
 
 def cython_module(source: Path) -> Extension:
@@ -46,7 +49,6 @@ def cython_module(source: Path) -> Extension:
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")],
         extra_compile_args=[*kernels["COMMON_FLAGS"], "-O3", "-pthread"],
         extra_link_args=["-pthread"],
-        depends=HEADERS,
         language="c++",
     )
 
@@ -77,25 +79,45 @@ class BuildExtensions(build_ext):
         version = subprocess.run([self.compiler.compiler_cxx[0], "--version"], capture_output=True, text=True).stdout
         self.is_gcc = "clang" not in version
         self.generated = kernels["write_sources"](Path("build", "kernels"))
-        # The libraries are built side by side, and share these threads for their kernels.
+        self.identity = [
+            version,
+            *self.compiler.compiler_so,
+            *getattr(self.compiler, "compiler_so_cxx", ()),
+            np.__version__,
+        ]
+        # The modules are built side by side, and share these threads for their sources.
         with ThreadPoolExecutor(self.parallel) as self.compilers:
             super().build_extensions()
 
     def build_extension(self, extension: Extension) -> None:
+        """setuptools only links, since it would compile every source again for any change."""
         if extension.name.startswith(KERNEL_LIBRARY):
             isa = extension.name.removeprefix(KERNEL_LIBRARY)
-            objects = list(self.compilers.map(lambda source: self.compile_kernels(isa, str(source)), self.generated))
-            extension.extra_objects = objects
-            extension.depends = [*extension.depends, *objects]
-            extension.extra_compile_args = kernels["COMMON_FLAGS"]
-        elif self.debug:
-            extension.extra_compile_args = [*extension.extra_compile_args, *kernels["DEBUG_FLAGS"]]
-        super().build_extension(extension)
+            flags = {str(x): kernels["flags"](isa, self.is_gcc, str(x), bool(self.debug)) for x in self.generated}
+            flags |= dict.fromkeys(extension.sources, kernels["COMMON_FLAGS"])
+        else:
+            debugging = kernels["DEBUG_FLAGS"] if self.debug else []
+            flags = dict.fromkeys(extension.sources, extension.extra_compile_args + debugging)
+        linked = copy.copy(extension)
+        objects = list(self.compilers.map(functools.partial(self.object_of, extension), flags, flags.values()))
+        linked.sources, linked.extra_objects, linked.depends = [], objects, objects
+        super().build_extension(linked)
 
-    def compile_kernels(self, isa: str, source: str) -> str:
-        flags = kernels["flags"](isa, self.is_gcc, source, bool(self.debug))
-        folder = os.path.join(self.build_temp, isa)
-        return self.compiler.compile([source], folder, include_dirs=["fastmath"], extra_postargs=flags)[0]
+    def object_of(self, extension: Extension, source: str, flags: list[str]) -> str:
+        """Compiles it if the command has changed, or a file that the compiler read the last time."""
+        folder = os.path.join(self.build_temp, extension.name)
+        (name,) = self.compiler.object_filenames([source], output_dir=folder)
+        rule, command = Path(name).with_suffix(".d"), Path(name).with_suffix(".command")
+        spelt = repr([self.identity, flags, extension.define_macros])
+        is_built = not self.force and command.exists() and command.read_text() == spelt
+        read = shlex.split(rule.read_text().replace("\\\n", " "))[1:] if is_built else []
+        if not is_built or newer_group(read, name, missing="newer"):
+            command.unlink(missing_ok=True)
+            self.compiler.compile(
+                [source], folder, extension.define_macros, extension.include_dirs, extra_postargs=[*flags, "-MMD"]
+            )
+            command.write_text(spelt)
+        return name
 
 
 modules = cythonize(

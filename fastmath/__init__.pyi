@@ -1,27 +1,26 @@
 # Written by tools/build/derive.py from the operation table. Do not edit.
-# ruff: noqa: E402, F403, I001
+# ruff: noqa: E402, F401, F403, I001
 from typing import Any as _Any
 
 from numpy.typing import ArrayLike as _ArrayLike
 
-from ._config import show_config as show_config
 from ._dropin.patch import patch_numpy as patch_numpy
 from ._dropin.patch import unpatch_numpy as unpatch_numpy
 from ._functions.array import Array as Array
-from ._functions.choices import clip as clip
-from ._functions.choices import where as where
+from ._functions.config import show_config as show_config
+from ._functions.explain import explain as explain
+from ._functions.extremes import minmax as minmax
 from ._functions.gelu import gelu as gelu
+from ._functions.histograms import histogram as histogram
+from ._functions.histograms import self_binning_histogram as self_binning_histogram
+from ._functions.piecewise import clip as clip
+from ._functions.piecewise import where as where
 from ._functions.rounding import round as round
 from ._functions.rounding import round_ as round_
 from ._fusion import fuse as fuse
 from ._fusion import vjp as vjp
-from ._histograms import histogram as histogram
-from ._histograms import minmax as minmax
-from ._histograms import self_binning_histogram as self_binning_histogram
-from ._wrapper.explanation import explain as explain
-from ._wrapper.options import options as options
-from ._wrapper.options import set_options as set_options
-from ._wrapper.ufunc import Binary as _Binary, Unary as _Unary
+from ._core.settings import scope as _scope
+from ._functions.ufunc import Binary as _Binary, TwoResults as _TwoResults, Unary as _Unary
 
 __version__: str
 around = round
@@ -104,6 +103,20 @@ softsign: _Unary
 def softplus(x: _ArrayLike, /, beta: float = ..., threshold: float = ..., **keywords: _Any) -> _Any: ...
 def elu(x: _ArrayLike, /, alpha: float = ..., **keywords: _Any) -> _Any: ...
 def leaky_relu(x: _ArrayLike, /, negative_slope: float = ..., **keywords: _Any) -> _Any: ...
+def options(
+    backend: str = ...,
+    isa: str | None = ...,
+    threads: int | None = ...,
+    default_float: str = ...,
+) -> _scope: ...
+def set_options(
+    backend: str = ...,
+    isa: str | None = ...,
+    threads: int | None = ...,
+    default_float: str = ...,
+    *,
+    buffer_pool_mib: int = ...,
+) -> None: ...
 
 # Last, because mypy keeps the first meaning of a name.
 from numpy import *  # type: ignore[assignment, no-redef, unused-ignore]

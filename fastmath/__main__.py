@@ -6,8 +6,8 @@ import signal
 import warnings
 
 from ._bench import quick, timing
-from ._config import show_config
 from ._dropin import script
+from ._functions.config import show_config
 
 
 def _main() -> None:

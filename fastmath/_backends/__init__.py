@@ -3,10 +3,6 @@
 from typing import NamedTuple
 
 
-class Unsupported(Exception):
-    """No backend has a loop for a node of a graph."""
-
-
 class Loop(NamedTuple):
     address: int
     context: int = 0
@@ -16,3 +12,13 @@ class Loop(NamedTuple):
     cost: int = 1
     #: Keeps the context alive.
     owner: object = None
+    output_count: int = 1
+
+
+class FoldLoops(NamedTuple):
+    """A `Fold` of `fold.hpp`, and what it says of itself."""
+
+    address: int
+    state_size: int
+    takes_index: bool
+    cost: int

@@ -5,15 +5,15 @@
 
 namespace fastmath {
 
-constexpr int max_loop_inputs = 6;
+constexpr int max_loop_inputs = 6, max_loop_outputs = 2;
 constexpr int max_element_size = 32;  // a complex long double
 
 struct Tile {
   const char* inputs[max_loop_inputs];
-  char* output;          // may be exactly one of the inputs; for a reducing loop, its running state
+  char* outputs[max_loop_outputs];  // each may be exactly one of the inputs
   std::ptrdiff_t count;  // at least 1
   unsigned uniform;      // bit i is set when input i is one element that stands for all
-  bool stream;           // the output is too large to be worth keeping in cache
+  bool stream;           // the outputs are too large to be worth keeping in cache
   const void* context;   // the loop's own
   const char* upcoming;  // if not null, memory that a later tile reads, for the loop to prefetch as it works
 };

@@ -5,12 +5,13 @@ from libcpp cimport bool as cpp_bool
 cdef extern from "_backends/loop.hpp" namespace "fastmath" nogil:
     enum:
         max_loop_inputs
+        max_loop_outputs
         max_element_size
         screen_stride
 
     cdef struct Tile:
         const char* inputs[max_loop_inputs]
-        char* output
+        char* outputs[max_loop_outputs]
         ptrdiff_t count
         unsigned uniform
         cpp_bool stream

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._dtypes import DType, kernel_name
-from .._table import Operation
-from . import Loop, simd
-
-BACKENDS = ("auto", "simd", "mkl", "generic")
+from .._core.dtypes import DType, kernel_name
+from .._core.errors import Unsupported
+from .._core.settings import Settings
+from .._table import OPERATIONS, Fold, Operation
+from . import FoldLoops, Loop, simd
 
 #: Where the MKL backend was measured clearly faster than our kernel on an Intel CPU, as (instruction set, function,
 #: element type). On Ice Lake that is nowhere. On AMD, MKL takes a slow path and ours always comes first.
 MKL_FIRST_ON_INTEL: frozenset[tuple[str, str, str]] = frozenset()
 
 
-class Selection(NamedTuple):
+class Choice(NamedTuple):
     backend: str
     isa: str | None
+    why: str
+
+
+class Selection(NamedTuple):
+    choice: Choice
     loop: Loop
     #: What the loop computes in.
     dtype: DType
-    why: str
 
 
 def mkl_obstacle() -> str | None:
@@ -32,57 +37,70 @@ def mkl_obstacle() -> str | None:
     return None if status.library else status.description
 
 
-def require(backend: str, isa: str | None) -> None:
+def require(settings: Settings) -> None:
     """Raise if this machine lacks what the options name."""
-    if isa is not None and isa not in simd.available():
-        raise ValueError(f"isa={isa!r} needs a CPU that has it; this one runs {', '.join(simd.available())}")
-    if backend == "mkl" and (obstacle := mkl_obstacle()):
+    if settings.isa is not None and settings.isa not in simd.available():
+        raise ValueError(f"isa={settings.isa!r} needs a CPU that has it; this one runs {', '.join(simd.available())}")
+    if settings.backend == "mkl" and (obstacle := mkl_obstacle()):
         raise ValueError(f"backend='mkl' is not available. {obstacle}")
 
 
-def select(operation: Operation, dtype: DType, backend: str, isa: str | None, overwrites: bool) -> Selection | None:
-    """None if only NumPy can do it."""
-    element = kernel_name(dtype)
-    chosen_isa = isa or simd.available()[0]
-    if backend == "generic":
-        return _generic(operation, dtype, "backend='generic' was asked for")
-    if element not in operation.dtypes:
-        return _generic(operation, dtype, f"{operation.name} has no SIMD kernel for {dtype}")
-    if chosen_isa == "scalar" and isa is None and backend == "auto":
-        return _generic(operation, dtype, "this CPU has no vector unit with fused multiply-add")
-
-    why = _why_not_mkl(operation, element, backend, chosen_isa, isa is not None, overwrites)
-    if why:
-        return Selection("simd", chosen_isa, simd.kernel_loop(operation, element, chosen_isa), dtype, why)
-
-    from . import mkl
-
-    why = "backend='mkl' was asked for" if backend == "mkl" else "MKL is the faster on Intel CPUs"
-    return Selection("mkl", None, mkl.operation_loop(operation, element, chosen_isa), dtype, why)
+def isa_of(settings: Settings) -> str:
+    return str(settings.isa or simd.available()[0])
 
 
-def _why_not_mkl(
-    operation: Operation, element: str, backend: str, isa: str, isa_was_named: bool, overwrites: bool
-) -> str | None:
-    if backend == "simd":
+def select(row: Operation, dtype: DType, settings: Settings, overwrites: bool = True) -> list[Selection]:
+    """One loop for all the results, or one for each. Raises Unsupported if only NumPy can do it."""
+    parts = [_select(OPERATIONS[name], dtype, settings, overwrites) for name in row.parts]
+    return parts if any(x.choice.backend != "simd" for x in parts) else [_select(row, dtype, settings, overwrites)]
+
+
+def select_fold(row: Fold, dtypes: Sequence[DType], scans: bool, settings: Settings) -> tuple[Choice, FoldLoops]:
+    """The generic backend's loops are our own kernels, one element at a time."""
+    if why := _why_generic(settings):
+        choice = Choice("generic", None, why)
+    else:
+        choice = Choice("simd", isa_of(settings), _why_ours(settings, "MKL is not used for reductions"))
+    return choice, simd.fold_loops(row, [*map(kernel_name, dtypes)], scans, choice.isa or "scalar")
+
+
+def _why_generic(settings: Settings) -> str | None:
+    if settings.backend == "generic":
+        return "backend='generic' was asked for"
+    if isa_of(settings) == "scalar" and settings.isa is None and settings.backend == "auto":
+        return "this CPU has no vector unit with fused multiply-add"
+    return None
+
+
+def _why_ours(settings: Settings, why_not_mkl: str) -> str:
+    if settings.backend == "mkl":
+        return why_not_mkl
+    if settings.backend == "simd":
         return "backend='simd' was asked for"
-    if operation.mkl is None:
-        return f"{operation.name} never goes to MKL"
-    if not overwrites:
-        return "MKL serves only requests that overwrite"
-    if backend == "mkl":
-        return None
-    if isa_was_named:
-        return f"isa={isa!r} was asked for"
-    if not simd.cpu_is_intel():
-        return "our kernels come first on CPUs other than Intel's"
-    if (isa, operation.name, element) not in MKL_FIRST_ON_INTEL:
-        return "MKL was not measured faster than our kernel"
-    return mkl_obstacle()
+    return "our kernels come first" if settings.isa is None else f"isa={settings.isa!r} was asked for"
 
 
-def _generic(operation: Operation, dtype: DType, why: str) -> Selection | None:
-    from . import generic
+def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) -> Selection:
+    element, isa = kernel_name(dtype), isa_of(settings)
+    why = _why_generic(settings) or (None if element in row.dtypes else f"{row.name} has no SIMD kernel for {dtype}")
+    if why:
+        from . import generic
 
-    found = generic.operation_loop(operation, dtype)
-    return None if found is None else Selection("generic", None, *found, why)
+        if found := generic.operation_loop(row, dtype):
+            return Selection(Choice("generic", None, why), *found)
+        raise Unsupported(f"{row.public_name} has no loop for {dtype}")
+
+    is_mkl_first = row.mkl and (settings.backend == "mkl" or _is_faster_on_mkl(row, element, settings))
+    if not is_mkl_first:
+        why = _why_ours(settings, f"{row.name} never goes to MKL")
+    elif not (why := "MKL serves only requests that overwrite" if not overwrites else mkl_obstacle()):
+        from . import mkl
+
+        why = "backend='mkl' was asked for" if settings.backend == "mkl" else "MKL is the faster on Intel CPUs"
+        return Selection(Choice("mkl", None, why), mkl.operation_loop(row, element, isa), dtype)
+    return Selection(Choice("simd", isa, why), simd.kernel_loop(row, element, isa), dtype)
+
+
+def _is_faster_on_mkl(row: Operation, element: str, settings: Settings) -> bool:
+    is_free_to_choose = settings.backend == "auto" and settings.isa is None
+    return is_free_to_choose and (isa_of(settings), row.name, element) in MKL_FIRST_ON_INTEL and simd.cpu_is_intel()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dtypes import DType, computed_in, is_bfloat16
+from .._core.dtypes import DType, computed_in, is_bfloat16
 from .._table import Operation
 
 

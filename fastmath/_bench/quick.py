@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._config import cpu_name
-from .._functions.rows import UFUNCS
+from .._functions.config import cpu_name
+from .._functions.explain import explain
+from .._functions.ufunc import UFUNCS
 from .._table import OPERATIONS, Operation
-from .._wrapper.explanation import explain
 from .errors import ulp_errors, wide_reference
 from .timing import IN_CACHE, best_seconds, typical_inputs
 

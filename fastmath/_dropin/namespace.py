@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 
-def attribute(name: str) -> Any:
+def attribute(package: dict[str, Any], name: str) -> Any:
     """The package's `__getattr__`."""
     try:
         value = getattr(np, name)
@@ -22,13 +22,13 @@ def attribute(name: str) -> Any:
             raise  # NumPy says what has replaced a name that it removed
         raise AttributeError(f"module 'fastmath' has no attribute {name!r}") from None
     if name in vars(np):  # a deprecated name is not, and must warn at each use
-        setattr(sys.modules["fastmath"], name, value)
+        package[name] = value
     return value
 
 
-def names() -> list[str]:
+def names(package: dict[str, Any]) -> list[str]:
     """The package's `__dir__`."""
-    return list({*vars(sys.modules["fastmath"]), *dir(np)})
+    return list({*package, *dir(np)})
 
 
 def _numpys_name(name: str) -> str:

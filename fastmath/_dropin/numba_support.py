@@ -2,38 +2,26 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from types import ModuleType
-from typing import Any
 
-import numpy as np
-
-from .._functions.rows import UFUNCS
-from .._import_hook import when_imported
+from .._core.import_hook import when_imported
+from .._core.tasks import NAMESAKES
 
 #: Numba declares NumPy's functions in these modules, which it imports when it first compiles.
 _DECLARING_MODULES = ("numba.core.typing.npydecl", "numba.np.arrayobj", "numba.np.arraymath")
 _REGISTRIES = {"numba.core.typing.npydecl": "registry", "numba.core.typing.templates": "builtin_registry"}
 
 
-@functools.cache
-def _namesakes() -> dict[int, Any]:
-    """Ours, by the identity of NumPy's."""
-    package = sys.modules["fastmath"]
-    ours = {name: ufunc for name, ufunc in UFUNCS.items() if not ufunc._operation.promotes_like}
-    ours |= {name: getattr(package, name) for name in ("round", "where", "clip", "histogram")}
-    return {id(getattr(np, name)): function for name, function in ours.items()}
-
-
 def _share_types(_: ModuleType) -> None:
     """With the very type of NumPy's function, array expressions are still fused and parallelised."""
+    by_identity = {id(ours._namesake): ours for ours in NAMESAKES.values()}
     for module, name in _REGISTRIES.items():
         if registry := getattr(sys.modules.get(module), name, None):
             declared = list(registry.globals)
             shared = {(id(function), id(numba_type)) for function, numba_type in declared}
             for function, numba_type in declared:
-                ours = _namesakes().get(id(function))
+                ours = by_identity.get(id(function))
                 if ours is not None and (id(ours), id(numba_type)) not in shared:
                     registry.register_global(ours, numba_type)
 

@@ -41,7 +41,6 @@ cdef extern from "_dropin/numpy_loops.hpp" namespace "fastmath::patch":
     Slot slots[max_slots]
     Execute execute_program
     InnerLoop loop_of(int)
-    bint can_run(const Steps&)
 
 execute_program = <Execute><size_t>ctypes.cast(
     ctypes.CDLL(fastmath_core.__file__).fastmath_execute, ctypes.c_void_p
@@ -74,10 +73,8 @@ cdef class Replacement:
         slots[self.slot].spares_scalars = spares_scalars
 
     def install(self, Program program):
-        if not can_run(program.steps):
-            raise ValueError(f"the program for {self.ufunc.__name__} is too large to be one of NumPy's loops")
         self.programs.add(program)  # a call that has begun may outlast the patch
-        slots[self.slot].program.store(&program.steps)
+        slots[self.slot].program.store(<StepsPointer><size_t>program.address)
         cdef InnerLoop ours = loop_of(self.slot), present = (<PyUFuncObject*><void*>self.ufunc).functions[self.row]
         if present != ours:
             slots[self.slot].original.store(present)

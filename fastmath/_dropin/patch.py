@@ -6,7 +6,7 @@ import os
 import threading
 from typing import Self
 
-from .._wrapper import settings
+from .._core import settings
 
 #: The patches in force, oldest first. The newest decides the loops.
 _patches: list[Patch] = []
@@ -18,11 +18,10 @@ class Patch:
     """One call of `patch_numpy`. Leaving its ``with`` block undoes that call and no other."""
 
     def __init__(self) -> None:
-        from . import winners
+        from . import patched_loops
 
-        options = settings.current()
         with _lock:
-            self._programs = winners.programs(options.backend, options.isa)
+            self._programs = patched_loops.programs(settings.current().for_plans)
 
     @property
     def loops(self) -> dict[str, list[str]]:
@@ -47,7 +46,7 @@ class Patch:
 
 
 def _change_to(patches: list[Patch]) -> None:
-    from .winners import replacement
+    from .patched_loops import replacement
 
     old, new = (each[-1]._programs if each else {} for each in (_patches, patches))
     if new is not old:
@@ -101,3 +100,6 @@ def unpatch_numpy() -> None:
     with _lock:
         if _patches:
             _change_to(_patches[:-1])
+
+
+patch_numpy.__module__ = unpatch_numpy.__module__ = "fastmath"

@@ -48,16 +48,16 @@ struct Job {
   Job(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count, ptrdiff_t parts)
       : program(program), operands(operands), controls(controls),
         mask_operand(program.input_count + int(program.outputs.size())),
-        tiling(operands, mask_operand + operands.masked, program.reduces() ? -1 : program.input_count),
+        tiling(operands, mask_operand + operands.masked, program.input_count),
         access(mask_operand) {
-    const bool may_skip_scratch = program.steps.size() == 1 && !operands.masked && !program.reduces();
+    const bool may_skip_scratch = program.steps.size() == 1 && !operands.masked;
     const ptrdiff_t part = ((count - 1) / parts | 255) + 1;
     if (!may_skip_scratch || !cut_in_place(std::min(unstaged_tile, part))) {
       int widest = 4;
       for (const Value& value : program.values) widest = std::max(widest, value.size);
       cut_in_place(slot_bytes / widest);
     }
-    stream = !program.reduces() && count * program.values.back().size >= streaming_bytes && !writes_over_input();
+    stream = count * program.values.back().size >= streaming_bytes && !writes_over_input();
   }
 
   const Value& value_of(int operand) const {
@@ -77,7 +77,8 @@ struct Job {
   }
 
   bool writes_over_input() const {
-    return std::count(operands.data, operands.data + program.input_count, operands.data[mask_operand - 1]) > 0;
+    char* const* const outputs = operands.data + program.input_count;
+    return std::find_first_of(operands.data, outputs, outputs, operands.data + mask_operand) != outputs;
   }
 
   bool outputs_repeat() const {
@@ -101,7 +102,6 @@ class Worker {
     for (int i = 0; i < program_.input_count; i++) places_[i].gathered_from = nullptr;
     const ptrdiff_t each = job_.tiling.box_count / job_.share_count, extra = job_.tiling.box_count % job_.share_count;
     for (ptrdiff_t share; (share = job_.next_share.fetch_add(1, std::memory_order_relaxed)) < job_.share_count;) {
-      state_ = job_.operands.states + share * job_.operands.state_size;
       const ptrdiff_t first = share * each + std::min(share, extra), end = first + each + (share < extra);
       for (ptrdiff_t index = first; index < end; index++) {
         if (should_stop()) return;
@@ -119,7 +119,6 @@ class Worker {
   Poller poller_;
   Scratch scratch_;
   Place* places_ = nullptr;
-  char* state_ = nullptr;
   Box box_;
   int errors_ = 0;
 
@@ -134,11 +133,11 @@ class Worker {
     for (int i = 0; i < program_.input_count; i++) place_input(i);
 
     // Only the last step may write to the caller's memory, which an earlier one could still have to read.
-    const int last_value = int(program_.values.size()) - 1;
-    char* direct = nullptr;
+    const int first_of_last = int(program_.values.size()) - program_.steps.back().output_count;
+    char* direct[max_loop_outputs] = {};
     for (int i = program_.input_count; i < job_.mask_operand; i++) {
-      const bool is_last = program_.outputs[i - program_.input_count] == last_value;
-      if (is_last && job_.access[i] == Access::contiguous) direct = box_.origins[i];
+      const int position = program_.outputs[i - program_.input_count] - first_of_last;
+      if (position >= 0 && job_.access[i] == Access::contiguous) direct[position] = box_.origins[i];
     }
     run_steps(box_.count, direct);
 
@@ -213,12 +212,11 @@ class Worker {
     return is_dense ? box_.origins[input] + box_.count * program_.values[input].size : nullptr;
   }
 
-  void run_steps(ptrdiff_t count, char* direct) {
+  void run_steps(ptrdiff_t count, char* const* direct) {
     int result = program_.input_count;
     for (const Step& step : program_.steps) {
-      const bool is_last = &step == &program_.steps.back(), reduces = is_last && program_.reduces();
-      const bool once = !reduces && std::all_of(step.inputs, step.inputs + step.input_count,
-                                                [&](int value) { return places_[value].uniform; });
+      const auto is_uniform = [&](int value) { return places_[value].uniform; };
+      const bool once = std::all_of(step.inputs, step.inputs + step.input_count, is_uniform);
       Tile tile;
       tile.uniform = 0;
       for (int i = 0; i < step.input_count; i++) {
@@ -226,15 +224,18 @@ class Worker {
         tile.inputs[i] = once || step.takes_uniform ? places_[value].data : expanded(value, count);
         tile.uniform |= unsigned(places_[value].uniform) << i;
       }
-      const bool writes_directly = is_last && direct && !once;
-      tile.output = reduces ? state_ : writes_directly ? direct : slot(result);
+      const bool may_write_directly = &step == &program_.steps.back() && direct && !once;
+      tile.stream = job_.stream;
+      for (int i = 0; i < step.output_count; i++, result++) {
+        const bool writes_directly = may_write_directly && direct[i];
+        places_[result].data = tile.outputs[i] = writes_directly ? direct[i] : slot(result);
+        places_[result].uniform = once;
+        tile.stream &= writes_directly;
+      }
       tile.count = once ? 1 : count;
-      tile.stream = writes_directly && job_.stream;
       tile.context = step.context;
       tile.upcoming = step.prefetched >= 0 ? next_tile_of(step.prefetched) : nullptr;
-      errors_ |= noted(step.loop(&tile), job_.controls, result - program_.input_count);
-      places_[result].data = tile.output;
-      places_[result++].uniform = once;
+      errors_ |= noted(step.loop(&tile), job_.controls, int(&step - program_.steps.data()));
     }
   }
 };
@@ -245,35 +246,13 @@ void work(void* job, bool is_caller) try {
   // It has claimed no share, so the threads that have memory do them all.
 }
 
-// Short contiguous calls of one step are common enough to skip the tiling.
-bool run_as_one_tile(const Program& program, const Operands& operands, ptrdiff_t count, int& errors) {
-  if (operands.dimensions != 1 || operands.masked || program.steps.size() != 1 || program.reduces()) return false;
-  if (!is_brief(program, count) || program.outputs.size() != 1) return false;
-  const auto lies = [&](int operand, ptrdiff_t stride) {
-    return (operands.strides[operand] == stride || count == 1) &&
-           !(reinterpret_cast<std::uintptr_t>(operands.data[operand]) & (program.values[operand].alignment - 1));
-  };
-  const Step& step = program.steps[0];
-  const int output = program.input_count;
-  if (!lies(output, program.values[output].size)) return false;
-  Tile tile = {{}, operands.data[output], count, 0, false, step.context};
-  for (int i = 0; i < step.input_count; i++) {
-    const int input = step.inputs[i];
-    tile.inputs[i] = operands.data[input];
-    if (step.takes_uniform && lies(input, 0)) tile.uniform |= 1u << i;
-    else if (!lies(input, program.values[input].size)) return false;
-  }
-  errors = step.loop(&tile);
-  return true;
-}
-
 int run_in_tiles(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count,
                  int threads) try {
   // With one share each, the threads of a brief call find in their caches what they wrote in the last.
   const bool brief = is_brief(program, count);
   const ptrdiff_t parts = threads == 1 || brief ? threads : std::max<ptrdiff_t>(8 * threads, count / largest_share);
   Job job(program, operands, controls, count, parts);
-  job.share_count = std::min(program.reduces() ? operands.state_count : parts, job.tiling.box_count);
+  job.share_count = std::min(parts, job.tiling.box_count);
   run_in_parallel(job.outputs_repeat() ? 1 : int(std::min<ptrdiff_t>(threads, job.share_count)), work, &job, brief);
   // Any thread that got its scratch memory has worked until no share was left.
   return job.next_share == 0 ? out_of_memory : job.errors.load();
@@ -282,6 +261,29 @@ int run_in_tiles(const Program& program, const Operands& operands, const Control
 }
 
 }  // namespace
+
+bool run_as_one_tile(const Program& program, char* const* data, const ptrdiff_t* strides, ptrdiff_t count,
+                     int& errors) noexcept {
+  if (program.steps.size() != 1 || program.outputs.size() != std::size_t(program.steps[0].output_count)) return false;
+  const auto lies = [&](int operand, ptrdiff_t stride) {
+    return (strides[operand] == stride || count == 1) &&
+           !(reinterpret_cast<std::uintptr_t>(data[operand]) & (program.values[operand].alignment - 1));
+  };
+  const Step& step = program.steps[0];
+  Tile tile = {{}, {}, count, 0, false, step.context};
+  for (int i = 0, output = program.input_count; i < step.output_count; i++, output++) {
+    if (program.outputs[i] != output || !lies(output, program.values[output].size)) return false;
+    tile.outputs[i] = data[output];
+  }
+  for (int i = 0; i < step.input_count; i++) {
+    const int input = step.inputs[i];
+    tile.inputs[i] = data[input];
+    if (step.takes_uniform && lies(input, 0)) tile.uniform |= 1u << i;
+    else if (!lies(input, program.values[input].size)) return false;
+  }
+  errors = step.loop(&tile);
+  return true;
+}
 
 bool is_brief(const Program& program, ptrdiff_t count) noexcept {
   return double(count) * program.cost < work_worth_waking;
@@ -298,7 +300,10 @@ int execute(const Program& program, const Operands& operands, const Controls& co
   int errors = 0;
   if (count == 0) return 0;
   const int threads = threads_for(program, count, controls.threads);
-  if (threads == 1 && run_as_one_tile(program, operands, count, errors)) return noted(errors, controls, 0);
+  const bool is_short = threads == 1 && operands.dimensions == 1 && !operands.masked && is_brief(program, count);
+  if (is_short && run_as_one_tile(program, operands.data, operands.strides, count, errors)) {
+    return noted(errors, controls, 0);
+  }
   return run_in_tiles(program, operands, controls, count, threads);
 }
 

@@ -9,13 +9,14 @@ namespace fastmath {
 
 constexpr int max_dimensions = 64;  // NumPy's own limit. Operands and steps have none.
 
-// Values are numbered: first the program's inputs, then each step's result.
+// Values are numbered: first the program's inputs, then each step's results.
 struct Step {
   Loop loop;
   const void* context;
   int inputs[max_loop_inputs];
   int input_count;
   bool takes_uniform;  // whether the loop honours Tile::uniform
+  int output_count = 1;
   int prefetched = -1;  // the input whose next tile this step fetches while it computes
 };
 
@@ -29,11 +30,9 @@ struct Program {
   int input_count = 0;
   std::vector<Value> values;
   std::vector<Step> steps;
-  std::vector<int> outputs;  // results of steps; none if the last step reduces
+  std::vector<int> outputs;  // results of steps
   int slot_count = 0;
   std::ptrdiff_t cost = 1;  // of an element, where adding two float32 is 4
-
-  bool reduces() const { return outputs.empty(); }
 };
 
 // Operands are in the order inputs, outputs, mask. An output must not overlap an input, unless they
@@ -44,12 +43,6 @@ struct Operands {
   char* const* data;
   const std::ptrdiff_t* strides;  // in bytes: `dimensions` for each operand
   bool masked = false;            // only elements whose mask byte is not 0 are read or written
-
-  // A reducing step folds into `state_count` states, which the caller initialises and then combines.
-  // Each sees a fixed range of elements in order, so the number of threads changes nothing.
-  char* states = nullptr;
-  std::ptrdiff_t state_size = 0;
-  std::ptrdiff_t state_count = 0;
 };
 
 // In elements times cost. A call with less work than this is never interrupted.
@@ -66,13 +59,19 @@ constexpr int was_interrupted = 1 << 8, out_of_memory = 1 << 9;
 
 int execute(const Program&, const Operands&, const Controls&) noexcept;
 
-// One dimension: pointers, strides and a count. A reducing program's one state follows its inputs in `data`.
-inline int execute(const Program& program, char* const* data, const std::ptrdiff_t* strides,
-                   std::ptrdiff_t count) noexcept {
-  Operands operands{1, &count, data, strides};
-  if (program.reduces()) operands.states = data[program.input_count], operands.state_count = 1;
-  return execute(program, operands, Controls{});
+// For one of NumPy's inner loops: one dimension, one output, and elements of one size that is at most 8 bytes.
+// The result is that of going element by element, however the operands overlap. It never runs out of memory.
+int execute_in_order(const Program&, char* const* data, const std::ptrdiff_t* strides, std::ptrdiff_t count) noexcept;
+bool can_run_in_order(const Program&) noexcept;
+
+// In NumPy's `reduce` and `accumulate`, each element needs the result before it.
+inline bool is_chain(const Program& program, char* const* data, const std::ptrdiff_t* strides, std::ptrdiff_t count) {
+  return program.input_count == 2 && count > 1 && strides[0] == strides[2] && data[0] + strides[0] == data[2];
 }
+
+// Runs a program of one step on one dimension with no preparation, or returns false if the operands do not lie so.
+bool run_as_one_tile(const Program&, char* const* data, const std::ptrdiff_t* strides, std::ptrdiff_t count,
+                     int& errors) noexcept;
 
 // How many threads `count` elements are worth.
 int threads_for(const Program&, std::ptrdiff_t count, int limit) noexcept;

@@ -2,7 +2,7 @@ from libc.stddef cimport ptrdiff_t
 from libcpp cimport bool as cpp_bool
 from libcpp.vector cimport vector
 
-from fastmath._backends.loop cimport LoopFunction, max_element_size, max_loop_inputs
+from fastmath._backends.loop cimport LoopFunction, max_element_size, max_loop_inputs, max_loop_outputs
 
 
 cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
@@ -19,6 +19,7 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         int inputs[max_loop_inputs]
         int input_count
         cpp_bool takes_uniform
+        int output_count
         int prefetched
 
     cdef struct Value:
@@ -40,9 +41,6 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         char** data
         const ptrdiff_t* strides
         cpp_bool masked
-        char* states
-        ptrdiff_t state_size
-        ptrdiff_t state_count
 
     cdef cppclass Controls:
         int threads
@@ -58,11 +56,24 @@ cdef extern from "_executor/small_array.hpp" namespace "fastmath" nogil:
         T* reserve(size_t) except +
 
 
-cdef extern from "_executor/reduction.hpp" namespace "fastmath" nogil:
+cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
+    enum:
+        max_terms
+
     cdef cppclass Fold:
         pass
 
-    int reduce(const Steps&, const Fold&, double divisor, const Operands&, const Controls&)
+    cdef struct Folding:
+        const Fold* fold
+        cpp_bool scans
+        int term_count
+        int result_count
+        int terms[max_terms]
+        int result_sizes[max_loop_outputs]
+        const void* parameters
+        ptrdiff_t table_size
+
+    int fold(const Steps&, const Folding&, const Operands&, const Controls&)
 
 
 cdef class Program:
@@ -70,8 +81,7 @@ cdef class Program:
     cdef list owners
 
     cdef int run(
-        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Fold* fold,
-        double divisor
+        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Folding* folding
     ) except -1
 
 

@@ -6,8 +6,6 @@ from fastmath._backends import Loop
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
-MAX_THREADS: int
-
 class Program:
     def __init__(
         self,
@@ -15,6 +13,7 @@ class Program:
         input_count: int,
         steps: Sequence[tuple[Loop, Sequence[int]]],
         outputs: Sequence[int],
+        cost_of_fold: int = 0,
     ) -> None: ...
     @property
     def address(self) -> int: ...

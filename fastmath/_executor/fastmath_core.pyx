@@ -14,7 +14,7 @@ cdef extern from "_executor/executor.hpp" nogil:
     """
     FASTMATH_EXPORT int fastmath_execute(
         const fastmath::Program* program, char* const* data, const ptrdiff_t* strides, ptrdiff_t count) {
-      return fastmath::execute(*program, data, strides, count);
+      return fastmath::execute_in_order(*program, data, strides, count);
     }
 
     // Leaves a signal handler's exception set, for the caller to raise.
@@ -26,10 +26,9 @@ cdef extern from "_executor/executor.hpp" nogil:
     }
     """
     cpp_bool fastmath_interrupted() noexcept
+    cpp_bool can_run_in_order "fastmath::can_run_in_order"(const Steps&)
 
 cdef extern from "_executor/pool.hpp" namespace "fastmath" nogil:
-    enum:
-        max_threads
     void stop_idle_threads()
     int get_limit "fastmath::thread_limit"()
     void set_limit "fastmath::set_thread_limit"(int)
@@ -63,8 +62,6 @@ cdef extern from "numpy/arrayobject.h":
     object PyDataMem_GetHandler()
     object PyDataMem_SetHandler(object)
 
-MAX_THREADS = max_threads
-
 # Below this much work, giving up the GIL costs more than it frees.
 cdef ptrdiff_t WORK_WORTH_THE_GIL = 1 << 14
 
@@ -74,22 +71,28 @@ cdef bint handles_signals() except -1:
     return threading.get_ident() == threading.main_thread().ident
 
 
-cdef class Program:
-    """Loops and the values that flow between them. `executor.hpp` has the terms."""
+cdef inline int execute_or_fold(
+    const Steps& steps, const Folding* folding, const Operands& operands, const Controls& controls
+) noexcept nogil:
+    return execute(steps, operands, controls) if folding == NULL else fold(steps, folding[0], operands, controls)
 
-    def __init__(self, values, int input_count, steps, outputs):
+
+cdef class Program:
+    """Loops and the values that flow between them. `executor.hpp` has the terms. Only a fold's may have no step."""
+
+    def __init__(self, values, int input_count, steps, outputs, ptrdiff_t cost_of_fold=0):
         cdef Step step
-        cdef int i
+        cdef int i, known = input_count
         if not all([0 < size <= max_element_size and slot >= 0 for size, _, slot in values]):
             raise ValueError(f"a value has a slot, and elements of at most {max_element_size} bytes")
-        if not steps or len(values) != input_count + len(steps):
-            raise ValueError("a program needs a step, and one value for each input and each step")
+        if not (steps or cost_of_fold) or len(values) != input_count + sum([loop.output_count for loop, _ in steps]):
+            raise ValueError("a program needs a step, and one value for each input and each result of a step")
         if not all([input_count <= value < len(values) for value in outputs]):
             raise ValueError("a program's outputs must be results of its steps")
         self.owners = [loop for loop, _ in steps]
         self.steps.input_count = input_count
         self.steps.outputs = outputs
-        self.steps.cost = 0
+        self.steps.cost = cost_of_fold
         for size, alignment, slot in values:
             self.steps.values.push_back(Value(size, alignment, slot))
             self.steps.slot_count = max(self.steps.slot_count, slot + 1)
@@ -98,14 +101,15 @@ cdef class Program:
         prefetched = {index: value for (_, index), value in zip(slowest, range(input_count))} if len(steps) > 1 else {}
         for index, (loop, inputs) in enumerate(steps):
             step.prefetched = prefetched.get(index, -1)
-            if len(inputs) > max_loop_inputs:
-                raise ValueError(f"a loop has at most {max_loop_inputs} inputs")
-            if not all([0 <= value < input_count + <int>self.steps.steps.size() for value in inputs]):
+            if len(inputs) > max_loop_inputs or not 0 < loop.output_count <= max_loop_outputs:
+                raise ValueError(f"a loop has at most {max_loop_inputs} inputs and {max_loop_outputs} outputs")
+            if not all([0 <= value < known for value in inputs]):
                 raise ValueError("a step reads only the program's inputs and the results of earlier steps")
             step.loop = <LoopFunction><size_t>loop.address
             step.context = <void*><size_t>loop.context
             step.takes_uniform = loop.takes_uniform
-            step.input_count = len(inputs)
+            step.input_count, step.output_count = len(inputs), loop.output_count
+            known += step.output_count
             for i in range(step.input_count):
                 step.inputs[i] = inputs[i]
             self.steps.steps.push_back(step)
@@ -113,30 +117,28 @@ cdef class Program:
 
     @property
     def address(self):
-        """The first argument of the C entry, `fastmath_execute`."""
+        """The first argument of the C entry `fastmath_execute`, which is `execute_in_order`."""
+        if not can_run_in_order(self.steps):
+            raise ValueError("the program is too large to be one of NumPy's loops")
         return <size_t>&self.steps
 
     def threads_for(self, ptrdiff_t count, int limit):
         return threads_for(self.steps, count, limit)
 
     cdef int run(
-        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Fold* fold,
-        double divisor
+        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Folding* folding
     ) except -1:
         cdef Controls controls
         cdef int errors
         controls.threads = threads
         controls.step_errors = step_errors
-        if fold == NULL and count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
-            errors = execute(self.steps, operands, controls)
+        if count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
+            errors = execute_or_fold(self.steps, folding, operands, controls)
         else:
             if <double>count * self.steps.cost > work_between_polls and handles_signals():
                 controls.interrupted = fastmath_interrupted
             with nogil:
-                if fold == NULL:
-                    errors = execute(self.steps, operands, controls)
-                else:
-                    errors = reduce(self.steps, fold[0], divisor, operands, controls)
+                errors = execute_or_fold(self.steps, folding, operands, controls)
         if errors & out_of_memory:
             raise MemoryError("no memory for the executor's tiles")
         return -1 if errors & was_interrupted else errors

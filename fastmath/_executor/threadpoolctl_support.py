@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
-from .._import_hook import when_imported
+from .._core import VERSION
+from .._core.import_hook import when_imported
 from . import fastmath_core
 
 
@@ -28,7 +28,7 @@ def _register(threadpoolctl: Any) -> None:
                 fastmath_core.set_thread_limit(num_threads)
 
         def get_version(self) -> str:
-            return str(sys.modules["fastmath"].__version__)
+            return VERSION
 
     threadpoolctl.register(FastmathController)
 

@@ -7,8 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core import protocol
+from .._core.protocol import Call
+from .._core.tasks import Routed, Task, by_numpy, later
 from . import rounding
-from .rows import UFUNCS
+from .fallback import FOREIGN
+from .ufunc import UFUNCS
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -20,10 +24,6 @@ def _plain(operand: Any) -> Any:
     return operand.view(np.ndarray) if type(operand) is Array else operand
 
 
-def _as_tuple(x: Any) -> tuple[Any, ...]:
-    return x if type(x) is tuple else (x,)
-
-
 def _is_subclass(x: Any) -> bool:
     return isinstance(x, np.ndarray) and type(x) is not np.ndarray
 
@@ -31,18 +31,17 @@ def _is_subclass(x: Any) -> bool:
 def _operator(function_name: str, method_name: str, form: str) -> Callable[..., Any]:
     function, inherited = UFUNCS[function_name], getattr(np.ndarray, f"__{form}{method_name}__")
 
-    def method(self: Array, other: Any, /) -> Any:
+    def method(self: Array, other: Any, /) -> Task[Any]:
         # Only NumPy knows when an operator must yield to another library's array.
         if type(self) is not Array or not (type(other) in _OURS or isinstance(other, np.generic)):
-            return inherited(self, other)
+            return by_numpy(FOREIGN, inherited, self, other)
         x, y = self.view(np.ndarray), _plain(other)
         if form == "i":
-            function(x, y, x)
-            return self
-        return Array(function(y, x) if form == "r" else function(x, y))
+            return later(function, x, y, x).then(lambda _: self)
+        return (later(function, y, x) if form == "r" else later(function, x, y)).then(Array)
 
-    method.__name__ = inherited.__name__
-    return method
+    method.__name__, method.__qualname__ = inherited.__name__, f"Array.{inherited.__name__}"
+    return Routed(method)
 
 
 def _operators(function_name: str, method_name: str) -> list[Any]:
@@ -77,25 +76,25 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
         """A reduction gives a scalar, as an ndarray's does."""
         return array[()] if return_scalar else super().__array_wrap__(array, context, return_scalar)
 
-    def round(self, decimals: Any = 0, out: Any = None, **keywords: Any) -> Any:
+    @Routed
+    def round(self, decimals: Any = 0, out: Any = None, **keywords: Any) -> Task[Any]:  # type: ignore[override]
         """`fastmath.round` of this array."""
-        result = rounding.round(self.view(np.ndarray), decimals, out, **keywords)
-        return type(self)(result) if out is None else result
-
-    @staticmethod
-    def _fastmath_call(
-        function: Callable[..., Any], arguments: tuple[Any, ...], named: dict[str, Any], out: Any
-    ) -> Any:
-        if Array not in map(type, (*arguments, out, named.get("where"))):
-            return NotImplemented  # a subclass of this one
-        result = function(*map(_plain, arguments), **{name: _plain(value) for name, value in named.items()})
-        if out is not None:
-            return out
-        wraps = named.get("subok", True) and Array in map(type, arguments)
-        # A scalar from arrays that have dimensions comes of a reduction.
-        kinds = (np.ndarray, np.generic) if not any(type(x) is Array and x.ndim for x in arguments) else np.ndarray
-        results = [Array(x) if wraps and isinstance(x, kinds) and not _is_subclass(x) else x for x in _as_tuple(result)]
-        return tuple(results) if type(result) is tuple else results[0]
+        task = later(rounding.round, self.view(np.ndarray), decimals, out, **keywords)
+        return task.then(type(self)) if out is None else task
 
 
+def _serve(call: Call) -> Task[Any] | None:
+    if Array not in map(type, (*call.inputs, *call.outs, call.where)):
+        return None  # a subclass of it
+    wraps = call.keywords.get("subok", True) and Array in map(type, call.inputs)
+    # A scalar from arrays that have dimensions comes of a reduction.
+    kinds = np.ndarray if any(type(x) is Array and x.ndim for x in call.inputs) else (np.ndarray, np.generic)
+
+    def wrap(x: Any) -> Any:
+        return Array(x) if wraps and isinstance(x, kinds) and not _is_subclass(x) else x
+
+    return call.converted(_plain).task().then(lambda result: call.returning_outs(wrap, result))
+
+
+protocol.register(Array, protocol.Adapter(_serve))
 _OURS = frozenset((Array, np.ndarray, bool, int, float, complex, list, tuple))

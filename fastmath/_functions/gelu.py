@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from .rows import UFUNCS
+from .._core.tasks import Routed, Task, later
+from .ufunc import UFUNCS
 
 
-def gelu(x: Any, /, approximate: Literal["none", "tanh"] = "none", **keywords: Any) -> Any:
+@Routed
+def gelu(x: Any, /, approximate: Literal["none", "tanh"] = "none", **keywords: Any) -> Task[Any]:
     """The Gaussian error linear unit, ``x * (1 + erf(x / sqrt(2))) / 2``.
 
     With ``approximate="tanh"`` it is ``x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2``. Each is within
@@ -21,4 +23,4 @@ def gelu(x: Any, /, approximate: Literal["none", "tanh"] = "none", **keywords: A
     """
     if not isinstance(approximate, str) or approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', not {approximate!r}")
-    return UFUNCS["gelu" if approximate == "none" else "gelu_tanh"](x, **keywords)
+    return later(UFUNCS["gelu" if approximate == "none" else "gelu_tanh"], x, **keywords)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Unsupported
-from .._dtypes import ABSENT, DType, computed_in, is_device_array, is_numeric
+from .._core import protocol
+from .._core.dtypes import ABSENT, DType, computed_in, is_device_array, is_numeric
+from .._core.errors import Unsupported
+from .._core.tasks import Function, Routed, Task, by_numpy, later
 from .._executor.fastmath_core import with_room
-from .._interop import dispatch, library_of
-from .._wrapper.fallback import runs_on_fastmath
-from .._wrapper.ufunc import Ufunc
-from .rows import UFUNCS
+from .fallback import FOREIGN, runs_on_fastmath
+from .ufunc import UFUNCS, Ufunc
 
 #: Beyond this many decimals either way, every float32 and float64 is unchanged or becomes zero.
 _FURTHEST = 400
@@ -62,8 +62,6 @@ def _plain_kernel(dtype: DType, decimals: int) -> tuple[Ufunc, float] | None:
 
 
 def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
-    if not (issubclass(type(x), np.ndarray) or is_device_array(x)):  # `fuse` is tracing it
-        raise Unsupported(f"round has no loop for {x.dtype}")
     if x.dtype.kind == "c":
         result = np.empty_like(x)
         for part in ("real", "imag"):
@@ -75,22 +73,23 @@ def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
     return round_long_double(x, decimals, ties == "away", exact, _numpys_power_of_ten(abs(decimals)))
 
 
-class _Rounding:
-    """`round`, as `dispatch` takes it."""
+class _Rounding(Function):
+    """`round` as an adapter takes it: a function of its array alone."""
 
     __name__ = "round"
 
     def __init__(self, decimals: int, ties: str, exact: bool) -> None:
         self.decimals, self.ties, self.exact = decimals, ties, exact
 
-    def __call__(self, x: Any, **keywords: Any) -> Any:
-        return round(x, self.decimals, ties=self.ties, exact=self.exact, **keywords)
+    def _task(self, /, x: Any, **keywords: Any) -> Task[Any]:
+        return later(round, x, self.decimals, ties=self.ties, exact=self.exact, **keywords)
 
 
 #: Autograd keeps a trace for each function, so equal arguments must give the same one.
 _rounding = functools.lru_cache(maxsize=256)(_Rounding)
 
 
+@Routed
 def round(
     x: Any = _ABSENT,
     decimals: int = 0,
@@ -100,7 +99,7 @@ def round(
     exact: bool = False,
     req: str = "write",
     a: Any = _ABSENT,
-) -> Any:
+) -> Task[Any]:
     """Round to a number of decimal places, which is negative for tens, hundreds and so on.
 
     The bits are NumPy's, except where its scaling damages the value: nothing overflows on the way, a value too large
@@ -131,13 +130,13 @@ def round(
     is_plain = type(x) is _ndarray and type(decimals) is int and a is _ABSENT and exact is False
     is_plain = is_plain and ties is _EVEN and req is _WRITE and (out is None or type(out) is _ndarray)
     if is_plain and (known := _plain_kernel(x.dtype, decimals)):
-        return known[0](x, known[1], out)
+        return later(known[0], x, known[1], out)
     if (x is _ABSENT) == (a is _ABSENT):
         raise TypeError("round takes exactly one array: as its first argument, as `x` or as `a`")
     x = a if x is _ABSENT else x
     if type(decimals) is not int:
         if not hasattr(decimals, "__index__"):
-            if library_of(x) == "pandas":  # a frame takes a number for each column
+            if protocol.library_of(x) and not isinstance(x, np.ndarray):  # a frame takes a number for each column
                 return _round_foreign(x, decimals, out, ties, exact, req)
             raise TypeError(f"decimals must be an integer, not {decimals!r}")
         decimals = operator.index(decimals)
@@ -146,39 +145,45 @@ def round(
     if not isinstance(exact, (bool, np.bool_)):
         raise TypeError(f"exact must be True or False, not {exact!r}")
     if type(x) is not np.ndarray and not runs_on_fastmath(x):
-        if library_of(x):
+        if protocol.library_of(x):
             keywords = {} if out is None and req == "write" else {"out": out, "req": req}
             if req != "write" and out is None:
                 raise ValueError(f"round(req={req!r}) needs an `out` array")
-            result = dispatch(_rounding(decimals, ties, bool(exact)), (x,), keywords)
-            if result is not NotImplemented:
-                return result
+            if served := protocol.serve(protocol.Call.of(_rounding(decimals, ties, bool(exact)), (x,), keywords)):
+                return served
         if not isinstance(x, np.generic) and hasattr(x, "round"):
             return _round_foreign(x, decimals, out, ties, exact, req)
         x = np.asarray(x)
 
     dtype = x.dtype
     if dtype.kind == "b":
-        return round(UFUNCS["rint"](x), min(decimals, 0), out, req=req)
+        return later(UFUNCS["rint"], x).then(lambda whole: round(whole, min(decimals, 0), out, req=req))
     if not is_numeric(dtype):
         return _round_foreign(x, decimals, out, ties, exact, req)
+    storing = (
+        {"out": out, "req": req} if type(req) is not str or req != "write" else {} if out is None else {"out": out}
+    )
     if dtype.kind == "c" or dtype.type is _LONG_DOUBLE.type:
-        x, (function, parameters) = with_room(_rounded_by_parts, x, decimals, ties, exact), (UFUNCS["positive"], ())
-    else:
-        function, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
-    if type(req) is str and req == "write":
-        return function(x, *parameters) if out is None else function(x, *parameters, out=out)
-    return function(x, *parameters, out=out, req=req)
+        if not (issubclass(type(x), np.ndarray) or is_device_array(x)):  # `fuse` is tracing it
+            raise Unsupported(f"round has no loop for {x.dtype}")
+        first = later(round, x.real, decimals, ties=ties, exact=exact) if dtype.kind == "c" else None
+        return Task(
+            lambda: UFUNCS["positive"](with_room(_rounded_by_parts, x, decimals, ties, exact), **storing),
+            (first or later(UFUNCS["positive"], x)).explain,
+        )
+    function, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
+    return later(function, x, *parameters, **storing)
 
 
-def _round_foreign(x: Any, decimals: int, out: Any, ties: str, exact: bool, req: str) -> Any:
+def _round_foreign(x: Any, decimals: int, out: Any, ties: str, exact: bool, req: str) -> Task[Any]:
     if (ties, exact, req) != ("even", False, "write"):
         kind = x.dtype if isinstance(x, np.ndarray) else type(x).__name__
         raise TypeError(f"round takes `ties`, `exact` and `req` for arrays of numbers, not for {kind}")
-    return np.round(x, decimals, out)
+    return by_numpy(FOREIGN, np.round, x, decimals, out)
 
 
-def round_(x: Any, decimals: int = 0, *, ties: str = "even", exact: bool = False) -> Any:
+@Routed
+def round_(x: Any, decimals: int = 0, *, ties: str = "even", exact: bool = False) -> Task[Any]:
     """`round` in place. It returns `x`, which must be a writeable array. NumPy 1's ``round_`` made a copy.
 
     Examples
@@ -191,7 +196,7 @@ def round_(x: Any, decimals: int = 0, *, ties: str = "even", exact: bool = False
         raise TypeError(f"round_ works in place, so it needs an array, not {type(x).__name__}: use round")
     if isinstance(x, np.ndarray) and not x.flags.writeable:
         raise ValueError("round_ works in place, but the array is read-only: use round")
-    return round(x, decimals, x, ties=ties, exact=exact)
+    return later(round, x, decimals, x, ties=ties, exact=exact)
 
 
-round.__module__ = round_.__module__ = "fastmath"
+round._stand_for("around")

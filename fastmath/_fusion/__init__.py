@@ -1,5 +1,71 @@
-"""Fused expressions and their gradients. A function is traced, and the trace is run as graphs."""
+"""`fuse` and `vjp`, which trace a function into a graph. The rest of this package is imported at their first use."""
 
-from .front import fuse, vjp
+from __future__ import annotations
 
-__all__ = ["fuse", "vjp"]
+from collections.abc import Callable
+from typing import Any
+
+from .._core.tasks import Routed, Task
+
+
+def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make an element-wise function run in one pass over memory, with no temporary arrays.
+
+    The body may use Python's operators, fastmath's functions and their NumPy namesakes, other fused functions, and
+    ``sum``, ``mean``, ``min``, ``max``, ``argmin`` and ``argmax``. It may return a tuple. The result has the bits,
+    dtype and warnings of the unfused fastmath calls. The fused function also takes ``out`` and ``req``. A body that is
+    not known to be safe to trace runs unfused, and `explain` says why.
+
+    Raises
+    ------
+    TypeError
+        At a call, if the body does what cannot be traced, such as indexing an array or branching on one.
+
+    Examples
+    --------
+    >>> @fm.fuse
+    ... def kl(a, b):
+    ...     return a * fm.log(a / b) - a + b
+    >>> kl(np.array([1.0, 2.0]), 1.0)
+    array([0.        , 0.38629436])
+    """
+    from .fused import Fused
+
+    if not callable(function):
+        raise TypeError(f"fuse takes a function, not {type(function).__name__}")
+    return function if isinstance(function, Fused) else Fused(function)
+
+
+@Routed
+def vjp(function: Callable[..., Any], /, *inputs: Any) -> Task[tuple[Any, Any]]:
+    """A function's result, and the function that carries a gradient back from that result to the inputs.
+
+    Parameters
+    ----------
+    function : callable
+        One of fastmath's, a fused one, or any that `fuse` can trace.
+    *inputs : array_like
+        They are not copied, so they must not change before the last call of `pullback`.
+
+    Returns
+    -------
+    y : ndarray, or a tuple of them
+    pullback : callable
+        ``pullback(dy, out=None, req="write")`` is a fused program that gives a tuple with a gradient for each input, of
+        that input's shape and dtype, or None for an integer. `dy` broadcasts to `y`, and is a tuple if `y` is,
+        with None for a result that is not used.
+
+    Examples
+    --------
+    >>> y, pullback = fm.vjp(fm.log, np.array([1.0, 4.0]))
+    >>> pullback(1.0)
+    (array([1.  , 0.25]),)
+    """
+    from .gradients import forward_and_pullback
+
+    if not callable(function):
+        raise TypeError(f"vjp takes a function, not {type(function).__name__}")
+    return forward_and_pullback(function, inputs, [True] * len(inputs))
+
+
+fuse.__module__ = "fastmath"

@@ -5,59 +5,64 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._dtypes import DType
+from .._core.dtypes import DType
+from .._core.errors import ErrorLog, report_all
+from .._core.tasks import Function, Task
+from .._graph.nodes import Node
+from .._graph.passes import needed_for
 from .._table import Operation
-from .._wrapper.error_log import ErrorLog, report_all
-from .passes import needed_for
-from .program import Program
-from .trace import Value
+from .traced import Traced
 
 
 class Step(NamedTuple):
     row: Operation
     is_operator: bool
-    #: The loop's, the result's last.
+    #: The loop's, the results' last.
     dtypes: tuple[DType, ...]
     #: The dtypes of the operands that are arrays, and those that are scalars.
     arrays: list[DType]
     scalars: list[Any]
 
 
-class Frozen:
+class Frozen(Function):
     """It computes what the body did when it was traced, whatever has changed since, and it can be pickled."""
 
     def __init__(
         self,
         name: str,
-        program: Program,
+        traced: Traced,
         state: list[Any],
         are_operands: Sequence[bool],
         errors: ErrorLog,
         reads_dtype: bool,
     ) -> None:
         """`errors` are those of its steps on scalars."""
-        self.__name__, self._program, self._errors = name, program, errors + program.trace.constant_errors
+        self.__name__, self._traced, self._errors = name, traced, errors + traced.trace.constant_errors
         self.reads_dtype = reads_dtype
         positions = [position for position, is_operand in enumerate(are_operands) if is_operand]
         #: For each array among the arguments, its position among them.
-        self._arrays = {x: i for x, i in zip(program.trace.values, positions, strict=False) if not x.is_scalar}
-        self._state = [None if x in self._arrays else each for x, each in zip(program.trace.values, state, strict=True)]
+        self._arrays = {x: i for x, i in zip(traced.trace.nodes, positions, strict=False) if not x.is_scalar}
+        self._state = [None if x in self._arrays else each for x, each in zip(traced.trace.nodes, state, strict=True)]
 
-    def __call__(self, *arguments: Any, out: Any = None, req: str = "write") -> Any:
+    def _task(self, /, *arguments: Any, out: Any = None, req: str = "write") -> Task[Any]:
         state = self._state.copy()
-        if all(arguments[position].size for position in self._arrays.values()):  # and not a trial on empty chunks
-            report_all(self._errors)
-        for value, position in self._arrays.items():
-            state[value.index] = arguments[position]
-        return self._program.run(state, out, req)
+        for node, position in self._arrays.items():
+            state[node.index] = arguments[position]
+
+        def run() -> Any:
+            if all(arguments[position].size for position in self._arrays.values()):  # and not a trial on empty chunks
+                report_all(self._errors)
+            return self._traced.run(state, out, req)
+
+        return Task(run, lambda: self._traced.explain(state, out, req))
 
     @property
     def result_count(self) -> int:
-        return len(self._program.results)
+        return len(self._traced.results)
 
     @property
     def updates_in_place(self) -> bool:
-        return bool(self._program.trace.updates)
+        return bool(self._traced.trace.updates)
 
     @property
     def is_pointwise(self) -> bool:
@@ -65,32 +70,33 @@ class Frozen:
 
         They cannot if it reduces, closes over an array, or has a result that ignores an argument.
         """
-        trace = self._program.trace
-        if any(x.form == "reduce" and x not in trace.negative_exponents for x in self._program.ends):
+        trace = self._traced.trace
+        if any(x.form in ("reduce", "scan") and x not in trace.negative_exponents for x in self._traced.ends):
             return False
-        if any(x.form == "constant" and not x.is_scalar for x in trace.values):
+        if any(x.form == "constant" and not x.is_scalar for x in trace.nodes):
             return False
-        return all(self._arrays.keys() <= set(needed_for([x])) for x in filter(None, self._program.results))
+        return all(self._arrays.keys() <= set(needed_for([x])) for x in filter(None, self._traced.results))
 
     def casts(self) -> list[tuple[DType, DType]]:
         """From and to."""
-        return [(x.operands[0].dtype, x.dtype) for x in self._program.trace.values if x.form == "cast"]
+        copies = (x for x in self._traced.trace.nodes if x.form == "copy" and len(x.operands) == 1)
+        return [(x.operands[0].dtype, x.dtype) for x in copies]
 
     def steps(self) -> Iterator[Step]:
-        trace = self._program.trace
-        for value in trace.values:
-            if value.form == "call":
-                arrays = [x.dtype for x in value.operands if not x.is_scalar]
-                scalars = [self._state[x.index] for x in value.operands if x.is_scalar]
-                yield Step(value.detail[0], value in trace.operators, value.detail[1], arrays, scalars)
+        trace = self._traced.trace
+        for node in trace.nodes:
+            if node.form == "map":
+                arrays = [x.dtype for x in node.operands if not x.is_scalar]
+                scalars = [self._state[x.index] for x in node.operands if x.is_scalar]
+                yield Step(node.detail.row, node in trace.operators, node.detail.dtypes, arrays, scalars)
 
     def orders_of_use(self) -> Iterator[list[int]]:
         """For each result, the positions of the arrays as its expression names them, from left to right."""
-        for result in filter(None, self._program.results):
-            seen: dict[Value, None] = {}
+        for result in filter(None, self._traced.results):
+            seen: dict[Node, None] = {}
             waiting = [result]
             while waiting:
-                if (value := waiting.pop()) not in seen:
-                    seen[value] = None
-                    waiting += reversed(value.operands)
-            yield [self._arrays[value] for value in seen if value in self._arrays]
+                if (node := waiting.pop()) not in seen:
+                    seen[node] = None
+                    waiting += reversed(node.operands)
+            yield [self._arrays[node] for node in seen if node in self._arrays]

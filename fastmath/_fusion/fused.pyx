@@ -1,12 +1,13 @@
-"""A fused function: it finds the program for its arguments, having checked that the program still holds."""
+"""A fused function: it finds the trace for its arguments, having checked that the trace still holds."""
 
 cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 
+from fastmath._core.settings cimport Settings, current
+from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.fastmath_core cimport SmallArray
-from fastmath._wrapper.launch cimport Plan
-from fastmath._wrapper.settings cimport Settings, current
+from fastmath._executor.plans cimport Plan
 
 import functools
 import sys
@@ -14,18 +15,19 @@ import types
 
 import numpy as np
 
-from fastmath._backends import Unsupported
-from fastmath._dtypes import is_device_array
+from fastmath._core import protocol
+from fastmath._core.dtypes import is_device_array
+from fastmath._core.errors import ErrorLog, Unsupported, report_all
+from fastmath._core.settings import scope
+from fastmath._core.tasks import by_numpy
 from fastmath._fusion import survey, tracing, unfused
 from fastmath._fusion.frozen import Frozen
-from fastmath._wrapper.error_log import ErrorLog, report_all
-from fastmath._wrapper.explanation import Explanation
-from fastmath._wrapper.launch import Explained
-from fastmath._wrapper.options import scope
 
 cnp.import_array()
 
 ctypedef PyObject* Reference
+
+cdef class Fused
 
 cdef enum:
     MOST_KEYS = 64
@@ -68,38 +70,36 @@ cdef bint is_same_number(a, b) except -1:
 
 @cython.final
 cdef class Variant:
-    """A program, and what a call needs of it before anything is launched."""
+    """A trace, and what a call needs of it before anything is launched."""
 
-    cdef readonly object program
+    cdef readonly object traced
     cdef list template, scalar_steps, pins, captured
-    cdef object constant_errors, reduction
+    cdef object constant_errors
     cdef Plan plan
     cdef tuple sources
-    cdef size_t fold
-    cdef bint ignores_shapes
+    cdef bint ignores_shapes, is_tuple, takes_out
 
-    def __init__(self, program, bint on_device):
-        self.program = program
-        self.template = program.trace.examples
+    def __init__(self, traced, Settings settings, bint on_device):
+        self.traced = traced
+        self.template = traced.trace.examples
         self.captured = [x for x in self.template if cnp.PyArray_Check(x) or is_device_array(x)]
-        self.constant_errors = program.trace.constant_errors
+        self.constant_errors = traced.trace.constant_errors
         self.scalar_steps = [
             (
-                value.index,
-                value.detail if value.detail.error_state else value.detail.function,
-                [x.index for x in value.operands],
-                type(self.template[value.index]),
+                node.index,
+                node.detail if node.detail.error_state or node.detail.position is not None else node.detail.function,
+                [x.index for x in node.operands],
+                type(self.template[node.index]),
             )
-            for value in program.trace.values
-            if value.form == "scalar"
+            for node in traced.trace.nodes
+            if node.form == "scalar"
         ]
-        self.pins = [(value.index, convert, seen) for value, convert, seen in program.trace.pins]
-        found = None if on_device else program.only_stage()
+        self.pins = [(node.index, convert, seen) for node, convert, seen in traced.trace.pins]
+        found = None if on_device else traced.only_launch(settings)
         if found is not None:
-            (self.plan, self.sources), self.reduction = found
-            self.ignores_shapes = program.ignores_shapes
-            if self.reduction is not None:
-                self.fold = self.reduction.address(self.plan.output_dtypes[0])
+            self.plan, self.sources = found
+            self.ignores_shapes, self.is_tuple = traced.ignores_shapes, traced.is_tuple
+            self.takes_out = not (traced.ends or traced.is_tuple)
 
     cdef list state_for(self, list operands):
         """None if the scalars would take the body another way."""
@@ -126,32 +126,61 @@ cdef class Variant:
             step += 1
         return step
 
-    cdef object run(self, list state, out, req, bint is_plain, bint has_one_shape):
+    cdef object run(self, list state, out, req, bint has_one_shape, Settings settings):
         cdef SmallArray[Reference] room
         cdef Py_ssize_t i
         cdef Plan plan = self.plan
-        cdef bint fits = out is None or (
-            plan is not None and not self.fold and cnp.PyArray_CheckExact(out) and out.dtype is plan.output_dtypes[0]
-        )
-        if self.constant_errors and not current().explaining:
+        if self.constant_errors:
             report_all(self.constant_errors)
-        is_plain = is_plain and (self.ignores_shapes or (has_one_shape and not self.captured))
-        if not (is_plain and fits and plan is not None and type(req) is str and req == "write"):
-            return self.program.run(state, out, req)
-        if self.fold:
-            total = cnp.PyArray_EMPTY(0, NULL, (<cnp.dtype>plan.output_dtypes[0]).type_num, 0)
-            terms = [state[index] for index in self.sources]
-            is_done = plan.fold(self.fold, self.reduction.averages, self.reduction.error_state, terms, total)
-            return total[()] if is_done else self.program.run(state, out, req)
+        cdef bint is_one_launch = plan is not None and (self.ignores_shapes or (has_one_shape and not self.captured))
+        if is_one_launch and out is not None:
+            is_one_launch = self.takes_out and cnp.PyArray_CheckExact(out) and out.dtype is plan.output_dtypes[0]
+        if not (is_one_launch and type(req) is str and req == "write"):
+            return self.traced.run(state, out, req)
         cdef PyObject** inputs = room.reserve(len(self.sources))
         for i in range(len(self.sources)):
             inputs[i] = <PyObject*>state[self.sources[i]]
-        result = plan.launch_short(inputs, out)
+        result = plan.launch_short(inputs, out, settings)
         if result is None:
-            outputs = [out]
-            plan.launch([state[index] for index in self.sources], outputs, None, cnp.NPY_KEEPORDER, current(), False)
-            result = outputs[0] if out is not None or outputs[0].ndim else outputs[0][()]
-        return result
+            outputs = [out] * len(plan.output_dtypes)
+            plan.launch([state[index] for index in self.sources], outputs, settings)
+            outputs = [x if out is not None or cnp.PyArray_NDIM(<cnp.ndarray>x) else x[()] for x in outputs]
+            result = outputs[0] if len(outputs) == 1 else tuple(outputs)
+        return (result,) if self.is_tuple and len(plan.output_dtypes) == 1 else result
+
+
+@cython.final
+cdef class Attempt(Task):
+    """A call of a trace, which is made unfused if a step turns out to have no loop."""
+
+    cdef Fused function
+    cdef Variant variant
+    cdef Settings settings
+    cdef list state
+    cdef tuple arguments
+    cdef object out, req
+    cdef bint has_one_shape
+
+    cpdef run(self):
+        try:
+            return self.variant.run(self.state, self.out, self.req, self.has_one_shape, self.settings)
+        except (Unsupported, OverflowError) as error:
+            other = self.instead(error)
+        return other.run()
+
+    def explain(self):
+        try:
+            return self.variant.traced.explain(self.state, self.out, self.req)
+        except (Unsupported, OverflowError) as error:
+            return self.instead(error).explain()
+
+    cdef Task instead(self, error):
+        """It has written nothing."""
+        why = "a Python integer does not fit the dtype beside it"  # which some functions allow
+        if isinstance(error, Unsupported):
+            why = str(error)
+            self.function.current_memory().refuse(key_of(self.arguments, self.settings), why)
+        return self.function.as_written(self.arguments, self.out, self.req, why)
 
 
 @cython.final
@@ -181,7 +210,7 @@ cdef class Memory:
 
 
 @cython.final
-cdef class Fused:
+cdef class Fused(Function):
     """What `fuse` returns."""
 
     cdef readonly object _function
@@ -189,8 +218,8 @@ cdef class Fused:
     cdef object renamed
     cdef Memory memory
     cdef dict by_keywords
-    cdef dict __dict__
-    cdef object __weakref__
+
+    _is_fused = True
 
     def __init__(self, function, tuple keywords=()):
         """`keywords` name the last of a call's positional arguments."""
@@ -218,17 +247,16 @@ cdef class Fused:
             elif type(x) is float or type(x) is int:
                 key.append(type(x))
             else:
-                return self.call_generally(arguments, out, req)
-        if settings.explaining or not (out is None or cnp.PyArray_CheckExact(out)):
-            return self.call_generally(arguments, out, req)
-        found = self.find(tuple(key), list(arguments))
-        if found is None or (<Variant>found[0]).plan is None:
-            return self.call_generally(arguments, out, req, found)
-        try:
-            return (<Variant>found[0]).run(found[1], out, req, True, has_one_shape)
-        except (Unsupported, OverflowError) as error:
-            why = self.noted(error, arguments)
-        return self.call_unfused(arguments, out, req, why)
+                return self.task(arguments, out, req, settings).run()
+        found = self.find(tuple(key), list(arguments)) if out is None or cnp.PyArray_CheckExact(out) else None
+        if found is None or ((<Variant>found[0]).plan is None and tracing.is_tracing.get()):
+            return self.task(arguments, out, req, settings).run()
+        return self.attempt(found, arguments, out, req, has_one_shape, settings).run()
+
+    def _task(self, /, *arguments, out=None, req="write", **named):
+        if named:
+            return self.taking(tuple(named))._task(*arguments, *named.values(), out=out, req=req)
+        return self.task(arguments, out, req, current())
 
     cdef Fused taking(self, tuple keywords):
         found = self.by_keywords.get(keywords)
@@ -238,8 +266,12 @@ cdef class Fused:
             found = self.by_keywords[keywords] = Fused(self._function, keywords)
         return found
 
+    cdef inline Memory kept_memory(self):
+        with cython.critical_section(self):
+            return self.memory
+
     cdef tuple find(self, key, list operands):
-        cdef Memory memory = self.memory
+        cdef Memory memory = self.kept_memory()
         variants = None if memory is None else memory.variants.get(key)
         if variants is not None and all_hold(memory.checks):
             for variant in <tuple>variants:
@@ -249,9 +281,11 @@ cdef class Fused:
         return None
 
     cdef Memory current_memory(self):
-        cdef Memory memory = self.memory
+        cdef Memory memory = self.kept_memory()
         if memory is None or not all_hold(memory.checks):
-            memory = self.memory = Memory(survey.Survey(self._function))
+            memory = Memory(survey.Survey(self._function))
+            with cython.critical_section(self):
+                self.memory = memory
         return memory
 
     def _survey(self, arguments):
@@ -261,9 +295,9 @@ cdef class Fused:
         return survey.Survey(self._function, values) if values or memory.survey is None else memory.survey
 
     def _prepare(self, arguments, bint insists=False):
-        """The program for these arguments, and the state of a call to it. Raises Unsupported."""
-        variant, state = self.prepare(arguments, insists)
-        return variant.program, state
+        """The trace for these arguments, and the state of a call to it. Raises Unsupported."""
+        variant, state = self.prepare(arguments, insists, current())
+        return variant.traced, state
 
     def _freeze(self, arguments, bint insists):
         """For arguments that stand for another library's arrays. Raises Unsupported."""
@@ -272,21 +306,21 @@ cdef class Fused:
             raise Unsupported("it may ask whether an array is NumPy's")
         try:
             with log.recording():
-                program, state = self._prepare(arguments, insists)
+                traced, state = self._prepare(arguments, insists)
         except REFUSALS as error:
             if insists:
                 raise
             raise Unsupported(f"only the library's own arrays can do this: {error}") from None
-        return Frozen(self.__name__, program, state, [*map(tracing.is_operand, arguments)], log, reach.reads_dtype)
+        return Frozen(self.__name__, traced, state, [*map(tracing.is_operand, arguments)], log, reach.reads_dtype)
 
-    cdef tuple prepare(self, arguments, bint insists):
+    cdef tuple prepare(self, arguments, bint insists, Settings settings):
         """If it `insists`, it traces even what may not be safe, and keeps no such trace."""
         cdef list operands = [x for x in arguments if tracing.is_operand(x)]
-        key = key_of(arguments)
-        with scope({"explaining": False}):
-            found = self.find(key, operands)
-            if found is not None:
-                return found
+        key = key_of(arguments, settings)
+        found = self.find(key, operands)
+        if found is not None:
+            return found
+        with scope(settings.as_dict()):  # so that the trace is for its key, whatever other threads set meanwhile
             memory = self.current_memory()
             why = memory.refusals.get(key)
             if why and not insists:
@@ -297,8 +331,8 @@ cdef class Fused:
                 raise Unsupported(why)
             try:
                 is_safe = None if reach.obstacle else reach.holds
-                variant = Variant(tracing.trace(self._function, arguments, self.keywords, is_safe), on_device)
-                why = why or variant.program.trace.doubt
+                variant = Variant(tracing.trace(self._function, arguments, self.keywords, is_safe), settings, on_device)
+                why = why or variant.traced.trace.doubt
                 if why and not insists:
                     raise Unsupported(why)
             except Unsupported as error:
@@ -312,64 +346,44 @@ cdef class Fused:
             variant.compute_scalars(state, 0, len(state))
             return variant, state
 
-    cdef str noted(self, error, tuple arguments):
-        """Why a program could not run. It has written nothing."""
-        if isinstance(error, OverflowError):
-            return "a Python integer does not fit the dtype beside it"  # which some functions allow
-        self.current_memory().refuse(key_of(arguments), str(error))
-        return str(error)
+    cdef Task attempt(self, tuple found, tuple arguments, out, req, bint has_one_shape, Settings settings):
+        cdef Attempt task = Attempt.__new__(Attempt)
+        task.function, task.variant, task.state, task.settings = self, found[0], found[1], settings
+        task.arguments, task.out, task.req, task.has_one_shape = arguments, out, req, has_one_shape
+        return task
 
-    cdef object call_generally(self, tuple arguments, out, req, tuple found=None):
+    cdef Task task(self, tuple arguments, out, req, Settings settings):
         if tracing.is_tracing.get():
             if out is not None or req != "write":
                 tracing.refuse("`out=` or `req=` on a fused function inside another", "give it to the outer one")
-            return tracing.call_inside(self._function, arguments, self.keywords)
+            why = "it is part of the fused function that calls it"
+            return by_numpy(why, tracing.call_inside, self._function, arguments, self.keywords)
         arguments = tuple([np.asarray(x) if type(x) is list else x for x in arguments])
-        foreign = [x for x in (*arguments, *(out if type(out) is tuple else (out,))) if tracing.is_foreign_array(x)]
+        foreign = [x for x in (*arguments, *protocol.as_tuple(out)) if tracing.is_foreign_array(x)]
         if foreign:
-            return self.call_on_foreign(arguments, out, req, foreign)
-        cdef Settings settings = current()
-        if len({x.size == 0 for x in arguments if cnp.PyArray_CheckExact(x)}) == 2 and not settings.explaining:
-            return self.call_unfused(arguments, out, req, "an empty result would skip steps that may warn")
+            return self.on_foreign(arguments, out, req, foreign)
+        if len({x.size == 0 for x in arguments if cnp.PyArray_CheckExact(x)}) == 2:
+            return self.as_written(arguments, out, req, "an empty result would skip steps that may warn")
         try:
-            variant, state = found or self.prepare(arguments, False)
+            return self.attempt(self.prepare(arguments, False, settings), arguments, out, req, False, settings)
         except Unsupported as error:
-            why = str(error)
-        else:
-            try:
-                is_plain = not settings.explaining and (out is None or cnp.PyArray_CheckExact(out))
-                return (<Variant>variant).run(state, out, req, is_plain, False)
-            except (Unsupported, OverflowError) as error:
-                why = self.noted(error, arguments)
-        return self.call_unfused(arguments, out, req, why)
+            return self.as_written(arguments, out, req, str(error))
 
-    cdef object call_on_foreign(self, tuple arguments, out, req, list foreign):
-        from fastmath._interop import dispatch
-
-        named = {} if out is None and req == "write" else {"out": out, "req": req}
-        handlers = [type(x)._fastmath_call for x in foreign if hasattr(type(x), "_fastmath_call")]
-        is_seen = handlers and self._survey(arguments).obstacle and self._survey(arguments).names_ndarray
-        result = handlers[0](self, arguments, named, out) if handlers and not is_seen else NotImplemented
-        if result is NotImplemented:
-            result = dispatch(self, arguments, named)
-        if result is not NotImplemented:
-            return result
+    cdef Task on_foreign(self, tuple arguments, out, req, list foreign):
+        call = protocol.Call.of(self, arguments, {} if out is None and req == "write" else {"out": out, "req": req})
+        reach = self._survey(arguments) if any(map(protocol.is_ours, foreign)) else None
+        served = None if reach and reach.obstacle and reach.names_ndarray else protocol.serve(call)
+        if served is not None:
+            return served
         why = self._survey(arguments).obstacle or (
             f"the body reduces, or has a step for which the type {type(foreign[0]).__name__} has rules of its own"
         )
-        try:
-            return self.call_unfused(arguments, out, req, why)
-        except REFUSALS:
-            # The library gives the body no meaning, so it has that of the elements.
-            result = dispatch(self, arguments, named, insists=True)
-            if result is NotImplemented:
-                raise
-            return result
+        as_written = self.as_written(arguments, out, req, why)
+        return Task(functools.partial(run_or_insist, as_written, call), as_written.explain)
 
-    cdef object call_unfused(self, tuple arguments, out, req, str why):
-        if current().explaining:
-            raise Explained(Explanation("numpy", None, 1, None, f"it runs unfused, because {why}"))
-        return unfused.call(self._function, arguments, self.keywords, out, req, self._survey(arguments))
+    cdef Task as_written(self, tuple arguments, out, req, str why):
+        given = self._function, arguments, self.keywords, out, req, self._survey(arguments)
+        return by_numpy(f"it runs unfused, because {why}", unfused.call, *given)
 
     def __get__(self, instance, owner):
         return self if instance is None else types.MethodType(self, instance)
@@ -398,8 +412,19 @@ cdef class Fused:
         return f"<fastmath fused function {self.__qualname__}>"
 
 
-cdef tuple key_of(arguments):
-    cdef list key = [current().plan_key]
+def run_or_insist(Task as_written, call):
+    try:
+        return as_written.run()
+    except REFUSALS:
+        # The library gives the body no meaning, so it has that of the elements.
+        served = protocol.serve(call._replace(insists=True))
+        if served is None:
+            raise
+        return served.run()
+
+
+cdef tuple key_of(arguments, Settings settings):
+    cdef list key = [settings.plan_key]
     for x in arguments:
         if cnp.PyArray_CheckExact(x):
             key += x.dtype, x.ndim

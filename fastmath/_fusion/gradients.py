@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._backends import Unsupported
-from .._dtypes import DType, computed_in, is_half, native
+from .._core.dtypes import DType, computed_in, is_half, native
+from .._core.errors import Unsupported, report_all
+from .._core.layouts import Shape
+from .._core.protocol import as_tuple
+from .._core.tasks import Function, Routed, Task
 from .._executor.fastmath_core import with_room
+from .._executor.schedule import keep
+from .._executor.stores import outputs_from
 from .._functions.array import Array
-from .._functions.rows import UFUNCS
-from .._layouts import Shape
-from .._table import Operation
-from .._wrapper.error_log import report_all
+from .._functions.ufunc import UFUNCS, Ufunc
+from .._graph.nodes import Node
+from .._table import FOLDS
 from . import tracing
 from .fused import Fused
-from .outputs import outputs_from
-from .passes import computed_from
-from .program import Program, keep
-from .trace import Trace, Value
-from .tracers import tracer, value_of
+from .recording import Trace
+from .stand_ins import node_of, tracer
+from .traced import Traced
 from .unfused import View
 
 
@@ -34,7 +37,7 @@ def _is_float(dtype: DType) -> bool:
 
 def _constant(x: Any) -> float | None:
     """The number that an operand is, if the body has it written in."""
-    source = x._value.operands[0] if x._value.form == "cast" else x._value
+    source = x._node.operands[0] if x._node.form == "copy" else x._node
     return float(x._trace.examples[source.index]) if source.form == "constant" and source.is_scalar else None
 
 
@@ -59,134 +62,129 @@ class _Backward:
     only when it reaches an array that exists, so everything on the way stays in one pass.
     """
 
-    def __init__(self, forward: Program, shapes: list[Shape], wanted: Sequence[bool]) -> None:
+    def __init__(self, forward: Traced, shapes: list[Shape], wanted: Sequence[bool]) -> None:
         """`wanted` says which of the arguments need a gradient."""
         self.trace, self._forward, self._shapes = Trace(forward.trace), forward, shapes
-        self._terms: dict[Value, dict[Shape, _Term]] = {}
-        self._varies: set[Value] = set()
-        #: The first value of each shape.
-        self._models: dict[Shape, Value] = {}
-        for value in forward.trace.values:
-            self._models.setdefault(shapes[value.index], value)
-            if _is_float(value.dtype) and (
-                (value.form == "argument" and wanted[value.index]) or self._varies.intersection(computed_from(value))
+        self._terms: dict[Node, dict[Shape, _Term]] = {}
+        self._varies: set[Node] = set()
+        #: The first node of each shape.
+        self._models: dict[Shape, Node] = {}
+        for node in forward.trace.nodes:
+            self._models.setdefault(shapes[node.index], node)
+            if _is_float(node.dtype) and (
+                (node.form == "input" and wanted[node.index]) or self._varies.intersection(node.sources)
             ):
-                self._varies.add(value)
-        for value, convert, _ in forward.trace.pins:
-            if value in self._varies and convert not in (bool, int, str, repr):
+                self._varies.add(node)
+        for node, convert, _ in forward.trace.pins:
+            if node in self._varies and convert not in (bool, int, str, repr):
                 raise TypeError(
                     "vjp cannot follow a float input into a foreign call, such as one of the math module: "
                     "use fastmath's function, or close over the number if it needs no gradient"
                 )
 
-    def _as(self, value: Value, dtype: DType) -> Any:
-        return tracer(self.trace, self.trace.cast(value, dtype))
+    def _as(self, node: Node, dtype: DType) -> Any:
+        return tracer(self.trace, self.trace.cast(node, dtype))
 
-    def _send(self, value: Value, shape: Shape, term: _Term) -> None:
-        if value in self._varies:
-            terms = self._terms.setdefault(value, {})
+    def _send(self, node: Node, shape: Shape, term: _Term) -> None:
+        if node in self._varies:
+            terms = self._terms.setdefault(node, {})
             earlier = terms.get(shape)
             terms[shape] = _Term(earlier.array + term.array, earlier.is_gated or term.is_gated) if earlier else term
 
-    def _in_shape(self, x: Value, shape: Shape) -> Value:
+    def _in_shape(self, x: Node, shape: Shape) -> Node:
         return self.trace.expand(x, self._models[shape]) if shape else x
 
-    def _total(self, value: Value) -> Any:
-        """The gradient in the value's own shape. None if nothing reached it."""
-        shape, parts = self._shapes[value.index], []
-        for wide, term in self._terms.get(value, {}).items():
-            part = self._in_shape(term.array._value, wide)
+    def _total(self, node: Node) -> Any:
+        """The gradient in the node's own shape. None if nothing reached it."""
+        shape, parts = self._shapes[node.index], []
+        for wide, term in self._terms.get(node, {}).items():
+            part = self._in_shape(term.array._node, wide)
             if wide != shape:
                 padded = (1,) * (len(wide) - len(shape)) + shape
                 axes = tuple(axis for axis, length in enumerate(wide) if padded[axis] != length)
-                part = self.trace.reshape(self.trace.reduce("sum", part, axes, True), shape)
+                part = self.trace.reshape(self.trace.reduce(FOLDS["sum"], part, axes, True)[0], shape)
             parts.append(tracer(self.trace, part))
         return functools.reduce(UFUNCS["add"], parts) if parts else None
 
-    def _through_call(self, value: Value, row: Operation | None) -> None:
+    def _through_call(self, node: Node) -> None:
+        row, position = node.detail.row, node.detail.position or 0
         if row is None or row.gradient is None:
-            raise TypeError(f"vjp has no derivative of {row.public_name if row else value.detail[0].__name__}")
-        dtype = computed_in(native(value.dtype))
-        codes = row.codes[:-1] + "T" * len(row.parameters)
-        operands = [
-            self._as(x, x.dtype if code == "?" else dtype) for x, code in zip(value.operands, codes, strict=True)
-        ]
+            raise TypeError(f"vjp has no derivative of {row.public_name if row else node.detail.function.__name__}")
+        dtype = computed_in(native(node.dtype))
+        pairs = zip(node.operands, row.argument_codes, strict=True)
+        operands = [self._as(x, dtype if code == "T" else x.dtype) for x, code in pairs]
         # A half's own result has too few digits for a gradient that is made of it.
-        y = UFUNCS[row.name](*operands) if is_half(value.dtype) else self._as(value, dtype)
-        for shape, term in self._terms[value].items():
+        y = as_tuple(UFUNCS[row.name](*operands))[position] if is_half(node.dtype) else self._as(node, dtype)
+        for shape, term in self._terms[node].items():
             dy = term.array.astype(dtype)
-            found = row.gradient(_FUNCTIONS, dy, y, *operands)
-            for operand, gradient in zip(value.operands, found if type(found) is tuple else (found,), strict=False):
+            found = row.gradients[position](_FUNCTIONS, dy, y, *operands)
+            for operand, gradient in zip(node.operands, found if type(found) is tuple else (found,), strict=False):
                 if gradient is not None:
-                    if term.is_gated and gradient._value is not dy._value:
+                    if term.is_gated and gradient._node is not dy._node:
                         gradient = UFUNCS["where"](dy == 0, 0, gradient)  # and not zero times NaN
                     self._send(operand, shape, _Term(gradient, term.is_gated or row.chooses))
 
-    def _through_reduction(self, value: Value) -> None:
-        (operand,), reduction = value.operands, value.detail
-        shape, is_gated = self._shapes[operand.index], any(term.is_gated for term in self._terms[value].values())
+    def _through_reduction(self, node: Node) -> None:
+        (operand,), reduction = node.operands, node.detail
+        shape, is_gated = self._shapes[operand.index], any(term.is_gated for term in self._terms[node].values())
         term, y = (
             tracer(self.trace, self.trace.reshape(x, reduction.kept_shape(shape)))
-            for x in (self._total(value)._value, value)
+            for x in (self._total(node)._node, node)
         )
-        if reduction.name == "mean":
-            term = term / max(reduction.term_count(shape), 1)
-        elif reduction.name != "sum":
-            # As in PyTorch, ties share the gradient evenly, and a NaN is the extreme.
-            x = tracer(self.trace, operand)
-            chosen, is_gated = (x == y) | (x != x), True
-            term = UFUNCS["where"](
-                chosen, term / chosen.sum(reduction.axes(shape), keepdims=True).astype(term.dtype), 0
-            )
-        self._send(operand, shape, _Term(term, is_gated))
+        axes, count = reduction.axes(shape), reduction.term_count(shape)
+        functions = SimpleNamespace(**vars(_FUNCTIONS), count=count, sum=lambda x: x.sum(axes, keepdims=True))
+        term = reduction.row.gradient(functions, term, y, tracer(self.trace, operand))
+        self._send(operand, shape, _Term(term, is_gated or reduction.row.chooses))
 
-    def gradients(self, seeds: Sequence[Any]) -> list[Value | None]:
+    def gradients(self, seeds: Sequence[Any]) -> list[Node | None]:
         """One for each argument of the forward trace."""
-        seed_values = [None if seed is None else self.trace.argument("dy", seed) for seed in seeds]
-        for result, seed in zip(filter(None, self._forward.results), seed_values, strict=True):
+        seed_nodes = [None if seed is None else self.trace.argument("dy", seed) for seed in seeds]
+        for result, seed in zip(filter(None, self._forward.results), seed_nodes, strict=True):
             if result in self._varies and seed is not None:
                 term = _Term(self._as(seed, computed_in(native(result.dtype))), False)
                 self._send(result, self._shapes[result.index], term)
-        for value in reversed(self._forward.trace.values):
-            if value not in self._terms or value.form == "argument":
+        for node in reversed(self._forward.trace.nodes):
+            if node not in self._terms or node.form == "input":
                 continue
-            if value.form in ("call", "scalar", "late"):
-                self._through_call(value, value.detail[value.form != "call"])
-            elif value.form == "reduce":
-                self._through_reduction(value)
+            if node.form in ("map", "scalar", "late"):
+                self._through_call(node)
+            elif node.form == "scan":
+                raise TypeError(f"vjp has no derivative of {node.detail.row.ufunc}.accumulate")
+            elif node.form == "reduce":
+                self._through_reduction(node)
             else:
-                for shape, term in self._terms[value].items():
-                    self._send(value.operands[0], shape, term)
-        arguments = [value for value in self._forward.trace.values if value.form == "argument"]
-        return [self._gradient_of(value) if value in self._varies else None for value in arguments]
+                for shape, term in self._terms[node].items():
+                    self._send(node.operands[0], shape, term)
+        arguments = [node for node in self._forward.trace.nodes if node.form == "input"]
+        return [self._gradient_of(node) if node in self._varies else None for node in arguments]
 
-    def _gradient_of(self, argument: Value) -> Value:
+    def _gradient_of(self, argument: Node) -> Node:
         total, dtype = self._total(argument), native(argument.dtype)
         if total is None:
-            return self.trace.expand(value_of(self.trace, dtype.type(0)), argument)
-        return self.trace.cast(total._value, dtype)
+            return self.trace.expand(node_of(self.trace, dtype.type(0)), argument)
+        return self.trace.cast(total._node, dtype)
 
 
-def _backward_program(forward: Program, shapes: list[Shape], wanted: tuple[bool, ...], seeds: Sequence[Any]) -> Program:
-    """The forward program keeps it, so that the two are freed together."""
+def _backward_of(forward: Traced, shapes: list[Shape], wanted: tuple[bool, ...], seeds: Sequence[Any]) -> Traced:
+    """The forward trace keeps it, so that the two are freed together."""
     models = [None if seed is None else _Seed(seed.dtype, seed.ndim) for seed in seeds]
     key = *shapes, wanted, *models
     if key in forward.backward:
         return forward.backward[key]
     backward = _Backward(forward, shapes, wanted)
     gradients = backward.gradients(models)
-    return keep(forward.backward, key, Program(backward.trace, gradients, is_tuple=True))
+    return keep(forward.backward, key, Traced(backward.trace, gradients, is_tuple=True))
 
 
-class Pullback:
+class Pullback(Function):
     """``pullback(dy, out=None, req="write")`` gives a tuple, with a gradient or None for each input."""
 
-    def __init__(self, forward: Program, state: list[Any], is_operand: Sequence[bool], wanted: Sequence[bool]) -> None:
+    def __init__(self, forward: Traced, state: list[Any], is_operand: Sequence[bool], wanted: Sequence[bool]) -> None:
         self._wanted = tuple(itertools.compress(wanted, is_operand))
         self._forward, self._state, self._is_operand = forward, state, is_operand
         self._shapes = forward.shapes_for(state)
 
-    def _seed(self, dy: Any, result: Value) -> Any:
+    def _seed(self, dy: Any, result: Node) -> Any:
         if dy is None:
             return None
         if type(dy) in (bool, int, float):
@@ -199,22 +197,33 @@ class Pullback:
             raise ValueError(f"dy has shape {dy.shape}, which does not broadcast to the result's, {shape}")
         return dy
 
-    def __call__(self, dy: Any, out: Any = None, *, req: str = "write") -> tuple[Any, ...]:
+    def _task(self, /, dy: Any, out: Any = None, *, req: str = "write") -> Task[tuple[Any, ...]]:
         results = list(filter(None, self._forward.results))
         if self._forward.is_tuple and not (isinstance(dy, (tuple, list)) and len(dy) == len(results)):
             raise ValueError(f"dy must be a tuple with one entry for each of the {len(results)} results")
         seeds = [self._seed(*pair) for pair in zip(dy if self._forward.is_tuple else [dy], results, strict=True)]
         outs = outputs_from(out, len(self._is_operand), req)
-        try:
-            program = _backward_program(self._forward, self._shapes, self._wanted, seeds)
-            seeds = [seed for seed in seeds if seed is not None]
-            state = [*self._state, *seeds, *program.trace.examples[len(self._state) + len(seeds) :]]
-            kept = tuple(each for each, is_operand in zip(outs, self._is_operand, strict=True) if is_operand)
+        with _refusing("fuse this gradient"):
+            traced = _backward_of(self._forward, self._shapes, self._wanted, seeds)
+        seeds = [seed for seed in seeds if seed is not None]
+        state = [*self._state, *seeds, *traced.trace.examples[len(self._state) + len(seeds) :]]
+        kept = tuple(each for each, is_operand in zip(outs, self._is_operand, strict=True) if is_operand)
+        arguments = state, kept, req if any(x is not None for x in kept) else "write"
+
+        def run() -> tuple[Any, ...]:
             with np.errstate(all="ignore"):
-                gradients = iter(program.run(state, kept, req if any(x is not None for x in kept) else "write"))
-        except Unsupported as error:
-            raise TypeError(f"vjp cannot fuse this gradient: {error}") from None
-        return tuple(next(gradients) if is_operand else None for is_operand in self._is_operand)
+                gradients = iter(traced.run(*arguments))
+            return tuple(next(gradients) if is_operand else None for is_operand in self._is_operand)
+
+        return Task(run, lambda: traced.explain(*arguments)).within(lambda: _refusing("fuse this gradient"))
+
+
+@contextlib.contextmanager
+def _refusing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Unsupported as error:
+        raise TypeError(f"vjp cannot {what}: {error}") from None
 
 
 def _operand(x: Any, name: str) -> Any:
@@ -234,7 +243,7 @@ def _require_same_as_the_body(function: Fused, inputs: Sequence[Any], y: Any) ->
     survey = function._survey(inputs)
     if survey.doubt and not survey.obstacle:
         with np.errstate(all="ignore"):
-            results = [x if type(x) is tuple else (x,) for x in (y, function(*inputs))]
+            results = [as_tuple(x) for x in (y, function(*inputs))]
             are_close = (np.shape(a) == np.shape(b) and np.allclose(a, b, 1e-5, 0, True) for a, b in zip(*results))  # noqa: B905
             if len(results[0]) != len(results[1]) or not all(are_close):
                 raise Unsupported(survey.doubt)
@@ -242,21 +251,26 @@ def _require_same_as_the_body(function: Fused, inputs: Sequence[Any], y: Any) ->
 
 def forward_and_pullback(
     function: Callable[..., Any], inputs: Sequence[Any], wanted: Sequence[bool]
-) -> tuple[Any, Pullback]:
-    if not isinstance(function, Fused):
-        is_ours = getattr(function, "__module__", None) == "fastmath"
-        function = _fused_once(function) if is_ours else Fused(function)
+) -> Task[tuple[Any, Pullback]]:
+    fused = (
+        function
+        if isinstance(function, Fused)
+        else (_fused_once if type(function) in (Ufunc, Routed) else Fused)(function)
+    )
     inputs = [_operand(x, "an input") for x in inputs]
-    try:
-        program, state = function._prepare(inputs, insists=True)
-        if any(value.dtype.kind == "c" for value in program.trace.values):
+    with _refusing("trace this call"):
+        traced, state = fused._prepare(inputs, insists=True)
+        if any(node.dtype.kind == "c" for node in traced.trace.nodes):
             raise Unsupported("it computes with complex numbers")
-        report_all(program.trace.constant_errors)
-        y = program.run(state, None, "write")
-        _require_same_as_the_body(function, inputs, y)
-    except Unsupported as error:
-        raise TypeError(f"vjp cannot trace this call: {error}") from None
-    for value in program.ends:
-        if value in program.results and value.form != "late":
-            state[value.index] = with_room(state[value.index].copy)  # it is `y`, which is the caller's to change
-    return y, Pullback(program, state, [tracing.is_operand(x) for x in inputs], wanted)
+
+    def run() -> tuple[Any, Pullback]:
+        report_all(traced.trace.constant_errors)
+        with _refusing("trace this call"):
+            y = traced.run(state)
+            _require_same_as_the_body(fused, inputs, y)
+        for node in traced.ends:
+            if node in traced.results and node.form != "late":
+                state[node.index] = with_room(state[node.index].copy)  # it is `y`, which is the caller's to change
+        return y, Pullback(traced, state, [tracing.is_operand(x) for x in inputs], wanted)
+
+    return Task(run, lambda: traced.explain(state))

@@ -5,39 +5,48 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._backends import selection
-from .._dtypes import computed_in
-from .._wrapper import settings
-from .passes import needed_for
-from .trace import Trace, Value
+from .._core import settings
+from .._core.dtypes import computed_in, kernel_name
+from .._graph.nodes import Graph, Node
+from .._graph.passes import needed_for
+
+_FOLDS = ("reduce", "scan")
 
 
-def _where(value: Value, on_device: bool) -> str:
-    if value.form != "call" or on_device:
-        return {"scalar": " in Python", "late": " in Python", "reduce": ", in a pass of its own"}.get(value.form, "")
-    (row, loop), options = value.detail, settings.current()
-    chosen = selection.select(row, computed_in(loop[row.codes.index("T")]), options.backend, options.isa, True)
-    return f" on {chosen.backend}" if chosen else ""
+def _where(node: Node, on_device: bool) -> str:
+    if node.form != "map" or on_device:
+        return " in Python" if node.form in ("scalar", "late") else ", in a pass of its own" * (node.form in _FOLDS)
+    row, element = node.detail.row, node.detail.element
+    element = element if kernel_name(element) in row.dtypes else computed_in(element)
+    if element.kind == "b" and row.promotes_like:
+        return ""
+    return f" on {selection.select(row, element, settings.current())[0].choice.backend}"
 
 
-def _call(value: Value, operands: list[str]) -> str:
-    if value.form == "reduce":
-        name, operands = value.detail.name, operands + [f"axis={value.detail.axis}"] * (value.detail.axis is not None)
-    else:
-        name = value.form if value.form not in ("call", "scalar", "late") else getattr(value.detail[0], "name", None)
-    return f"{name or value.detail[0].__name__}({', '.join(operands)})"
+def _call(node: Node, operands: list[str]) -> str:
+    if node.form in ("copy", "reshape"):
+        return (
+            f"{node.form if node.form == 'reshape' else ('cast', 'expand')[len(operands) - 1]}({', '.join(operands)})"
+        )
+    if node.form in _FOLDS:
+        name = node.detail.row.name if node.form == "reduce" else f"{node.detail.row.ufunc}.accumulate"
+        return f"{name}({', '.join(operands + [f'axis={node.detail.axis}'] * (node.detail.axis is not None))})"
+    row = node.detail.row
+    name = row.name if node.form == "map" else node.detail.function.__name__
+    return f"{name}({', '.join(operands)})" + f"[{node.detail.position}]" * bool(row and row.result_count > 1)
 
 
-def listing(trace: Trace, results: Sequence[Value | None], on_device: bool) -> str:
-    names: dict[Value | None, str] = {None: "None"}
-    steps: list[tuple[str, Value]] = []
-    for value in needed_for(filter(None, results)):
-        if value.form == "argument":
-            names[value] = value.detail
-        elif value.form == "constant":
-            names[value] = str(trace.examples[value.index]) if value.is_scalar else f"<{value.dtype} array>"
+def listing(trace: Graph, results: Sequence[Node | None], on_device: bool) -> str:
+    names: dict[Node | None, str] = {None: "None"}
+    steps: list[tuple[str, Node]] = []
+    for node in needed_for(filter(None, results)):
+        if node.form == "input":
+            names[node] = node.detail
+        elif node.form == "constant":
+            names[node] = str(trace.examples[node.index]) if node.is_scalar else f"<{node.dtype} array>"
         else:
-            names[value] = f"t{len(steps)}"
-            steps.append((f"{names[value]} = {_call(value, [names[x] for x in value.operands])}", value))
+            names[node] = f"t{len(steps)}"
+            steps.append((f"{names[node]} = {_call(node, [names[x] for x in node.operands])}", node))
     width = max((len(text) for text, _ in steps), default=0)
-    lines = [f"{text:<{width}}  # {value.dtype}{_where(value, on_device)}" for text, value in steps]
-    return "\n".join([*lines, f"return {', '.join(names[value] for value in results)}"])
+    lines = [f"{text:<{width}}  # {node.dtype}{_where(node, on_device)}" for text, node in steps]
+    return "\n".join([*lines, f"return {', '.join(names[node] for node in results)}"])

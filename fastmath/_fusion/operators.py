@@ -1,4 +1,8 @@
-"""The row of each of Python's operators, by the name of its special method."""
+"""The row of each operator, by the name of its special method, and the fold of each of NumPy's ufuncs."""
+
+from .._table import FOLDS
+
+FOLD_OF_UFUNC = {row.ufunc: row for row in FOLDS.values() if row.ufunc}
 
 COMPARISONS = {
     "eq": "equal",

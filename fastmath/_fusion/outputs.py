@@ -1,4 +1,4 @@
-"""A fused function's `out` and `req`."""
+"""`out` and `req`, for results that exist already."""
 
 from __future__ import annotations
 
@@ -7,21 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._dtypes import is_numeric
-from .._functions.rows import UFUNCS
-from .._layouts import broadcast_shapes, require_shape
-
-
-def outputs_from(out: Any, count: int, req: Any) -> tuple[Any, ...]:
-    """One entry for each result."""
-    if not isinstance(req, str) or req not in ("write", "add", "null"):
-        raise ValueError(f"req must be 'write', 'add' or 'null', not {req!r}")
-    outs = (None,) * count if out is None else out if isinstance(out, tuple) else (out,)
-    if len(outs) != count:
-        raise ValueError(f"`out` must be a tuple with one entry for each of the {count} results, not {len(outs)}")
-    if req != "write" and all(each is None for each in outs):
-        raise ValueError(f"req={req!r} needs an `out` array")
-    return outs
+from .._core.dtypes import is_numeric
+from .._core.layouts import broadcast_shapes, require_shape
+from .._functions.ufunc import UFUNCS
 
 
 def copy_of(x: Any, **keywords: Any) -> Any:
@@ -46,7 +34,7 @@ def _store(result: Any, out: Any, req: str) -> Any:
 
 
 def store_all(results: Sequence[Any], outs: Sequence[Any], req: str) -> list[Any]:
-    """Results that exist already, and that overlap no `out`. Nothing is written unless all can be."""
+    """The results overlap no `out`. Nothing is written unless all can be."""
     pairs = list(zip(results, outs, strict=True))
     for result, out in pairs:
         if out is not None and result is not None and len(pairs) > 1 and isinstance(out, np.ndarray):

@@ -11,13 +11,18 @@ import functools
 import math
 import numbers
 import operator
-import sys
 import types
 import weakref
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._functions import options
+from .._functions.elementwise import PUBLIC
+from .._functions.gelu import gelu
+from .._functions.piecewise import clip, where
+from .._functions.rounding import round as our_round
+from .._functions.ufunc import Ufunc
 from .bytecode import Instruction, call_of, instructions_of
 
 #: Each works on the stack and the function's own variables alone, or is followed up by `_Reader`.
@@ -61,7 +66,6 @@ _MAKERS = {
         inner interp isclose kron linspace logspace max mean median min nanmax nanmean nanmin nanstd nansum ones
         ones_like outer percentile polyval prod ptp quantile repeat roll round searchsorted sinc sort stack std sum take
         tile trace tril triu unique var vdot vstack where zeros zeros_like""",
-    "fastmath": "around clip elu gelu leaky_relu round softplus where",
 }
 _OTHERS = {
     builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next print range repr
@@ -73,7 +77,7 @@ _OTHERS = {
     np: """array asarray ascontiguousarray atleast_1d atleast_2d broadcast_to can_cast diag diff dtype errstate
         expand_dims finfo flip iinfo imag isscalar issubdtype moveaxis ndarray ndim promote_types ravel real reshape
         result_type shape size squeeze swapaxes transpose""",
-    "fastmath": "options",
+    options: "options",
 }
 _WRITERS = {operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem"}
 
@@ -94,16 +98,17 @@ Step: TypeAlias = tuple[Literal["item", "attribute"], Any]
 def _callables() -> dict[int, Trust]:
     found: dict[int, Trust] = {id(x): "makes" for module in (math, cmath) for x in vars(module).values()}
     found |= {id(x): "makes" for x in vars(np).values() if type(x) is np.ufunc}
+    found |= {id(x): "makes" for x in (*PUBLIC.values(), clip, gelu, our_round, where)}
     lists: tuple[tuple[Trust, dict[Any, str]], ...] = (("makes", _MAKERS), ("reads", _OTHERS), ("writes", _WRITERS))
     for trust, names_by_module in lists:
         for module, names in names_by_module.items():
-            found |= {id(getattr(sys.modules.get(module, module), name)): trust for name in names.split()}
+            found |= {id(getattr(module, name)): trust for name in names.split()}
     return found
 
 
 def trust_in(x: object) -> Trust | None:
     """For a callable. Other ufuncs than NumPy's own may wrap any Python function."""
-    if type(x) is type(sys.modules["fastmath"].exp):
+    if type(x) is Ufunc:
         return "makes"
     if type(x) is type and issubclass(x, BaseException) and x.__module__ == "builtins":
         return "reads"
@@ -112,7 +117,7 @@ def trust_in(x: object) -> Trust | None:
 
 def is_trusted_decorator(function: types.FunctionType) -> bool:
     """Whether it is what `np.errstate` or `fm.options` made of the function that it wraps."""
-    decorators = (np.errstate(), sys.modules["fastmath"].options())
+    decorators = (np.errstate(), options.options())
     held = {type(cell.cell_contents) for cell in function.__closure__ or ()}
     return any(type(each) in held and each(len).__code__ is function.__code__ for each in decorators)
 

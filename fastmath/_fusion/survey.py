@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._dtypes import is_device_array
-from .._layouts import may_overlap
+from .._core.dtypes import is_device_array
+from .._core.layouts import may_overlap
+from .._core.tasks import Function
 from .reads import HARMLESS_ATTRIBUTES, Read, Step, is_trusted_decorator, summary_of, trust_in
 
 #: A name that a dictionary does not hold.
@@ -162,11 +163,11 @@ class Survey:
             parts = [x.__wrapped__]
         elif type(x) is types.FunctionType:
             self._function(x)
-        elif hasattr(type(x), "_freeze"):
-            parts = [x._function]
+        elif isinstance(x, Function) and x._is_fused:
+            parts = [x._function]  # type: ignore[attr-defined]
         elif type(x) is types.MethodType:
             parts = x.__func__, x.__self__
-        elif type(x).__module__.startswith("numpy.random"):
+        elif type(x).__module__.startswith("numpy.random") or isinstance(x, Function):
             self._object_to(f"it uses {_label(x)}, which fuse does not know to be safe")
         elif type(x) is functools.partial:
             parts = x.func, *x.args, x.keywords
@@ -300,7 +301,9 @@ class Survey:
         self._value(found, 0 if rest else count)
         if read:
             is_maker = trust_in(found) == "makes" or (isinstance(found, type) and is_immutable(found))
-            self._note_writing(read.result_is_updated and not is_maker and not hasattr(type(found), "_freeze"))
+            self._note_writing(
+                read.result_is_updated and not is_maker and not (isinstance(found, Function) and found._is_fused)
+            )
             is_name = not (isinstance(found, (numbers.Number, np.generic)) or _is_array(found))
             self.compares_identity |= read.is_compared and not (is_name and len(steps) == len(path))
 

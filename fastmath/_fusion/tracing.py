@@ -1,4 +1,4 @@
-"""From a function and its arguments to a program."""
+"""From a function and its arguments to a trace."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .._dtypes import is_device_array
-from .._wrapper.options import scope
-from .program import Program
-from .trace import PYTHON_SCALARS, Trace, is_number
-from .tracers import ArrayTracer, ScalarTracer, Tracer, refuse, tracer, value_of
+from .._core.dtypes import is_device_array
+from .._graph.nodes import is_number
+from .._graph.promotion import PYTHON_SCALARS
+from .recording import Trace
+from .stand_ins import ArrayTracer, ScalarTracer, Tracer, node_of, refuse, tracer
+from .traced import Traced
 
 is_tracing = contextvars.ContextVar("fastmath.tracing", default=False)
 
@@ -52,15 +53,15 @@ def trace(
     arguments: Sequence[Any],
     keywords: Sequence[str],
     is_safe: Callable[[Any], bool] | None = None,
-) -> Program:
-    """The trace's first values are the arguments that are operands. Raises Unsupported."""
+) -> Traced:
+    """The trace's first nodes are the arguments that are operands. Raises Unsupported."""
     record, token = Trace(on_device=any(map(is_device_array, arguments)), is_safe=is_safe), is_tracing.set(True)
     names = names_of(function, len(arguments), keywords)
     try:
         stand_ins = [
             _stand_in(record, name, x) if is_operand(x) else x for name, x in zip(names, arguments, strict=True)
         ]
-        with scope({"explaining": False}), record.constant_errors.recording():
+        with record.constant_errors.recording():
             returned = call(function, stand_ins, keywords)
     finally:
         is_tracing.reset(token)
@@ -68,15 +69,15 @@ def trace(
     for result in results or (returned,):
         if not (isinstance(result, Tracer) or is_operand(result) or type(result) is bool):
             refuse(f"a result of type {type(result).__name__}", "return an array, or a tuple of arrays")
-    return Program(record, [value_of(record, x) for x in results], type(returned) is tuple)
+    return Traced(record, [node_of(record, x) for x in results], type(returned) is tuple)
 
 
 def _as_result(x: Any) -> Any:
     """What a fused function makes of a value that its body returns: a new array, or one of NumPy's scalars."""
     if type(x) is ScalarTracer:
-        return x.astype(x.dtype) if x._value.kind in PYTHON_SCALARS else x
+        return x.astype(x.dtype) if x._node.kind in PYTHON_SCALARS else x
     if isinstance(x, Tracer):
-        return tracer(x._trace, x._value)
+        return tracer(x._trace, x._node)
     return np.array(x)[()] if type(x) in (np.ndarray, *PYTHON_SCALARS) else x
 
 

@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._backends import Unsupported
-from .._dtypes import DType, is_device_array, is_numeric
+from .._core import protocol
+from .._core.dtypes import is_device_array, is_numeric
+from .._core.errors import Unsupported
+from .._core.layouts import may_overlap
+from .._core.tasks import Task
 from .._executor.fastmath_core import with_room
-from .._functions import choices, rounding
-from .._functions.rows import UFUNCS
-from .._layouts import may_overlap
-from .._wrapper import settings
+from .._executor.stores import outputs_from
+from .._functions import piecewise, rounding
+from .._functions.reductions import fold
+from .._functions.ufunc import UFUNCS
+from .._graph.nodes import is_number
+from .._graph.promotion import PYTHON_SCALARS
+from .._table import FOLDS, Fold
 from . import tracing
-from .operators import BINARY, COMPARISONS, UNARY
-from .outputs import copy_of, outputs_from, store_all
-from .program import Program
+from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, UNARY
+from .outputs import copy_of, store_all
 from .survey import Survey
-from .trace import PYTHON_SCALARS, is_number
-from .tracers import REDUCTION_OF_UFUNC
 
 _NAMESAKES: dict[Any, Callable[..., Any]] = {
-    np.where: choices.where,
-    np.clip: choices.clip,
+    np.where: piecewise.where,
+    np.clip: piecewise.clip,
     np.round: rounding.round,
     np.around: rounding.round,
 }
@@ -65,27 +67,17 @@ def _on_plain(function: Callable[..., Any], /, *arguments: Any, **named: Any) ->
     return originals[id(result)] if id(result) in originals else _viewed(result)
 
 
-@functools.lru_cache(maxsize=256)
-def _reducing(name: str, dtype: DType, ndim: int, axis: Any, asked: Any, keepdims: bool, _: int) -> Program | None:
-    """The last argument stands for the options."""
-    keywords = {"axis": axis, "keepdims": keepdims} | ({} if asked is None else {"dtype": asked})
-    try:
-        return tracing.trace(lambda x: getattr(x, name)(**keywords), [np.empty((0,) * ndim, dtype)], ())
-    except Unsupported:
-        return None
-
-
-def _reduce(name: str, x: Any, axis: Any = None, dtype: Any = None, out: Any = None, **rest: Any) -> Any:
+def _fold(row: Fold, scans: bool, x: Any, axis: Any = None, dtype: Any = None, out: Any = None, **rest: Any) -> Any:
     """NotImplemented unless a fused function would do it."""
     keepdims, is_whole = rest.pop("keepdims", False), rest.pop("where", True) is True
-    if out is not None or rest or not is_whole or not is_numeric(x.dtype) or type(axis) not in (int, tuple, type(None)):
+    is_plain = type(axis) is int and x.ndim and dtype is None if scans else type(axis) in (int, tuple, type(None))
+    if out is not None or rest or not (is_whole and is_plain and is_numeric(x.dtype)):
         return NotImplemented
-    program = _reducing(name, x.dtype, x.ndim, axis, dtype, bool(keepdims), settings.current().plan_key)
-    return (
-        NotImplemented
-        if program is None
-        else _viewed(program.run([_plain(x), *program.trace.examples[1:]], None, "write"))
-    )
+    try:
+        task = fold(row, _plain(x), axis, bool(keepdims), dtype, scans)
+    except Unsupported:
+        return NotImplemented
+    return _viewed(task.run())
 
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -95,17 +87,12 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
 class View(np.ndarray[Any, np.dtype[Any]]):
     """An array on which NumPy's operators, methods and functions are ours, and whose results are views too."""
 
-    @staticmethod
-    def _fastmath_call(
-        function: Callable[..., Any], arguments: tuple[Any, ...], named: dict[str, Any], out: Any
-    ) -> Any:
-        return _on_plain(function, *arguments, **named)
-
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
         is_ours = getattr(np, name, None) is ufunc and all(map(_is_ours, inputs))
-        if is_ours and method == "reduce" and name in REDUCTION_OF_UFUNC and type(inputs[0]) is View:
-            result = _reduce(REDUCTION_OF_UFUNC[name], *inputs, **({"axis": 0} | named))
+        row = FOLD_OF_UFUNC.get(name) if is_ours and type(inputs[0]) is View else None
+        if row and (method == "reduce" or (method == "accumulate" and row.scans)):
+            result = _fold(row, method == "accumulate", *inputs, **({"axis": 0} | named))
             if result is not NotImplemented:
                 return result
         function = UFUNCS.get(name, ufunc) if is_ours and method == "__call__" else getattr(ufunc, method)
@@ -119,11 +106,11 @@ class View(np.ndarray[Any, np.dtype[Any]]):
         return _viewed(super().__array_function__(function, types, arguments, named))
 
     def mean(self, *arguments: Any, **named: Any) -> Any:
-        result = _reduce("mean", self, *arguments, **named) if len(arguments) < 4 else NotImplemented
+        result = _fold(FOLDS["mean"], False, self, *arguments, **named) if len(arguments) < 4 else NotImplemented
         return _on_plain(np.mean, self, *arguments, **named) if result is NotImplemented else result
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None, **named: Any) -> Any:
-        return _on_plain(choices.clip, self, min, max, out, **named)
+        return _on_plain(piecewise.clip, self, min, max, out, **named)
 
     round = _method(rounding.round)
 
@@ -132,6 +119,15 @@ class View(np.ndarray[Any, np.dtype[Any]]):
 
     def __repr__(self) -> str:
         return repr(_plain(self))
+
+
+def _serve(call: protocol.Call) -> Task[Any]:
+    return Task(
+        lambda: _on_plain(call.function, *call.inputs, **call.named), lambda: call.converted(_plain).task().explain()
+    )
+
+
+protocol.register(View, protocol.Adapter(_serve))
 
 
 def _operator(method: str, row: str, form: str) -> Callable[..., Any]:

@@ -7,19 +7,21 @@ from typing import Any
 from astropy.units import Quantity, dimensionless_unscaled
 from astropy.units.quantity_helper import converters_and_unit
 
-from .calls import Call, overrides_ufuncs
-from .units import LEFT_TO_THE_LIBRARY, UNIT_POWERS
+from .._core.protocol import Adapter, Call, as_tuple, overrides_ufuncs
+from .._core.tasks import Task
+from .calls import through_temporaries
+from .units import LEFT_TO_THE_LIBRARY, UNIT_POWERS, summarise
 
 
-def serve(call: Call) -> Any:
+def serve(call: Call) -> Task[Any] | None:
     # A subclass, such as a magnitude or an angle, has rules of its own.
     has_subclass = any(overrides_ufuncs(x) and type(x) is not Quantity for x in call.inputs)
     if call.is_fused or call.name in LEFT_TO_THE_LIBRARY or overrides_ufuncs(call.where):
-        return NotImplemented
+        return None
     if has_subclass and (call.numpy_ufunc or call.name == "round"):
-        return NotImplemented
+        return None
     if call.outs:
-        return call.run_through_temporary()
+        return through_temporaries(call)
 
     if call.numpy_ufunc:
         converters, unit = converters_and_unit(call.numpy_ufunc, "__call__", *call.inputs)
@@ -29,5 +31,14 @@ def serve(call: Call) -> Any:
         x, *parameters = call.inputs
         x = x if call.name in UNIT_POWERS else x.to(dimensionless_unscaled, copy=False)
         inputs, unit = [x.value, *parameters], x.unit ** UNIT_POWERS.get(call.name, 1)
-    result = call.with_inputs(inputs).run()
-    return result if unit is None else Quantity(result, unit, dtype=None, copy=None)
+    units = unit if isinstance(unit, tuple) else (unit,) * call.function._result_count
+
+    def with_units(result: Any) -> Any:
+        pairs = zip(as_tuple(result), units, strict=True)
+        results = tuple(x if unit is None else Quantity(x, unit, dtype=None, copy=None) for x, unit in pairs)
+        return results if type(result) is tuple else results[0]
+
+    return call.with_inputs(inputs).task().then(with_units)
+
+
+ADAPTER = Adapter(serve, summarise)

@@ -16,23 +16,28 @@ import numpy as np
 from dask.array.core import broadcast_shapes, handle_out
 from dask.array.utils import meta_from_array
 
-from .._backends import Unsupported
-from .._dtypes import is_device_array
-from .._wrapper import settings
-from .._wrapper.options import _DEFAULT_POOL_MIB, options, set_options
-from .calls import Call, as_tuple
+from .._core import settings
+from .._core.dtypes import is_device_array
+from .._core.errors import Unsupported
+from .._core.options import OPTIONS
+from .._core.protocol import Adapter, Call, as_tuple
+from .._core.tasks import Task
+from .._functions.options import options, set_options
+from .calls import frozen
+
+_POOL = OPTIONS["buffer_pool_mib"]
 
 
 def _fit_buffer_pool_to_worker() -> None:
     """A worker counts the memory that we keep for reuse, cannot spill it, and stops work near its limit."""
-    if "distributed" in sys.modules and not os.environ.get("FASTMATH_BUFFER_POOL_MIB"):
+    if "distributed" in sys.modules and not os.environ.get(str(_POOL.variable)):
         with contextlib.suppress(ValueError):  # this is not a worker
             _fit_buffer_pool_once(sys.modules["distributed"].get_worker().memory_manager.memory_limit)
 
 
 @functools.cache
 def _fit_buffer_pool_once(memory_limit: int | None) -> None:
-    if memory_limit and (mib := memory_limit // 10 >> 20) < _DEFAULT_POOL_MIB:
+    if memory_limit and (mib := memory_limit // 10 >> 20) < _POOL.default:
         set_options(buffer_pool_mib=mib)
 
 
@@ -46,10 +51,9 @@ class CallersOptions:
     @classmethod
     def now(cls) -> CallersOptions:
         current = settings.current()
-        named = {name: getattr(current, name) for name in ("backend", "isa", "default_float")}
         # Dask already runs a task on each core that it was given. An error callback does not travel.
         errors = {kind: "warn" if mode in ("call", "log") else mode for kind, mode in np.geterr().items()}
-        return cls(named | {"threads": current.threads or 1}, errors)
+        return cls(current.as_dict() | {"threads": current.threads or 1}, errors)
 
     @contextlib.contextmanager
     def in_force(self) -> Iterator[None]:
@@ -67,11 +71,14 @@ class _Task:
     options: CallersOptions
 
     def __call__(self, *chunks: Any) -> Any:
+        return self.on(*chunks).run()
+
+    def on(self, *chunks: Any) -> Task[Any]:
         where, *outs = chunks[self.input_count :]
         # Other tasks may read the old chunk. That of a 0-d array can be a scalar.
         copies = tuple(np.array(x) if isinstance(x, np.generic) else x.copy() for x in outs)
-        with self.options.in_force():
-            return self.call._replace(inputs=chunks[: self.input_count], outs=copies).with_where(where).run()
+        call = self.call._replace(inputs=chunks[: self.input_count], outs=copies).with_where(where)
+        return call.task().within(self.options.in_force)
 
 
 def _model_of(x: Any) -> Any:
@@ -84,11 +91,11 @@ def _frozen(call: Call) -> Call | None:
     models = [_model_of(x) for x in call.inputs if isinstance(x, da.Array)]
     if not all(type(x) is np.ndarray or is_device_array(x) for x in models):
         return None
-    frozen = call.frozen(_model_of, lambda _: False)
-    if not (frozen and frozen.is_pointwise):
+    trace = frozen(call, _model_of, lambda _: False)
+    if not (trace and trace.is_pointwise):
         return None
     inputs = [x if isinstance(x, (da.Array, np.ndarray)) or is_device_array(x) else None for x in call.inputs]
-    return call._replace(function=frozen).with_inputs(inputs)
+    return call._replace(function=trace).with_inputs(inputs)
 
 
 def _chunked(x: Any) -> Any:
@@ -97,7 +104,7 @@ def _chunked(x: Any) -> Any:
     return x
 
 
-def serve(call: Call) -> Any:
+def serve(call: Call) -> Task[Any] | None:
     if not all(x is None or isinstance(x, da.Array) for x in call.outs):
         raise TypeError("out must be a Dask array when an argument is one, because nothing is computed yet")
     if not call.is_fused:
@@ -105,19 +112,23 @@ def serve(call: Call) -> Any:
     call = call.converted(_chunked)
     try:
         lazy = _frozen(call) if call.is_fused else call
-        return NotImplemented if lazy is None or len(call.outs) > 1 else _in_tasks(lazy)
+        return None if lazy is None or len(call.outs) > 1 else _in_tasks(lazy)
     except Unsupported:  # a step of the trace has no loop
-        return NotImplemented
+        return None
 
 
-def _in_tasks(call: Call) -> Any:
+def _in_tasks(call: Call) -> Task[Any]:
     operands = (*call.inputs, call.where, *call.outs)
     shape = broadcast_shapes(*(x.shape for x in operands if isinstance(x, da.Array)))
     if call.outs and broadcast_shapes(call.outs[0].shape) != shape:
         raise ValueError(f"out has shape {call.outs[0].shape}, but the result has shape {shape}")
     task = _Task(call._replace(inputs=(), outs=()).with_where(True), len(call.inputs), CallersOptions.now())
     # This call on empty chunks finds the result's type, and raises now what every task would.
-    empty = task(*(meta_from_array(x, max(len(shape), 1)) if isinstance(x, da.Array) else x for x in operands))
+    trial = task.on(*(meta_from_array(x, max(len(shape), 1)) if isinstance(x, da.Array) else x for x in operands))
+    return Task(functools.partial(_blockwise, call, task, operands, shape, trial.run()), trial.explain)
+
+
+def _blockwise(call: Call, task: _Task, operands: tuple[Any, ...], shape: tuple[int, ...], empty: Any) -> Any:
     if call.request == "null":
         return call.outs[0]
 
@@ -130,3 +141,12 @@ def _in_tasks(call: Call) -> Any:
         results = [da.blockwise(operator.getitem, axes, result, axes, i, None, meta=x) for i, x in enumerate(metas)]
         return tuple(handle_out(call.outs or None, x) for x in results)
     return handle_out(call.outs or None, result)
+
+
+def _histograms() -> Any:
+    from . import dask_histograms
+
+    return dask_histograms
+
+
+ADAPTER = Adapter(serve, lambda call: _histograms().summarise(call), lambda: _histograms().PASSES)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._dtypes import FLOAT32, FLOAT64, DType, is_numeric
-from .calls import COMPARISONS, OPERATORS, Call, as_tuple, map_results, spreads_gaps
+from .._core.dtypes import FLOAT32, FLOAT64, DType, is_numeric
+from .._core.protocol import Adapter, Call, as_tuple, map_results
+from .._core.tasks import Task, by_numpy, later
+from .calls import COMPARISONS, OPERATORS, frozen, pointwise_results, spreads_gaps, with_quiet_operators
 
 _LABELLED = (pd.Series, pd.DataFrame)
 _PANDAS = (*_LABELLED, pd.Index, pd.api.extensions.ExtensionArray)
@@ -60,18 +61,18 @@ def _is_misaligned(call: Call) -> bool:
     return not all(a.equals(b) for x in labelled for a, b in zip(model.axes[::-1], x.axes[::-1], strict=False))  # type: ignore[union-attr]
 
 
-def _has_own_labels_or_gaps(call: Call, frozen: Any) -> bool:
+def _has_own_labels_or_gaps(call: Call, trace: Any) -> bool:
     if any(isinstance(x, pd.Index) for x in call.inputs):
         return True
     if not _has_gaps(call):
         return False
     labels = [axis for x in call.inputs if isinstance(x, _LABELLED) for axis in x.axes]
     is_joined_oddly = not all(axis.is_unique for axis in labels) or any(type(x) is np.ndarray for x in call.inputs)
-    return not spreads_gaps(frozen) or (is_joined_oddly and _is_misaligned(call))
+    return not spreads_gaps(trace) or (is_joined_oddly and _is_misaligned(call))
 
 
-def _has_own_arithmetic(frozen: Any) -> bool:
-    for row, is_operator, dtypes, arrays, scalars in frozen.steps():
+def _has_own_arithmetic(trace: Any) -> bool:
+    for row, is_operator, dtypes, arrays, scalars in trace.steps():
         keeps_dtype = all(dtype == dtypes[0] for dtype in arrays)
         if row.name in ("floor_divide", "remainder"):
             is_safe = dtypes[-1] == FLOAT64  # a division by zero gives that
@@ -108,9 +109,9 @@ def _aligned(call: Call) -> Call:
 def _check_for_own_rules(call: Call) -> None:
     """On plain operands."""
     if call.is_fused:
-        frozen = call.frozen(lambda x: x, _has_own_arithmetic)
+        trace = frozen(call, lambda x: x, _has_own_arithmetic)
         # pandas refuses to make an integer of a missing value.
-        if not frozen or any(source.kind == "f" and target.kind in "iu" for source, target in frozen.casts()):
+        if not trace or any(source.kind == "f" and target.kind in "iu" for source, target in trace.casts()):
             raise _LeftToPandas
     elif call.name in ("floor_divide", "remainder"):
         if np.result_type(*call.inputs).kind in "biu" and not np.all(call.inputs[1]):
@@ -124,15 +125,24 @@ def _check_for_own_rules(call: Call) -> None:
             raise _LeftToPandas
 
 
-def _run_plain(call: Call) -> Any:
+def _each_result(task: Task[Any], convert: Callable[[Any], Any]) -> Task[Any]:
+    return task.then(functools.partial(map_results, convert))
+
+
+def _quiet() -> np.errstate:
+    return np.errstate(all="ignore")
+
+
+def _unrounded(call: Call) -> Task[Any]:
+    return by_numpy("pandas does not round this dtype", call.inputs[0].copy)
+
+
+def _on_plain(call: Call) -> Task[Any]:
     _check_for_own_rules(call)
     if call.name == "round" and call.inputs[0].dtype.kind == "b" and not call.outs:
-        return call.inputs[0].copy()
-    if call.is_fused:
-        return call.run_with_quiet_operators()
+        return _unrounded(call)
     # pandas turns these ufuncs into its own operators, which never warn.
-    with np.errstate(all="ignore") if call.name in OPERATORS and not call.keywords else contextlib.nullcontext():
-        return call.run()
+    return call.task().within(_quiet) if call.name in OPERATORS and not call.keywords else with_quiet_operators(call)
 
 
 def _nullable(values: Any, missing: Any, is_arrow: bool) -> Any:
@@ -147,7 +157,7 @@ def _nullable(values: Any, missing: Any, is_arrow: bool) -> Any:
     return _NULLABLE[values.dtype.kind](values, missing)
 
 
-def _run_nullable(call: Call, gaps: dict[int, Any]) -> Any:
+def _on_nullable(call: Call, gaps: dict[int, Any]) -> Task[Any]:
     """`gaps` says which elements are NA, for each input that is nullable."""
     if call.outs:
         raise _LeftToPandas
@@ -160,17 +170,16 @@ def _run_nullable(call: Call, gaps: dict[int, Any]) -> Any:
         x, dtype = inputs[position], inputs[position].dtype.numpy_dtype
         filler = dtype.type(x[missing.argmin()] if any_present else 1)
         inputs[position] = x.to_numpy(dtype=dtype, na_value=filler)
-    with contextlib.nullcontext() if any_present else np.errstate(all="ignore"):
-        result = _run_plain(call.with_inputs(inputs))
+    task = _on_plain(call.with_inputs(inputs))
     if call.name == "power":
         # 1 ** NA and NA ** 0 are 1.
         for position, neutral in enumerate((1, 0)):
             missing = missing & ((inputs[position] != neutral) | gaps.get(position, False))
     is_arrow = any(isinstance(call.inputs[position].dtype, pd.ArrowDtype) for position in gaps)
-    return map_results(lambda values: _nullable(values, missing, is_arrow), result)
+    return _each_result(task if any_present else task.within(_quiet), lambda x: _nullable(x, missing, is_arrow))
 
 
-def _run_on_column(call: Call) -> Any:
+def _on_column(call: Call) -> Task[Any]:
     """No input has two dimensions. The results have no labels."""
     inputs, gaps = list(call.inputs), {}
     for position, x in enumerate(inputs):
@@ -181,7 +190,7 @@ def _run_on_column(call: Call) -> Any:
         else:
             inputs[position] = getattr(x, "array", x)
             gaps[position] = inputs[position].isna()
-    return _run_nullable(call.with_inputs(inputs), gaps) if gaps else _run_plain(call.with_inputs(inputs))
+    return _on_nullable(call.with_inputs(inputs), gaps) if gaps else _on_plain(call.with_inputs(inputs))
 
 
 def _column_of(x: Any, column: int, shape: tuple[int, int]) -> Any:
@@ -190,17 +199,15 @@ def _column_of(x: Any, column: int, shape: tuple[int, int]) -> Any:
     return np.broadcast_to(x, shape)[:, column] if isinstance(x, np.ndarray) else x
 
 
-def _run_on_frames(call: Call, model: pd.DataFrame) -> Any:
+def _on_frames(call: Call, model: pd.DataFrame) -> Task[Any]:
     rows = [x for x in call.inputs if isinstance(x, _PANDAS) and x.ndim == 1]
     if not model.shape[1] or not all(isinstance(x.dtype, np.dtype) and is_numeric(x.dtype) for x in rows):
         raise _LeftToPandas
     call = call.converted(lambda x: x.to_numpy() if any(x is row for row in rows) else x)
     dtypes = [set(x.dtypes) for x in call.inputs if isinstance(x, pd.DataFrame)]
     if all(len(each) == 1 and isinstance(dtype := each.pop(), np.dtype) and is_numeric(dtype) for each in dtypes):
-        result = _run_plain(call.converted(lambda x: x.to_numpy() if isinstance(x, pd.DataFrame) else x))
-        return map_results(
-            lambda x: model._constructor(x, index=model.index, columns=model.columns, copy=False), result
-        )
+        task = _on_plain(call.converted(lambda x: x.to_numpy() if isinstance(x, pd.DataFrame) else x))
+        return _each_result(task, lambda x: model._constructor(x, index=model.index, columns=model.columns, copy=False))
 
     columns = []
     for column in range(model.shape[1]):
@@ -208,9 +215,14 @@ def _run_on_frames(call: Call, model: pd.DataFrame) -> Any:
         if call.outs:
             raise _LeftToPandas
         is_skipped = call.name == "round" and _stored_dtype(part.inputs[0].dtype) is None
-        columns.append(part.inputs[0].copy() if is_skipped else _run_on_column(part))
-    frames = tuple(_frame_of(parts, model) for parts in zip(*map(as_tuple, columns), strict=True))
-    return frames if type(columns[0]) is tuple else frames[0]
+        columns.append(_unrounded(part) if is_skipped else _on_column(part))
+
+    def run() -> Any:
+        results = [column.run() for column in columns]
+        frames = tuple(_frame_of(parts, model) for parts in zip(*map(as_tuple, results), strict=True))
+        return frames if type(results[0]) is tuple else frames[0]
+
+    return Task(run, columns[0].explain)
 
 
 def _frame_of(columns: Sequence[Any], model: pd.DataFrame) -> Any:
@@ -228,7 +240,7 @@ def _index_of(values: Any, name: Any) -> Any:
     return pd.Index(values.astype(FLOAT32) if values.dtype == np.float16 else values, name=name, copy=False)
 
 
-def _run(call: Call) -> Any:
+def _on_labelled(call: Call) -> Task[Any]:
     for x in call.inputs:
         if not (
             isinstance(x, (*_PANDAS, *_SCALARS))
@@ -236,41 +248,44 @@ def _run(call: Call) -> Any:
             or (type(x) is np.ndarray and is_numeric(x.dtype))
         ):
             raise _LeftToPandas
-    if not call.pointwise_results(_model_of, functools.partial(_has_own_labels_or_gaps, call)):
+    if not pointwise_results(call, _model_of, functools.partial(_has_own_labels_or_gaps, call)):
         raise _LeftToPandas
     call = _aligned(call)
     ours = [x for x in call.inputs if isinstance(x, _PANDAS)]
     if not ours:
-        return call.run()
+        return call.task()
     model = max(ours, key=lambda x: (x.ndim, isinstance(x, _LABELLED), isinstance(x, pd.Index)))
     shapes = {x.shape for x in call.inputs if hasattr(x, "shape")}
     if len(shapes) > 1 and np.broadcast_shapes(*shapes) != model.shape:
         raise _LeftToPandas
 
-    if isinstance(model, pd.DataFrame):
-        result = _run_on_frames(call, model)
-    else:
-        result, name = _run_on_column(call), _common_name(ours)
+    name = _common_name(ours)
+
+    def labelled(x: Any) -> Any:
         if isinstance(model, pd.Series):
-            result = map_results(lambda x: model._constructor(x, index=model.index, name=name, copy=False), result)
+            x = model._constructor(x, index=model.index, name=name, copy=False)
         elif isinstance(model, pd.Index) and call.name not in COMPARISONS:
-            result = map_results(lambda x: _index_of(x, name), result)
-    if isinstance(model, _LABELLED) and sum(isinstance(x, _LABELLED) for x in ours) == 1:
-        for x in as_tuple(result):
+            x = _index_of(x, name)
+        if isinstance(model, _LABELLED) and sum(isinstance(each, _LABELLED) for each in ours) == 1:
             x.__finalize__(model)
             if x.ndim == 1 and call.name in OPERATORS:
                 x.name = name
-    return result
+        return x
+
+    return _each_result(_on_frames(call, model) if isinstance(model, pd.DataFrame) else _on_column(call), labelled)
 
 
-def _run_into(call: Call, out: Any) -> Any:
+def _into(call: Call, out: Any) -> Task[Any]:
     """pandas may share the memory of `out` with other objects, so only it can write there."""
-    if call.request != "null":
-        result = call.run_without_out()
+
+    def store(result: Any) -> Any:
         result = out + result if call.request == "add" else result
         chosen = slice(None) if call.where is True else np.broadcast_to(call.where, out.shape)
         out[chosen] = result if call.where is True or out.ndim == 2 else result[chosen]
-    return out
+        return out
+
+    task = call.without_out().task()
+    return Task(lambda: out, task.explain) if call.request == "null" else task.then(store)
 
 
 def _is_on_one_float_series(call: Call) -> bool:
@@ -281,22 +296,26 @@ def _is_on_one_float_series(call: Call) -> bool:
     return type(x) is pd.Series and isinstance(dtype := x.dtype, np.dtype) and dtype.kind == "f"
 
 
-def serve(call: Call) -> Any:
+def serve(call: Call) -> Task[Any] | None:
     if _is_on_one_float_series(call):
         (x,) = call.inputs
-        return pd.Series(call.function(x.values), x.index, copy=False).__finalize__(x)
+        task = later(call.function, x.values)
+        return _each_result(task, lambda y: pd.Series(y, x.index, copy=False).__finalize__(x))
     if call.name == "where":
         # NumPy's is no ufunc: it ignores labels.
-        return call.converted(lambda x: np.asarray(x) if isinstance(x, _PANDAS) else x).run()
+        return call.converted(lambda x: np.asarray(x) if isinstance(x, _PANDAS) else x).task()
     if isinstance(call.where, _PANDAS):
         call = call.with_where(np.asarray(call.where))
     if any(isinstance(x, _PANDAS) for x in call.outs):
-        return _run_into(call, call.outs[0]) if len(call.outs) == 1 else NotImplemented
+        return _into(call, call.outs[0]) if len(call.outs) == 1 else None
     try:
-        return _run(
+        return _on_labelled(
             call.with_inputs(
                 np.asarray(x) if type(x) in (list, tuple, range) and not call.is_fused else x for x in call.inputs
             )
         )
     except _LeftToPandas:
-        return NotImplemented
+        return None
+
+
+ADAPTER = Adapter(serve)

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 from pint import Quantity
 
-from .calls import Call
-from .units import LEFT_TO_THE_LIBRARY, UNIT_POWERS
+from .._core.protocol import Adapter, Call, map_results
+from .._core.tasks import Task
+from .._functions.ufunc import UFUNCS
+from .units import LEFT_TO_THE_LIBRARY, UNIT_POWERS, summarise
 
 
 class _Magnitude(np.ndarray[Any, np.dtype[Any]]):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
-        from .._functions.rows import UFUNCS
-
-        function = UFUNCS.get(ufunc.__name__, ufunc) if method == "__call__" else getattr(ufunc, method)
+        function: Any = UFUNCS.get(ufunc.__name__, ufunc) if method == "__call__" else getattr(ufunc, method)
         result = Call.of(function, inputs, keywords).converted(_plain).run()
-        return result.view(_Magnitude) if type(result) is np.ndarray else result
+        return map_results(lambda x: x.view(_Magnitude) if type(x) is np.ndarray else x, result)
 
 
 def _plain(x: Any) -> Any:
@@ -35,15 +35,23 @@ def _redirected(x: Any) -> Any:
     return x
 
 
-def serve(call: Call) -> Any:
+def serve(call: Call) -> Task[Any] | None:
     if call.is_fused or call.name in LEFT_TO_THE_LIBRARY or isinstance(call.where, Quantity):
-        return NotImplemented
-    if call.numpy_ufunc:
-        return (
-            NotImplemented if call.outs else _plain(call.numpy_ufunc(*map(_redirected, call.inputs), **call.keywords))
+        return None
+    if (ufunc := call.numpy_ufunc) and not call.outs:
+        return Task(
+            lambda: map_results(_plain, ufunc(*map(_redirected, call.inputs), **call.keywords)),
+            call.converted(lambda x: x.magnitude if isinstance(x, Quantity) else x).task().explain,
         )
+    if ufunc:
+        return None
     if call.outs:
         raise TypeError(f"{call.name} takes no `out` with Pint's quantities: use the result that it returns")
     x, *parameters = call.inputs
     x = x if call.name in UNIT_POWERS else x.to("dimensionless")
-    return type(x)(call.with_inputs((x.magnitude, *parameters)).run(), x.units ** UNIT_POWERS.get(call.name, 1))
+    kind, units = type(x), x.units ** UNIT_POWERS.get(call.name, 1)
+    task = call.with_inputs((x.magnitude, *parameters)).task()
+    return task.then(lambda result: map_results(lambda y: kind(y, units), result))
+
+
+ADAPTER = Adapter(serve, summarise)

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._dtypes import FLOAT32
-from .calls import Call, as_tuple, map_results, not_explaining
+from .._core.dtypes import FLOAT32
+from .._core.protocol import Adapter, Call, as_tuple, map_results
+from .._core.tasks import Task
+from .._functions.extremes import by_its_own_rules
+from .calls import pointwise_results
 
 _COMPRESSED = ("csr", "csc", "bsr")
 
@@ -41,13 +44,17 @@ def _without_duplicates(x: Any) -> Any:
     return x
 
 
-def _run_on_compressed(call: Call, model: Any) -> Any:
+def _each_result(task: Task[Any], convert: Callable[[Any], Any]) -> Task[Any]:
+    return task.then(functools.partial(map_results, convert))
+
+
+def _on_compressed(call: Call, model: Any) -> Task[Any]:
     x = _without_duplicates(model)
-    result = _with_sparse_inputs(call, lambda _: x.data).run()
-    return map_results(lambda data: type(x)((data, x.indices.copy(), x.indptr.copy()), shape=x.shape), result)
+    task = _with_sparse_inputs(call, lambda _: x.data).task()
+    return _each_result(task, lambda data: type(x)((data, x.indices.copy(), x.indptr.copy()), shape=x.shape))
 
 
-def _run_on_union(call: Call, model: Any) -> Any:
+def _on_union(call: Call, model: Any) -> Task[Any]:
     """On the places where any sparse input has an entry."""
     entries = {i: _without_duplicates(x.tocoo()) for i, x in enumerate(call.inputs) if sparse.issparse(x)}
     places = {i: np.ravel_multi_index(x.coords, model.shape) for i, x in entries.items()}
@@ -61,31 +68,38 @@ def _run_on_union(call: Call, model: Any) -> Any:
             inputs[i] = np.zeros(len(union), x.dtype)
             inputs[i][np.searchsorted(union, places[i])] = x.data
     kind = sparse.coo_array if isinstance(model, sparse.sparray) else sparse.coo_matrix
-    result = call.with_inputs(inputs).run()
-    return map_results(lambda data: kind((data, coordinates), shape=model.shape).asformat(model.format), result)
+    task = call.with_inputs(inputs).task()
+    return _each_result(task, lambda data: kind((data, coordinates), shape=model.shape).asformat(model.format))
 
 
-def serve(call: Call) -> Any:
+def serve(call: Call) -> Task[Any] | None:
     if any(map(sparse.issparse, call.outs)):
         raise TypeError("out cannot be a sparse array: use the result that the function returns")
     if not call.is_fused:
         call = call.with_inputs(np.asarray(x) if type(x) in (list, tuple, range) else x for x in call.inputs)
-    if not call.pointwise_results(_model_of, _has_own_rules):
-        return NotImplemented
+    if not pointwise_results(call, _model_of, _has_own_rules):
+        return None
     dense = functools.partial(call.converted, lambda x: x.toarray() if sparse.issparse(x) else x)
     models = [x for x in call.inputs if sparse.issparse(x)]
     others = [x for x in call.inputs if hasattr(x, "shape") and not sparse.issparse(x)]
     shape = np.broadcast_shapes(*(x.shape for x in (*models, *others)))
     has_subclass = any(not (type(x) is np.ndarray or isinstance(x, np.generic)) for x in others)
     if call.outs or call.where is not True or has_subclass or any(x.shape != shape for x in models):
-        return dense().run()
+        return dense().task()
 
-    with not_explaining(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         at_zero = as_tuple(_with_sparse_inputs(call, lambda x: np.zeros((), x.dtype)).run())
     if any(x.any() for x in at_zero):
-        return dense().run()
+        return dense().task()
     if any(x.dtype == np.float16 for x in at_zero):  # which SciPy cannot store
         call = _with_sparse_inputs(call, lambda x: x.astype(FLOAT32))
         models = [x for x in call.inputs if sparse.issparse(x)]
     is_alone = all(x is models[0] for x in models) and not any(x.ndim for x in others)
-    return (_run_on_compressed if is_alone and models[0].format in _COMPRESSED else _run_on_union)(call, models[0])
+    return (_on_compressed if is_alone and models[0].format in _COMPRESSED else _on_union)(call, models[0])
+
+
+def summarise(call: Call) -> Task[Any] | None:
+    return by_its_own_rules(call.inputs[0], call.keywords) if call.name == "minmax" else None
+
+
+ADAPTER = Adapter(serve, summarise)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._dtypes import is_numeric
-from .calls import Call, overrides_ufuncs
+from .._core.dtypes import is_numeric
+from .._core.protocol import Adapter, Call, as_tuple, overrides_ufuncs
+from .._core.tasks import Task
+from .calls import through_temporaries
 
 
 class _NotNumpys(NamedTuple):
@@ -34,34 +37,18 @@ def _plain(x: Any) -> Any:
     return np.asarray(x) if _is_subclass(x) else x
 
 
-def _where(call: Call) -> Any:
+def _chosen(call: Call, result: Any) -> Any:
     """An element is masked if the condition or the chosen value is, as in `numpy.ma.where`."""
-    result = call.converted(_plain).run()
     if call.outs or not any(map(_is_masked, call.inputs)):
-        return call.returning_outs(result, lambda x: x)
+        return call.returning_outs(lambda x: x, result)
     masks = [np.ma.getmaskarray(x) for x in call.inputs]
     return np.ma.array(result, mask=masks[0] | np.where(_plain(call.inputs[0]), masks[1], masks[2]))
 
 
-def serve(call: Call) -> Any:
-    arrays = [x for x in (*call.inputs, *call.outs, call.where) if _is_subclass(x)]
-    if any(overrides_ufuncs(x) or not is_numeric(x.dtype) for x in arrays):
-        return NotImplemented
-    if call.is_fused:
-        # Each step may mask more, and only a class that adds no meaning can be looked through.
-        if any(type(x) is not np.memmap for x in arrays):
-            return NotImplemented
-        return call.returning_outs(call.converted(_plain).run(), lambda x: x)
-    if call.name == "where":
-        return _where(call)
-    if call.request != "write" and _is_masked(call.outs[0]):
-        return call.run_through_temporary()
-
-    result = call.converted(_plain).run()
+def _wrapped(call: Call, position: int, result: Any) -> Any:
     # `numpy.ma` finds a function's domain by NumPy's ufunc.
-    context = (call.numpy_ufunc or _NotNumpys(call.name, len(call.inputs)), (*call.inputs, *call.outs), 0)
-    if call.outs:
-        (out,) = call.outs
+    context = (call.numpy_ufunc or _NotNumpys(call.name, len(call.inputs)), (*call.inputs, *call.outs), position)
+    if (out := call.outs[position] if call.outs else None) is not None:
         if _is_subclass(out) and call.request != "null":
             out.__array_wrap__(out, context, False)
         return out
@@ -72,3 +59,25 @@ def serve(call: Call) -> Any:
     if model.__array_priority__ < 0 and any(type(x) is np.ndarray for x in call.inputs):
         return result
     return model.__array_wrap__(np.asarray(result), context, not isinstance(result, np.ndarray))
+
+
+def _all_wrapped(call: Call, result: Any) -> Any:
+    results = tuple(_wrapped(call, position, x) for position, x in enumerate(as_tuple(result)))
+    return results if type(result) is tuple else results[0]
+
+
+def serve(call: Call) -> Task[Any] | None:
+    arrays = [x for x in (*call.inputs, *call.outs, call.where) if _is_subclass(x)]
+    if any(overrides_ufuncs(x) or not is_numeric(x.dtype) for x in arrays):
+        return None
+    task = call.converted(_plain).task()
+    if call.is_fused:
+        # Each step may mask more, and only a class that adds no meaning can be looked through.
+        is_plain = all(type(x) is np.memmap for x in arrays)
+        return task.then(functools.partial(call.returning_outs, lambda x: x)) if is_plain else None
+    if call.name != "where" and call.request != "write" and any(map(_is_masked, call.outs)):
+        return through_temporaries(call)
+    return task.then(functools.partial(_chosen if call.name == "where" else _all_wrapped, call))
+
+
+ADAPTER = Adapter(serve)

@@ -13,8 +13,12 @@ import numpy as np
 import torch
 from torch.autograd import forward_ad
 
-from .._dtypes import is_bfloat16, is_device_array, is_half
-from .calls import Call, as_tuple, map_results
+from .._core.dtypes import is_bfloat16, is_device_array, is_half
+from .._core.protocol import Adapter, Call, as_tuple, map_results
+from .._core.tasks import Task
+from .._functions import extremes
+from .._fusion import fuse
+from .calls import frozen, with_quiet_operators
 
 
 def _required(module: str, purpose: str, package: str) -> Any:
@@ -104,12 +108,8 @@ def is_differentiated(x: Any) -> bool:
     return (x.requires_grad and torch.is_grad_enabled()) or forward_ad.unpack_dual(x).tangent is not None
 
 
-@functools.lru_cache(maxsize=256)
-def _fused(function: Callable[..., Any]) -> Callable[..., Any]:
-    """So that a function is not traced again at each step of training."""
-    from .._fusion import fuse
-
-    return fuse(function)
+#: So that a function is not traced again at each step of training.
+_fused: Callable[..., Any] = functools.lru_cache(maxsize=256)(fuse)
 
 
 class FastmathFunction(torch.autograd.Function):  # type: ignore[misc]
@@ -118,9 +118,8 @@ class FastmathFunction(torch.autograd.Function):  # type: ignore[misc]
         from .._fusion.gradients import forward_and_pullback
 
         with _converter(inputs) as convert:
-            result, context.pullback = forward_and_pullback(
-                function, [*map(convert, inputs)], context.needs_input_grad[1:]
-            )
+            forward = forward_and_pullback(function, [*map(convert, inputs)], context.needs_input_grad[1:])
+            result, context.pullback = forward.run()
             result = map_results(_to_tensor, result)
         context.set_materialize_grads(False)  # zeros for a result that is not used could give NaN
         context.is_tuple = type(result) is tuple
@@ -139,7 +138,17 @@ class FastmathFunction(torch.autograd.Function):  # type: ignore[misc]
             return None, *(None if x is None else _to_tensor(x) for x in gradients)
 
 
-def _run_with_gradient(call: Call) -> Any:
+def _task(call: Call, run: Callable[[], Any]) -> Task[Any]:
+    """It is explained as the same call on arrays."""
+
+    def explain() -> Any:
+        with _converter((*call.inputs, *call.outs, call.where)) as convert:
+            return call.converted(convert).task().explain()
+
+    return Task(run, explain)
+
+
+def _with_gradient(call: Call) -> Task[Any]:
     if call.outs or call.where is not True:
         raise RuntimeError(
             "`out` and `where` cannot be differentiated, but a tensor requires a gradient: "
@@ -148,7 +157,7 @@ def _run_with_gradient(call: Call) -> Any:
     keywords = {name: value for name, value in call.keywords.items() if name not in ("out", "req", "where")}
     function = call.function if call.is_fused else _fused(call.function)
     function = functools.partial(call.function, **keywords) if keywords else function
-    return FastmathFunction.apply(function, *call.inputs)
+    return _task(call, functools.partial(FastmathFunction.apply, function, *call.inputs))
 
 
 class FastmathHistogram(torch.autograd.Function):  # type: ignore[misc]
@@ -163,52 +172,81 @@ class FastmathHistogram(torch.autograd.Function):  # type: ignore[misc]
         raise RuntimeError("a histogram has no gradient: detach its inputs or its results")
 
 
-def summarise(function: Callable[..., Any], arrays: Sequence[Any], keywords: dict[str, Any]) -> Any:
-    """For the histograms and `minmax`, which return tuples. A keyword may be a tensor, or a sequence of 0-d ones."""
-    differentiated = [x for x in (*arrays, *keywords.values()) if is_differentiated(x)]
-    with _converter(arrays) as convert:
+def _both_ends(x: Any, axis: Any, keepdims: bool) -> tuple[Any, Any]:
+    return x.min(axis, keepdims=keepdims), x.max(axis, keepdims=keepdims)
 
-        def plain(x: Any) -> Any:
-            if type(x) in (tuple, list):
-                return type(x)(map(plain, x))
-            return convert(x)[()] if isinstance(x, torch.Tensor) else x
 
-        results = function(*map(convert, arrays), **{name: plain(x) for name, x in keywords.items()})
+def _minmax_with_gradient(x: Any, axis: Any = None, keepdims: bool = False, **others: Any) -> Task[Any]:
+    if others:
+        raise RuntimeError(f"minmax has no gradient with `{next(iter(others))}=`: call it under torch.no_grad()")
+    if not x.numel():
+        raise ValueError(extremes.EMPTY)
+    return Call(_fused(_both_ends), (x, axis, bool(keepdims)), (), {}).task()
+
+
+def summarise(call: Call) -> Task[Any]:
+    """The results are tuples. A keyword may be a tensor, or a sequence of 0-d ones."""
+    if call.name == "minmax" and is_differentiated(call.inputs[0]):
+        return _minmax_with_gradient(*call.inputs, **call.keywords)
+    differentiated = [x for x in (*call.inputs, *call.keywords.values()) if is_differentiated(x)]
+
+    def on_arrays(act: Callable[[Task[Any]], Any]) -> Any:
+        with _converter(call.inputs) as convert:
+
+            def plain(x: Any) -> Any:
+                if type(x) in (tuple, list):
+                    return type(x)(map(plain, x))
+                return convert(x)[()] if isinstance(x, torch.Tensor) else x
+
+            keywords = {name: plain(x) for name, x in call.keywords.items()}
+            return act(
+                call._replace(inputs=tuple(map(convert, call.inputs)), keywords=keywords).task().then(as_tensors)
+            )
+
+    def as_tensors(results: Any) -> Any:
         tensors = [_to_tensor(x) for x in results]
-    if differentiated:
-        tensors = [FastmathHistogram.apply(x, *differentiated) for x in tensors]  # autograd skips integers
-    return getattr(results, "_make", tuple)(tensors)
+        if differentiated:
+            tensors = [FastmathHistogram.apply(x, *differentiated) for x in tensors]  # autograd skips integers
+        return getattr(results, "_make", tuple)(tensors)
+
+    return Task(lambda: on_arrays(lambda task: task.run()), lambda: on_arrays(lambda task: task.explain()))
 
 
-def _promotes_otherwise(frozen: Any) -> bool:
+def _promotes_otherwise(trace: Any) -> bool:
     """PyTorch's operators agree with NumPy's where no tensor changes its dtype, and no scalar is rounded to a half."""
-    widens = any(source.kind == target.kind == "u" for source, target in frozen.casts())  # as a sum does
-    return (frozen.reads_dtype or widens) or any(
+    widens = any(source.kind == target.kind == "u" for source, target in trace.casts())  # as a sum does
+    return (trace.reads_dtype or widens) or any(
         step.is_operator and any(x != step.dtypes[0] or (step.scalars and is_half(x)) for x in step.arrays)
-        for step in frozen.steps()
+        for step in trace.steps()
     )
 
 
 def _needs_the_tensors(call: Call) -> bool:
     """As a body does that closes over a model's parameters: only its separate steps can carry their gradients."""
     with _converter(call.inputs) as convert:
-        return not call.frozen(convert, _promotes_otherwise)
+        return not frozen(call, convert, _promotes_otherwise)
 
 
-def serve(call: Call) -> Any:
+def serve(call: Call) -> Task[Any] | None:
     if call.is_fused and not call.insists and _needs_the_tensors(call):
-        return NotImplemented
-    operands = (*call.inputs, *call.outs, call.where)
-    if any(map(is_differentiated, operands)):
-        return _run_with_gradient(call)
+        return None
+    if any(map(is_differentiated, (*call.inputs, *call.outs, call.where))):
+        return _with_gradient(call)
     targets = [x for x in call.outs if isinstance(x, torch.Tensor)]
     for x in targets:
         if x.is_conj() or x.is_neg() or any(n > 1 and not step for n, step in zip(x.shape, x.stride(), strict=True)):
             raise ValueError("out is an expanded or conjugated view, so it cannot be written: clone it first")
-    with _converter(operands) as convert:
+    return _task(call, functools.partial(_run, call, targets))
+
+
+def _run(call: Call, targets: list[torch.Tensor]) -> Any:
+    with _converter((*call.inputs, *call.outs, call.where)) as convert:
         try:
-            return call.returning_outs(call.converted(convert).run_with_quiet_operators(), _to_tensor)
+            return call.returning_outs(_to_tensor, with_quiet_operators(call.converted(convert)).run())
         finally:
             # Autograd must learn that what it saved has changed.
             for x in targets if call.request != "null" else ():
                 torch.autograd.graph.increment_version(x)
+
+
+ADAPTER = Adapter(serve, summarise)

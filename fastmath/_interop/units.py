@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import library_of
+from .._core.protocol import Call, library_of
+from .._core.tasks import Task
 
 #: The power of the input's unit that the result has. Any other function needs a pure number, as `exp` does.
 UNIT_POWERS = {"round": 1, "relu": 1, "leaky_relu": 1, "rsqrt": -0.5}
@@ -14,14 +14,15 @@ UNIT_POWERS = {"round": 1, "relu": 1, "leaky_relu": 1, "rsqrt": -0.5}
 LEFT_TO_THE_LIBRARY = ("clip", "where")
 
 
-def without_units(arrays: Sequence[Any]) -> tuple[Sequence[Any], Callable[[Any], Any]]:
-    """The values in the unit of the first array, and the function that gives an array that unit."""
-    quantities = [x for x in arrays if library_of(x) in ("pint", "astropy")]
-    if not quantities:
-        return arrays, lambda x: x
-    if len(quantities) < len(arrays):
+def summarise(call: Call) -> Task[Any] | None:
+    """The edges of a self-binning histogram are in the unit of the first array. The libraries have the others."""
+    if call.name != "self_binning_histogram":
+        return None
+    if not all(library_of(x) in ("pint", "astropy") for x in call.inputs):
         raise TypeError("either all the arrays must have units, or none")
-    first = quantities[0]
-    if library_of(first) == "pint":
-        return [x.m_as(first.units) for x in arrays], lambda x: type(first)(x, first.units)
-    return [x.to_value(first.unit) for x in arrays], lambda x: x << first.unit
+    first = call.inputs[0]
+    is_pint = library_of(first) == "pint"
+    task = call.with_inputs(x.m_as(first.units) if is_pint else x.to_value(first.unit) for x in call.inputs).task()
+    return task.then(
+        lambda y: y._replace(edges=type(first)(y.edges, first.units) if is_pint else y.edges << first.unit)
+    )

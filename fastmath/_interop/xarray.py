@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import xarray
 
-from . import library_of
-from .calls import Call, map_results, spreads_gaps
+from .._core.dtypes import is_device_array
+from .._core.protocol import Adapter, Call, library_of, map_results
+from .._core.tasks import Task
+from .calls import pointwise_results, spreads_gaps, with_quiet_operators
 
 _LABELLED = (xarray.DataArray, xarray.Dataset, xarray.Variable)
 _SCALARS = (int, float, np.number, type(None))
@@ -50,9 +52,9 @@ def _same_labels(a: Any, b: Any) -> bool:
     return all(ours[name].equals(theirs[name]) for name in ours if name in theirs)
 
 
-def _run(call: Call) -> Any:
+def _task(call: Call) -> Task[Any]:
     is_lazy = any(library_of(x) for x in call.inputs)
-    return call.run() if is_lazy else call.run_with_quiet_operators()
+    return call.task() if is_lazy else with_quiet_operators(call)
 
 
 def _like(model: xarray.DataArray, data: Any, keeps_attributes: bool) -> xarray.DataArray:
@@ -63,26 +65,27 @@ def _like(model: xarray.DataArray, data: Any, keeps_attributes: bool) -> xarray.
     return result
 
 
-def serve(call: Call) -> Any:
+def serve(call: Call) -> Task[Any] | None:
     if call.name == "where":
         # NumPy's is no ufunc: it ignores labels.
-        return call.converted(lambda x: np.asarray(x) if isinstance(x, _LABELLED) else x).run()
+        return call.converted(lambda x: np.asarray(x) if isinstance(x, _LABELLED) else x).task()
     if any(isinstance(x, _LABELLED) for x in call.outs):
-        return NotImplemented
-    result_count = call.pointwise_results(_model_of, functools.partial(_has_own_rules, call))
+        return None
+    result_count = pointwise_results(call, _model_of, functools.partial(_has_own_rules, call))
     if not result_count:
-        return NotImplemented
+        return None
 
     options = xarray.get_options()
     keeps_attributes = options["keep_attrs"] is not False
     arrays = [x for x in call.inputs if not isinstance(x, _SCALARS)]
     if len(arrays) == 1 and type(model := arrays[0]) is xarray.DataArray and not (call.outs or call.keywords):
         # There is nothing to align, and `apply_ufunc` takes as long as a hundred thousand logarithms.
-        result = _run(call.with_inputs(x.data if x is model else x for x in call.inputs))
-        return map_results(lambda data: _like(model, data, keeps_attributes), result)
+        task = _task(call.with_inputs(x.data if x is model else x for x in call.inputs))
+        return task.then(lambda result: map_results(lambda data: _like(model, data, keeps_attributes), result))
 
-    return xarray.apply_ufunc(
-        lambda *operands: _run(call.with_inputs(operands[:-1]).with_where(operands[-1])),
+    run = functools.partial(
+        xarray.apply_ufunc,
+        lambda *operands: _task(call.with_inputs(operands[:-1]).with_where(operands[-1])).run(),
         *call.inputs,
         call.where,
         output_core_dims=((),) * result_count,
@@ -92,3 +95,29 @@ def serve(call: Call) -> Any:
         keep_attrs=keeps_attributes,
         dask="allowed",
     )
+    return Task(run, lambda: _task(_on_first_variables(call)).explain())
+
+
+def _on_first_variables(call: Call) -> Call:
+    """The call that `apply_ufunc` makes first."""
+    operands = [next(iter(x.values())) if isinstance(x, xarray.Dataset) else x for x in (*call.inputs, call.where)]
+    variables = {i: x for i, x in enumerate(operands) if isinstance(x, _LABELLED)}
+    labelled = {i: x if isinstance(x, xarray.DataArray) else xarray.DataArray(x) for i, x in variables.items()}
+    aligned = xarray.align(*labelled.values(), join=xarray.get_options()["arithmetic_join"])
+    for position, x in zip(labelled, xarray.broadcast(*aligned), strict=True):
+        operands[position] = x.data
+    return call.with_inputs(operands[:-1]).with_where(operands[-1])
+
+
+def _unlabelled(x: Any) -> Any:
+    """What an array holds, if converting it would compute it or fail."""
+    data = x.data if isinstance(x, (xarray.DataArray, xarray.Variable)) else None
+    return data if library_of(data) == "dask" or is_device_array(data) else x
+
+
+def summarise(call: Call) -> Task[Any] | None:
+    inside = call.with_inputs(map(_unlabelled, call.inputs))
+    return inside.task() if any(a is not b for a, b in zip(inside.inputs, call.inputs, strict=True)) else None
+
+
+ADAPTER = Adapter(serve, summarise)

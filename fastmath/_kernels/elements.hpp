@@ -5,8 +5,6 @@
 
 namespace fastmath {
 
-template <class T> using Stored = Either<is_same<T, b8>, u8, Either<is_same<T, f16> || is_same<T, bf16>, u16, T>>;
-
 // Rounded so that rounding it again to float16 gives what rounding once would: an inexact result is odd.
 KERNEL f32 narrow_to_odd(f64 x) {
   const f32 nearest = native::narrow(&x);
@@ -51,6 +49,7 @@ template <class From, class To> KERNEL Stored<To> convert(Stored<From> x) {
 }
 
 template <class T> KERNEL T element_of(Lanes<T> x) { return x.raw; }
+template <class Element, class T> KERNEL Element element_of(Resized<Element, T> x) { return x.lanes.raw; }
 template <int Size> KERNEL u8 element_of(LaneMask<Size> x) { return x.flags; }
 
 // An element's bits, from a variable of the same size whose type is CuPy's.

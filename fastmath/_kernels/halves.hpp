@@ -8,6 +8,7 @@ namespace fastmath {
 struct b8;
 struct f16;
 struct bf16;
+template <class T> using Stored = Either<is_same<T, b8>, u8, Either<is_same<T, f16> || is_same<T, bf16>, u16, T>>;
 
 KERNEL f32 from_bfloat16(u16 x) { return bit_cast<f32>(u32(x) << 16); }
 

@@ -5,6 +5,9 @@
 //   Attempt<T> apply(x...)     right except in the lanes that it marks rare; for those,
 //   Lanes<T> cold(x..., errors)  gives the value and reports the errors
 //
+// Several results are one Results, whose first is a T. An operand whose lanes are wider or narrower than its elements
+// in memory is a Resized.
+//
 // A kernel of two inputs may also have a quicker way for a second input that is one value throughout:
 //
 //   template <class Run> static bool for_uniform(T y, Run run)
@@ -26,13 +29,39 @@ struct IeeeErrors {};
 struct NoErrors {};
 template <class T> using IeeeErrorsOf = Either<is_float<T>, IeeeErrors, NoErrors>;
 
-template <class T> struct Attempt {
-  Lanes<T> value;
+template <class First, class... Rest> struct Results {
+  First first;
+  Results<Rest...> rest;
+};
+template <class Last> struct Results<Last> { Last first; };
+
+template <int Position, class Value> KERNEL Value result_at(Value only) { return only; }
+template <int Position, class... Values> KERNEL auto result_at(Results<Values...> results) {
+  if constexpr (Position == 0) return results.first;
+  else return result_at<Position - 1>(results.rest);
+}
+
+template <int Size, class... Values>
+KERNEL Results<Values...> select(LaneMask<Size> mask, Results<Values...> a, Results<Values...> b) {
+  if constexpr (sizeof...(Values) == 1) return {select(mask, a.first, b.first)};
+  else return {select(mask, a.first, b.first), select(mask, a.rest, b.rest)};
+}
+
+// Integers of the type Element, in lanes as wide as T. They must fit the narrower of the two.
+template <class Element, class T> struct Resized {
+  Lanes<Signed<T>> lanes;
+
+  friend KERNEL Resized select(Mask<T> mask, Resized a, Resized b) { return {select(mask, a.lanes, b.lanes)}; }
+};
+
+template <class T, class Value = Lanes<T>> struct Attempt {
+  using Element = T;
+  Value value;
   Mask<T> rare;
 };
 
 template <class Result> constexpr bool is_attempt = false;
-template <class T> constexpr bool is_attempt<Attempt<T>> = true;
+template <class T, class Value> constexpr bool is_attempt<Attempt<T, Value>> = true;
 
 // Collects a cold path's errors. Lanes that are not rare are ignored, so it may compute anything there.
 template <class T> struct Errors {
@@ -46,8 +75,8 @@ template <class T> struct Errors {
 };
 
 // The attempt's value, with the rare lanes from the kernel's cold path.
-template <class Kernel, class T, class... Arguments>
-KERNEL Lanes<T> complete(Attempt<T> attempt, Errors<T>& errors, Arguments... x) {
+template <class Kernel, class T, class Value, class... Arguments>
+KERNEL Value complete(Attempt<T, Value> attempt, Errors<T>& errors, Arguments... x) {
   if (!any(attempt.rare)) return attempt.value;
   errors.rare = attempt.rare;
   return select(attempt.rare, Kernel::cold(x..., errors), attempt.value);
@@ -57,7 +86,7 @@ KERNEL Lanes<T> complete(Attempt<T> attempt, Errors<T>& errors, Arguments... x) 
 template <class Kernel, class... Arguments> KERNEL auto evaluate(Arguments... x) {
   auto result = Kernel::apply(x...);
   if constexpr (is_attempt<decltype(result)>) {
-    Errors<typename decltype(result.value)::Element> ignored;
+    Errors<typename decltype(result)::Element> ignored;
     return complete<Kernel>(result, ignored, x...);
   } else {
     return result;

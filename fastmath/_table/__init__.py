@@ -9,12 +9,14 @@ from . import (
     logarithms,
     piecewise,
     powers,
+    reductions,
     rounding,
     trigonometry,
 )
+from .fold import Fold
 from .operation import Operation
 
-__all__ = ["FAMILIES", "OPERATIONS", "Operation"]
+__all__ = ["FAMILIES", "FOLDS", "OPERATIONS", "Fold", "Operation"]
 
 FAMILIES = (
     arithmetic,
@@ -30,3 +32,4 @@ FAMILIES = (
 )
 
 OPERATIONS: dict[str, Operation] = {row.name: row for family in FAMILIES for row in family.OPERATIONS}
+FOLDS: dict[str, Fold] = {row.name: row for row in reductions.FOLDS}

@@ -94,6 +94,7 @@ OPERATIONS = (
         "exp/logaddexp.hpp",
         "``log(exp(x1) + exp(x2))``, without overflow or underflow on the way.",
         signature="TT->T",
+        generic="kernel",
         absolute_below=0.5,
         cost=8,
         typical=((-20.0, 20.0), (-20.0, 20.0)),

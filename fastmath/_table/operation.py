@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 # Element types, as the kernels name them. A row with "f32" also serves "f16" and "bf16", in float32,
-# unless it names them.
+# unless it names them. "b8" is bool.
 FLOATS = ("f32", "f64")
 SIGNED = ("i8", "i16", "i32", "i64")
 UNSIGNED = ("u8", "u16", "u32", "u64")
@@ -22,6 +22,10 @@ def flat(*_: Any) -> None:
     """The gradient of a function that changes only by jumps."""
 
 
+def camel_case(name: str) -> str:
+    return "".join(word.capitalize() for word in name.split("_"))
+
+
 class Operation(NamedTuple):
     """One element-wise function. Its callable, loops, tests, benchmarks and reference entry follow from this."""
 
@@ -30,7 +34,8 @@ class Operation(NamedTuple):
     kernel: str
     #: The start of its docstring.
     doc: str
-    #: T is the loop's element type and ? is bool.
+    #: A type for each input and each result. T is the loop's element type, and the other letters are NumPy's: ? is
+    #: bool, B is uint8 and i is int32. A wider integer saturates on its way to an i.
     signature: str = "T->T"
     dtypes: tuple[str, ...] = FLOATS
     #: Other public names.
@@ -43,6 +48,11 @@ class Operation(NamedTuple):
     promotes_like: str | None = None
     #: VML's name, less its prefix.
     mkl: str | None = None
+    #: How the generic backend keeps an error bound above 0.5, which NumPy's loops may not: by NumPy's loop in a wider
+    #: float, or by our own kernel, where the row promises more than that gives, such as that ``x ** 2`` is ``x * x``.
+    generic: Literal["wider", "kernel"] = "wider"
+    #: For each result, the row that has its bits. They are run in its place wherever they would not be our kernels.
+    parts: tuple[str, ...] = ()
     #: The error bound. 0.5 is correctly rounded and 0 is exact.
     ulp: float = 1.0
     #: A result smaller than this has the bound of a result this large: an absolute bound near a zero.
@@ -58,11 +68,13 @@ class Operation(NamedTuple):
     #: Inputs around which the error peaks or the kernel changes its method. Accuracy tests aim at them.
     hard: tuple[float, ...] = ()
     #: `reference(m, *inputs, *parameters)`, with the functions of a wider arithmetic `m`. By default, m's namesake.
+    #: It gives a tuple if there are several results.
     reference: Callable[..., Any] | None = None
     #: `gradient(m, dy, y, *inputs, *parameters)`, with fastmath's functions as `m`, gives `dy` times the derivative:
     #: a tuple if there are several, in which None, or an entry left out, is zero. Every function from floats to floats
     #: needs one, which may be `flat`. `m.constant(x)` is the number that `x` is, or None if it can vary.
-    gradient: Callable[..., Any] | None = None
+    #: Several results have a tuple of these.
+    gradient: Callable[..., Any] | tuple[Callable[..., Any], ...] | None = None
     #: Whether it can leave an input unchosen. That input's gradient is then zero, whatever it was computed from.
     chooses: bool = False
     #: The bound on the error of the gradient, for a `dy` of 1.
@@ -82,17 +94,38 @@ class Operation(NamedTuple):
 
     @property
     def codes(self) -> str:
-        """The signature's letter for each operand, the result's last."""
+        """The signature's letter for each input, and then for each result."""
         return self.signature.replace("->", "")
 
     @property
+    def result_codes(self) -> str:
+        return self.signature.partition("->")[2]
+
+    @property
+    def argument_codes(self) -> str:
+        """Those of the kernel's arguments: the inputs, and then the parameters."""
+        return self.signature[: self.input_count] + "T" * len(self.parameters)
+
+    @property
+    def result_count(self) -> int:
+        return len(self.result_codes)
+
+    @property
+    def gradients(self) -> tuple[Callable[..., Any] | None, ...]:
+        return self.gradient if isinstance(self.gradient, tuple) else (self.gradient,)
+
+    @property
     def public_name(self) -> str:
-        """The name in messages. A private row that NumPy lacks is named for its function, as "round_tens" is."""
-        return self.name.partition("_")[0] if self.promotes_like and not self.public else self.name
+        """The name in messages."""
+        return "round" if self.name.startswith("round_") else self.name
 
     @property
     def struct(self) -> str:
-        return "".join(word.capitalize() for word in self.name.split("_"))
+        return camel_case(self.name)
+
+    @property
+    def compares(self) -> bool:
+        return self.signature == "TT->?" and not self.name.startswith("logical")
 
     @property
     def is_approximate(self) -> bool:

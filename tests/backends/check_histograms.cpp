@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "_backends/simd/calibration.hpp"
-#include "_backends/simd/extremes.hpp"
 #include "_backends/simd/tallies.hpp"
+#include "_kernels/folds/extremes.hpp"
 
 using namespace fastmath;
 
@@ -41,15 +41,13 @@ template <class T> static void check_counts(int example, const std::vector<T>& t
   for (T x : values) expected[std::upper_bound(thresholds.begin(), thresholds.end(), x) - thresholds.begin()]++;
   if constexpr (std::is_floating_point_v<T>) values.push_back(NAN), expected[0]++;
 
-  Binning<Guessing<T>> binning;
-  calibrate<T>(&binning, thresholds.data(), i32(thresholds.size()), f64(thresholds[0]), f64(thresholds.back()), 0);
-  const TallyHeader header = {&binning, thresholds.data(), false, 0};
-  std::vector<i64> state(sizeof header / 8 + expected.size());
-  std::memcpy(state.data(), &header, sizeof header);
-  count_values<T>({{reinterpret_cast<const char*>(values.data())}, reinterpret_cast<char*>(state.data()),
-                   std::ptrdiff_t(values.size())});
-  const auto counts = state.begin() + sizeof header / 8;
-  check(std::equal(expected.begin(), expected.end(), counts), "wrong counts", sizeof(T), example);
+  std::vector<T> parameters(64 / sizeof(T));
+  parameters.insert(parameters.end(), thresholds.begin(), thresholds.end());
+  calibrate<T>(parameters.data(), thresholds.data(), thresholds.size(), f64(thresholds[0]), f64(thresholds.back()), 0);
+  std::vector<i64> counts(expected.size());
+  const States table = {reinterpret_cast<char*>(counts.data()), 1, 8 * long(counts.size()), parameters.data()};
+  count_values<T>(table, {{reinterpret_cast<const char*>(values.data())}, nullptr, 1, long(values.size())});
+  check(counts == expected, "wrong counts", sizeof(T), example);
 }
 
 template <class T> static void check_counts() {
@@ -67,14 +65,21 @@ template <class T> static void check_ranges() {
   for (int count = 1; count < 300; count += 7) {
     std::vector<T> values(count);
     for (T& x : values) x = T(i64(random()));
-    T range[] = {values[0], values[0]};
-    const Tile tile = {{reinterpret_cast<const char*>(values.data())}, reinterpret_cast<char*>(range), count};
-    find_range<T, false, false>(tile);
+    T range[2], state[2];
+    const auto find_range = [&] {
+      constexpr Fold loops = FoldLoops<Minmax<T>>::template fold<false>();
+      const States states = {reinterpret_cast<char*>(state), 1};
+      char* const results[] = {reinterpret_cast<char*>(range), reinterpret_cast<char*>(range + 1)};
+      loops.start(states);
+      loops.across(states, {{reinterpret_cast<const char*>(values.data())}, nullptr, 1, count});
+      loops.finish(states, results, count);
+    };
+    find_range();
     const auto [low, high] = std::minmax_element(values.begin(), values.end());
     check(range[0] == *low && range[1] == *high, "wrong range", sizeof(T), count);
     if constexpr (is_float<T>) {
       values[random() % count] = NAN;
-      find_range<T, false, false>(tile);
+      find_range();
       check(std::isnan(range[0]) && std::isnan(range[1]), "NaN is lost", sizeof(T), count);
     }
   }

@@ -10,7 +10,7 @@ from support.nvrtc import ptx_of, require_nvrtc, source_of
 
 import fastmath as fm
 from fastmath._backends.cuda.kernels import OPTIONS, elementwise_kernel
-from fastmath._layouts import may_overlap
+from fastmath._core.layouts import may_overlap
 
 pytestmark = pytest.mark.nvrtc
 SHAPE = (4, 6)

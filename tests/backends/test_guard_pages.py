@@ -7,14 +7,12 @@ import mmap
 import numpy as np
 import pytest
 from support import FLOATS, HALVES, INTEGERS, Engine, assert_same_bits, name_of
+from support.plans import engines_of, graph_of_cast, graph_of_row, runner_of
 
 import fastmath as fm
 from fastmath._backends import simd
-from fastmath._dtypes import BOOL, kernel_name
-from fastmath._executor.lowering import Lowering
-from fastmath._graph import Graph
+from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._table import OPERATIONS
-from fastmath._wrapper.launch import Plan
 from tools.accuracy.samples import special_values
 
 
@@ -43,21 +41,20 @@ def guarded():
 
 def assert_stays_within_guards(guarded, graph, backend, isa, columns):
     """A stray access ends the process, and pytest's fault handler names the test."""
-    result = graph.dtype(graph.outputs[0])
-    plan = Plan(Lowering(graph, backend, isa).program(), "test", [x.dtype for x in columns], [result])
-    lanes = 64 // min(x.itemsize for x in (*columns, result))
+    plan = runner_of(graph, backend, isa)
+    lanes = 64 // min(x.itemsize for x in (*columns, *graph.output_dtypes))
     counts = sorted({1, 2, 3} | {lanes * k // 4 + step for k in (1, 2, 4, 8, 16, 20) for step in (-1, 0, 1)})
     # After the first case, each input in turn is a single element that stands for all.
     for single in range(-1, len(columns) if len(columns) > 1 else 0):
         inputs = [x[:1] if i == single else x for i, x in enumerate(columns)]
-        (expected,) = plan(*inputs)
+        expected = plan(*inputs)
         for count in counts:
             for at_end in (False, True):
                 operands = [memory.holding(x[:count], at_end) for memory, x in zip(guarded, inputs, strict=False)]
-                out = guarded[-1].holding(np.zeros(count, result), at_end)
-                plan(*operands, out=[out])
-                if out.tobytes() != expected[:count].tobytes():
-                    assert_same_bits(out, expected[:count])
+                outs = [guarded[-1 - i].holding(np.zeros(count, y.dtype), at_end) for i, y in enumerate(expected)]
+                for out, y in zip(plan(*operands, out=outs), expected, strict=True):
+                    if out.tobytes() != y[:count].tobytes():
+                        assert_same_bits(out, y[:count])
 
 
 def column(dtype, interval, seed, *, specials):
@@ -71,22 +68,21 @@ def column(dtype, interval, seed, *, specials):
 @pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
 @np.errstate(all="ignore")
 def test_no_kernel_touches_memory_beyond_its_arrays(guarded, engine, row):
-    dtypes = [dtype for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes]
+    dtypes = [dtype for dtype in [BOOL, *INTEGERS, *HALVES, *FLOATS] if kernel_name(dtype) in row.dtypes]
     assert dtypes
     for dtype in dtypes:
-        loop = [BOOL if code == "?" else dtype for code in row.codes]
-        loop[-1:-1] = [dtype] * len(row.parameters)
-        graph = Graph(loop[:-1])
-        graph.outputs.append(graph.apply(row, range(len(loop) - 1), loop))
+        graph = graph_of_row(row, dtype)
         if engine.backend == "generic" and dtype.kind != "f":
             continue  # NumPy's own loops
-        (chosen,) = Lowering(graph, *engine).selections
-        if engine.backend == "mkl" and chosen.backend != "mkl":
+        (chosen,) = set(engines_of(graph, *engine))
+        if engine.backend == "mkl" and chosen[0] != "mkl":
             assert not row.mkl or dtype.kind != "f"
             continue
-        assert (chosen.backend, chosen.isa) == engine
+        assert chosen == engine
         for specials in {False, dtype.kind == "f"}:
-            columns = [column(loop[i], row.typical[i], i, specials=specials) for i in range(row.input_count)]
+            columns = [
+                column(graph.input_dtypes[i], row.typical[i], i, specials=specials) for i in range(row.input_count)
+            ]
             columns += [np.full(330, default).astype(dtype) for default in row.defaults]
             assert_stays_within_guards(guarded, graph, *engine, columns)
 
@@ -94,9 +90,8 @@ def test_no_kernel_touches_memory_beyond_its_arrays(guarded, engine, row):
 @pytest.mark.parametrize("isa", simd.available())
 @pytest.mark.parametrize("source", [BOOL, *INTEGERS, *HALVES, *FLOATS], ids=name_of)
 def test_no_cast_touches_memory_beyond_its_arrays(guarded, source, isa):
-    for target in {*INTEGERS, *HALVES, *FLOATS} - {source}:
-        graph = Graph([source])
-        graph.outputs.append(graph.cast(0, target))
+    for target in {BOOL, *INTEGERS, *HALVES, *FLOATS} - {source}:
+        graph = graph_of_cast(source, target)
         assert_stays_within_guards(guarded, graph, "simd", isa, [column(source, (0, 100), 0, specials=False)])
 
 

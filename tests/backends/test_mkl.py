@@ -8,16 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import FLOATS, Engine, assert_same_bits, name_of, run_python
+from support.plans import graph_of_row, runner_of, settings_for
 
 import fastmath as fm
 from fastmath._backends import mkl as vml
 from fastmath._backends import selection, simd
 from fastmath._backends.mkl import library, loops
-from fastmath._dtypes import kernel_name
-from fastmath._executor.lowering import Lowering
-from fastmath._graph import Graph
+from fastmath._core.dtypes import kernel_name
 from fastmath._table import OPERATIONS, Operation
-from fastmath._wrapper.launch import Plan
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="MKL is used only on x86-64 Linux"
@@ -137,11 +135,9 @@ def test_vml_never_sees_a_rare_lane(mkl):
         np.ctypeslib.as_array(target, (count,))[:] = 77
 
     function = vml.function(LOG2, "f64", ctypes.cast(in_place_of_vml, ctypes.c_void_p).value)
-    graph = Graph([x.dtype])
-    graph.outputs.append(graph.apply(LOG2, [0], [x.dtype] * 2))
     with pytest.MonkeyPatch.context() as patch, np.errstate(all="ignore"):
         patch.setattr(vml, "function", lambda *_: function)
-        (result,) = Plan(Lowering(graph, "mkl", None).program(), "log2", [x.dtype], [x.dtype])(x)
+        (result,) = runner_of(graph_of_row(LOG2, x.dtype), "mkl")(x)
     assert len(seen) == x.size
     assert set(seen) <= {8, 2, 0.5}
     assert_same_bits(result, np.resize([77, -np.inf, np.nan, np.nan, np.inf, -1074, 77], x.size))
@@ -169,7 +165,7 @@ def test_auto_puts_a_listed_function_of_mkl_first_on_intel_alone(mkl, monkeypatc
 def test_auto_keeps_our_kernel_where_mkl_is_not_listed_as_faster(mkl, monkeypatch):
     monkeypatch.setattr(simd, "cpu_is_intel", lambda: True)
     monkeypatch.setattr(selection, "MKL_FIRST_ON_INTEL", {(simd.available()[0], "log2", "f64")})
-    assert [selection.select(LOG2, dtype, "auto", None, True).backend for dtype in FLOATS] == ["simd", "mkl"]
+    assert [selection.select(LOG2, x, settings_for("auto"))[0].choice.backend for x in FLOATS] == ["simd", "mkl"]
 
 
 @pytest.mark.parametrize("mode", [None, 0x1, 0x3 | 0x280000, 0x2 | 0x140000 | 0x800], ids=str)

@@ -1,18 +1,20 @@
 """Every kernel compiles for a GPU, to instructions that round as the CPU's do."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 from support import FLOATS, HALVES, INTEGERS, name_of
 from support.nvrtc import faults_in, ptx_of, require_nvrtc, source_of
+from support.plans import graph_of_row
 
-from fastmath._backends.cuda.folds import SCALARS, Folder
+from fastmath._backends.cuda.folds import FoldKernels
 from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
-from fastmath._dtypes import BOOL, computed_in, kernel_name
-from fastmath._graph import Graph
-from fastmath._table import OPERATIONS
-from fastmath._wrapper.planning import build_graph
+from fastmath._core.dtypes import BOOL, computed_in, kernel_name
+from fastmath._graph.nodes import Folding
+from fastmath._graph.rewrites import LoopGraph
+from fastmath._table import FOLDS, OPERATIONS
 
 pytestmark = pytest.mark.nvrtc
 DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
@@ -24,10 +26,8 @@ def _cupy():
 
 
 def kernels_for(row, dtype, adds=False):
-    loop = [dtype if code == "T" else BOOL for code in row.codes]
-    kinds = loop[:-1] + [float] * len(row.parameters)
-    graph = build_graph(row, kinds, loop, loop[-1], loop[-1] if adds else None)
-    return Kernels(graph, row.public_name, adds), (True,) * row.input_count + (False,) * len(row.parameters)
+    graph = graph_of_row(row, dtype, adds)
+    return Kernels(graph, row.public_name), (True,) * row.input_count + (False,) * len(row.parameters)
 
 
 def compiled(kernel, are_arrays, small=True):
@@ -62,11 +62,11 @@ def test_the_other_forms_of_a_kernel_compile(dtype):
 
 
 def test_every_cast_compiles():
-    graph = Graph(DTYPES)
-    graph.outputs += {graph.cast(source, target) for source, target in itertools.product(range(len(DTYPES)), DTYPES)}
-    graph.outputs.append(graph.constant(np.array(1e-40, np.float32)))
+    graph = LoopGraph(DTYPES)
+    graph.outputs += dict.fromkeys(itertools.starmap(graph.convert, itertools.product(graph.inputs, DTYPES)))
+    graph.outputs.append(graph.constant(np.float32(1e-40)))
     are_arrays = (True,) * len(DTYPES)
-    assert not faults_in(compiled(Kernels(graph, "casts", False).strided(are_arrays, False), are_arrays))
+    assert not faults_in(compiled(Kernels(graph, "casts").strided(are_arrays, False), are_arrays))
 
 
 @pytest.mark.parametrize("dtype", [INTEGERS[0], *HALVES, *FLOATS], ids=name_of)
@@ -89,19 +89,42 @@ def test_the_check_sees_flushing_and_contraction():
 
 
 def test_all_the_headers_compile_together_as_a_fused_kernel_needs():
-    graph = Graph([FLOATS[0]])
+    graph = LoopGraph([FLOATS[0]])
     for row in OPERATIONS.values():
         if "f32" in row.dtypes and set(row.codes) == {"T"}:
-            arguments = [len(graph.nodes) - 1] * (row.input_count + len(row.parameters))
-            graph.apply(row, arguments, [FLOATS[0]] * (len(arguments) + 1))
-    graph.outputs.append(len(graph.nodes) - 1)
-    assert not faults_in(compiled(Kernels(graph, "fused", False).strided((True,), False), (True,)))
+            arguments = [graph.nodes[-1]] * len(row.argument_codes)
+            graph.apply(row, arguments, [FLOATS[0]] * (len(arguments) + row.result_count))
+    graph.outputs.append(graph.nodes[-1])
+    assert not faults_in(compiled(Kernels(graph, "fused").strided((True,), False), (True,)))
 
 
-@pytest.mark.parametrize("name", ["sum", "min", "max"])
-@pytest.mark.parametrize("dtype", [INTEGERS[3], INTEGERS[7], *FLOATS], ids=name_of)
-def test_reductions_compile(name, dtype):
-    folder = Folder(kernels_for(OPERATIONS["multiply"], dtype)[0].graph, name, (True, False))
-    sizes = [declaration.split()[1] for declaration in SCALARS]
-    for kernel, scalars in ((folder.first_round, [*sizes, "x1"]), (folder.later_round, sizes)):
-        assert not faults_in(ptx_of(source_of(kernel, scalars), OPTIONS))
+def checked_ptx(kernel):
+    scalars = [parameter.name for parameter in kernel.in_params if not parameter.raw]
+    ptx = ptx_of(source_of(kernel, scalars), kernel.kwargs["options"])
+    # An atomic addition of float64 rounds to nearest, keeps subnormals and cannot be contracted.
+    assert not faults_in(re.sub(r"\b(?:atom|red)(?:\.global)?\.add\.f64", "", ptx))
+    return ptx
+
+
+@pytest.mark.parametrize("row", FOLDS.values(), ids=name_of)
+def test_every_fold_compiles_and_neither_flushes_nor_contracts(row):
+    by_name = {kernel_name(dtype): dtype for dtype in DTYPES}
+    loops = [[by_name[name] for name in each.split()] for each in row.dtypes if "long_double" not in each]
+    assert loops
+    for terms in loops:
+        # Its first term is computed from an array and a scalar.
+        graph, are_arrays = LoopGraph([terms[0], *terms]), (False, *[True] * len(terms))
+        computed = graph.apply(OPERATIONS["multiply"], graph.inputs[:2], [terms[0]] * 3)
+        graph.fold("scan" if row.scans else "reduce", Folding(row), [*computed, *graph.inputs[2:]])
+        kernels = FoldKernels(graph)
+        if row.result_codes:
+            for kernel in (
+                kernels.first_round(are_arrays),
+                kernels.later_round,
+                *[kernels.scan(are_arrays)] * row.scans,
+            ):
+                checked_ptx(kernel)
+        else:
+            ptx = checked_ptx(kernels.tally(are_arrays))
+            assert "atom.global.add" in ptx
+            assert ("atom.shared.add.u32" in ptx) == ("bar.sync" in ptx) == (row.name == "count")

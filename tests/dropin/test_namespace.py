@@ -70,7 +70,9 @@ def test_no_module_of_ours_has_a_name_of_numpys():
     # `from . import name` would find NumPy's.
     ours = {module.name for module in pkgutil.iter_modules(fm.__path__)}
     assert "_dropin" in ours
-    assert not ours & {*dir(np), *(module.name for module in pkgutil.iter_modules(np.__path__))}
+    assert ours & {*dir(np), *(module.name for module in pkgutil.iter_modules(np.__path__))} == {"_core"}
+    assert not {module.name for module in pkgutil.iter_modules(fm._core.__path__)} & {*dir(np._core)}
+    assert fm._core.multiarray is np._core.multiarray
 
 
 def test_submodules_are_numpys_own_and_are_loaded_once():

@@ -12,6 +12,7 @@ import zipfile
 import numpy as np
 import pytest
 from support import assert_same_bits, edge_values, errors_raised, run_python
+from support.plans import runner_of_loop
 
 import fastmath as fm
 from fastmath._backends import simd
@@ -75,11 +76,13 @@ def test_just_the_listed_loops_are_replaced():
 
 @pytest.mark.parametrize("target", ["X86_V4", "AVX512_SKX", "X86_V3", "baseline(NEON)"])
 def test_numpys_faster_loops_for_avx512_stay(target, monkeypatch):
-    from fastmath._dropin import winners
+    from fastmath._dropin import patched_loops
 
-    monkeypatch.setattr(winners, "opt_func_info", lambda pattern: {pattern.strip("^$"): {"ff": {"current": target}}})
-    chosen = {(row.name, code) for row, code in winners._winners()}
-    losers = {(name, code) for name, codes in winners._LOSERS_ON_AVX512.items() for code in codes}
+    monkeypatch.setattr(
+        patched_loops, "opt_func_info", lambda pattern: {pattern.strip("^$"): {"ff": {"current": target}}}
+    )
+    chosen = {(row.name, code) for row, code in patched_loops._faster_loops()}
+    losers = {(name, code) for name, codes in patched_loops._LOSERS_ON_AVX512.items() for code in codes}
     assert chosen & losers == (set() if target in ("X86_V4", "AVX512_SKX") else losers)
     assert ("sin", "d") in chosen
 
@@ -209,10 +212,10 @@ def test_approximate_reductions_have_the_bits_of_repeated_calls(name, length):
 
 def test_float32_power_is_patched_on_every_cpu(monkeypatch):
     """NumPy's loop for AVX-512 is 200 times slower on negative bases, as in GELU's cube."""
-    from fastmath._dropin import winners
+    from fastmath._dropin import patched_loops
 
-    monkeypatch.setattr(winners, "_numpy_uses_avx512", lambda name: True)
-    assert ("power", "f") in {(row.name, code) for row, code in winners._winners()}
+    monkeypatch.setattr(patched_loops, "_numpy_uses_avx512", lambda name: True)
+    assert ("power", "f") in {(row.name, code) for row, code in patched_loops._faster_loops()}
 
 
 @pytest.mark.parametrize("name", [name for name in BINARY if not OPERATIONS[name].is_approximate])
@@ -277,16 +280,16 @@ def test_the_newest_patch_decides():
 
 
 def test_an_interrupted_patch_is_undone(monkeypatch):
-    from fastmath._dropin import winners
+    from fastmath._dropin import patched_loops
 
-    calls, replacement = iter(range(1000)), winners.replacement
+    calls, replacement = iter(range(1000)), patched_loops.replacement
 
     def interrupted_once(*loop):
         if next(calls) == 20:
             raise KeyboardInterrupt
         return replacement(*loop)
 
-    monkeypatch.setattr(winners, "replacement", interrupted_once)
+    monkeypatch.setattr(patched_loops, "replacement", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         fm.patch_numpy()
     assert not replaced()
@@ -329,13 +332,11 @@ def test_a_forked_child_keeps_the_patch_and_can_undo_it():
 
 def test_the_generic_backend_never_calls_a_patched_loop():
     from fastmath._backends.generic import loops
-    from fastmath._executor.fastmath_core import Program
-    from fastmath._wrapper.launch import Plan
 
     x = typical_inputs(OPERATIONS["sin"], "f", 10_000)[0]
     with fm.patch_numpy():
         loop = loops.numpy_loop(np.sin, [x.dtype] * 2, 1)
-        plan = Plan(Program([(4, 4, 0), (4, 4, 1)], 1, [(loop, [0])], [1]), "sin", [x.dtype], [x.dtype])
+        plan = runner_of_loop(loop, x.dtype)
         result, patched = plan(x)[0], np.sin(x)
     assert_same_bits(result, np.sin(x))
     assert (result != patched).any()

@@ -1,20 +1,21 @@
 // Several callers at once on the executor, its threads and its buffers. tools/build/sanitize.py runs this under TSan.
 #include <cstdio>
 #include <cstdlib>
-#include <numeric>
 #include <thread>
 #include <vector>
 
+#include "_backends/simd/folds.hpp"
 #include "_executor/buffers.hpp"
-#include "_executor/executor.hpp"
+#include "_executor/folding.hpp"
 #include "_executor/pool.hpp"
+#include "_kernels/folds/sums.hpp"
 
 using namespace fastmath;
 using std::ptrdiff_t;
 
 namespace {
 
-constexpr int callers = 3, invalid = 8;
+constexpr int callers = 3, invalid_bit = 8;
 
 void require(bool holds, const char* what) {
   if (holds) return;
@@ -26,56 +27,57 @@ int double_each(const Tile* tile) {
   const auto* x = reinterpret_cast<const long*>(tile->inputs[0]);
   int errors = 0;
   for (ptrdiff_t i = 0; i < tile->count; i++) {
-    errors |= x[i] < 0 ? invalid : 0;
-    reinterpret_cast<long*>(tile->output)[i] = 2 * x[i];
+    errors |= x[i] < 0 ? invalid_bit : 0;
+    reinterpret_cast<long*>(tile->outputs[0])[i] = 2 * x[i];
   }
   return errors;
 }
 
-int add_up(const Tile* tile) {
-  const auto* x = reinterpret_cast<const long*>(tile->inputs[0]);
-  *reinterpret_cast<long*>(tile->output) += std::accumulate(x, x + tile->count, 0L);
-  return 0;
-}
-
-// Doubles, and then doubles again or sums. Its cost makes a few tiles worth several threads.
-Program two_steps(bool reduces) {
+// Doubles, once or twice. Its cost makes a few tiles worth several threads.
+Program doubling(int times) {
   Program program;
   program.input_count = 1;
-  program.values = {{8, 8, 0}, {8, 8, 1}, {8, 8, 2}};
-  program.steps = {{double_each, nullptr, {0}, 1, false}, {reduces ? add_up : double_each, nullptr, {1}, 1, false}};
-  if (!reduces) program.outputs = {2};
-  program.slot_count = 3;
+  program.values = {{8, 8, 0}};
+  for (int i = 0; i < times; i++) {
+    program.values.push_back({8, 8, i + 1});
+    program.steps.push_back({double_each, nullptr, {i}, 1, false});
+  }
+  program.outputs = {times};
+  program.slot_count = times + 1;
   program.cost = 1000;
   return program;
 }
 
+int sum_of_doubles(long* x, ptrdiff_t count, ptrdiff_t stride, long& sum, const Controls& controls) {
+  static constexpr Fold loops = FoldLoops<Sum<i64>>::fold<false>();
+  char* const data[] = {reinterpret_cast<char*>(x), reinterpret_cast<char*>(&sum)};
+  const ptrdiff_t strides[] = {stride, 0};
+  return fold(doubling(1), {&loops, false, 1, 1, {1}, {8}}, {1, &count, data, strides}, controls);
+}
+
 void one_round(int round) {
   const ptrdiff_t count = 3000 + round % 11 * 500, strides[] = {16, 8};
-  std::vector<long> x(2 * count, round), sums(5);
+  std::vector<long> x(2 * count, round);
   x[2 * (round % count)] = -1;
   auto* const out = static_cast<long*>(buffers::allocate(nullptr, buffers::smallest));
   char* const data[] = {reinterpret_cast<char*>(x.data()), reinterpret_cast<char*>(out)};
   Operands operands{1, &count, data, strides};
   const Controls controls{2 + round % 3};
 
-  require(execute(two_steps(false), operands, controls) == invalid, "the errors");
+  require(execute(doubling(2), operands, controls) == invalid_bit, "the errors");
   for (ptrdiff_t i = 0; i < count; i++) require(out[i] == 4 * x[2 * i], "an element");
   buffers::release(nullptr, out, 0);
 
-  operands.states = reinterpret_cast<char*>(sums.data());
-  operands.state_size = sizeof(long);
-  operands.state_count = ptrdiff_t(sums.size());
-  execute(two_steps(true), operands, controls);
-  require(std::accumulate(sums.begin(), sums.end(), 0L) == 2 * (round * (count - 1) - 1), "the sum");
+  std::vector<long> terms(8 * count, round);
+  long sum = 0;
+  sum_of_doubles(terms.data(), 8 * count, 8, sum, controls);
+  require(sum == 16 * count * round, "the sum");
 }
 
 void interrupt_an_endless_call() {
-  const ptrdiff_t count = ptrdiff_t(1) << 50, stride = 0;
-  long one = 1, sums[4] = {};
-  char* const data = reinterpret_cast<char*>(&one);
-  const Operands operands{1, &count, &data, &stride, false, reinterpret_cast<char*>(sums), sizeof(long), 4};
-  require(execute(two_steps(true), operands, Controls{3, [] { return true; }}) == was_interrupted, "the interruption");
+  long one = 1, sum = 0;
+  const Controls controls{3, [] { return true; }};
+  require(sum_of_doubles(&one, ptrdiff_t(1) << 50, 0, sum, controls) == was_interrupted, "the interruption");
 }
 
 }  // namespace

@@ -5,8 +5,8 @@ import pytest
 from support import FLOATS, HALVES, INTEGERS, assert_same_bits, emulated_cupy, kernel_operands, name_of, run_python
 
 import fastmath as fm
-from fastmath._dtypes import computed_in, kernel_name
-from fastmath._functions.rows import UFUNCS
+from fastmath._core.dtypes import computed_in, kernel_name
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 
 

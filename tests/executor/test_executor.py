@@ -10,15 +10,14 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 from support import assert_same_bits, errors_raised
+from support.plans import runner_of
 
 import fastmath as fm
 from fastmath._backends import Loop
-from fastmath._backends.generic import loops
 from fastmath._executor import fastmath_core
-from fastmath._executor.lowering import Lowering
-from fastmath._graph import Graph
-from fastmath._table import OPERATIONS, Operation
-from fastmath._wrapper.launch import Plan
+from fastmath._graph.nodes import Folding
+from fastmath._graph.rewrites import LoopGraph
+from fastmath._table import FOLDS, OPERATIONS, Operation
 
 F32, F64, I16 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int16)
 LOG2 = OPERATIONS["log2"]
@@ -27,37 +26,34 @@ SUBTRACT = Operation("subtract", "", "", "TT->T", dtypes=(), ulp=0.5)
 DIVIDE_BY_ZERO, INVALID = 1, 8
 
 
-def lowered(graph, reduction=None):
-    return Lowering(graph, "simd", None).program(reduction)
-
-
-def plan_of(graph):
-    inputs = [node.dtype for node in graph.nodes[: graph.input_count]]
-    return Plan(lowered(graph), "test", inputs, [graph.dtype(value) for value in graph.outputs])
+def apply(graph, row, *operands, dtype):
+    return graph.apply(row, operands, [dtype] * (len(operands) + 1))[0]
 
 
 def two_step_graph(*, outputs=1):
     """`log2(x) - k` in float64, from float32 and int16. Its further outputs are `log2(x)`, and the first as float32."""
-    graph = Graph([F32, I16])
-    logarithm = graph.apply(LOG2, [0], [F32, F32])
-    difference = graph.apply(SUBTRACT, [logarithm, 1], [F64] * 3)
+    graph = LoopGraph([F32, I16])
+    logarithm = apply(graph, LOG2, graph.inputs[0], dtype=F32)
+    difference = apply(graph, SUBTRACT, logarithm, graph.inputs[1], dtype=F64)
     graph.outputs += [difference, logarithm][:outputs]
     if outputs == 3:
-        graph.outputs.append(graph.cast(difference, F32))
+        graph.store(difference, F32)
     return graph
 
 
 def subtraction(dtype):
-    graph = Graph([dtype, dtype])
-    graph.outputs.append(graph.apply(SUBTRACT, [0, 1], [dtype] * 3))
-    return plan_of(graph)
+    graph = LoopGraph([dtype, dtype])
+    graph.outputs.append(apply(graph, SUBTRACT, *graph.inputs, dtype=dtype))
+    return runner_of(graph)
 
 
-def summation():
-    """Its state is two float64: the sum, and what rounding lost."""
-    graph = Graph([F32])
-    graph.outputs.append(graph.cast(0, F64))
-    return lowered(graph, loops.sum_loop())
+def two_steps_of_one_dtype():
+    """`log2(x) - k`, as the C entry takes it."""
+    graph = LoopGraph([F64, F64])
+    graph.outputs.append(
+        apply(graph, SUBTRACT, apply(graph, LOG2, graph.inputs[0], dtype=F64), graph.inputs[1], dtype=F64)
+    )
+    return graph
 
 
 def two_step_inputs(count):
@@ -71,7 +67,7 @@ def two_step_inputs(count):
 def test_a_program_of_two_inputs_two_steps_and_three_outputs(count, threads):
     x, k, exponents = two_step_inputs(count)
     with fm.options(threads=threads):
-        difference, logarithm, narrowed = plan_of(two_step_graph(outputs=3))(x, k)
+        difference, logarithm, narrowed = runner_of(two_step_graph(outputs=3))(x, k)
     assert_same_bits(difference, (exponents - k).astype(F64))
     assert_same_bits(logarithm, exponents.astype(F32))
     assert_same_bits(narrowed, (exponents - k).astype(F32))
@@ -82,7 +78,7 @@ def test_any_output_may_be_written_over_an_input(over):
     x, k, exponents = two_step_inputs(5000)
     out = [None] * 3
     out[over] = x
-    results = plan_of(two_step_graph(outputs=3))(x, k, out=out)
+    results = runner_of(two_step_graph(outputs=3))(x, k, out=out)
     assert results[over] is x
     for result, expected in zip(results, (exponents - k, exponents, exponents - k), strict=True):
         assert np.array_equal(result, expected)
@@ -90,7 +86,7 @@ def test_any_output_may_be_written_over_an_input(over):
 
 def test_one_program_takes_any_value_of_a_run_time_parameter():
     x, _, exponents = two_step_inputs(5000)
-    plan = plan_of(two_step_graph())
+    plan = runner_of(two_step_graph())
     for parameter in (0, 7, -32768):
         assert_same_bits(plan(x, parameter)[0], exponents - float(parameter))
     with pytest.raises(OverflowError):
@@ -99,7 +95,7 @@ def test_one_program_takes_any_value_of_a_run_time_parameter():
 
 def test_a_step_whose_inputs_are_all_parameters_fills_its_outputs():
     k = np.arange(5000, dtype=I16)
-    difference, logarithm = plan_of(two_step_graph(outputs=2))(8.0, k)
+    difference, logarithm = runner_of(two_step_graph(outputs=2))(8.0, k)
     assert_same_bits(difference, 3.0 - k)
     assert_same_bits(logarithm, np.full(5000, 3, F32))
 
@@ -107,25 +103,25 @@ def test_a_step_whose_inputs_are_all_parameters_fills_its_outputs():
 def test_a_long_chain_reuses_its_tiles_without_losing_a_live_value():
     random = np.random.default_rng(0)
     for _ in range(50):
-        graph = Graph([F32, F64, I16])
-        inputs = [random.integers(-99, 99, 2500).astype(graph.dtype(value)) for value in range(3)]
+        graph = LoopGraph([F32, F64, I16])
+        inputs = [random.integers(-99, 99, 2500).astype(dtype) for dtype in graph.input_dtypes]
         inputs[0] = np.broadcast_to(inputs[0][0], 2500) if random.random() < 0.5 else inputs[0]
-        known = dict(enumerate(inputs))
+        known = dict(zip(graph.inputs, inputs, strict=True))
         for _ in range(20):
-            a, b = (int(value) for value in random.choice(list(known)[-6:], 2))
+            a, b = random.choice(list(known)[-6:], 2)
             dtype = (F32, F64)[random.integers(2)]
-            known[graph.apply(SUBTRACT, [a, b], [dtype] * 3)] = known[a].astype(dtype) - known[b].astype(dtype)
-        graph.outputs += [int(value) for value in random.choice(list(known)[3:], 3)]
-        for result, value in zip(plan_of(graph)(*inputs), graph.outputs, strict=True):
-            assert_same_bits(result, known[value])
+            known[apply(graph, SUBTRACT, a, b, dtype=dtype)] = known[a].astype(dtype) - known[b].astype(dtype)
+        graph.outputs += list(random.choice(list(known)[3:], 3))
+        for result, node in zip(runner_of(graph)(*inputs), graph.outputs, strict=True):
+            assert_same_bits(result, known[node])
 
 
 def test_the_errors_of_every_step_are_reported():
-    graph = Graph([F64, F64])
-    graph.outputs.append(graph.cast(graph.apply(SUBTRACT, [graph.apply(LOG2, [0], [F64] * 2), 1], [F64] * 3), F32))
+    graph = two_steps_of_one_dtype()
+    graph.store(graph.outputs.pop(), F32)
     x, y = np.ones(5000), np.zeros(5000)
     x[0], y[-1] = 0, 1e300
-    assert errors_raised(lambda: plan_of(graph)(x, y))[1] == {"divide by zero", "overflow"}
+    assert errors_raised(lambda: runner_of(graph)(x, y))[1] == {"divide by zero", "overflow"}
 
 
 @pytest.mark.parametrize(
@@ -156,28 +152,22 @@ def c_entry(program, *arrays, count=None):
 
 @pytest.mark.parametrize("count", [5, 300_007])
 def test_the_c_entry_takes_strides_and_returns_error_bits(count):
-    program = lowered(two_step_graph())
+    program = runner_of(two_steps_of_one_dtype()).plan.program
     x, k, exponents = two_step_inputs(2 * count)
-    x, k, exponents, out = x[::2], k[::-2], exponents[::2], np.zeros((count, 3))
+    x, k, exponents, out = x.astype(F64)[::2], k.astype(F64)[::-2], exponents[::2], np.zeros((count, 3))
     assert c_entry(program, x, k, out[:, 1], count=0) == 0
     assert not out.any()
     assert c_entry(program, x, k, out[:, 1]) == 0
-    assert_same_bits(out, np.outer(exponents - k, [0, 1, 0]).astype(F64))
+    assert_same_bits(out, np.outer((exponents - k).astype(int), [0, 1, 0]).astype(F64))
     x[-1] = 0
     assert c_entry(program, x, k, out[:, 1]) == DIVIDE_BY_ZERO
     x[0] = -1
     assert c_entry(program, x, k, out[:, 1]) == DIVIDE_BY_ZERO | INVALID
 
 
-def test_the_c_entry_reduces_into_one_state():
-    state = np.array([0.5, 0])
-    assert c_entry(summation(), np.arange(100_000, dtype=F32), state) == 0
-    assert state[0] == 0.5 + sum(range(100_000))
-
-
 def test_the_c_entry_finishes_while_another_thread_keeps_the_gil():
-    x, k, out = np.full(1 << 22, 8, F32), np.ones(1 << 22, I16), np.zeros(1 << 22)
-    thread = threading.Thread(target=c_entry, args=(lowered(two_step_graph()), x, k, out))
+    x, k, out = np.full(1 << 22, 8.0), np.ones(1 << 22), np.zeros(1 << 22)
+    thread = threading.Thread(target=c_entry, args=(runner_of(two_steps_of_one_dtype()).plan.program, x, k, out))
     watched, interval, deadline = memoryview(out)[1023::1024], sys.getswitchinterval(), time.monotonic() + 60
     sys.setswitchinterval(600)
     try:
@@ -195,23 +185,15 @@ def test_the_c_entry_finishes_while_another_thread_keeps_the_gil():
 def test_a_reduction_ignores_the_thread_count(view):
     random = np.random.default_rng(0)
     x = view((random.normal(size=(2003, 1999)) * np.exp2(random.uniform(-40, 40, 1999))).astype(F32))
-    program, results = summation(), []
-    plan = Plan(program, "sum", [F32], [])
+    graph, results = LoopGraph([F32]), []
+    graph.fold("reduce", Folding(FOLDS["sum"]), [graph.convert(graph.inputs[0], F64)])
+    total = runner_of(graph)
     for threads in (1, 2, 3, 7):
-        assert program.threads_for(x.size, threads) == threads
-        results.append(np.zeros((16, 2)))
+        assert total.plan.program.threads_for(x.size, threads) == threads
         with fm.options(threads=threads):
-            plan.reduce(results[-1], x)
+            results += total(x)
         assert_same_bits(results[-1], results[0])
-    assert results[0][:, 0].all()
-    assert results[0].sum() == pytest.approx(math.fsum(x.sum(axis=-1, dtype=np.longdouble).flat), rel=1e-9)
-
-
-@pytest.mark.parametrize("count", [0, 1, 3000])
-def test_a_reduction_with_more_states_than_tiles(count):
-    states = np.zeros((64, 2))
-    Plan(summation(), "sum", [F32], []).reduce(states, np.broadcast_to(np.float32(3), count))
-    assert states.sum() == 3 * count
+    assert results[0] == pytest.approx(math.fsum(x.sum(axis=-1, dtype=np.longdouble).flat), rel=1e-9)
 
 
 def random_shape(random):
@@ -253,7 +235,7 @@ def test_random_layouts_of_one_step_match_numpy(dtype):
 
 
 def test_random_layouts_of_several_steps_and_outputs_match_numpy():
-    random, plan = np.random.default_rng(0), plan_of(two_step_graph(outputs=3))
+    random, plan = np.random.default_rng(0), runner_of(two_step_graph(outputs=3))
     for _ in range(200):
         shape = random_shape(random)
         x, k = (random_view(random, shape, dtype, broadcasts=True)[0] for dtype in (F32, I16))

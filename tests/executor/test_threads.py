@@ -9,12 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from support import run_python
+from support.plans import runner_of_loop
 
 import fastmath as fm
 from fastmath._backends import Loop
-from fastmath._executor import fastmath_core
 from fastmath._executor.quota import cpu_quota
-from fastmath._wrapper.launch import Plan
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc or CPU affinity")
 
@@ -75,10 +74,9 @@ def test_a_large_call_runs_on_as_many_threads_as_were_allowed(threads):
         return 0
 
     step = Loop(ctypes.cast(loop, ctypes.c_void_p).value, cost=100)
-    program = fastmath_core.Program([(1, 1, 0), (1, 1, 1)], 1, [(step, [0])], [1])
     x = np.zeros(1 << 22, np.uint8)
     with fm.options(threads=threads):
-        Plan(program, "test", [x.dtype], [x.dtype])(x)
+        runner_of_loop(step, x.dtype)(x)
     assert len(seen) == threads
     assert threading.get_ident() in seen
 
@@ -165,7 +163,7 @@ def test_the_quota_lowers_the_limit_and_never_raises_it():
     code = """
         for quota in (1, 9999):
             fm._executor.quota.cpu_quota = lambda: quota
-            fm._wrapper.options.read_environment({})
+            fm._functions.options.read_environment({})
             print(limit())
     """
     assert run(code) == ["1", str(len(os.sched_getaffinity(0)))]

@@ -6,17 +6,15 @@ import pytest
 from support import assert_same_bits, name_of
 
 import fastmath as fm
-from fastmath._wrapper.explanation import Explained, scope
 
 NAMES = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow"]
 operators = pytest.mark.parametrize("apply", [getattr(operator, name) for name in NAMES], ids=name_of)
 X = np.array([1.0, 2, 4])
 
 
-def backend_of(call):
-    with pytest.raises(Explained) as stop, scope({"explaining": True, "backend": "simd"}):
-        call()
-    return stop.value.args[0].backend
+@fm.options(backend="simd")
+def backend_of(*call):
+    return fm.explain(*call).backend
 
 
 def test_it_is_a_view():
@@ -29,8 +27,8 @@ def test_it_is_a_view():
 @operators
 @pytest.mark.parametrize("other", [2, 0.5 + 1.5, [1, 2, 3], X, fm.Array(X)], ids=lambda x: type(x).__name__)
 def test_operators_run_on_fastmath_on_either_side(apply, other):
-    for operands in ((fm.Array(X), other), (other, fm.Array(X))):
-        assert backend_of(lambda operands=operands: apply(*operands)) == "simd"
+    for form, operands in (("", (fm.Array(X), other)), ("r", (other, fm.Array(X)))):
+        assert backend_of(getattr(fm.Array(X), f"__{form}{apply.__name__}__"), other) == "simd"
         result = apply(*operands)
         assert type(result) is fm.Array
         assert_same_bits(result, apply(*(np.asarray(x) for x in operands)))
@@ -40,7 +38,7 @@ def test_operators_run_on_fastmath_on_either_side(apply, other):
 def test_in_place_operators(name):
     apply, memory = getattr(operator, f"i{name}"), X.copy()
     a = fm.Array(memory)
-    assert backend_of(lambda: apply(a, 2)) == "simd"
+    assert backend_of(getattr(a, f"__i{name}__"), 2) == "simd"
     assert apply(a, np.float32(2)) is a
     assert_same_bits(memory, apply(X.copy(), 2))
     with pytest.raises(TypeError, match="Cannot cast"):
@@ -58,7 +56,7 @@ def test_round_and_functions_return_arrays():
         assert type(result) is fm.Array
         assert result.tolist() == [0.2, 2000000000000001.0]
     assert a.round(1, ties="away")[0] == 0.3
-    assert backend_of(lambda: fm.log(a)) == "simd"
+    assert backend_of(fm.log, a) == backend_of(a.round, 1) == "simd"
     assert type(fm.log(a)) is type(fm.Array(1.0) + 1) is fm.Array
     assert type(fm.log(a, subok=False)) is np.ndarray
     assert fm.negative(X[:2], out=a) is fm.round_(a) is a

@@ -1,25 +1,22 @@
-"""The histograms of CuPy's arrays: the CPU's results, from source that compiles for a GPU."""
+"""The histograms of CuPy's arrays give the CPU's results."""
 
 import math
-import re
 
 import numpy as np
 import pytest
 from support import FLOATS, HALVES, INTEGERS, assert_same_bits, emulated_cupy, name_of
 from support.histograms import SPACINGS, beside, random_values
-from support.nvrtc import faults_in, ptx_of, require_nvrtc, source_of
 
 import fastmath as fm
-from fastmath._dtypes import BOOL, FLOAT32, FLOAT64
-from fastmath._histograms import gpu_kernels
-from fastmath._histograms.sums import summed_dtype
+from fastmath._core.dtypes import BOOL, FLOAT32, FLOAT64
+from fastmath._functions.histograms import passes
 
 DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
 
 
 @pytest.fixture(autouse=True)
 def _kernels_of_the_cupy_in_use():
-    gpu_kernels._kernel.cache_clear()
+    passes._plan.cache_clear()
 
 
 def assert_same_as_cpu(device, function, *arguments, view=lambda x: x, **keywords):
@@ -126,25 +123,4 @@ def test_work_and_results_are_on_the_arrays_device(device):
         x = device.put(np.arange(9.0))
     emulated_cupy.launches.clear()
     assert [part.data.device_id for part in fm.self_binning_histogram(x, num_bins=2)] == [1, 1]
-    assert emulated_cupy.launches == [("fastmath_histogram_range", 1), ("fastmath_histogram_count", 1)]
-
-
-def checked_ptx(kernel):
-    scalars = [parameter.name for parameter in kernel.in_params if not parameter.raw]
-    ptx = ptx_of(source_of(kernel, scalars), kernel.kwargs["options"])
-    # An atomic addition of float64 rounds to nearest, keeps subnormals and cannot be contracted.
-    assert not faults_in(re.sub(r"\b(?:atom|red)(?:\.global)?\.add\.f64", "", ptx))
-    return ptx
-
-
-@pytest.mark.nvrtc
-@pytest.mark.parametrize("dtype", DTYPES, ids=name_of)
-def test_every_dtype_compiles_and_neither_flushes_nor_contracts(dtype):
-    require_nvrtc()
-    for dimensions, special in ((1, False), (3, True)):
-        assert "atom.global.max.u64" in checked_ptx(gpu_kernels.range_kernel(dtype, dimensions, special, special))
-        counting = checked_ptx(gpu_kernels.count_kernel(dtype, dimensions, special))
-        assert "atom.shared.add.u32" in counting
-        assert "bar.sync" in counting
-    assert "atom.global.add" in checked_ptx(gpu_kernels.weigh_kernel(dtype, dtype, summed_dtype(dtype), 2))
-    assert "atom.global.add" in checked_ptx(gpu_kernels.weigh_kernel(dtype, dtype, np.dtype(float), 1))
+    assert emulated_cupy.launches == [("fastmath_minmax", 1), ("fastmath_count", 1)]

@@ -17,7 +17,7 @@ from support import name_of, run_python
 import fastmath as fm
 from fastmath._backends import simd
 from fastmath._bench import quick
-from fastmath._wrapper.options import read_environment
+from fastmath._functions.options import read_environment
 
 LARGE = np.broadcast_to(1.0, 1 << 40)
 BEST = simd.available()[0]

@@ -13,7 +13,7 @@ from support import FLOATS, HALVES, assert_same_bits, name_of
 from support.histograms import REAL_DTYPES, SPACINGS, beside, exact_counts, random_values
 
 import fastmath as fm
-from fastmath._histograms.binning import make_binning
+from fastmath._functions.histograms.binning import make_binning
 
 
 def assert_right(result, x, num_bins, abs=False):
@@ -254,7 +254,7 @@ def test_memory_does_not_grow_with_the_values():
 def test_ordinary_bins_seldom_need_a_comparison(dtype, spacing):
     """A bad guess costs only time, so no other test would notice."""
     edges = fm.self_binning_histogram(np.array([1e-20, 9], dtype), num_bins=100, bin_spacing=spacing).edges
-    guess = np.frombuffer(make_binning(dtype, edges[1:-1]).guess, np.int32, offset=2 * dtype.itemsize)
+    guess = np.frombuffer(make_binning(dtype, edges[1:-1]).parameters, np.int32, offset=2 * dtype.itemsize)
     fraction_bits, _, doubt, first_step = guess[2:6]
     assert doubt / 2**fraction_bits < 1e-4
     assert first_step == 1

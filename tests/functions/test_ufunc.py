@@ -11,7 +11,7 @@ import pytest
 from support import assert_same_bits, errors_raised
 
 import fastmath as fm
-from fastmath._functions.rows import UFUNCS
+from fastmath._functions.ufunc import UFUNCS
 
 
 @pytest.mark.parametrize("dtype", list("?bBhHiIlLqQefdgFDG"))

@@ -16,8 +16,9 @@ from support import assert_same_bits
 from support.bodies import outcome
 
 import fastmath as fm
-from fastmath._fusion import stages, tracing
-from fastmath._fusion.passes import MOST_RECOMPUTATIONS
+from fastmath._executor import schedule
+from fastmath._fusion import tracing
+from fastmath._graph.passes import MOST_RECOMPUTATIONS
 
 X = np.array([[1.0, 2, 4], [8, 16, 32]])
 W = np.array([2.0, 3, 5])
@@ -245,7 +246,7 @@ def test_what_runs_unfused_and_why(body, calls, why):
 
 
 def test_steps_warn_though_the_result_is_empty():
-    assert_is_its_body(lambda a, b: fm.log(a) * b, (np.zeros(3), np.ones((0, 3))))
+    assert_is_its_body(lambda a, b: fm.log(a) * b, (np.zeros(3), np.ones((0, 3))), is_fused=False)
 
 
 def _scaled_by_a_ufunc():
@@ -425,7 +426,7 @@ def test_the_work_grows_in_proportion_to_the_body(body, differentiates):
 
     def calls(rounds):
         count = collections.Counter()
-        stages._plan.cache_clear()
+        schedule.plan_of.cache_clear()
         sys.setprofile(lambda frame, event, argument: count.update([event]))
         try:
             _, pullback = fm.vjp(body, X, rounds)

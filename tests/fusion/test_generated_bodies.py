@@ -8,7 +8,7 @@ from support import assert_same_bits, bodies
 from support.bodies import COUNTS, DIMENSIONS, THRESHOLDS, outcome
 
 import fastmath as fm
-from fastmath._dtypes import native
+from fastmath._core.dtypes import native
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from support import FLOATS, HALVES, assert_same_bits, name_of
 
 import fastmath as fm
 from fastmath._bench.timing import typical_inputs
-from fastmath._functions.rows import UFUNCS
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 from fastmath._table.operation import flat
 from tools.accuracy.samples import special_inputs

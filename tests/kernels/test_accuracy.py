@@ -8,7 +8,7 @@ import pytest
 from support import APPROXIMATE, FLOATS, HALVES, assert_same_bits, errors_raised, name_of
 
 from fastmath._bench.errors import stored_defaults, ulp_errors, wide_reference
-from fastmath._functions.rows import UFUNCS
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 
 gmpy2 = pytest.importorskip("gmpy2")

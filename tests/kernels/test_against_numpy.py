@@ -9,7 +9,7 @@ from support import FLOATS, HALVES, INTEGERS, assert_same_bits, edge_values, err
 
 import fastmath as fm
 from fastmath._bench.errors import ulp_errors
-from fastmath._functions.rows import UFUNCS
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 
 ROWS = [row for row in OPERATIONS.values() if not row.promotes_like and (not row.is_approximate or row.name == "power")]

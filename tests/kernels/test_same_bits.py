@@ -9,33 +9,29 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import FLOATS, HALVES, INTEGERS, assert_same_bits, errors_raised, kernel_operands, name_of, require_program
+from support.plans import engines_of, graph_of_cast, graph_of_row, runner_of
 
 from fastmath._backends import simd
-from fastmath._dtypes import kernel_name
-from fastmath._executor.lowering import Lowering
-from fastmath._graph import Graph
+from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._table import OPERATIONS
-from fastmath._wrapper.launch import Plan
 from tools.accuracy.samples import aimed_inputs
 from tools.build import kernel_sources
 
 COUNT = 12_000
 ERROR_NAMES = ("divide by zero", "overflow", "underflow", "invalid value")
 KERNELS = [
-    (row, dtype) for row in OPERATIONS.values() for dtype in INTEGERS + FLOATS if kernel_name(dtype) in row.dtypes
+    (row, dtype)
+    for row in OPERATIONS.values()
+    for dtype in [BOOL, *INTEGERS, *HALVES, *FLOATS]
+    if kernel_name(dtype) in row.dtypes
 ]
 
 
 def run_kernel(row, dtype, operands, isa):
     """The kernel alone, without the checks that its function makes first."""
-    dtypes = [x.dtype for x in operands]
-    result = np.dtype(bool) if row.codes[-1] == "?" else dtype
-    graph = Graph(dtypes)
-    graph.outputs.append(graph.apply(row, range(len(operands)), [*dtypes, result]))
-    lowering = Lowering(graph, "simd", isa)
-    assert [(chosen.backend, chosen.isa) for chosen in lowering.selections] == [("simd", isa)]
-    plan = Plan(lowering.program(), row.name, dtypes, [result])
-    return errors_raised(lambda: plan(*operands)[0])
+    graph = graph_of_row(row, dtype)
+    assert engines_of(graph, "simd", isa) == [("simd", isa)]
+    return errors_raised(lambda: runner_of(graph, "simd", isa)(*operands))
 
 
 @pytest.mark.parametrize(("row", "dtype"), KERNELS, ids=name_of)
@@ -43,8 +39,9 @@ def test_this_cpus_instruction_sets_agree_with_the_scalar_form(row, dtype):
     operands = kernel_operands(row, dtype, COUNT)
     expected, expected_errors = run_kernel(row, dtype, operands, "scalar")
     for isa in simd.available()[:-1]:
-        result, errors = run_kernel(row, dtype, operands, isa)
-        assert_same_bits(result, expected)
+        results, errors = run_kernel(row, dtype, operands, isa)
+        for pair in zip(results, expected, strict=True):
+            assert_same_bits(*pair)
         assert errors == expected_errors
 
 
@@ -57,9 +54,7 @@ def test_halves_convert_as_numpy_does(isa, dtype):
         between = wide[:-1] / 2 + wide[1:] / 2
         near = np.concatenate([wide, between, np.nextafter(between, 0), np.nextafter(between, np.inf), [65520, 1e38]])
         for source, target in ((every, wide.dtype), (near.astype(np.float32), dtype)):
-            graph = Graph([source.dtype])
-            graph.outputs.append(graph.cast(0, target))
-            plan = Plan(Lowering(graph, "simd", isa).program(), "cast", [source.dtype], [target])
+            plan = runner_of(graph_of_cast(source.dtype, target), "simd", isa)
             assert_same_bits(plan(source)[0], source.astype(target))
 
 
@@ -91,18 +86,20 @@ def assert_library_agrees(command):
         wide = aimed_inputs(OPERATIONS["log"], np.float32, COUNT)[0]
         with np.errstate(all="ignore"):
             narrow = wide.astype(dtype)
-        cases[f"cast_f32_{kernel_name(dtype)}"] = ([wide], narrow, None)
-        cases[f"cast_{kernel_name(dtype)}_f32"] = ([narrow], narrow.astype(np.float32), set())
+        cases[f"cast_f32_{kernel_name(dtype)}"] = ([wide], [narrow], None)
+        cases[f"cast_{kernel_name(dtype)}_f32"] = ([narrow], [narrow.astype(np.float32)], set())
 
     requests = b"".join(
-        f"fastmath_{symbol} {expected.size} {' '.join(str(x.itemsize) for x in (expected, *operands))}\n".encode()
+        f"fastmath_{symbol} {operands[0].size} {len(expected)} ".encode()
+        + f"{' '.join(str(x.itemsize) for x in (*expected, *operands))}\n".encode()
         + b"".join(x.tobytes() for x in operands)
         for symbol, (operands, expected, _) in cases.items()
     )
     answers = io.BytesIO(subprocess.run(command, input=requests, stdout=subprocess.PIPE, check=True).stdout)
     for symbol, (_, expected, expected_errors) in cases.items():
         print(symbol)  # pytest shows it on a failure
-        assert_same_bits(np.frombuffer(answers.read(expected.nbytes), expected.dtype), expected)
+        for y in expected:
+            assert_same_bits(np.frombuffer(answers.read(y.nbytes), y.dtype), y)
         bits = answers.read(1)[0]
         assert expected_errors in (None, {name for i, name in enumerate(ERROR_NAMES) if bits >> i & 1})
 

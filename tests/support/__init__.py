@@ -13,7 +13,7 @@ import pytest
 
 import fastmath as fm
 from fastmath._backends import simd
-from fastmath._functions.rows import UFUNCS
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 from tools.accuracy.samples import aimed_inputs, special_inputs
 

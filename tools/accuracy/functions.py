@@ -16,7 +16,7 @@ import numpy as np
 
 import fastmath as fm
 from fastmath._bench.errors import ulp_errors, wide_reference
-from fastmath._functions.rows import UFUNCS
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS, Operation
 
 from .. import ROOT

@@ -12,7 +12,7 @@ import numpy as np
 
 import fastmath as fm
 from fastmath._bench.errors import float_format, formula, stored_defaults
-from fastmath._functions.rows import UFUNCS
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS, Operation
 from fastmath._table.operation import flat
 

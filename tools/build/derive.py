@@ -1,21 +1,25 @@
-"""Write the files that follow from the operation table: the package's type stubs and the reference."""
+"""Write the files that follow from the table and the options: the package's type stubs and the reference."""
 
 from __future__ import annotations
 
 import argparse
 import ast
+import inspect
 import sys
 from pathlib import Path
 
 import fastmath as fm
+from fastmath._core.options import OPTIONS, SCOPED
+from fastmath._functions import description
 from fastmath._table import OPERATIONS, Operation
-from fastmath._wrapper import description
 
 from .. import ROOT
 from ..manual.reference_page import reference_page
 
 NOTICE = "Written by tools/build/derive.py from the operation table. Do not edit."
 PUBLIC_ROWS = [row for row in OPERATIONS.values() if row.public]
+#: The functions whose arguments are the options, and what each returns.
+WITH_OPTIONS = {"options": "_scope", "set_options": "None"}
 #: NumPy's public submodules. A type checker finds `fastmath.random` only as a file, which Python itself never reads.
 SUBMODULES = ("char", "ctypeslib", "dtypes", "exceptions", "fft", "lib", "linalg", "ma", "polynomial", "random", "rec")
 SUBMODULES += ("strings", "testing", "typing")
@@ -23,10 +27,19 @@ SUBMODULES += ("strings", "testing", "typing")
 
 def declaration(row: Operation, name: str) -> str:
     if not row.parameters:
-        return f"{name}: {'_Unary' if row.input_count == 1 else '_Binary'}"
+        return f"{name}: {'_TwoResults' if row.result_count > 1 else '_Unary' if row.input_count == 1 else '_Binary'}"
     inputs = "".join(f"{input_name}: _ArrayLike, " for input_name in description.input_names(row))
     parameters = "".join(f"{parameter}: float = ..., " for parameter, _ in row.parameters)
     return f"def {name}({inputs}/, {parameters}**keywords: _Any) -> _Any: ..."
+
+
+def with_options(name: str) -> str:
+    signature = inspect.signature(getattr(fm, name))
+    lines = [
+        f"    {each.name}: {OPTIONS[each.name].values.annotation} = ...," for each in signature.parameters.values()
+    ]
+    lines[len(SCOPED) : len(SCOPED)] = ["    *,"] * (len(lines) > len(SCOPED))
+    return "\n".join([f"def {name}(", *lines, f") -> {WITH_OPTIONS[name]}: ..."])
 
 
 def stub() -> str:
@@ -36,16 +49,21 @@ def stub() -> str:
         for node in tree.body
         if isinstance(node, ast.ImportFrom)
         for name in node.names
-        if (name.asname or name.name) in fm._OURS
+        if (name.asname or name.name) in fm._OURS and name.name not in WITH_OPTIONS
     ]
-    lines = [f"# {NOTICE}", "# ruff: noqa: E402, F403, I001", "from typing import Any as _Any", ""]
+    lines = [f"# {NOTICE}", "# ruff: noqa: E402, F401, F403, I001", "from typing import Any as _Any", ""]
     lines += ["from numpy.typing import ArrayLike as _ArrayLike", ""]
     lines += [f"from .{module} import {name} as {name}" for module, name, public in imported if public == name]
-    lines += ["from ._wrapper.ufunc import Binary as _Binary, Unary as _Unary", "", "__version__: str"]
+    lines += ["from ._core.settings import scope as _scope"]
+    lines += [
+        "from ._functions.ufunc import Binary as _Binary, TwoResults as _TwoResults, Unary as _Unary",
+        "",
+        "__version__: str",
+    ]
     lines += [f"{public} = {name}" for _, name, public in imported if public != name]
     rows = [declaration(row, name) for row in PUBLIC_ROWS for name in (row.name, *row.aliases)]
     lines += [line for line in rows if not line.startswith("def ")]
-    lines += ["", *(line for line in rows if line.startswith("def ")), ""]
+    lines += ["", *(line for line in rows if line.startswith("def ")), *map(with_options, WITH_OPTIONS), ""]
     lines += ["# Last, because mypy keeps the first meaning of a name."]
     lines += ["from numpy import *  # type: ignore[assignment, no-redef, unused-ignore]"]
     return "\n".join(lines) + "\n"

@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib.util
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,15 +37,16 @@ _CHEAP_SANITIZERS = ["-fno-sanitize=null,object-size,pointer-overflow", "-fno-sa
 _INTEGERS = [f"{kind}{bits}" for kind in "iu" for bits in (8, 16, 32, 64)]
 _CASTS = [
     *itertools.product(["b8", *_INTEGERS], [*_INTEGERS, "f32", "f64"]),
+    *itertools.product([*_INTEGERS, "f32", "f64"], ["b8"]),
     *[pair for other in ("f64", "f16", "bf16") for pair in itertools.permutations(("f32", other))],
 ]
 
 
 def flags(isa: str, is_gcc: bool, source: str, debug: bool = False) -> list[str]:
     # Casts and folds are left to the compiler's vectoriser. Kernels are vectors already.
-    level = ["-O3"] if Path(source).stem in ("casts", "folds") else ["-O2"]
-    # The histograms weave scalar work between their vectors, and scheduling would pull the two apart.
-    scheduling = [] if Path(source).stem == "histograms" else _GCC_SCHEDULING
+    level = ["-O3"] if Path(source).stem in ("casts", "sums", "extremes") else ["-O2"]
+    # The tallies weave scalar work between their vectors, and scheduling would pull the two apart.
+    scheduling = [] if Path(source).stem == "tallies" else _GCC_SCHEDULING
     if debug:
         level, scheduling = [*DEBUG_FLAGS, *_CHEAP_SANITIZERS], []
     # With AVX-512's 32 registers, this model of their pressure gives code that is up to a tenth faster.
@@ -56,14 +57,14 @@ def flags(isa: str, is_gcc: bool, source: str, debug: bool = False) -> list[str]
     return [*COMMON_FLAGS, *level, *_ISA_FLAGS[isa], *for_gcc, *defines]
 
 
-def _operations() -> list[Any]:
+def _table() -> Any:
     """Loaded by path, because the package cannot be imported before it is built."""
     spec = importlib.util.spec_from_file_location("fastmath_table", PACKAGE / "_table" / "__init__.py")
     assert spec is not None
     assert spec.loader is not None
     table = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(table)
-    return list(table.OPERATIONS.values())
+    return table
 
 
 def _family_source(rows: list[Any]) -> Iterator[str]:
@@ -85,35 +86,35 @@ def _casts_source() -> Iterator[str]:
     yield from (f"FASTMATH_LOOP(cast_{a}_{b}, cast<{a}, {b}>)" for a, b in _CASTS if a != b)
 
 
-def _folds_source() -> Iterator[str]:
-    yield '#include "_backends/simd/folds.hpp"'
+def _folds_source(name: str, rows: list[Any]) -> Iterator[str]:
+    # A tally's kernel is the GPU's. The CPU has loops of its own, and fits their parameters.
+    headers = ["_backends/simd/calibration.hpp", "_backends/simd/tallies.hpp"]
+    headers = headers if name == "tallies" else ["_backends/simd/folds.hpp", f"_kernels/{rows[0].kernel}"]
+    yield from (f'#include "{header}"' for header in headers)
     yield "using namespace fastmath;"
-    for name, element in itertools.product(("sum", "min", "max"), ("f32", "f64", "i64", "u64")):
-        yield f"FASTMATH_FOLD(fold_{name}_{element}, {name.capitalize()}Of<{element}>)"
+    for row in rows:
+        for elements in map(str.split, row.dtypes):
+            symbol, kernel = "_".join([row.name, *elements]), f"{row.struct}<{', '.join(elements)}>"
+            yield f"FASTMATH_FOLD(reduce_{symbol}, false, {kernel})"
+            yield from [f"FASTMATH_FOLD(scan_{symbol}, true, {kernel})"] * row.scans
+            yield from [f"FASTMATH_CALIBRATION({elements[0]})"] * (row.name == "count")
 
 
-def _histograms_source() -> Iterator[str]:
-    yield from (f'#include "_backends/simd/{name}.hpp"' for name in ("calibration", "extremes", "loops", "tallies"))
-    yield "using namespace fastmath;"
-    for magnitudes, finite_only in itertools.product((0, 1), repeat=2):
-        variant, options = "_magnitudes" * magnitudes + "_finite" * finite_only, f"{magnitudes}, {finite_only}"
-        yield f"FASTMATH_LOOP(range_long_double{variant}, find_long_range<{options}>)"
-        for element in ("f32", "f64", *([] if finite_only else _INTEGERS)):
-            yield f"FASTMATH_LOOP(range_{element}{variant}, find_range<{element}, {options}>)"
-    for element in ("f32", "f64", "long_double", "i64", "u64"):
-        yield f"FASTMATH_CALIBRATION({element})"
-        yield f"FASTMATH_LOOP(count_{element}, count_values<{element}>)"
-        for weight in ("u64", "f64", "long_double"):
-            yield f"FASTMATH_LOOP(weigh_{element}_{weight}, add_weights<{element}, {weight}>)"
+def _grouped(rows: Iterable[Any], name_of: Callable[[Path], str]) -> dict[str, list[Any]]:
+    groups: dict[str, list[Any]] = {}
+    for row in rows:
+        groups.setdefault(name_of(Path(row.kernel)), []).append(row)
+    return groups
 
 
 def write_sources(folder: Path) -> list[Path]:
-    """One file for each family of kernels. A file that would not change is left alone."""
-    families: dict[str, list[Any]] = {}
-    for row in _operations():
-        families.setdefault(row.kernel.partition("/")[0], []).append(row)
+    """One file for each family of kernels, and each header of folds. A file that would not change is left alone."""
+    table = _table()
+    families = _grouped(table.OPERATIONS.values(), lambda header: header.parent.name)
+    folds = _grouped(table.FOLDS.values(), lambda header: header.stem)
     sources = {name: _family_source(rows) for name, rows in families.items()}
-    sources |= {"casts": _casts_source(), "folds": _folds_source(), "histograms": _histograms_source()}
+    sources |= {name: _folds_source(name, rows) for name, rows in folds.items()}
+    sources["casts"] = _casts_source()
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for name, lines in sources.items():

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 import fastmath as fm
+from fastmath._functions import description
 from fastmath._table import FAMILIES, OPERATIONS, Operation
 from fastmath._table.operation import INTEGERS, flat
-from fastmath._wrapper import description
 
 from ..accuracy.references import exact_value
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from asv_bench.benchmarks.workloads import EVERYTHING, GRID, IN_CACHE, LARGE, WORKLOADS, Point, Workload
-from fastmath._config import cpu_name
+from fastmath._functions.config import cpu_name
 
 from . import peers, timing
 from .plots import write_plots

@@ -15,7 +15,7 @@ import numpy as np
 
 import fastmath as fm
 from fastmath._bench.timing import IN_CACHE, best_seconds, typical_inputs
-from fastmath._dropin import winners
+from fastmath._dropin import patched_loops
 from fastmath._table import OPERATIONS
 
 ROUNDS = 3
@@ -59,7 +59,7 @@ def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
     parser.add_argument("--all", action="store_true", help="patch the loops that lose on AVX-512 too")
     options = parser.parse_args(words)
     if options.all:
-        winners._LOSERS_ON_AVX512.clear()
+        patched_loops._LOSERS_ON_AVX512.clear()
     with fm.patch_numpy() as patch:
         loops = patch.loops
     if unknown := set(options.functions) - set(loops):

@@ -1,88 +1,110 @@
-"""Reductions of a graph's one output. Each thread folds a share of one result's terms, and later rounds merge them."""
+"""The ElementwiseKernels of a fold, whose "elements" are the threads. Each folds a part of one result's terms."""
 
 from __future__ import annotations
 
 import functools
-import math
-import sys
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from ..._dtypes import FLOAT64, DType
-from ..._graph import Graph
+from ..._graph.rewrites import LoopGraph
+from ..._table import Fold
+from .. import simd
 from .kernels import declaration, elementwise_kernel
 from .source import preamble, type_of
 
-_ENOUGH_THREADS = 1 << 18
-_MERGED_AT_ONCE = 64
+_MOST_COPIES_OF_WEIGHTS = 256
+_MOST_SLOTS_IN_ALL_COPIES = 1 << 16
+
+#: `terms` are those of a result in this round, and `term_count` those that it has in all.
+SIZES = ("int64 results", "int64 terms", "int64 parts", "int64 term_count", "bool adjacent")
 
 # Neighbouring threads read neighbouring elements: one result's terms if those are adjacent, or else adjacent results'.
+# A scan's parts are runs of terms instead.
 _BODY = """\
 using Kind = {kind};
 const i64 result = adjacent ? i / parts : i % results, part = adjacent ? i % parts : i / results;
-Kind::Total total = Kind::start(), lost = 0;
-for (i64 term = part; term < terms; term += parts) {{
+const i64 run = (terms + parts - 1) / parts, end = {scans} && (part + 1) * run < terms ? (part + 1) * run : terms;
+{begin}
+for (i64 term = {scans} ? part * run : part; term < end; term += {scans} ? 1 : parts) {{
   const ptrdiff_t at = adjacent ? result * terms + term : term * results + result;
   {add}
 }}
-if (parts == 1) {{
-  as_stored<Kind::Element>(y[result]) = Kind::finish(total, lost, divisor);
-}} else {{
-  as_stored<Kind::Total>(totals[i]) = total;
-  as_stored<Kind::Total>(losses[i]) = lost;
-}}"""
-_MERGE = """\
-Kind::add(total, lost, as_stored<Kind::Total>(x0[at]));
-  if constexpr (Kind::has_errors) lost += as_stored<Kind::Total>(x1[at]);"""
-SCALARS = ("int64 results", "int64 terms", "int64 parts", "bool adjacent", "float64 divisor")
+{finish}"""
+_START = "Kind::State state = Kind::start();"
+_ADD = "add_term<Kind>(state, t0, term);"
+_EARLIER = "reinterpret_cast<const Kind::State*>(&as_stored<u64>(earlier[0]))"
+_KEEP = "reinterpret_cast<Kind::State*>(&as_stored<u64>(states[0]))[i] = state;"
 
 
-class Folder:
-    """`name` is "sum", "min" or "max"."""
+def table_shape(row: Fold, slots: int, term_count: int) -> tuple[int, int]:
+    """How many copies of its totals a tally keeps, and how many totals apart."""
+    most = _MOST_COPIES_OF_WEIGHTS if row.name == "weigh" else 1
+    return max(1, min(most, min(term_count, _MOST_SLOTS_IN_ALL_COPIES) // slots)), slots
 
-    def __init__(self, graph: Graph, name: str, are_arrays: tuple[bool, ...]) -> None:
-        self._graph, self._name, self._are_arrays = graph, name, are_arrays
-        self._dtype = graph.dtype(graph.outputs[0])
-        self._total = FLOAT64 if name == "sum" and self._dtype.kind == "f" else self._dtype
 
-    def _kernel(self, dtypes: Sequence[DType], are_arrays: Sequence[bool], add: str) -> Any:
-        inputs = [declaration(f"x{i}", *pair, raw=True) for i, pair in enumerate(zip(dtypes, are_arrays, strict=True))]
-        outputs = [f"raw {self._dtype.name} y", f"raw {self._total.name} totals", f"raw {self._total.name} losses"]
-        body = _BODY.format(kind=f"{self._name.capitalize()}Of<{type_of(self._dtype)}>", add=add)
-        return elementwise_kernel(self._name, [*inputs, *SCALARS], outputs, body, preamble(self._graph, "folds.hpp"))
+class FoldKernels:
+    """Each takes its inputs, `SIZES`, and then its outputs. They compile on first use."""
 
-    @functools.cached_property
-    def first_round(self) -> Any:
-        dtypes = [node.dtype for node in self._graph.nodes[: self._graph.input_count]]
-        elements = "".join(
-            f"as_stored<{type_of(dtype)}>(x{i}{'[at]' * self._are_arrays[i]}), " for i, dtype in enumerate(dtypes)
-        )
-        add = f"Kind::Element x;\n  element({elements}x);\n  Kind::add(total, lost, Kind::term(x));"
-        return self._kernel(dtypes, self._are_arrays, add)
+    def __init__(self, graph: LoopGraph) -> None:
+        assert graph.folding is not None
+        self._graph, self._row, self._preamble = graph, graph.folding.row, preamble(graph)
+        self.scans, self._terms = graph.outputs[0].form == "scan", [type_of(x.dtype) for x in graph.elements]
+        self._results = [f"raw {dtype.name} y{i}" for i, dtype in enumerate(graph.output_dtypes)]
+        # The CPU compiles the same struct.
+        _, self.state_size, self.takes_index, _ = simd.fold_loops(self._row, self._terms, self.scans, "scalar")
+        self.first_round = functools.cache(self._first_round)
+        self.scan = functools.cache(self._scan)
+        self.tally = functools.cache(self._tally)
+
+    def _first_round(self, are_arrays: tuple[bool, ...]) -> Any:
+        """Its outputs are the results, which it gives if there is one part, and the states, which it gives if not."""
+        inputs, read = self._reading(are_arrays)
+        return self._round(inputs, f"{read} {_ADD}")
 
     @functools.cached_property
     def later_round(self) -> Any:
-        return self._kernel([self._total] * 2, [True, True], _MERGE)
+        """The same, with the states of an earlier round as its terms."""
+        return self._round(["raw uint64 earlier"], f"Kind::merge(state, {_EARLIER}[at]);")
 
-    def __call__(self, inputs: list[Any], shape: tuple[int, ...], axes: tuple[int, ...], divisor: int) -> Any:
-        """The results in C order, as one dimension."""
-        cupy = sys.modules["cupy"]
-        kept = [axis for axis in range(len(shape)) if axis not in axes]
-        terms, results = (math.prod(shape[axis] for axis in each) for each in (axes, kept))
-        adjacent = len(shape) - 1 in axes
-        order = [*kept, *sorted(axes)] if adjacent else [*sorted(axes), *kept]
-        inputs = [
-            cupy.broadcast_to(x, shape).transpose(order) if is_array else x
-            for x, is_array in zip(inputs, self._are_arrays, strict=True)
+    def _scan(self, are_arrays: tuple[bool, ...]) -> Any:
+        """Its last input is the states of a first round with the same parts."""
+        inputs, read = self._reading(are_arrays)
+        before = f"{_EARLIER}[adjacent ? result * parts + k : k * results + result]"
+        begin = f"{_START}\nfor (i64 k = 0; k < part; k++) Kind::merge(state, {before});"
+        add = f"{read} {_ADD} {self._storing('at', 'term + 1')}"
+        return self._kernel([*inputs, "raw uint64 earlier"], self._results, begin, add, "")
+
+    def _tally(self, are_arrays: tuple[bool, ...]) -> Any:
+        """Its last inputs are the parameters, the number of the table's copies, and the size of each."""
+        inputs, read = self._reading(are_arrays)
+        table = "&as_stored<Kind::Total>(y0[0]) + i % copies * copy_size"
+        begin = f"IN_BLOCK u32 in_block[words_in_block];\nKind tally(&as_stored<u8>(parameters[0]), {table}, in_block);"
+        add = f"{read} tally.add({', '.join(f't{i}' for i in range(len(self._terms)))});"
+        inputs += ["raw uint8 parameters", "int64 copies", "int64 copy_size"]
+        return self._kernel(inputs, self._results, begin, add, "tally.finish();")
+
+    def _reading(self, are_arrays: tuple[bool, ...]) -> tuple[list[str], str]:
+        """The inputs' declarations, and the statements that compute the terms t0 and t1."""
+        inputs = list(enumerate(zip(self._graph.input_dtypes, are_arrays, strict=True)))
+        arguments = [f"as_stored<{type_of(dtype)}>(x{i}{'[at]' * is_array})" for i, (dtype, is_array) in inputs]
+        arguments += [f"t{i}" for i in range(len(self._terms))]
+        declared = "".join(f"{term} t{i}; " for i, term in enumerate(self._terms))
+        return [
+            declaration(f"x{i}", *pair, raw=True) for i, pair in inputs
+        ], f"{declared}element({', '.join(arguments)});"
+
+    def _storing(self, place: str, count: str) -> str:
+        stores = [
+            f"as_stored<{type_of(dtype)}>(y{i}[{place}]) = result_at<{i}>(found);"
+            for i, dtype in enumerate(self._graph.output_dtypes)
         ]
-        y, kernel = cupy.empty(results, self._dtype), self.first_round
-        parts = max(1, min(_ENOUGH_THREADS // results, terms // 8))
-        while True:
-            states = [cupy.empty(results * parts if parts > 1 else 1, self._total) for _ in range(2)]
-            sizes = (*map(np.int64, (results, terms, parts)), np.bool_(adjacent), np.float64(divisor))
-            kernel(*inputs, *sizes, y, *states, size=results * parts)
-            if parts == 1:
-                return y
-            kernel, inputs, terms, parts = self.later_round, states, parts, -(-parts // _MERGED_AT_ONCE)
+        return f"{{ const auto found = Kind::finish(state, {count}); {' '.join(stores)} }}"
+
+    def _round(self, inputs: list[str], add: str) -> Any:
+        finish = f"if (parts == 1) {self._storing('result', 'term_count')} else {_KEEP}"
+        return self._kernel(inputs, [*self._results, "raw uint64 states"], _START, add, finish)
+
+    def _kernel(self, inputs: list[str], outputs: Sequence[str], begin: str, add: str, finish: str) -> Any:
+        kind = f"{self._row.struct}<{', '.join(self._terms)}>"
+        body = _BODY.format(kind=kind, scans=str(self.scans).lower(), begin=begin, add=add, finish=finish)
+        return elementwise_kernel(self._row.name, [*inputs, *SIZES], outputs, body, self._preamble)

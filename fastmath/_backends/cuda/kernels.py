@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._dtypes import DType, is_half
-from ..._graph import Graph
+from ..._core.dtypes import DType, is_half
+from ..._graph.rewrites import LoopGraph
 from .source import preamble, type_of
 
 #: Contraction would give other bits than the CPU's.
@@ -43,15 +43,11 @@ def declaration(name: str, dtype: DType, is_array: bool, raw: bool = False) -> s
 
 
 class Kernels:
-    """Both take the inputs, then the mask or the count, then the outputs. They compile on first use.
+    """Both take the inputs, then the mask or the count, then the outputs. They compile on first use."""
 
-    If the graph `adds`, its last inputs are its outputs, and are not passed twice.
-    """
-
-    def __init__(self, graph: Graph, name: str, adds: bool) -> None:
-        self.graph, self._name, self._adds, self._preamble = graph, name, adds, preamble(graph)
-        self.output_dtypes = [graph.dtype(value) for value in graph.outputs]
-        self.input_dtypes = [node.dtype for node in graph.nodes[: graph.input_count - adds * len(graph.outputs)]]
+    def __init__(self, graph: LoopGraph, name: str) -> None:
+        self._name, self._adds, self._preamble = name, graph.adds, preamble(graph)
+        self.input_dtypes, self.output_dtypes = graph.input_dtypes, graph.output_dtypes
         self._made: dict[tuple[Any, ...], Any] = {}
 
     def strided(self, are_arrays: tuple[bool, ...], masked: bool) -> Any:

@@ -1,12 +1,15 @@
-"""A graph as C++: the function `element`, which takes each input's element and sets each output's."""
+"""A graph as C++: the function `element`, which takes each input's element and sets each output's or term's."""
 
 from __future__ import annotations
 
-from ..._dtypes import BOOL, DType, is_half, kernel_name
-from ..._graph import Graph, Node
+from collections.abc import Hashable, Iterator
+
+from ..._core.dtypes import BOOL, DType, is_half, kernel_name
+from ..._core.errors import Unsupported
+from ..._graph.nodes import Node
+from ..._graph.rewrites import LoopGraph
 from ..._table import OPERATIONS, Operation
 from ..._table.operation import REALS
-from .. import Unsupported
 from . import headers
 
 
@@ -16,48 +19,61 @@ def type_of(dtype: DType) -> str:
     return kernel_name(dtype)
 
 
-def _operation_of(node: Node) -> Operation | None:
-    return OPERATIONS["add"] if node.kind == "accumulate" else node.operation
+def _row_of(node: Node) -> Operation:
+    row: Operation = OPERATIONS["add"] if node.form == "add" else node.detail.row
+    return row
 
 
-def _call(operation: Operation, node: Node, dtype: DType) -> str:
-    # Bools are computed as the numbers 0 and 1.
-    element = "u8" if dtype == BOOL else type_of(dtype)
-    if element not in operation.dtypes:
-        raise Unsupported(f"{operation.name} has no GPU kernel for {dtype}")
-    codes = operation.codes[:-1] + "T" * len(operation.parameters)
-    arguments = [
-        f"Mask<{element}>{{v{value} != 0}}"
-        if code == "?"
-        else f"Lanes<Stored<{element}>>(v{value}{' != 0' * (dtype == BOOL)})"
-        for value, code in zip(node.arguments, codes, strict=True)
-    ]
-    call = f"element_of(evaluate<{operation.struct}<{element}>>({', '.join(arguments)}))"
-    return f"{call} != 0" if node.dtype == BOOL else call
+def _argument(node: Node, code: str, element: str) -> str:
+    if code == "?":
+        return f"Mask<{element}>{{v{node.index} != 0}}"
+    if code != "T":
+        return f"Resized<{type_of(node.dtype)}, {element}>{{v{node.index}}}"
+    return f"Lanes<Stored<{element}>>(v{node.index}{' != 0' * (node.dtype == BOOL)})"
 
 
-def _expression(graph: Graph, node: Node) -> str:
-    if node.kind == "constant":
-        unsigned = f"u{8 * node.dtype.itemsize}({int.from_bytes(node.value, 'little'):#x}ull)"
-        return f"bit_cast<Stored<{type_of(node.dtype)}>>({unsigned})"
-    operation, first = _operation_of(node), node.arguments[0]
-    if operation is None:
-        return f"convert<{type_of(graph.dtype(first))}, {type_of(node.dtype)}>(v{first})"
-    return _call(operation, node, graph.dtype(node.arguments[operation.codes.index("T")]))
+def _call(node: Node) -> str:
+    row = _row_of(node)
+    dtype = node.operands[row.signature.index("T")].dtype
+    # Without a kernel of their own, bools are computed as the numbers 0 and 1.
+    element = "u8" if dtype == BOOL and "b8" not in row.dtypes else type_of(dtype)
+    if element not in row.dtypes:
+        raise Unsupported(f"{row.name} has no GPU kernel for {dtype}")
+    arguments = [_argument(x, code, element) for x, code in zip(node.operands, row.argument_codes, strict=True)]
+    return f"evaluate<{row.struct}<{element}>>({', '.join(arguments)})"
 
 
-def preamble(graph: Graph, *more_headers: str) -> str:
+def _statements(nodes: list[Node]) -> Iterator[str]:
+    calls: dict[Hashable, str] = {}
+    for node in nodes:
+        target = type_of(node.dtype)
+        if node.form == "constant":
+            unsigned = f"u{8 * node.dtype.itemsize}({int.from_bytes(node.detail, 'little'):#x}ull)"
+            value = f"bit_cast<Stored<{target}>>({unsigned})"
+        elif node.form == "copy":
+            source, value = type_of(node.operands[0].dtype), f"v{node.operands[0].index}"
+            value = value if source == target else f"convert<{source}, {target}>({value})"
+        else:
+            step, position = (node, 0) if node.form == "add" else (node.step, node.detail.position)
+            if step not in calls:
+                calls[step] = f"call{node.index}"
+                yield f"const auto {calls[step]} = {_call(node)};"
+            value = f"element_of(result_at<{position}>({calls[step]})){' != 0' * (node.dtype == BOOL)}"
+        yield f"const Stored<{target}> v{node.index} = {value};"
+
+
+def preamble(graph: LoopGraph) -> str:
     """Raises Unsupported if the graph holds a dtype that has no kernels."""
-    declared = [f"Stored<{type_of(node.dtype)}> v{index}" for index, node in enumerate(graph.nodes)]
-    results = [f"Stored<{type_of(graph.dtype(value))}>& y{index}" for index, value in enumerate(graph.outputs)]
-    steps = list(zip(declared, graph.nodes, strict=True))[graph.input_count :]
-    needed = {operation.kernel for node in graph.nodes if (operation := _operation_of(node))}
+    parameters = [f"Stored<{type_of(x.dtype)}> v{x.index}" for x in graph.inputs]
+    parameters += [f"Stored<{type_of(x.dtype)}>& y{index}" for index, x in enumerate(graph.elements)]
+    steps = [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
+    needed = {_row_of(x).kernel for x in graph.nodes if x.form not in ("input", "constant", "copy")}
     lines = [
-        headers.inlined(["elements.hpp", *sorted(needed), *more_headers]),
+        headers.inlined(["elements.hpp", *sorted(needed)]),
         "namespace fastmath {",
-        f"KERNEL void element({', '.join(declared[: graph.input_count] + results)}) {{",
-        *(f"  const {variable} = {_expression(graph, node)};" for variable, node in steps),
-        *(f"  y{index} = v{value};" for index, value in enumerate(graph.outputs)),
+        f"KERNEL void element({', '.join(parameters)}) {{",
+        *(f"  {statement}" for statement in _statements(steps)),
+        *(f"  y{index} = v{x.index};" for index, x in enumerate(graph.elements)),
         "}",
         "}  // namespace fastmath",
     ]

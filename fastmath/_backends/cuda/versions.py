@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._dtypes import DType, is_bfloat16
+from ..._core.dtypes import DType, is_bfloat16
 
 _MOST_ELEMENTS_IN_32_BITS = 1 << 31
 
@@ -26,9 +26,9 @@ def check_dtypes(dtypes: Iterable[DType]) -> None:
         _require("14.0.0", "bfloat16 on a GPU")
 
 
-def check_loop(loop: Sequence[DType]) -> None:
-    """One that CuPy's own function is to run."""
-    if {dtype.kind for dtype in loop[:-1]} == {"i", "u"}:
+def check_inputs(dtypes: Sequence[DType]) -> None:
+    """Those of a loop that CuPy's own function is to run."""
+    if {dtype.kind for dtype in dtypes} == {"i", "u"}:
         _require("14.0.0", "an exact comparison of int64 with uint64")
 
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._dtypes import FLOAT32, FLOAT64, DType, kernel_name
+from ..._core.dtypes import FLOAT32, FLOAT64, DType, kernel_name
+from ..._graph.promotion import loop_of
 from ..._table import Operation
 from .. import Loop, simd
 from . import loops
@@ -23,12 +24,9 @@ def operation_loop(operation: Operation, dtype: DType) -> tuple[Loop, DType] | N
     element = kernel_name(dtype)
     has_kernel = element in operation.dtypes
     wide = _WIDER.get(dtype, dtype) if operation.is_approximate else dtype
-    numpy_will_do = dtype.kind == "f" and (wide != _LONG_DOUBLE or _LONG_DOUBLE_IS_WIDER)
-    # What is kept from MKL promises more than 1 ULP, such as that x ** 2 is x * x. Only our kernel keeps that.
-    numpy_will_do &= not operation.is_approximate or operation.mkl is not None
-    if operation.promotes_like is None and (numpy_will_do or not has_kernel):
-        dtypes = [wide if code == "T" else np.dtype(code) for code in operation.codes]
-        loop = loops.numpy_loop(getattr(np, operation.name), dtypes, 8 * operation.cost)
+    numpy_will_do = dtype.kind in "bf" and (wide != _LONG_DOUBLE or _LONG_DOUBLE_IS_WIDER)
+    if operation.promotes_like is None and ((numpy_will_do and operation.generic == "wider") or not has_kernel):
+        loop = loops.numpy_loop(getattr(np, operation.name), loop_of(operation, wide), 8 * operation.cost)
         if loop:
             return loop, wide
     return (simd.kernel_loop(operation, element, "scalar"), dtype) if has_kernel else None

@@ -1,5 +1,5 @@
 from fastmath._backends import Loop
-from fastmath._dtypes import DType
+from fastmath._core.dtypes import DType
 
 def swap_loop(dtype: DType) -> Loop: ...
 def narrow_to_odd_loop() -> Loop: ...

@@ -69,27 +69,27 @@ cdef void convert_from(source_type* source, const Tile* tile) noexcept nogil:
     cdef char kind = (<const Conversion*>tile.context).target.kind
     cdef int size = (<const Conversion*>tile.context).target.size
     if kind == b"f" and size == 4:
-        convert(source, <float*>tile.output, tile)
+        convert(source, <float*>tile.outputs[0], tile)
     elif kind == b"f" and size == 8:
-        convert(source, <double*>tile.output, tile)
+        convert(source, <double*>tile.outputs[0], tile)
     elif kind == b"f":
-        convert(source, <long double*>tile.output, tile)
+        convert(source, <long double*>tile.outputs[0], tile)
     elif kind == b"i" and size == 1:
-        convert(source, <int8_t*>tile.output, tile)
+        convert(source, <int8_t*>tile.outputs[0], tile)
     elif kind == b"i" and size == 2:
-        convert(source, <int16_t*>tile.output, tile)
+        convert(source, <int16_t*>tile.outputs[0], tile)
     elif kind == b"i" and size == 4:
-        convert(source, <int32_t*>tile.output, tile)
+        convert(source, <int32_t*>tile.outputs[0], tile)
     elif kind == b"i" and size == 8:
-        convert(source, <int64_t*>tile.output, tile)
+        convert(source, <int64_t*>tile.outputs[0], tile)
     elif size == 1:
-        convert(source, <uint8_t*>tile.output, tile)
+        convert(source, <uint8_t*>tile.outputs[0], tile)
     elif size == 2:
-        convert(source, <uint16_t*>tile.output, tile)
+        convert(source, <uint16_t*>tile.outputs[0], tile)
     elif size == 4:
-        convert(source, <uint32_t*>tile.output, tile)
+        convert(source, <uint32_t*>tile.outputs[0], tile)
     else:
-        convert(source, <uint64_t*>tile.output, tile)
+        convert(source, <uint64_t*>tile.outputs[0], tile)
 
 
 cdef int cast(const Tile* tile) noexcept nogil:
@@ -125,7 +125,7 @@ cdef int swap_bytes(const Tile* tile) noexcept nogil:
     cdef const Conversion* types = <const Conversion*>tile.context
     cdef Py_ssize_t i, j, size = types.source.size
     cdef const char* source = tile.inputs[0]
-    cdef char* target = tile.output
+    cdef char* target = tile.outputs[0]
     cdef char low
     for i in range(tile.count * types.source.parts):
         for j in range(size // 2):
@@ -146,7 +146,7 @@ cdef int narrow_to_odd(const Tile* tile) noexcept nogil:
         memcpy(&word, &narrow, 4)
         if narrow != source[i] and narrow == narrow:
             word = (word - (fabs(narrow) > fabs(source[i]))) | 1
-        memcpy(tile.output + 4 * i, &word, 4)
+        memcpy(tile.outputs[0] + 4 * i, &word, 4)
     return 0
 
 

@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from fastmath._backends.loop cimport (
     LoopFunction,
@@ -11,6 +11,7 @@ from fastmath._backends.loop cimport (
     hardware_errors,
     max_element_size,
     max_loop_inputs,
+    max_loop_outputs,
 )
 from fastmath._backends.views cimport (
     double_view,
@@ -75,7 +76,8 @@ cdef struct Details:
     InnerLoop inner_loop
     void* inner_data
     int input_count
-    cnp.npy_intp sizes[max_loop_inputs + 1]
+    int output_count
+    cnp.npy_intp sizes[max_loop_inputs + max_loop_outputs]
     int type_number
     int parts
     char constant[max_element_size]
@@ -100,7 +102,7 @@ cdef int accumulate "fastmath_accumulate"(const Tile* tile) noexcept nogil:
     cdef const Details* details = <const Details*>tile.context
     cdef const char* a = tile.inputs[0]
     cdef const char* b = tile.inputs[1]
-    cdef char* out = tile.output
+    cdef char* out = tile.outputs[0]
     cdef int number = details.type_number
     cdef Py_ssize_t i, size = details.sizes[0], n = tile.count * details.parts
     clear_hardware_errors()
@@ -124,34 +126,26 @@ cdef int accumulate "fastmath_accumulate"(const Tile* tile) noexcept nogil:
     return hardware_errors()
 
 
-cdef int add_up(const Tile* tile) noexcept nogil:
-    cdef const double* terms = <const double*>tile.inputs[0]
-    cdef double* state = <double*>tile.output
-    cdef double total = state[0], lost = state[1], rounded, kept
-    cdef Py_ssize_t i
-    for i in range(tile.count):
-        rounded = total + terms[i]
-        kept = rounded - total
-        lost += (total - (rounded - kept)) + (terms[i] - kept)
-        total = rounded
-    state[0], state[1] = total, lost
+cdef int write_constant(const Tile* tile) noexcept nogil:
+    cdef const Details* details = <const Details*>tile.context
+    memcpy(tile.outputs[0], details.constant, details.sizes[0])
     return 0
 
 
-cdef int write_constant(const Tile* tile) noexcept nogil:
-    cdef const Details* details = <const Details*>tile.context
-    memcpy(tile.output, details.constant, details.sizes[0])
+cdef int copy(const Tile* tile) noexcept nogil:
+    memmove(tile.outputs[0], tile.inputs[0], tile.count * (<const Details*>tile.context).sizes[0])
     return 0
 
 
 cdef int call_inner_loop(const Tile* tile) noexcept nogil:
     cdef const Details* details = <const Details*>tile.context
-    cdef char* operands[max_loop_inputs + 1]
+    cdef char* operands[max_loop_inputs + max_loop_outputs]
     cdef cnp.npy_intp count = tile.count
     cdef int i
     for i in range(details.input_count):
         operands[i] = <char*>tile.inputs[i]
-    operands[details.input_count] = tile.output
+    for i in range(details.output_count):
+        operands[details.input_count + i] = tile.outputs[i]
     clear_hardware_errors()
     details.inner_loop(operands, &count, details.sizes, details.inner_data)
     return hardware_errors()
@@ -177,9 +171,10 @@ def constant_loop(bytes value):
     return context.loop(write_constant, 0)
 
 
-def sum_loop():
-    """Reduces float64 into a state of two: the rounded sum, and what rounding lost."""
-    return Context().loop(add_up, 8)
+def copy_loop(int size):
+    cdef Context context = Context()
+    context.details.sizes[0] = size
+    return context.loop(copy, 1)
 
 
 def numpy_loop(ufunc, dtypes, int cost):
@@ -188,15 +183,15 @@ def numpy_loop(ufunc, dtypes, int cost):
     cdef Context context = Context()
     cdef int row, i
     cdef bytes wanted = bytes([dtype.num for dtype in dtypes])
-    if table.nargs > max_loop_inputs + 1:
+    if ufunc.nin > max_loop_inputs or ufunc.nout > max_loop_outputs:
         return None
     for row in range(table.ntypes):
         if table.types[row * table.nargs:(row + 1) * table.nargs] == wanted and table.functions[row] != NULL:
             address = <size_t>table.functions[row]
             context.details.inner_loop = <InnerLoop><size_t>replaced.get(address, address)
             context.details.inner_data = table.data[row] if table.data != NULL else NULL
-            context.details.input_count = table.nargs - 1
+            context.details.input_count, context.details.output_count = ufunc.nin, ufunc.nout
             for i in range(table.nargs):
                 context.details.sizes[i] = dtypes[i].itemsize
-            return context.loop(call_inner_loop, cost)
+            return context.loop(call_inner_loop, cost)._replace(output_count=ufunc.nout)
     return None

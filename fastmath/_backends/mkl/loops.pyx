@@ -87,13 +87,13 @@ cdef inline Tile part_of(const Tile* tile, const Binding* vml, Py_ssize_t start,
     cdef int i
     for i in range(vml.input_count):
         part.inputs[i] += start * vml.element_size
-    part.output += start * vml.element_size
+    part.outputs[0] += start * vml.element_size
     part.count = min(tile.count - start, most)
     return part
 
 
 cdef inline bint screen(const Binding* vml, Tile part, char* screened) noexcept nogil:
-    part.output = screened
+    part.outputs[0] = screened
     return vml.screen(&part)
 
 
@@ -112,7 +112,7 @@ cdef int run_with_rare_lanes(const Tile* tile, const Binding* vml, int64_t mode)
             part.inputs[vml.input_count] = out
             errors |= vml.mend(&part)
         else:
-            compute(vml, part.inputs[0], part.inputs[vml.input_count - 1], part.output, part.count, mode)
+            compute(vml, part.inputs[0], part.inputs[vml.input_count - 1], part.outputs[0], part.count, mode)
         start += part.count
     return errors
 
@@ -131,7 +131,7 @@ cdef int run_tile(const Tile* tile) noexcept nogil:
         if screen(vml, part, NULL):
             errors |= run_with_rare_lanes(&part, vml, mode)
         else:
-            compute(vml, part.inputs[0], part.inputs[vml.input_count - 1], part.output, part.count, mode)
+            compute(vml, part.inputs[0], part.inputs[vml.input_count - 1], part.outputs[0], part.count, mode)
         start += part.count
     leave(vml, saved)
     return errors

@@ -6,12 +6,18 @@ import ctypes
 import functools
 import importlib.machinery
 import os
+from collections.abc import Sequence
 
-from ..._table import Operation
-from .. import Loop
+from ..._core.options import INSTRUCTION_SETS
+from ..._table import Fold, Operation
+from .. import FoldLoops, Loop
 
-#: Best first. "scalar" runs on any CPU, one element at a time, and is the form that a GPU runs.
-INSTRUCTION_SETS = ("avx512", "avx2", "neon", "scalar")
+# As tallies.hpp has them.
+_COUNT_COPIES, _COPY_STRIDE = 8, 1032
+
+
+class _FoldHeader(ctypes.Structure):
+    _fields_ = (("state_size", ctypes.c_int), ("_", ctypes.c_bool * 2), ("takes_index", ctypes.c_bool))
 
 
 def _path(isa: str) -> str | None:
@@ -44,11 +50,28 @@ def address(symbol: str, isa: str) -> int | None:
     return function and ctypes.cast(function, ctypes.c_void_p).value
 
 
-def kernel_loop(operation: Operation, element: str, isa: str, variant: str = "") -> Loop:
-    found = address(f"{operation.name}_{element}{variant}", isa)
+def required(symbol: str, isa: str) -> int:
+    found = address(symbol, isa)
     if found is None:
-        raise ImportError(f"the {isa} kernels are older than the table, and lack {operation.name}: reinstall fastmath")
-    return Loop(found, takes_uniform=True, cost=operation.cost * (8 if isa == "scalar" else 1))
+        raise ImportError(f"the {isa} kernels are older than the table, and lack {symbol}: reinstall fastmath")
+    return found
+
+
+def kernel_loop(row: Operation, element: str, isa: str, variant: str = "") -> Loop:
+    found, cost = required(f"{row.name}_{element}{variant}", isa), row.cost * (8 if isa == "scalar" else 1)
+    return Loop(found, takes_uniform=True, cost=cost, output_count=row.result_count)
+
+
+def fold_loops(row: Fold, elements: Sequence[str], scans: bool, isa: str) -> FoldLoops:
+    found = required("_".join(["scan" if scans else "reduce", row.name, *elements]), isa)
+    header = _FoldHeader.from_address(found)
+    return FoldLoops(found, header.state_size, header.takes_index, row.cost * (4 if isa == "scalar" else 1))
+
+
+def table_shape(row: Fold, slots: int, term_count: int) -> tuple[int, int]:
+    """How many copies of its totals a tally keeps, and how many totals apart."""
+    has_copies = row.name == "count" and slots <= _COPY_STRIDE < term_count
+    return (_COUNT_COPIES, _COPY_STRIDE) if has_copies else (1, slots)
 
 
 def cast_loop(source: str, target: str, isa: str) -> Loop | None:

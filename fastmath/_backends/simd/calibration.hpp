@@ -6,7 +6,7 @@
 
 namespace fastmath {
 
-// The bits of `calibrate`'s flags, as _histograms/binning.py has them.
+// The bits of `calibrate`'s flags, as histograms/binning.py has them.
 enum BinningFlags { bins_magnitudes = 1, omits_nonfinite = 2, values_are_whole = 4 };
 
 // The greatest value that does not reach the threshold, or the threshold if there is none.

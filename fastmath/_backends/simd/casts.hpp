@@ -7,13 +7,15 @@ namespace fastmath {
 
 template <class From, class To, class Convert> KERNEL void convert_each(const Tile& tile, Convert convert) {
   const auto* from = reinterpret_cast<const From*>(tile.inputs[0]);
-  auto* to = reinterpret_cast<To*>(tile.output);
+  auto* to = reinterpret_cast<To*>(tile.outputs[0]);
   for (std::ptrdiff_t i = 0, count = tile.count; i < count; i++) to[i] = convert(from[i]);
 }
 
 template <class From, class To> int cast(const Tile& tile) {
   if constexpr (is_same<From, b8>) {
     convert_each<u8, To>(tile, [](u8 x) { return To(x != 0); });
+  } else if constexpr (is_same<To, b8>) {
+    convert_each<From, u8>(tile, [](From x) { return x != 0; });
   } else if constexpr (is_same<From, bf16>) {
     convert_each<u16, f32>(tile, [](u16 x) { return from_bfloat16(x); });
   } else if constexpr (is_same<To, bf16>) {
@@ -35,7 +37,7 @@ template <class From, class To> int cast(const Tile& tile) {
 #if defined(FASTMATH_HAS_FLOAT16)
 template <> inline int cast<f16, f32>(const Tile& tile) {
   const auto* from = reinterpret_cast<const u16*>(tile.inputs[0]);
-  auto* to = reinterpret_cast<f32*>(tile.output);
+  auto* to = reinterpret_cast<f32*>(tile.outputs[0]);
   std::ptrdiff_t left = tile.count;
 #pragma GCC unroll 4
   for (; left >= F32::width; left -= F32::width, from += F32::width, to += F32::width) {
@@ -51,7 +53,7 @@ template <> inline int cast<f16, f32>(const Tile& tile) {
 
 template <> inline int cast<f32, f16>(const Tile& tile) {
   const auto* from = reinterpret_cast<const f32*>(tile.inputs[0]);
-  auto* to = reinterpret_cast<u16*>(tile.output);
+  auto* to = reinterpret_cast<u16*>(tile.outputs[0]);
   std::ptrdiff_t left = tile.count;
   clear_hardware_errors();
 #pragma GCC unroll 4

@@ -1,69 +1,133 @@
-// Turns a fold into loops. The compiler vectorises them, and the order of the additions is the same on every CPU.
+// Turns a fold into loops. The compiler vectorises them, and the order of the terms is the same on every CPU.
 #pragma once
 #include <algorithm>
+#include <type_traits>
 
 #include "_backends/fold.hpp"
-#include "_backends/loop.hpp"
-#include "_kernels/folds.hpp"
+#include "_kernels/folds/fold.hpp"
+#include "memory.hpp"
+
+// The loop's turns touch different memory.
+#if defined(__clang__)
+#define APART _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define APART _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
 
 namespace fastmath {
 
+template <class Kind, class = void> constexpr bool takes_index = false;
+template <class Kind>
+constexpr bool takes_index<Kind, decltype(Kind::add(std::declval<typename Kind::State&>(), 0, 0))> = true;
+
+template <class Value> KERNEL void store_results(char* const* results, std::ptrdiff_t i, Value y) {
+  reinterpret_cast<Value*>(*results)[i] = y;
+}
+template <class... Values> KERNEL void store_results(char* const* results, std::ptrdiff_t i, Results<Values...> y) {
+  store_results(results, i, y.first);
+  if constexpr (sizeof...(Values) > 1) store_results(results + 1, i, y.rest);
+}
+
 template <class Kind> class FoldLoops {
-  using Element = typename Kind::Element;
-  using Total = typename Kind::Total;
+  using Term = typename Kind::Term;
+  using State = typename Kind::State;
   using Count = std::ptrdiff_t;
 
-  static Total* totals(States states) { return reinterpret_cast<Total*>(states.totals); }
-  static Total* losses(States states) { return reinterpret_cast<Total*>(states.losses); }
+  // States lie field by field, so that neighbours fill a vector.
+  class Fields {
+    struct alignas(State) Wide { char bytes[alignof(State)]; };
+    using Word = Either<(alignof(State) > 8), Wide, typename Integers<std::min<int>(alignof(State), 8)>::Unsigned>;
+    static constexpr int field_count = sizeof(State) / sizeof(Word);
+    struct Words { Word of[field_count]; };
+    Word* words_;
+    Count count_;
 
-  static KERNEL void add_each(Total* __restrict total, Total* __restrict lost, const Element* __restrict x, Count n) {
-#pragma GCC unroll 1
-    for (Count i = 0; i < n; i++) Kind::add(total[i], lost[i], Kind::term(x[i]));
-  }
+   public:
+    KERNEL explicit Fields(States states, Count first = 0)
+        : words_(reinterpret_cast<Word*>(states.memory) + first), count_(states.count) {}
 
-  static KERNEL void add_all(Total& into, Total& lost_into, const Element* x, Count count) {
-    constexpr Count strands = 32;
-    Total total = into, lost = lost_into;
-    if (count >= 2 * strands) {
-      Total strand_totals[strands], strand_losses[strands] = {};
-      std::fill_n(strand_totals, strands, Kind::start());
-      for (; count >= strands; count -= strands, x += strands) add_each(strand_totals, strand_losses, x, strands);
-      for (Count i = 0; i < strands; i++) Kind::add(total, lost, strand_totals[i]), lost += strand_losses[i];
+    KERNEL State get(Count i) const {
+      Words words;
+      UNROLLED for (int k = 0; k < field_count; k++) words.of[k] = words_[k * count_ + i];
+      return bit_cast<State>(words);
     }
-    for (Count i = 0; i < count; i++) Kind::add(total, lost, Kind::term(x[i]));
-    into = total, lost_into = lost;
-  }
 
-  static void start(States states, Count count) {
-    std::fill_n(totals(states), count, Kind::start());
-    std::fill_n(losses(states), count, 0);
-  }
-
-  template <bool Across> static void add_rows(States states, Rows rows) {
-    const auto* x = reinterpret_cast<const Element*>(rows.elements);
-    for (Count row = 0, at = 0; row < rows.count; row++, at += rows.row_step, x += rows.length) {
-      if constexpr (Across) add_all(totals(states)[at], losses(states)[at], x, rows.length);
-      else add_each(totals(states) + at, losses(states) + at, x, rows.length);
+    KERNEL void set(Count i, State state) const {
+      const Words words = bit_cast<Words>(state);
+      UNROLLED for (int k = 0; k < field_count; k++) words_[k * count_ + i] = words.of[k];
     }
-  }
+  };
 
-  static void merge(States states, States others, Count count) {
-    for (Count i = 0; i < count; i++) {
-      Kind::add(totals(states)[i], losses(states)[i], totals(others)[i]);
-      losses(states)[i] += losses(others)[i];
+  static KERNEL void add_each(Fields states, const Term* x, Count count, Count index, Count index_step) {
+    APART for (Count i = 0; i < count; i++, index += index_step) {
+      State state = states.get(i);
+      add_term<Kind>(state, x[i], index);
+      states.set(i, state);
     }
   }
 
-  static void finish(char* results, States states, Count count, double divisor) {
-    auto* const y = reinterpret_cast<Element*>(results);
-    for (Count i = 0; i < count; i++) y[i] = Kind::finish(totals(states)[i], losses(states)[i], divisor);
+  static KERNEL void add_all(State& state, const Term* x, Count count, Count index, Count index_step) {
+    constexpr Count strand_count = std::is_base_of_v<AnyOrder, Kind> ? 128 / alignof(State) : 32;
+    if (count >= 2 * strand_count) {
+      alignas(64) char memory[strand_count * sizeof(State)];
+      const Fields strands({memory, strand_count});
+      for (Count i = 0; i < strand_count; i++) strands.set(i, Kind::start());
+      for (; count >= strand_count; count -= strand_count, x += strand_count, index += strand_count * index_step) {
+        prefetch<strand_count * sizeof(Term)>(x, prefetch_distance);
+        add_each(strands, x, strand_count, index, index_step);
+      }
+      for (Count i = 0; i < strand_count; i++) Kind::merge(state, strands.get(i));
+    }
+    for (Count i = 0; i < count; i++) add_term<Kind>(state, x[i], index + i * index_step);
+  }
+
+  static void start(States states) {
+    for (Count i = 0; i < states.count; i++) Fields(states).set(i, Kind::start());
+  }
+
+  template <bool Across, bool Scans> static void add_rows(States all, const Rows& given) {
+    const Rows rows = given;
+    for (Count row = 0, at = 0; row < rows.count; row++, at += rows.length) {
+      const Fields states(all, rows.state + row * rows.state_step);
+      const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + at;
+      const Count index = rows.index + row * rows.index_step;
+      if constexpr (Across) {
+        State state = states.get(0);
+        if constexpr (!Scans) add_all(state, x, rows.length, index, rows.index_step_in_row);
+        for (Count i = 0; Scans && i < rows.length; i++) {
+          add_term<Kind>(state, x[i], index + i);
+          store_results(&rows.running, at + i, Kind::finish(state, index + i + 1));
+        }
+        states.set(0, state);
+      } else {
+        add_each(states, x, rows.length, index, 0);
+        for (Count i = 0; Scans && i < rows.length; i++) {
+          store_results(&rows.running, at + i, Kind::finish(states.get(i), index + 1));
+        }
+      }
+    }
+  }
+
+  static void merge(States states, States others) {
+    for (Count i = 0; i < states.count; i++) {
+      State state = Fields(states).get(i);
+      Kind::merge(state, Fields(others).get(i));
+      Fields(states).set(i, state);
+    }
+  }
+
+  static void finish(States states, char* const* results, Count term_count) {
+    for (Count i = 0; i < states.count; i++) store_results(results, i, Kind::finish(Fields(states).get(i), term_count));
   }
 
  public:
-  static constexpr Fold fold = {sizeof(Total), Kind::has_errors, start, add_rows<true>, add_rows<false>, merge, finish};
+  template <bool Scans> static constexpr Fold fold() {
+    return {sizeof(State), std::is_base_of_v<IeeeErrors, Kind>, std::is_base_of_v<AnyOrder, Kind>,
+            Scans || takes_index<Kind>, start, add_rows<true, Scans>, add_rows<false, Scans>, merge, finish};
+  }
 };
 
 }  // namespace fastmath
 
-#define FASTMATH_FOLD(symbol, ...) \
-  FASTMATH_EXPORT const fastmath::Fold fastmath_##symbol = fastmath::FoldLoops<__VA_ARGS__>::fold;
+#define FASTMATH_FOLD(symbol, scans, ...) \
+  FASTMATH_EXPORT const fastmath::Fold fastmath_##symbol = fastmath::FoldLoops<__VA_ARGS__>::fold<scans>();

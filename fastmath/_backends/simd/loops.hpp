@@ -20,7 +20,7 @@ template <class Kernel, class Signature = decltype(&Kernel::apply)> struct Loops
 
 template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, Result (*)(Arguments...)> {
   using Value = decltype(evaluate<Kernel>(std::declval<Arguments>()...));
-  using Out = Memory<Value>;
+  using Out = Target<Value>;
   using Element = typename Out::Element;
   static constexpr std::ptrdiff_t width = Out::width;
 
@@ -38,9 +38,10 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     if constexpr (has_uniform_form<Kernel>) {
       int raised = 0;
       const auto run_other = [&](auto other, auto... constants) {
-        const unsigned uniform = tile.uniform | ~1u;
-        const Tile changed = {{tile.inputs[0], reinterpret_cast<const char*>(&constants)...}, tile.output, tile.count,
-                              uniform, tile.stream, nullptr, tile.upcoming};
+        const char* const inputs[] = {tile.inputs[0], reinterpret_cast<const char*>(&constants)...};
+        Tile changed = tile;
+        std::copy_n(inputs, 1 + sizeof...(constants), changed.inputs);
+        changed.uniform |= ~1u;
         raised = Loops<decltype(other)>::run(changed);
         return true;
       };
@@ -96,36 +97,36 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   template <std::size_t... V>
   static KERNEL std::ptrdiff_t fast_blocks(const Tile tile, std::ptrdiff_t i, std::index_sequence<V...>,
                                            Source<Arguments>... in) {
-    Element* const out = reinterpret_cast<Element*>(tile.output);
+    const Out out(tile.outputs);
     for (; i + block <= tile.count; i += block) {
       if constexpr (unroll > 1) {
         if (tile.upcoming) {
           prefetch<block * sizeof(Element)>(tile.upcoming, i * sizeof(Element));
         } else if (tile.count > longest_in_cache) {
           (in.template prefetch_past<unroll>(i, prefetch_distance), ...);
-          if (!tile.stream) prefetch<block * sizeof(Element)>(out + i, prefetch_distance);
+          if (!tile.stream) out.template prefetch_past<unroll>(i, prefetch_distance);
         }
       }
       const Result results[] = {vector_of_block<V>(i, in...)...};
       if constexpr (is_attempt<Result>) {
         if (__builtin_expect(any((results[V].rare | ...)), 0)) break;
       }
-      store_all(out + i, tile.stream, value_of(results[V])...);
+      out.store_block(i, tile.stream, value_of(results[V])...);
     }
     return i;
   }
 
   // Whole vectors from `i` on, for as long as rare lanes keep coming. Returns where it stopped.
-  static OUT_OF_LINE std::ptrdiff_t careful_vectors(Element* out, std::ptrdiff_t i, std::ptrdiff_t count, int& raised,
+  static OUT_OF_LINE std::ptrdiff_t careful_vectors(Out out, std::ptrdiff_t i, std::ptrdiff_t count, int& raised,
                                                     Source<Arguments>... in) {
     Errors<Element> errors;
     for (int quiet = 0; quiet < unroll && i + width <= count; i += width) {
       const Result result = Kernel::apply(in.load(i)...);
       if constexpr (is_attempt<Result>) {
         quiet = any(result.rare) ? 0 : quiet + 1;
-        Out::store(out + i, complete<Kernel>(result, errors, in.load(i)...));
+        out.store(i, complete<Kernel>(result, errors, in.load(i)...));
       } else {
-        Out::store(out + i, result);
+        out.store(i, result);
       }
     }
     if constexpr (is_attempt<Result>) raised |= errors.bits();
@@ -138,17 +139,17 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   }
 
   static KERNEL int compute(const Tile& tile, Source<Arguments>... in) {
-    Element* const out = reinterpret_cast<Element*>(tile.output);
+    const Out out(tile.outputs);
     const std::ptrdiff_t count = tile.count;
     int raised = 0;
     if (count <= width) {
-      store_some(out, one_vector(raised, in.load_some(0, count)...), count);
+      out.store_first(one_vector(raised, in.load_some(0, count)...), count);
       return raised;
     }
 
     // The first and last vectors overlap the aligned ones between. They are stored last, so that
     // work in place never reads its own output.
-    std::ptrdiff_t i = -(reinterpret_cast<std::uintptr_t>(out) / sizeof *out) % width;
+    std::ptrdiff_t i = out.first_aligned();
     const bool has_first = i != 0, has_last = (count - i) % width != 0;
     const Value first = has_first ? one_vector(raised, in.load(0)...) : Value();
     const Value last = has_last ? one_vector(raised, in.load(count - width)...) : Value();
@@ -157,8 +158,8 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
       if (i + width <= count) i = careful_vectors(out, i, count, raised, in...);
     }
     if (tile.stream) finish_streaming();
-    if (has_first) Out::store(out, first);
-    if (has_last) Out::store(out + count - width, last);
+    if (has_first) out.store(0, first);
+    if (has_last) out.store(count - width, last);
     return raised;
   }
 
@@ -168,24 +169,24 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     for (std::ptrdiff_t i = 0, end = tile.count - width; i < end; i += width) {
       seen = seen | Kernel::apply(in.load(i)...).rare;
     }
-    if (!any(seen) || !tile.output) return any(seen);
+    if (!any(seen) || !tile.outputs[0]) return any(seen);
 
     const Element ordinary = any(Kernel::apply(Arguments(0.5)...).rare) ? 2 : 0.5;
     for (std::ptrdiff_t i = 0; i < tile.count; i += width) {
       const auto rare = Kernel::apply(in.load_some(i, tile.count - i)...).rare;
-      Element* to = reinterpret_cast<Element*>(tile.output) + i;
-      ((Out::store(to, select(rare, ordinary, in.load_some(i, tile.count - i))), to += screen_stride), ...);
+      Element* to = reinterpret_cast<Element*>(tile.outputs[0]) + i;
+      ((Memory<Value>::store(to, select(rare, ordinary, in.load_some(i, tile.count - i))), to += screen_stride), ...);
     }
     return 1;
   }
 
   static KERNEL int mend_rare(const Tile& tile, Source<Arguments>... in) {
     const auto* from_mkl = reinterpret_cast<const Element*>(tile.inputs[sizeof...(Arguments)]);
-    Element* const out = reinterpret_cast<Element*>(tile.output);
+    Element* const out = reinterpret_cast<Element*>(tile.outputs[0]);
     Errors<Element> errors;
     for (std::ptrdiff_t i = 0; i < tile.count; i += width) {
       const std::ptrdiff_t left = tile.count - i;
-      const Result attempt = {Out::load(from_mkl + i), Kernel::apply(in.load_some(i, left)...).rare};
+      const Result attempt = {Memory<Value>::load(from_mkl + i), Kernel::apply(in.load_some(i, left)...).rare};
       store_some(out + i, complete<Kernel>(attempt, errors, in.load_some(i, left)...), left);
     }
     return errors.bits();

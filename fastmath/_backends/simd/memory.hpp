@@ -39,7 +39,27 @@ template <int Size> struct Memory<LaneMask<Size>> {
   static KERNEL void stream(u8* to, LaneMask<Size> x) { store(to, x); }
 };
 
-template <class T> struct Memory<Attempt<T>> : Memory<Lanes<T>> {};
+template <class Stored, class T> struct Memory<Resized<Stored, T>> {
+  using Element = Stored;
+  using Value = Resized<Stored, T>;
+  static constexpr int width = Lanes<Signed<T>>::width;
+
+#if defined(FASTMATH_VECTOR_BYTES)
+  typedef Stored Packed __attribute__((vector_size(width * sizeof(Stored)), aligned(alignof(Stored)), may_alias));
+
+  static KERNEL Value load(const Stored* from) {
+    const Packed packed = *reinterpret_cast<const Packed*>(from);
+    return {Lanes<Signed<T>>::of(__builtin_convertvector(packed, native::Register<Signed<T>>))};
+  }
+  static KERNEL void store(Stored* to, Value x) {
+    *reinterpret_cast<Packed*>(to) = __builtin_convertvector(x.lanes.raw, Packed);
+  }
+#else
+  static KERNEL Value load(const Stored* from) { return {*from}; }
+  static KERNEL void store(Stored* to, Value x) { *to = x.lanes.raw; }
+#endif
+  static KERNEL void stream(Stored* to, Value x) { store(to, x); }
+};
 
 // Several vectors in a row.
 template <class Value, class... Values>
@@ -133,6 +153,72 @@ template <class Value> class Source {
  private:
   const Element* data_;
   std::ptrdiff_t offset_mask_;
+};
+
+// Where a kernel's result goes.
+template <class Value> class Target {
+ public:
+  using Element = typename Memory<Value>::Element;
+  static constexpr int width = Memory<Value>::width;
+
+  KERNEL explicit Target(char* const* outputs) : data_(reinterpret_cast<Element*>(*outputs)) {}
+
+  KERNEL std::ptrdiff_t first_aligned() const {
+    return -(reinterpret_cast<std::uintptr_t>(data_) / sizeof(Element)) % width;
+  }
+
+  KERNEL void store(std::ptrdiff_t offset, Value y) const { Memory<Value>::store(data_ + offset, y); }
+  KERNEL void store_first(Value y, std::ptrdiff_t count) const { store_some(data_, y, count); }
+
+  template <class... Values> KERNEL void store_block(std::ptrdiff_t offset, bool stream, Values... y) const {
+    store_all(data_ + offset, stream, y...);
+  }
+
+  template <int Vectors> KERNEL void prefetch_past(std::ptrdiff_t offset, std::ptrdiff_t bytes) const {
+    prefetch<Vectors * width * sizeof(Element)>(data_ + offset, bytes);
+  }
+
+ private:
+  Element* data_;
+};
+
+template <class Last> class Target<Results<Last>> : public Target<Last> {
+ public:
+  using Target<Last>::Target;
+
+  KERNEL void store(std::ptrdiff_t offset, Results<Last> y) const { Target<Last>::store(offset, y.first); }
+  KERNEL void store_first(Results<Last> y, std::ptrdiff_t count) const { Target<Last>::store_first(y.first, count); }
+
+  template <class... Values> KERNEL void store_block(std::ptrdiff_t offset, bool stream, Values... y) const {
+    Target<Last>::store_block(offset, stream, y.first...);
+  }
+};
+
+// The first of several results decides the alignment.
+template <class First, class Second, class... Rest>
+class Target<Results<First, Second, Rest...>> : public Target<First> {
+  using Value = Results<First, Second, Rest...>;
+  Target<Results<Second, Rest...>> rest_;
+
+ public:
+  KERNEL explicit Target(char* const* outputs) : Target<First>(outputs), rest_(outputs + 1) {}
+
+  KERNEL void store(std::ptrdiff_t offset, Value y) const {
+    Target<First>::store(offset, y.first), rest_.store(offset, y.rest);
+  }
+
+  KERNEL void store_first(Value y, std::ptrdiff_t count) const {
+    Target<First>::store_first(y.first, count), rest_.store_first(y.rest, count);
+  }
+
+  template <class... Values> KERNEL void store_block(std::ptrdiff_t offset, bool stream, Values... y) const {
+    Target<First>::store_block(offset, stream, y.first...);
+    rest_.store_block(offset, stream && rest_.first_aligned() == this->first_aligned(), y.rest...);
+  }
+
+  template <int Vectors> KERNEL void prefetch_past(std::ptrdiff_t offset, std::ptrdiff_t bytes) const {
+    Target<First>::template prefetch_past<Vectors>(offset, bytes), rest_.template prefetch_past<Vectors>(offset, bytes);
+  }
 };
 
 }  // namespace fastmath

@@ -1,34 +1,29 @@
-// The reducing loops that count the values in each slot, or add up their weights.
+// The CPU's loops for the tallies, which count the values in each slot or add up their weights.
 #pragma once
+#include "folds.hpp"
 #include "slots.hpp"
 
 namespace fastmath {
 
-// The start of a state, as _histograms/cpu.py writes it. The totals follow.
-struct TallyHeader {
-  const void* binning;
-  const void* thresholds;
-  i64 has_copies;
-  i64 padding;
-};
+template <class T> class Count;
+template <class T, class Weight> class Weigh;
 
 // Neighbours are counted in separate copies, or each increment of a crowded slot would wait for the last.
-// They are an odd number of cache lines apart, so that they do not evict each other.
+// They are an odd number of cache lines apart, so that they do not evict each other. __init__.py has these too.
 constexpr int count_copies = 8, copy_stride = 1032;
 
-template <class T> OUT_OF_LINE void find_some_slots(const TallyHeader& header, const T* values, int count, i32* slots) {
+template <class T> OUT_OF_LINE void find_some_slots(const void* parameters, const T* values, int count, i32* slots) {
   T padded[batch];
   if (count < batch) copy_padded(padded, values, count, batch);
-  const auto& binning = *static_cast<const Binning<Guessing<T>>*>(header.binning);
-  find_slots(binning, header.thresholds, count < batch ? padded : values, slots, [](std::ptrdiff_t) {});
+  find_slots(binning_in<T>(parameters), thresholds_in(parameters), count < batch ? padded : values, slots,
+             [](std::ptrdiff_t) {});
 }
 
-// Calls `tally(index, slot, copy)` for each value of the tile in turn. A batch is tallied while the next is binned.
-template <class T, class Tally> KERNEL void for_each_slot(const Tile& tile, Tally tally) {
-  const auto& header = *reinterpret_cast<const TallyHeader*>(tile.output);
-  const auto binning = *static_cast<const Binning<Guessing<T>>*>(header.binning);
-  const T* const values = reinterpret_cast<const T*>(tile.inputs[0]);
-  const std::ptrdiff_t count = tile.count;
+// Calls `tally(index, slot, copy)` for each value in turn. A batch is tallied while the next is binned.
+template <class T, class Tally> KERNEL void for_each_slot(const void* parameters, const Rows& rows, Tally tally) {
+  const auto binning = binning_in<T>(parameters);
+  const T* const values = reinterpret_cast<const T*>(rows.terms[0]);
+  const std::ptrdiff_t count = rows.count * rows.length;
   alignas(64) i32 both[2][batch];
   i32 *known = both[0], *next = both[1];
   std::ptrdiff_t start = 0;
@@ -39,9 +34,9 @@ template <class T, class Tally> KERNEL void for_each_slot(const Tile& tile, Tall
 
   while (start < count) {
     const int size = int(std::min<std::ptrdiff_t>(batch, count - start));
-    find_some_slots(header, values + start, size, known);
+    find_some_slots(parameters, values + start, size, known);
     for (; start + 2 * batch <= count; start += batch, std::swap(known, next)) {
-      find_slots(binning, header.thresholds, values + start + batch, next, tally_group);
+      find_slots(binning, thresholds_in(parameters), values + start + batch, next, tally_group);
     }
     int done = 0;
     for (; done + group <= size; done += group) tally_group(done);
@@ -50,35 +45,54 @@ template <class T, class Tally> KERNEL void for_each_slot(const Tile& tile, Tall
   }
 }
 
-template <class T, int Stride> OUT_OF_LINE void count_in_copies(const Tile& tile) {
-  i64* const counts = reinterpret_cast<i64*>(tile.output + sizeof(TallyHeader));
-  for_each_slot<T>(tile, [=](std::ptrdiff_t, std::size_t slot, int copy) __attribute__((always_inline)) {
-    (counts + copy * Stride)[slot]++;
-  });
+// A total of floats is two: the rounded sum, and what rounding lost.
+template <class Total> KERNEL void add_to(Total* total, Total x) {
+  const Total before = total[0], after = before + x, kept = after - before;
+  total[0] = after;
+  if constexpr (!is_whole<Total>) total[1] += (before - (after - kept)) + (x - kept);
 }
 
-template <class T> int count_values(const Tile& tile) {
-  if (reinterpret_cast<const TallyHeader*>(tile.output)->has_copies) count_in_copies<T, copy_stride>(tile);
-  else count_in_copies<T, 0>(tile);
-  return 0;
-}
+// Every axis is reduced, so a tally needs no loop along one.
+template <class Total, void Across(States, const Rows&)> struct TallyLoops {
+  static constexpr int parts = is_whole<Total> ? 1 : 2;
 
-// Integers wrap. A total of floats is two: the rounded sum, and what rounding lost.
-template <class T, class Weight> int add_weights(const Tile& tile) {
-  Weight* const totals = reinterpret_cast<Weight*>(tile.output + sizeof(TallyHeader));
-  const Weight* const weights = reinterpret_cast<const Weight*>(tile.inputs[1]);
-  for_each_slot<T>(tile, [=](std::ptrdiff_t index, std::size_t slot, int) __attribute__((always_inline)) {
-    const Weight weight = weights[index];
-    if constexpr (std::is_integral_v<Weight>) {
-      totals[slot] += weight;
-    } else {
-      Weight* const total = totals + 2 * slot;
-      const Weight before = total[0], after = before + weight, kept = after - before;
-      total[0] = after;
-      total[1] += (before - (after - kept)) + (weight - kept);
+  static void start(States state) { std::fill_n(state.memory, state.size, 0); }
+
+  static void merge(States state, States other) {
+    Total *const totals = reinterpret_cast<Total*>(state.memory), *const more = reinterpret_cast<Total*>(other.memory);
+    for (std::size_t i = 0; i < state.size / sizeof(Total); i += parts) {
+      add_to(totals + i, more[i]);
+      if constexpr (parts == 2) totals[i + 1] += more[i + 1];
     }
-  });
-  return 0;
+  }
+
+  template <bool> static constexpr Fold fold() { return {0, false, parts == 1, false, start, Across, nullptr, merge}; }
+};
+
+template <class T, int Stride> OUT_OF_LINE void count_in_copies(States state, const Rows& rows) {
+  u64* const counts = reinterpret_cast<u64*>(state.memory);
+  const auto count = [=](std::ptrdiff_t, std::size_t slot, int copy) __attribute__((always_inline)) {
+    (counts + copy * Stride)[slot]++;
+  };
+  for_each_slot<T>(state.parameters, rows, count);
 }
+
+template <class T> void count_values(States state, const Rows& rows) {
+  const bool has_copies = state.size > std::ptrdiff_t(sizeof(u64)) * (binning_in<T>(state.parameters).last_slot + 2);
+  (has_copies ? count_in_copies<T, copy_stride> : count_in_copies<T, 0>)(state, rows);
+}
+
+template <class T, class Weight> void add_weights(States state, const Rows& rows) {
+  Weight* const totals = reinterpret_cast<Weight*>(state.memory);
+  const Weight* const weights = reinterpret_cast<const Weight*>(rows.terms[1]);
+  const auto weigh = [=](std::ptrdiff_t index, std::size_t slot, int) __attribute__((always_inline)) {
+    add_to(totals + (is_whole<Weight> ? 1 : 2) * slot, weights[index]);
+  };
+  for_each_slot<T>(state.parameters, rows, weigh);
+}
+
+template <class T> class FoldLoops<Count<T>> : public TallyLoops<u64, count_values<T>> {};
+template <class T, class Weight>
+class FoldLoops<Weigh<T, Weight>> : public TallyLoops<Weight, add_weights<T, Weight>> {};
 
 }  // namespace fastmath

@@ -23,6 +23,12 @@ template <class Real> struct Binning {
   i32 omits_nonfinite;   // whether NaN and infinities go to a slot of their own, after the last
 };
 
+// A tally's parameters are a Binning in 64 bytes, and then the thresholds.
+template <class T> KERNEL Binning<Guessing<T>> binning_in(const void* parameters) {
+  return *static_cast<const Binning<Guessing<T>>*>(parameters);
+}
+KERNEL const void* thresholds_in(const void* parameters) { return static_cast<const u8*>(parameters) + 64; }
+
 constexpr int position_bits = 29;
 
 // About 2e-6 from log2, by three terms of the series for atanh. It never falls: m + 1 is exact, each later

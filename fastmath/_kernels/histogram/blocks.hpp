@@ -4,17 +4,14 @@
 
 namespace fastmath {
 
+constexpr i32 words_in_block = 4096;  // of the memory that a block's threads share
+
 #if defined(__CUDACC__)
 #define IN_BLOCK __shared__
 KERNEL i32 place_in_block() { return threadIdx.x; }
 KERNEL i32 block_size() { return blockDim.x; }
 KERNEL void wait_for_block() { __syncthreads(); }
 template <class T> KERNEL T fetch_and_add(T* total, T term) { return atomicAdd(total, term); }
-
-// Most threads have nothing greater, and a read is far cheaper than an atomic operation.
-KERNEL void raise_to(u64* greatest, u64 x) {
-  if (x > *static_cast<volatile u64*>(greatest)) atomicMax(greatest, x);
-}
 #else
 #define IN_BLOCK
 KERNEL i32 place_in_block() { return 0; }
@@ -25,10 +22,6 @@ template <class T> KERNEL T fetch_and_add(T* total, T term) {
   const T before = *total;
   *total = before + term;
   return before;
-}
-
-KERNEL void raise_to(u64* greatest, u64 x) {
-  if (x > *greatest) *greatest = x;
 }
 #endif
 

@@ -1,0 +1,1 @@
+cpdef int report(str name, int errors, tuple error_state=*) except -1

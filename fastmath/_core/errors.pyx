@@ -1,0 +1,43 @@
+"""NumPy's floating-point errors, reported now or later, and the error that sends a call another way."""
+
+cimport numpy as cnp
+
+import numpy as np
+
+cnp.import_array()
+cnp.import_ufunc()
+
+cdef extern from "numpy/ufuncobject.h":
+    int PyUFunc_GiveFloatingpointErrors(const char* name, int errors) except -1
+
+cdef dict BITS = {"divide by zero": 1, "overflow": 2, "underflow": 4, "invalid value": 8}
+
+
+class Unsupported(Exception):
+    """No backend has a loop for a node of a graph, or a body cannot be made into one."""
+
+
+cpdef int report(str name, int errors, tuple error_state=()) except -1:
+    """NumPy's error bits, under the error state in force with these changes."""
+    if errors and error_state:
+        with np.errstate(**dict(error_state)):
+            PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
+    elif errors:
+        PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
+    return 0
+
+
+def report_all(errors):
+    for name, bit in errors:
+        report(name, bit)
+
+
+class ErrorLog(list):
+    """The name of each function that raised an error inside `recording`, and NumPy's bit for that error."""
+
+    def recording(self):
+        return np.errstate(all="log", call=self)
+
+    def write(self, message):
+        error, _, name = message.removeprefix("Warning: ").strip().partition(" encountered in ")
+        self.append((name, BITS[error]))

@@ -1,0 +1,73 @@
+"""Which of NumPy's loops ours replace. It is a fixed rule, so that no timing can change a result."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.introspect import opt_func_info
+
+from .._backends import selection
+from .._core.settings import Settings
+from .._executor.fastmath_core import Program
+from .._executor.lowering import Lowering
+from .._graph.rewrites import graph_of_call
+from .._table import OPERATIONS, Operation
+from .numpy_loops import Replacement
+
+_FLOATS, _INTEGERS = "efd", "bBhHiIlLqQ"
+
+#: NumPy's exact functions are vectorised and run at the speed of memory, except on these dtypes.
+_EXACT = {
+    "floor_divide": _FLOATS + _INTEGERS,
+    "remainder": _FLOATS + _INTEGERS,
+    **dict.fromkeys(("add", "subtract", "multiply", "divide", "square", "reciprocal", "sqrt"), "e"),
+    **dict.fromkeys(("rint", "floor", "ceil", "trunc"), "e"),
+}
+
+
+#: NumPy's loops for AVX-512 are at least as fast as ours on these dtypes. The scoreboard's `patch` has each ratio.
+#: Its float32 `power` is not among them: it is a little faster on positive bases, and far slower on negative ones.
+_LOSERS_ON_AVX512 = {
+    **dict.fromkeys(("log", "log2", "log10", "exp2", "expm1", "sinh", "cosh"), "e"),
+    **dict.fromkeys(("sin", "cos", "arcsin", "arccos", "arctan"), "e"),
+    **dict.fromkeys(("tan", "tanh"), "ef"),
+    "arctanh": "ed",
+}
+
+
+def _numpy_uses_avx512(name: str) -> bool:
+    """The CPU may have it where NumPy was built without it, or was told not to use it."""
+    loops = opt_func_info(f"^{name}$").get(name, {})
+    return any(loop["current"].startswith(("AVX512", "X86_V4")) for loop in loops.values())
+
+
+def _faster_loops() -> Iterator[tuple[Operation, str]]:
+    for row in OPERATIONS.values():
+        if not row.promotes_like:
+            codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "")
+            losers = _LOSERS_ON_AVX512.get(row.name, "")
+            losers = losers if losers and _numpy_uses_avx512(row.name) else ""
+            yield from ((row, code) for code in codes if code not in losers)
+
+
+@functools.cache
+def replacement(name: str, types: str) -> Replacement:
+    # NumPy's division of integers by a scalar is vectorised.
+    spares_scalars = name == "floor_divide" and types[0] in _INTEGERS
+    return Replacement(getattr(np, name), types, not OPERATIONS[name].is_approximate, spares_scalars)
+
+
+@functools.cache
+def programs(settings: Settings) -> dict[tuple[str, str], Program]:
+    """By the name of a ufunc and an entry of its `types`."""
+    selection.require(settings)
+    if settings.backend == "generic" or selection.isa_of(settings) == "scalar":
+        return {}  # neither beats NumPy
+    found = {}
+    for row, code in _faster_loops():
+        dtypes = [np.dtype(code)] * (row.input_count + 1)
+        graph = graph_of_call(row, dtypes[:-1], dtypes)
+        found[row.name, row.signature.replace("T", code)] = Lowering(graph, settings).program()
+    return found

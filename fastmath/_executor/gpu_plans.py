@@ -1,0 +1,276 @@
+"""The plans for CuPy's arrays: the device, broadcasting, allocation and overlap. Work goes to the current stream."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._backends.cuda import folds, versions
+from .._backends.cuda.kernels import Kernels, scalar
+from .._core.dtypes import BOOL, is_device_array
+from .._core.errors import Unsupported
+from .._core.explanation import Explanation
+from .._core.layouts import Shape, broadcast_shapes, may_overlap, require_shape
+from .._core.settings import Settings
+from .._graph.rewrites import LoopGraph
+from .guards import Guard
+from .plans import Plan
+
+#: By NumPy's number for each.
+_ORDERS = {-1: "A", 0: "C", 1: "F", 2: "K"}
+_ENOUGH_THREADS = 1 << 18
+_MERGED_AT_ONCE = 64
+# A multiple of CuPy's block of 128, so that every thread of every block reaches a tally's barriers.
+_TALLY_THREADS_AT_A_TIME = 1024
+_MOST_TALLIED_BY_A_THREAD = 1 << 21  # so that a block's counts fit 32 bits
+#: All that a kernel is sure to be given, on any driver.
+_MOST_BYTES_OF_ARGUMENTS = 4096
+
+
+def device_of(name: str, operands: Sequence[Any]) -> int:
+    """The one device that the arrays are on. Scalars may come from the host."""
+    devices = set()
+    for operand in operands:
+        if is_device_array(operand):
+            devices.add(operand.data.device_id)
+        elif isinstance(operand, (np.ndarray, list, tuple)):
+            raise TypeError(
+                f"{name} was given both host and GPU arrays: move one to the GPU with cupy.asarray(x), "
+                "or the other to the host with x.get()"
+            )
+    if len(devices) > 1:
+        raise ValueError(
+            f"{name} was given arrays on the GPUs {sorted(devices)}: "
+            f"move them to one, as in `with cupy.cuda.Device({min(devices)}): x = cupy.asarray(x)`"
+        )
+    return devices.pop() if devices else sys.modules["cupy"].cuda.runtime.getDevice()  # type: ignore[no-any-return]
+
+
+def _mask(where: Any) -> Any:
+    """None if every element is chosen."""
+    if not is_device_array(where):
+        return None if where else np.False_
+    if where.dtype != BOOL:
+        raise TypeError(f"Cannot cast array data from {where.dtype!r} to {BOOL!r} according to the rule 'safe'")
+    return where
+
+
+def _common_shape(arrays: Sequence[Any], outputs: Sequence[Any]) -> tuple[int, ...]:
+    shape = broadcast_shapes(array.shape for array in arrays)
+    for output in outputs:
+        if output is not None:
+            require_shape(output.shape, shape)
+    return shape
+
+
+def _check_limits(operands: Sequence[Any], shape: tuple[int, ...]) -> None:
+    """None stands for an array that is yet to be made."""
+    versions.check_broadcast(filter(is_device_array, operands), shape)
+    array_bytes = 16 * (1 + len(shape))  # an address, a size, and a length and a stride for each axis
+    size = sum(array_bytes if x is None or is_device_array(x) else 8 for x in operands) + 2 * array_bytes
+    if size > _MOST_BYTES_OF_ARGUMENTS:
+        raise Unsupported("a GPU's kernel has no room for so many arrays")
+
+
+def _axes_by_stride(array: Any) -> list[int]:
+    return sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+
+
+def _axes_like_numpy(arrays: Sequence[Any], order: str) -> list[int]:
+    """The result's axes, outermost first. NumPy decides, on tiny stand-ins whose elements it never reads."""
+    stand_ins: list[Any] = [
+        np.lib.stride_tricks.as_strided(np.empty(1, x.dtype), [2 if n > 1 else 1 for n in x.shape], x.strides)
+        for x in arrays
+    ]
+    if order == "A":
+        order = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
+    flags: Any = [["readonly"]] * len(arrays) + [["writeonly", "allocate"]]
+    dtypes: Any = [None] * len(arrays) + [BOOL]
+    return _axes_by_stride(np.nditer([*stand_ins, None], op_flags=flags, op_dtypes=dtypes, order=order).operands[-1])  # type: ignore[call-overload]
+
+
+def _safe_from(source: Any, target: Any) -> Any:
+    """An ElementwiseKernel checks no overlap."""
+    if source is target or not may_overlap(source, target):
+        return source
+    same = all(getattr(source, name) == getattr(target, name) for name in ("shape", "strides", "itemsize"))
+    repeats = any(length > 1 and not stride for length, stride in zip(target.shape, target.strides, strict=True))
+    return source if same and source.data.ptr == target.data.ptr and not repeats else source.copy()
+
+
+def _on(device: int) -> contextlib.AbstractContextManager[Any]:
+    cuda = sys.modules["cupy"].cuda
+    return contextlib.nullcontext() if device == cuda.runtime.getDevice() else cuda.Device(device)
+
+
+class _GpuPlan(Plan):
+    def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None = None) -> None:
+        super().__init__(graph, explanation, guard)
+        self._name = name
+
+    def _checked(self, inputs: list[Any], outputs: list[Any], where: Any) -> tuple[int, Any, list[Any], Shape]:
+        """The device, the mask, all the arrays, and their common shape."""
+        operands = (*inputs, *outputs, where)
+        device, mask = device_of(self._name, operands), _mask(where)
+        arrays = [x for x in operands if is_device_array(x)]
+        shape = _common_shape(arrays, outputs)
+        _check_limits([*inputs, *outputs, mask], shape)
+        versions.check_dtypes(self.output_dtypes)
+        return device, mask, arrays, shape
+
+    def check(self, inputs: list[Any], outputs: list[Any], where: Any = True) -> int:
+        return math.prod(self._checked(inputs, outputs, where)[-1])
+
+    def _typed(self, inputs: list[Any]) -> tuple[list[Any], tuple[bool, ...]]:
+        """The inputs as a kernel takes them, and which are arrays."""
+        array = sys.modules["cupy"].ndarray
+        typed = [
+            x if isinstance(x, array) else scalar(x, dtype) for x, dtype in zip(inputs, self.input_dtypes, strict=True)
+        ]
+        return typed, tuple([isinstance(x, array) for x in inputs])
+
+
+class GpuMapPlan(_GpuPlan):
+    def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None) -> None:
+        super().__init__(graph, explanation, name, guard)
+        self.kernels = Kernels(graph, name)
+
+    def launch(
+        self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2
+    ) -> None:
+        device, mask, arrays, shape = self._checked(inputs, outputs, where)
+        with _on(device):
+            self._run(inputs, outputs, mask, arrays, shape, _ORDERS[order])
+
+    def _run(
+        self, inputs: list[Any], outputs: list[Any], mask: Any, arrays: list[Any], shape: tuple[int, ...], order: str
+    ) -> None:
+        cupy = sys.modules["cupy"]
+        if self.guard and 0 not in shape:
+            self.guard(inputs, mask)
+        inputs, are_arrays = self._typed(inputs)
+        in_c_order = len(shape) < 2 or (order in "KC" and all(x.flags.c_contiguous for x in arrays))
+        for index, output in enumerate(outputs):
+            if output is not None:
+                inputs, mask = [_safe_from(x, output) for x in inputs], _safe_from(mask, output)
+            elif in_c_order:
+                outputs[index] = cupy.empty(shape, self.output_dtypes[index])
+            else:
+                axes = _axes_like_numpy(arrays, order)
+                packed = cupy.empty([shape[axis] for axis in axes], self.output_dtypes[index])
+                outputs[index] = packed.transpose([axes.index(axis) for axis in range(len(axes))])
+
+        operands = [*inputs, *(() if mask is None else (mask,)), *outputs]
+        if not in_c_order:
+            # Neighbouring threads then write neighbouring elements.
+            axes = _axes_by_stride(outputs[0])
+            operands = [
+                cupy.broadcast_to(x, shape).transpose(axes) if isinstance(x, cupy.ndarray) else x for x in operands
+            ]
+        if mask is None and self._run_wide(operands, are_arrays):
+            return
+        self.kernels.strided(are_arrays, mask is not None)(*operands)
+
+    def _run_wide(self, operands: list[Any], are_arrays: tuple[bool, ...]) -> bool:
+        kernel, width = self.kernels.wide(are_arrays)
+        count = operands[-1].size
+        for x in operands:
+            # The kernel takes each array's address, and CuPy gives the element of a 0-d one by value.
+            if not isinstance(x, np.generic) and (
+                x.size != count or not x.ndim or not x.flags.c_contiguous or x.data.ptr % (width * x.itemsize)
+            ):
+                return False
+        first_output = len(are_arrays)
+        kernel(*operands[:first_output], np.int64(count), *operands[first_output:], size=-(-count // width))
+        return True
+
+
+class GpuFoldPlan(_GpuPlan):
+    """As `FoldPlan` is on the CPU. A first round folds parts of each result's terms, and later rounds merge those."""
+
+    def __init__(self, graph: LoopGraph, explanation: Explanation, name: str) -> None:
+        super().__init__(graph, explanation, name)
+        assert graph.folding is not None
+        self.kernels, self._folding, self._term = folds.FoldKernels(graph), graph.folding, graph.elements[0].dtype
+
+    def launch(
+        self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2
+    ) -> None:
+        cupy = sys.modules["cupy"]
+        device, _, _, shape = self._checked(inputs, [None] * (len(outputs) + 2), True)
+        with _on(device):
+            if 0 in shape and not self.kernels.scans:
+                outputs[:] = [cupy.asarray(self._folding.of_nothing(shape, self._term)) for _ in outputs]
+                return
+            result_shape = shape if self.kernels.scans else self._folding.result_shape(shape)
+            outputs[:] = [cupy.empty(result_shape, dtype) for dtype in self.output_dtypes]
+            if 0 not in shape:
+                (self._scan if self.kernels.scans else self._reduce)(_Terms(self, inputs, shape), outputs)
+
+    def table_shape(self, slots: int, term_count: int) -> tuple[int, int]:
+        return folds.table_shape(self._folding.row, slots, term_count)
+
+    def tally(self, inputs: list[Any], parameters: Any, table: Any, settings: Settings) -> None:
+        device, _, _, shape = self._checked(inputs, [], True)
+        if 0 in shape:
+            return
+        with _on(device):
+            terms = _Terms(self, inputs, shape)
+            wanted = max(min(terms.count // 16, _ENOUGH_THREADS - 1), terms.count // _MOST_TALLIED_BY_A_THREAD)
+            threads = (wanted // _TALLY_THREADS_AT_A_TIME + 1) * _TALLY_THREADS_AT_A_TIME
+            copies = np.int64(table.shape[0]), np.int64(table.size // table.shape[0])
+            kernel = self.kernels.tally(terms.are_arrays)
+            kernel(*terms.inputs, parameters, *copies, *terms.sizes(terms.count, threads), table.ravel(), size=threads)
+
+    def _states(self, count: int) -> Any:
+        return sys.modules["cupy"].empty(-(-count * self.kernels.state_size // 8), np.uint64)
+
+    def _reduce(self, terms: _Terms, outputs: list[Any]) -> None:
+        kernel, inputs, count = self.kernels.first_round(terms.are_arrays), terms.inputs, terms.count
+        parts = max(1, min(_ENOUGH_THREADS // terms.results, count // 8))
+        while True:
+            states = self._states(terms.results * parts if parts > 1 else 1)
+            kernel(
+                *inputs, *terms.sizes(count, parts), *[y.ravel() for y in outputs], states, size=terms.results * parts
+            )
+            if parts == 1:
+                return
+            kernel, inputs, count, parts = self.kernels.later_round, [states], parts, -(-parts // _MERGED_AT_ONCE)
+
+    def _scan(self, terms: _Terms, outputs: list[Any]) -> None:
+        """Each part merges the states of those before it, so there are no more parts than terms in one."""
+        parts = max(1, min(_ENOUGH_THREADS // terms.results, math.isqrt(terms.count)))
+        sizes, threads = terms.sizes(terms.count, parts), terms.results * parts
+        results, states = [terms.arranged(y) for y in outputs], self._states(threads if parts > 1 else 1)
+        if parts > 1:
+            self.kernels.first_round(terms.are_arrays)(*terms.inputs, *sizes, *results, states, size=threads)
+        self.kernels.scan(terms.are_arrays)(*terms.inputs, states, *sizes, *results, size=threads)
+
+
+class _Terms:
+    """A fold's inputs, with the folded axes last if the innermost in memory is one of them, or else first."""
+
+    def __init__(self, plan: GpuFoldPlan, inputs: list[Any], shape: Shape) -> None:
+        typed, self.are_arrays = plan._typed(inputs)
+        self._shape, axes = shape, plan._folding.axes(shape)
+        largest = max(filter(is_device_array, typed), key=lambda x: x.size, default=None)
+        in_memory = _axes_by_stride(largest) if getattr(largest, "shape", None) == shape else range(len(shape))
+        self._adjacent = all(axis in axes for axis in [axis for axis in in_memory if shape[axis] > 1][-1:])
+        folded = sorted(axes) if plan.kernels.takes_index else [axis for axis in in_memory if axis in axes]
+        kept = [axis for axis in range(len(shape)) if axis not in axes]
+        self._order = [*kept, *folded] if self._adjacent else [*folded, *kept]
+        self.inputs = [self.arranged(x) if is_device_array(x) else x for x in typed]
+        self.count, self.results = (math.prod(shape[axis] for axis in each) for each in (folded, kept))
+
+    def arranged(self, x: Any) -> Any:
+        return (x if x.shape == self._shape else sys.modules["cupy"].broadcast_to(x, self._shape)).transpose(
+            self._order
+        )
+
+    def sizes(self, terms: int, parts: int) -> tuple[Any, ...]:
+        return *map(np.int64, (self.results, terms, parts, self.count)), np.bool_(self._adjacent)

@@ -1,0 +1,49 @@
+cimport numpy as cnp
+from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
+from libc.stddef cimport ptrdiff_t
+
+from fastmath._executor.fastmath_core cimport max_dimensions
+
+
+cdef extern from "numpy/arrayobject.h":
+    PyTypeObject PyArray_Type
+    int PyArray_Pack(cnp.dtype, void*, object) except -1
+    object PyArray_NewFromDescr(PyTypeObject*, cnp.dtype, int, const cnp.npy_intp*, void*, void*, int, PyObject*)
+
+ctypedef char* Address
+
+
+cdef struct Shape:
+    int dimensions
+    ptrdiff_t count
+    cnp.npy_intp lengths[max_dimensions]
+
+
+cdef struct Scalar:
+    long double parts[2]
+
+
+cdef int broadcast(Shape* shape, list inputs, list outputs, cnp.ndarray mask) except -1
+cdef int allocate(
+    list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order, const Shape* shape
+) except -1
+cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target)
+cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept
+cdef int describe(
+    list arrays, tuple dtypes, const Shape* shape, char** data, ptrdiff_t* strides, Scalar* scalars
+) except -1
+
+
+cdef inline bint has_shape(cnp.ndarray array, int dimensions, const cnp.npy_intp* lengths) noexcept:
+    cdef int axis
+    if cnp.PyArray_NDIM(array) != dimensions:
+        return False
+    for axis in range(dimensions):
+        if cnp.PyArray_DIMS(array)[axis] != lengths[axis]:
+            return False
+    return True
+
+
+cdef inline object new_array(dtype, int dimensions, const cnp.npy_intp* lengths):
+    Py_INCREF(dtype)  # the call steals a reference
+    return PyArray_NewFromDescr(&PyArray_Type, <cnp.dtype>dtype, dimensions, lengths, NULL, NULL, 0, NULL)

@@ -1,0 +1,99 @@
+"""From a graph to its plan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._backends import selection
+from .._core.dtypes import DType, is_numeric
+from .._core.errors import Unsupported
+from .._core.explanation import Explanation
+from .._core.settings import Settings
+from .._graph import promotion
+from .._graph.rewrites import LoopGraph, graph_of_call
+from .._table import Operation
+from . import guards
+from .guards import Guard
+from .lowering import Lowering
+from .plans import MapPlan, Plan
+
+
+def plan_of(
+    graph: LoopGraph,
+    settings: Settings,
+    on_device: bool = False,
+    name: str = "fused",
+    dtype: DType | None = None,
+    guard: Guard | None = None,
+    reports: Sequence[tuple[str, Any, frozenset[int]]] | None = None,
+) -> Plan:
+    """Raises Unsupported if a node has no loop. `dtype` is the result's, before any cast to `out`.
+
+    Errors are reported under `name`, or else by `reports`, which are as a `Stage` has them.
+    """
+    if on_device:
+        from .gpu_plans import GpuFoldPlan, GpuMapPlan
+
+        explanation = Explanation("cuda", None, 1, dtype, "the arrays are CuPy's")
+        return GpuFoldPlan(graph, explanation, name) if graph.folding else GpuMapPlan(graph, explanation, name, guard)
+
+    if any(x.form == "copy" and x.operands[0].dtype.kind == "c" != x.dtype.kind for x in graph.nodes):
+        raise Unsupported("a cast discards imaginary parts")
+    lowering = Lowering(graph, settings)
+    steps: Any = None if reports is None else [(*report, lowering.steps_of(nodes)) for *report, nodes in reports]
+    if not graph.folding:
+        explanation = _explanation(lowering.choices, dtype, "; a generic loop adds the result to out" * graph.adds)
+        return MapPlan(graph, explanation, lowering.program(), name, steps, guard)
+
+    from .fold_plans import FoldPlan
+
+    terms = [x.dtype for x in graph.elements]
+    choice, loops = selection.select_fold(graph.folding.row, terms, graph.outputs[0].form == "scan", settings)
+    program = lowering.program(loops.cost * max(term.itemsize for term in terms))
+    return FoldPlan(graph, _explanation([*lowering.choices, choice], dtype), program, steps, loops, lowering.elements)
+
+
+def _explanation(choices: Sequence[selection.Choice], dtype: DType | None, remark: str = "") -> Explanation:
+    # Of several steps, the one furthest from our own kernels is the one to name.
+    backend, isa, why = min(choices, key=lambda each: each.backend, default=("generic", None, "it only casts"))
+    return Explanation(backend, isa, 1, dtype, why + remark)
+
+
+def require_loop(row: Operation, loop: Sequence[DType], on_device: bool) -> None:
+    if not all(map(is_numeric, loop)):
+        raise Unsupported(f"fastmath has no loops for {loop[0]}")
+    if len({dtype for dtype, code in zip(loop, row.codes, strict=True) if code == "T"}) > 1:
+        if on_device:
+            from .._backends.cuda import versions
+
+            versions.check_inputs(loop[: row.input_count])
+        raise Unsupported(f"{row.public_name} has no loop for {', '.join(map(str, loop[: row.input_count]))}")
+
+
+def plan_of_call(
+    row: Operation,
+    inputs: Sequence[Any],
+    outs: Sequence[Any],
+    fixed: promotion.Signature | None,
+    casting: Any,
+    adds: bool,
+    settings: Settings,
+    on_device: bool,
+) -> Plan | Explanation:
+    """A plan, or the explanation of why the call goes to NumPy. `outs` has an array or None for each result."""
+    kinds = [promotion.kind_of(operand) for operand in inputs]
+    out_dtypes = [None if out is None else out.dtype for out in outs]
+    promoted_with = [None] * len(outs) if adds else out_dtypes
+    loop = promotion.promote(row, kinds[: row.input_count], promoted_with, fixed, casting, settings.default_float)
+    results = loop[row.input_count :]
+    pairs = zip(out_dtypes, results, strict=True) if adds else ()
+    sums = [np.add.resolve_dtypes((out, result, out), casting=casting)[-1] for out, result in pairs]
+    try:
+        require_loop(row, loop, on_device)
+        graph = graph_of_call(row, kinds, loop, out_dtypes, sums)
+        return plan_of(graph, settings, on_device, row.public_name, results[0], guards.for_call(row, loop, kinds))
+    except Unsupported as error:
+        return Explanation("numpy", None, 1, results[0], f"{error}{', so NumPy passes it to CuPy' * on_device}")

@@ -1,0 +1,35 @@
+from collections.abc import Sequence
+from typing import Any
+
+from fastmath._core.dtypes import DType
+from fastmath._core.explanation import Explanation
+from fastmath._core.settings import Settings
+from fastmath._executor.fastmath_core import Program
+from fastmath._executor.guards import Guard
+from fastmath._graph.rewrites import LoopGraph
+
+class Plan:
+    input_dtypes: tuple[DType, ...]
+    output_dtypes: tuple[DType, ...]
+    explanation: Explanation
+    guard: Guard | None
+    def __init__(self, graph: LoopGraph, explanation: Explanation, guard: Guard | None = None) -> None: ...
+    def launch(
+        self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = ...
+    ) -> None: ...
+    def check(self, inputs: list[Any], outputs: list[Any], where: Any = True) -> int: ...
+    def explain(self, count: int, settings: Settings) -> Explanation: ...
+
+class CpuPlan(Plan):
+    program: Program
+    def __init__(
+        self,
+        graph: LoopGraph,
+        explanation: Explanation,
+        program: Program,
+        name: str,
+        reports: list[tuple[str, Any, Sequence[int]]] | None = None,
+        guard: Guard | None = None,
+    ) -> None: ...
+
+class MapPlan(CpuPlan): ...

@@ -1,0 +1,233 @@
+"""What a plan is, and the CPU's plan of a graph that only maps."""
+
+from libcpp.vector cimport vector
+
+from fastmath._core.errors cimport report
+from fastmath._executor.fastmath_core cimport SmallArray
+from fastmath._executor.operands cimport (
+    Address,
+    PyArray_Pack,
+    Scalar,
+    Shape,
+    allocate,
+    are_apart,
+    broadcast,
+    describe,
+    has_shape,
+    new_array,
+    safe_from,
+)
+
+cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    int PyArray_FailUnlessWriteable(cnp.ndarray, const char*) except -1
+
+cdef enum:
+    SHORT = 1 << 19  # the bytes of a result that is too small for the buffer pool
+
+
+cdef class Plan:
+    """A graph that is ready to run, on the CPU or on a GPU. It never changes, so threads may share it.
+
+    Inputs are scalars, or arrays of the plan's dtypes. `guard` checks their values before anything is written.
+    """
+
+    def __init__(self, graph, explanation, guard=None):
+        self.input_dtypes, self.output_dtypes = tuple(graph.input_dtypes), tuple(graph.output_dtypes)
+        self.explanation, self.guard = explanation, guard
+
+    cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
+        """Fills in each output that is None. `inputs` is used up."""
+        raise NotImplementedError
+
+    cdef object launch_short(self, PyObject** inputs, object out, Settings settings):
+        """The result or a tuple of them, if there is a short way for these operands. Or else None."""
+        return None
+
+    def check(self, list inputs, list outputs, where=True):
+        """Raises what a launch would before it computes, and gives the number of elements."""
+        raise NotImplementedError
+
+    def explain(self, count, Settings settings):
+        return self.explanation
+
+
+cdef class CpuPlan(Plan):
+    """Errors are reported under `name`, or else by `reports`: each is a name, an error state and some steps."""
+
+    def __init__(self, graph, explanation, Program program, str name, list reports=None, guard=None):
+        Plan.__init__(self, graph, explanation, guard)
+        self.program, self.name, self.reports = program, name, reports
+
+    def check(self, list inputs, list outputs, where=True):
+        cdef Shape shape
+        check_operands(&shape, inputs, outputs, mask_of(where))
+        for operand, dtype in zip(inputs, self.input_dtypes):
+            if type(operand) is int and dtype.kind in "iu":
+                dtype.type(operand)  # raises if it does not fit
+        return shape.count
+
+    def explain(self, count, Settings settings):
+        return self.explanation._replace(threads=self.program.threads_for(count, settings.thread_limit))
+
+    cdef int execute(
+        self, const Operands& operands, ptrdiff_t count, Settings settings, const Folding* folding
+    ) except -1:
+        """Reports the steps' floating-point errors, and returns the fold's."""
+        cdef vector[unsigned char] step_errors
+        if self.reports is not None:
+            step_errors.resize(self.program.steps.steps.size())
+        cdef int errors = self.program.run(operands, count, settings.thread_limit, step_errors.data(), folding)
+        if self.reports is None and folding == NULL:
+            return report(self.name, errors) if errors else 0
+        if self.reports is not None and (errors or folding != NULL):
+            report_each(self.reports, step_errors.data())
+        return errors
+
+
+cdef class MapPlan(CpuPlan):
+    cdef bint adds
+    cdef ptrdiff_t longest_short
+
+    def __init__(self, graph, *others, **named):
+        CpuPlan.__init__(self, graph, *others, **named)
+        self.adds = graph.adds
+        self.longest_short = SHORT // max([dtype.itemsize for dtype in self.output_dtypes])
+
+    cdef object launch_short(self, PyObject** inputs, object out, Settings settings):
+        """For scalars and arrays of one shape in C order, unless the results are large and new."""
+        cdef SmallArray[Scalar] room_for_scalars
+        cdef SmallArray[Address] room_for_data
+        cdef SmallArray[ptrdiff_t] room_for_strides
+        cdef Py_ssize_t i, input_count = len(self.input_dtypes), output_count = len(self.output_dtypes)
+        cdef PyObject* model = <PyObject*>NULL if out is None else <PyObject*>out
+        if out is not None and (output_count > 1 or not cnp.PyArray_ISCARRAY(<cnp.ndarray>out)):
+            return None
+        for i in range(input_count):
+            if not cnp.PyArray_CheckExact(<object>inputs[i]):
+                continue
+            model = inputs[i] if model == NULL else model
+            if not is_packed_like(<cnp.ndarray>inputs[i], <cnp.ndarray>model):
+                return None
+            if out is not None and not are_apart(<cnp.ndarray>inputs[i], <cnp.ndarray>out):
+                return None
+        if model == NULL or cnp.PyArray_NDIM(<cnp.ndarray>model) == 0:
+            return None
+        cdef int dimensions = cnp.PyArray_NDIM(<cnp.ndarray>model)
+        cdef const cnp.npy_intp* lengths = cnp.PyArray_DIMS(<cnp.ndarray>model)
+        cdef ptrdiff_t count = 1
+        for i in range(dimensions):
+            count *= lengths[i]
+        if out is None and count > self.longest_short:
+            return None
+        if self.guard is not None and count:
+            self.guard([<object>inputs[i] for i in range(input_count)], None)
+
+        cdef Scalar* scalars = room_for_scalars.reserve(input_count)
+        cdef char** data = room_for_data.reserve(input_count + output_count)
+        cdef ptrdiff_t* strides = room_for_strides.reserve(input_count + output_count)
+        for i in range(input_count):
+            if cnp.PyArray_CheckExact(<object>inputs[i]):
+                data[i] = cnp.PyArray_BYTES(<cnp.ndarray>inputs[i])
+                strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>inputs[i])
+            else:
+                data[i] = <char*>&scalars[i]
+                strides[i] = 0
+                PyArray_Pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
+        if output_count > 1:
+            out = tuple([new_array(dtype, dimensions, lengths) for dtype in self.output_dtypes])
+        elif out is None:
+            out = new_array(self.output_dtypes[0], dimensions, lengths)
+        for i in range(output_count):
+            model = <PyObject*>out if output_count == 1 else <PyObject*>(<tuple>out)[i]
+            data[input_count + i] = cnp.PyArray_BYTES(<cnp.ndarray>model)
+            strides[input_count + i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>model)
+        cdef Operands operands
+        operands.dimensions, operands.shape, operands.data, operands.strides = 1, &count, data, strides
+        self.execute(operands, count, settings, NULL)
+        return out
+
+    cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
+        cdef Shape shape
+        cdef Py_ssize_t i
+        cdef cnp.ndarray mask = mask_of(where)
+        check_operands(&shape, inputs, outputs, mask)
+        if self.guard is not None and shape.count:
+            self.guard(inputs, mask)
+        for output in outputs:
+            if output is None:
+                continue
+            for i in range(len(inputs)):
+                if cnp.PyArray_Check(inputs[i]):
+                    inputs[i] = safe_from(<cnp.ndarray>inputs[i], <cnp.ndarray>output)
+            if mask is not None:
+                mask = safe_from(mask, <cnp.ndarray>output)
+        allocate(inputs, outputs, mask, self.output_dtypes, <cnp.NPY_ORDER>order, &shape)
+
+        if self.adds:
+            inputs.extend(outputs)
+        for output in outputs:
+            inputs.append(output)
+        if mask is not None:
+            inputs.append(mask)
+        self.run(inputs, &shape, mask is not None, settings)
+
+    cdef int run(self, list arrays, const Shape* shape, bint masked, Settings settings) except -1:
+        cdef SmallArray[Scalar] room_for_scalars
+        cdef SmallArray[Address] room_for_data
+        cdef SmallArray[ptrdiff_t] room_for_strides
+        cdef char** data = room_for_data.reserve(len(arrays))
+        cdef ptrdiff_t* strides = room_for_strides.reserve(len(arrays) * max(shape.dimensions, 1))
+        cdef Operands operands
+        cdef Py_ssize_t i
+        describe(arrays, self.input_dtypes, shape, data, strides, room_for_scalars.reserve(len(arrays)))
+        operands.data, operands.strides, operands.masked = data, strides, masked
+        operands.dimensions, operands.shape = shape.dimensions, <const ptrdiff_t*>shape.lengths
+        if shape.dimensions != 1 and are_flat(arrays, shape):
+            # As one dimension, which the executor has a short path for.
+            operands.dimensions, operands.shape = 1, &shape.count
+            for i in range(len(arrays)):
+                strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i]) if has_axes(arrays[i]) else 0
+        return self.execute(operands, shape.count, settings, NULL)
+
+
+cdef inline bint has_axes(x) noexcept:
+    return cnp.PyArray_Check(x) and cnp.PyArray_NDIM(<cnp.ndarray>x)
+
+
+cdef inline bint is_packed(cnp.ndarray array, int dimensions, const cnp.npy_intp* lengths) noexcept:
+    return cnp.PyArray_IS_C_CONTIGUOUS(array) and has_shape(array, dimensions, lengths)
+
+
+cdef inline bint is_packed_like(cnp.ndarray array, cnp.ndarray model) noexcept:
+    return is_packed(array, cnp.PyArray_NDIM(model), cnp.PyArray_DIMS(model))
+
+
+cdef bint are_flat(list arrays, const Shape* shape) except -1:
+    for x in arrays:
+        if has_axes(x) and not is_packed(<cnp.ndarray>x, shape.dimensions, shape.lengths):
+            return False
+    return True
+
+
+cdef inline cnp.ndarray mask_of(where):
+    return None if where is True else <cnp.ndarray>cnp.PyArray_FROM_OT(where, cnp.NPY_BOOL)
+
+
+cdef int check_operands(Shape* shape, list inputs, list outputs, cnp.ndarray mask) except -1:
+    for output in outputs:
+        if output is not None:
+            PyArray_FailUnlessWriteable(<cnp.ndarray?>output, "output array")
+    return broadcast(shape, inputs, outputs, mask)
+
+
+cdef int report_each(list reports, const unsigned char* step_errors) except -1:
+    cdef int errors
+    cdef Py_ssize_t step
+    for name, error_state, steps in reports:
+        errors = 0
+        for step in steps:
+            errors |= step_errors[step]
+        report(name, errors, error_state)
+    return 0

@@ -1,0 +1,70 @@
+"""The signature and docstring of a row's function."""
+
+from __future__ import annotations
+
+import inspect
+
+from .._table import Operation
+
+_KEYWORDS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True, "req": "write"}
+_KEYWORDS_TEXT = ", ".join(f"{name}={default!r}" for name, default in _KEYWORDS.items())
+
+_DOCSTRING = """\
+{name}({inputs}, /, {before_keywords}, {keywords})
+
+{doc}
+
+Error: {error_bound}.
+
+Parameters
+----------
+{inputs} : array_like
+{parameters}\
+out : {out}, optional
+    Where the result goes. It may overlap an input.
+where, casting, order, dtype, subok
+    As for NumPy's ufuncs.
+req : {{"write", "add", "null"}}
+    With "add" the result is added to `out`, and with "null" `out` is returned untouched.
+
+Returns
+-------
+{result}
+"""
+
+
+def input_names(operation: Operation) -> list[str]:
+    return ["x"] if operation.input_count == 1 else [f"x{i + 1}" for i in range(operation.input_count)]
+
+
+def error_bound(operation: Operation) -> str:
+    bound = {0.0: "none", 0.5: "correctly rounded"}.get(operation.ulp, f"at most {operation.ulp:g} ULP")
+    if floor := operation.absolute_below:
+        return f"{bound}, taking the ULP of {floor:g} for any result nearer to zero"
+    return operation.error_in_words or bound
+
+
+def docstring(operation: Operation) -> str:
+    defaults = "".join(f"{name}={default!r}, " for name, default in operation.parameters)
+    return _DOCSTRING.format(
+        before_keywords=f"{defaults}*, out=None" if defaults else "out=None, *",
+        parameters="".join(f"{name} : float, optional\n" for name, _ in operation.parameters),
+        out="ndarray" if operation.result_count == 1 else "tuple of ndarray",
+        result="ndarray or scalar" if operation.result_count == 1 else "tuple of ndarrays or scalars",
+        name=operation.name,
+        inputs=", ".join(input_names(operation)),
+        keywords=_KEYWORDS_TEXT,
+        doc=operation.doc,
+        error_bound=error_bound(operation),
+    )
+
+
+def signature(operation: Operation) -> inspect.Signature:
+    parameter = inspect.Parameter
+    out_kind = parameter.KEYWORD_ONLY if operation.parameters else parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Signature(
+        [parameter(name, parameter.POSITIONAL_ONLY) for name in input_names(operation)]
+        + [parameter(name, parameter.POSITIONAL_OR_KEYWORD, default=value) for name, value in operation.parameters]
+        + [parameter("out", out_kind, default=None)]
+        + [parameter(name, parameter.KEYWORD_ONLY, default=default) for name, default in _KEYWORDS.items()]
+    )

@@ -1,0 +1,60 @@
+"""A callable for each row of the table."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+from .._core.protocol import is_ours
+from .._core.tasks import Function, Routed, Task, later
+from .._table import OPERATIONS, Operation
+from . import description
+from .ufunc import UFUNCS
+
+
+def real_parameter(name: str, value: Any) -> Any:
+    """A scalar that `fuse` is tracing stays as it is, so that a new value needs no new trace."""
+    if type(value) is float:
+        return value
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a real number, not {value!r}")
+    return value if is_ours(value) else float(value)
+
+
+def _with_parameters(operation: Operation) -> Function:
+    ufunc, count = UFUNCS[operation.name], operation.input_count
+    most = count + len(operation.parameters)
+    defaults = operation.defaults
+
+    def function(*arguments: Any, **keywords: Any) -> Task[Any]:
+        if len(arguments) == count and len(keywords) == ("out" in keywords):
+            return later(ufunc, *arguments, *defaults, **keywords)
+        if not count <= len(arguments) <= most:
+            raise TypeError(
+                f"{operation.name}() takes from {count} to {most} positional arguments, not {len(arguments)}"
+            )
+        values = list(arguments[:count])
+        for position, (name, default) in enumerate(operation.parameters, count):
+            if position < len(arguments) and name in keywords:
+                raise TypeError(f"{operation.name}() got multiple values for argument {name!r}")
+            value = arguments[position] if position < len(arguments) else keywords.pop(name, default)
+            values.append(real_parameter(name, value))
+        return later(ufunc, *values, **keywords)
+
+    function.__name__ = function.__qualname__ = operation.name
+    function.__doc__ = ufunc.__doc__
+    function.__signature__ = description.signature(operation)  # type: ignore[attr-defined]
+    return Routed(function)
+
+
+def _public_functions() -> dict[str, Function]:
+    functions: dict[str, Function] = {}
+    for row in OPERATIONS.values():
+        if row.public:
+            function = _with_parameters(row) if row.parameters else UFUNCS[row.name]
+            functions |= dict.fromkeys((row.name, *row.aliases), function)
+    return functions
+
+
+#: By name and by alias.
+PUBLIC = _public_functions()

@@ -1,0 +1,96 @@
+"""`where` and `clip`, whose arguments are not a ufunc's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._core import protocol
+from .._core.dtypes import ABSENT
+from .._core.tasks import Routed, Task, by_numpy, later
+from .fallback import FOREIGN, runs_on_fastmath
+from .ufunc import UFUNCS
+
+_ABSENT: Any = ABSENT
+_where, _clip = UFUNCS["where"], UFUNCS["clip"]
+#: NumPy's module has a `__getattr__`, which keeps Python from caching a look-up in it.
+_ndarray = np.ndarray
+#: The bounds that need no preparing. A Python integer may be too large for the array's dtype.
+_BOUNDS = frozenset((float, np.ndarray, np.float32, np.float64))
+_ARRAY_LIKE: Any = frozenset((bool, int, float, complex, list, tuple, range))
+
+
+@Routed
+def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any) -> Task[Any]:
+    """The elements of `x` where the condition holds, and of `y` elsewhere.
+
+    With the condition alone, the indices where it holds, as in NumPy. With all three it takes the keywords of an
+    element-wise function.
+
+    Examples
+    --------
+    >>> fm.where([True, False], [1, 2], 0.5)
+    array([1. , 0.5])
+    """
+    if y is _ABSENT:
+        return by_numpy("it gives indices", np.where, *(condition, x)[: 1 + (x is not _ABSENT)], **keywords)
+    is_plain = type(condition) is _ndarray and condition.ndim and type(x) is not int and type(y) is not int
+    if is_plain and not keywords:
+        return later(_where, condition, x, y)
+    return Task(lambda: _chosen(condition, x, y, keywords), lambda: _where._task(condition, x, y, **keywords).explain())
+
+
+def _chosen(condition: Any, x: Any, y: Any, keywords: dict[str, Any]) -> Any:
+    try:
+        result = _where(condition, x, y, **keywords) if keywords else _where(condition, x, y)
+    except OverflowError:
+        # Whether a Python integer that does not fit wraps or raises depends on NumPy's version.
+        return np.where(condition, x, y, **keywords)
+    return np.asarray(result) if type(result) is not _ndarray and issubclass(type(result), np.generic) else result
+
+
+@Routed
+def clip(
+    a: Any,
+    a_min: Any = _ABSENT,
+    a_max: Any = _ABSENT,
+    out: Any = None,
+    *,
+    min: Any = _ABSENT,
+    max: Any = _ABSENT,
+    **keywords: Any,
+) -> Task[Any]:
+    """``minimum(maximum(a, a_min), a_max)``. A bound that is None does not apply.
+
+    It takes NumPy's arguments, and the keywords of an element-wise function.
+
+    Examples
+    --------
+    >>> fm.clip([-1.0, 0.5, 3.0], min=0)
+    array([0. , 0.5, 3. ])
+    """
+    is_plain = type(a) is _ndarray and type(a_min) in _BOUNDS and type(a_max) in _BOUNDS and min is max is _ABSENT
+    if is_plain and not keywords and (out is None or type(out) is _ndarray):
+        return later(_clip, a, a_min, a_max, out)
+    if a_min is _ABSENT and a_max is _ABSENT:
+        a_min, a_max = (None if bound is _ABSENT else bound for bound in (min, max))
+    elif a_min is _ABSENT or a_max is _ABSENT:
+        raise TypeError(f"clip() missing 1 required positional argument: {'a_min' if a_min is _ABSENT else 'a_max'!r}")
+    elif min is not _ABSENT or max is not _ABSENT:
+        raise ValueError("clip() takes either `a_min` and `a_max`, or `min` and `max`")
+
+    # `__class__` sees through the stand-ins of `fuse`.
+    if a.__class__ in _ARRAY_LIKE:
+        a = a.astype(a.dtype) if runs_on_fastmath(a) else np.asarray(a)
+    if not isinstance(a, np.generic) and type(a) is not np.ndarray and not runs_on_fastmath(a):
+        call = protocol.Call.of(clip, (a, a_min, a_max), keywords if out is None else keywords | {"out": out})
+        return protocol.serve(call) or by_numpy(FOREIGN, np.clip, a, a_min, a_max, out, **keywords)
+    if a.dtype.kind in "iu":
+        info = np.iinfo(a.dtype)
+        a_min = None if a_min.__class__ is int and a_min <= info.min else a_min
+        a_max = None if a_max.__class__ is int and a_max >= info.max else a_max
+    keywords |= {} if out is None else {"out": out}
+    bounds = [bound for bound in (a_min, a_max) if bound is not None]
+    name = ("positive", "maximum" if a_max is None else "minimum", "clip")[len(bounds)]
+    return later(UFUNCS[name], a, *bounds, **keywords)

@@ -1,0 +1,146 @@
+"""The graph that a body is recorded in, with what a trace needs beside its nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import settings
+from .._core.dtypes import DType, is_numeric
+from .._core.errors import ErrorLog, Unsupported
+from .._core.options import SCOPED
+from .._executor import guards, planning
+from .._executor.fastmath_core import with_room
+from .._graph import promotion
+from .._graph.nodes import ErrorState, Graph, InPython, Node, is_number
+from .._table import FOLDS, OPERATIONS, Operation
+
+#: In bytes. Equal arrays of this size are one constant.
+_SMALL_ARRAY = 4096
+
+
+class Pin(NamedTuple):
+    """The trace holds only while `convert(node)` is `seen`, because the body asked for that as a plain number."""
+
+    node: Node
+    convert: Callable[[Any], Any]
+    seen: Any
+
+
+class Trace(Graph):
+    """What a function did with its arguments."""
+
+    def __init__(
+        self, earlier: Trace | None = None, *, on_device: bool = False, is_safe: Callable[[Any], bool] | None = None
+    ) -> None:
+        """The body may change an array after using it, so the trace keeps a copy of each that is not `is_safe`."""
+        super().__init__(earlier)
+        #: What the body's own work on constants raised. Each call reports it again.
+        self.constant_errors = ErrorLog()
+        self.pins: list[Pin] = []
+        #: The calls that were written as operators, for which another library may have rules of its own.
+        self.operators: dict[Node, None] = {}
+        #: Why the trace may not give just what the body would.
+        self.doubt: str | None = None
+        #: NumPy turns a result of no dimensions into a scalar, and CuPy does not.
+        self.makes_scalars = not (earlier or on_device)
+        self.is_open, self._is_safe, self._on_device = True, is_safe, on_device
+        self._settings: Any = settings.current().for_plans
+
+    def close(self) -> None:
+        super().close()
+        self.is_open, self._is_safe, self._settings = False, None, None
+
+    def _changed_options(self) -> list[str]:
+        """Those of plans that the body has set."""
+        now = settings.current().for_plans
+        return [] if now is self._settings else [x for x in SCOPED if getattr(now, x) != getattr(self._settings, x)]
+
+    def add(self, *arguments: Any, **named: Any) -> Node:
+        node = super().add(*arguments, **named)
+        if not is_numeric(node.dtype):
+            raise Unsupported(f"fastmath has no loops for {node.kind}")
+        return node
+
+    def error_state(self) -> ErrorState:
+        """The body runs while `constant_errors` is recording, so any other mode is its own."""
+        if self.first:
+            return ()
+        if np.geterrcall() is not self.constant_errors:
+            self.doubt = "it sets a callback for floating-point errors"
+        return tuple([item for item in np.geterr().items() if item[1] != "log"])  # type: ignore[misc]
+
+    def argument(self, name: str, x: Any) -> Node:
+        return self.input(promotion.kind_of(x), getattr(x, "ndim", 0), name, x if is_number(x) else None)
+
+    def constant(self, x: Any) -> Node:
+        if is_number(x):
+            return super().constant(x)
+        if self._is_safe and self._is_safe(x):
+            return self.add("constant", x.dtype, example=x, ndim=x.ndim, key=("array", id(x)))
+        key = (x.dtype, x.shape, x.tobytes()) if type(x) is np.ndarray and x.nbytes <= _SMALL_ARRAY else None
+        return self.add("constant", x.dtype, example=with_room(x.copy, "K"), ndim=x.ndim, key=key)
+
+    def in_python(self, function: Callable[..., Any], row: Operation | None, operands: Sequence[Node]) -> list[Node]:
+        """A step on values of no dimensions."""
+        if self._changed_options():
+            self.doubt = "it changes the options around a step on scalars"
+        is_early = all(x.is_scalar for x in operands)
+        examples = [self.examples[x.index] if x.is_scalar else x.scalar_type(1) for x in operands]
+        first = InPython(function, row, self.error_state())
+        with np.errstate(all="ignore"):  # each call computes it again, and warns then
+            result = function(*examples)
+        steps = {first: result}
+        if type(result) is tuple:
+            quiet = first._replace(error_state=(("all", "ignore"),))
+            steps = {(quiet if i else first)._replace(position=i): x for i, x in enumerate(result)}
+        return [
+            self.add("scalar" if is_early else "late", promotion.kind_of(x), operands, step, x if is_early else None)
+            for step, x in steps.items()
+        ]
+
+    def pin(self, node: Node, convert: Callable[[Any], Any]) -> Any:
+        self.pins.append(Pin(node, convert, convert(self.examples[node.index])))
+        return self.pins[-1].seen
+
+    def call(
+        self,
+        row: Operation,
+        operands: Sequence[Node],
+        fixed: Any = None,
+        casting: str = "same_kind",
+        out: Node | None = None,
+    ) -> list[Node]:
+        """`operands` are the row's inputs and then its parameters. The one result has the dtype and shape of `out`."""
+        if changed := [name for name in self._changed_options() if SCOPED[name].decides == "loops"]:
+            raise TypeError(f"fuse cannot trace a change of {changed[0]}: put `with fm.options(...)` around the call")
+        kinds = [operand.kind for operand in operands[: row.input_count]]
+        outs = [None] * row.result_count if out is None else [out.dtype]
+        loop = promotion.promote(row, kinds, outs, fixed, casting, settings.current().default_float)
+        planning.require_loop(row, loop, self._on_device)
+        if guards.may_fail(row, loop, kinds[-1]):
+            self._guard_exponent(operands[1])
+        loop = promotion.with_parameters(row, loop)
+        results = self.map(row, [self._converted(x, dtype) for x, dtype in zip(operands, loop, strict=False)], loop)
+        self.reported(results[0], row.public_name)
+        if out is None:
+            return results
+        self.updates.append((out, results[0]))
+        return [self.cast(results[0], out.dtype, row.public_name)]
+
+    def _converted(self, x: Node, dtype: DType) -> Node:
+        """A Python number may overflow: a narrow float warns under the error state of this step."""
+        if x.kind is int and dtype.kind in "iu":
+            self.integers[x.index, dtype] = None
+        if x.is_scalar and not isinstance(x.kind, np.dtype) and dtype.char in "efF" and self.error_state():
+            return self.in_python(dtype.type, OPERATIONS["positive"], [x])[0]
+        return x
+
+    def _guard_exponent(self, exponent: Node) -> None:
+        below_zero = (exponent, self.constant(0))
+        if not exponent.is_scalar:
+            self.negative_exponents += self.reduce(FOLDS["sum"], self.call(OPERATIONS["less"], below_zero)[0])
+        elif exponent.form != "constant" or self.examples[exponent.index] < 0:
+            self.negative_exponents += self.in_python(np.less, None, below_zero)

@@ -1,0 +1,364 @@
+"""The stand-ins for arrays and scalars that a function's body is run on."""
+
+from __future__ import annotations
+
+import math
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._core import protocol
+from .._core.dtypes import DType, is_device_array, native
+from .._core.errors import Unsupported
+from .._core.tasks import Task
+from .._functions import piecewise, rounding
+from .._functions.ufunc import UFUNCS, Ufunc
+from .._graph import promotion
+from .._graph.nodes import Node, is_number
+from .._graph.promotion import PYTHON_SCALARS
+from .._table import FOLDS, OPERATIONS, Fold, Operation
+from .bytecode import is_at_operator
+from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, UNARY
+from .recording import Trace
+
+_NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
+_OPERATORS = {row: getattr(operator, f"__{method}__") for method, row in (BINARY | COMPARISONS).items()}
+_PASS_IT_IN = "compute it before the call and pass it in, or apply it to the result"
+
+
+def refuse(what: str, instead: str = _PASS_IT_IN) -> NoReturn:
+    raise TypeError(f"fuse cannot trace {what}: {instead}")
+
+
+def node_of(trace: Trace, x: Any) -> Node:
+    if isinstance(x, Tracer):
+        if x._trace is not trace or not trace.is_open:
+            refuse("a value kept from another call", "return it from the fused function instead")
+        return x._node
+    if type(x) in (list, tuple, range) or (isinstance(x, np.ndarray) and protocol.is_ours(x)):
+        x = np.asarray(x)
+    if not (is_number(x) or type(x) is np.ndarray or is_device_array(x)):
+        raise Unsupported(f"the body computes with a {type(x).__name__}")
+    return trace.constant(x)
+
+
+def tracer(trace: Trace, node: Node, stays_array: bool = False) -> Any:
+    """A Python bool has no stand-in, since `is True` would see through one."""
+    if node.is_scalar:
+        return trace.pin(node, bool) if node.kind is bool else ScalarTracer(trace, node)
+    is_number = node.ndim == 0 and trace.makes_scalars and not stays_array
+    return (LateScalarTracer if is_number else ArrayTracer)(trace, node)
+
+
+def _tracers(trace: Trace, results: Sequence[Node], stays_array: bool = False) -> Any:
+    found = [tracer(trace, node, stays_array) for node in results]
+    return found[0] if len(found) == 1 else tuple(found)
+
+
+def apply(row: Operation, operands: Sequence[Any], as_operator: Any = None, **keywords: Any) -> Any:
+    """Records a call. On scalars alone Python makes it: as the operator, or as the row's function."""
+    trace = next(x._trace for x in operands if isinstance(x, Tracer))
+    is_of_scalars = all(is_number(x) or type(x) in (ScalarTracer, LateScalarTracer) for x in operands)
+    if as_operator and is_of_scalars:
+        return _tracers(trace, trace.in_python(as_operator, row, [node_of(trace, x) for x in operands]))
+    if row.compares and (integers := [x for x in operands if isinstance(x, _UnknownTracer) and x.dtype.kind in "iu"]):
+        operands = promotion.with_infinities(operands, integers[0].dtype)  # which pins a traced scalar's range
+    nodes = [node_of(trace, x) for x in operands]
+    if all(node.is_scalar for node in nodes) and not keywords and row.name != "where":
+        return _tracers(trace, trace.in_python(UFUNCS[row.name], row, nodes))
+    results = trace.call(row, nodes, **keywords)
+    if as_operator:
+        trace.operators |= dict.fromkeys(results)
+    return _tracers(trace, results, stays_array=row.name == "where")
+
+
+def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -> Any:
+    keywords: dict[str, Any] = {}
+    arguments, outs = arguments[: len(row.argument_codes)], arguments[len(row.argument_codes) :]
+    outs = [x for x in (*outs, *protocol.as_tuple(named.get("out"))) if x is not None]
+    named = named | {"out": outs or None}
+    for name, value in named.items():
+        if name in ("dtype", "signature") and value is not None:
+            keywords["fixed"] = promotion.fixed_signature(row, name, value)
+        elif name == "casting":
+            keywords[name] = value
+        elif name == "where" and value is not True:
+            refuse(f"`where=` in {row.public_name}", "write fm.where(condition, a, b)")
+        elif (name == "out" and value is not None) or (name == "req" and value != "write"):
+            refuse(
+                f"`{name}=` in {row.public_name}" + ", nor `+=` and its like on a NumPy array" * (name == "out"),
+                f"write `a = a + b`, or return the value and give `{name}=` to the fused function",
+            )
+    return apply(row, arguments, **keywords)
+
+
+def _invert(x: Any) -> Any:
+    np.invert.resolve_dtypes((x.dtype, None))  # for NumPy's error
+    return apply(OPERATIONS["bitwise_xor"], (x, ~np.zeros((), native(x.dtype))[()]), operator.xor)
+
+
+def _logical(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda a, b: combine(UFUNCS["not_equal"](a, 0), UFUNCS["not_equal"](b, 0))
+
+
+def _filled(fill: Any) -> Callable[..., Any]:
+    def like(x: Tracer, dtype: Any = None, **others: Any) -> Any:
+        if others:
+            refuse(f"`{next(iter(others))}=` in zeros_like or ones_like", "it takes only `dtype`")
+        constant = x._trace.constant(np.dtype(dtype or x.dtype).type(fill))
+        return tracer(x._trace, x._trace.expand(constant, node_of(x._trace, x)), stays_array=True)
+
+    return like
+
+
+def _reducer(row: Fold) -> Callable[..., Any]:
+    def reduce(
+        x: Tracer, axis: Any = None, *, dtype: Any = None, out: Any = None, keepdims: Any = False, **rest: Any
+    ) -> Any:
+        if out is not None or rest:
+            refuse(f"`{next(iter(rest), 'out')}=` in {row.name}", "it takes `axis`, `dtype` and `keepdims`")
+        if axis is not None:
+            takes_several = type(axis) is tuple and not row.name.startswith("arg")
+            axis = tuple(map(operator.index, axis)) if takes_several else operator.index(axis)
+        return _tracers(x._trace, x._trace.reduce(row, node_of(x._trace, x), axis, bool(keepdims), dtype))
+
+    return reduce
+
+
+def _accumulate(row: Fold, x: Tracer, axis: Any = 0, **others: Any) -> Any:
+    if given := [name for name, value in others.items() if value is not None]:
+        refuse(f"`{given[0]}=` in {row.ufunc}.accumulate", "it takes only `axis`")
+    node = node_of(x._trace, x)
+    getattr(np, str(row.ufunc)).accumulate(np.zeros((1,) * node.ndim), axis)  # for NumPy's errors
+    return tracer(x._trace, x._trace.scan(row, node, axis or 0))
+
+
+_REDUCERS = {name: _reducer(FOLDS[name]) for name in ("sum", "mean", "min", "max", "argmin", "argmax")}
+
+#: What NumPy's functions do to a tracer, where that is not a row of the same name.
+_NAMESAKES: dict[str, Callable[..., Any]] = {
+    **_REDUCERS,
+    "amin": _REDUCERS["min"],
+    "amax": _REDUCERS["max"],
+    "round": rounding.round,
+    "around": rounding.round,
+    "clip": piecewise.clip,
+    "where": lambda *x: piecewise.where(*x) if len(x) == 3 else refuse("where(condition)", "give it three arguments"),
+    "invert": _invert,
+    "logical_not": lambda x: UFUNCS["equal"](x, 0),
+    "logical_and": _logical(UFUNCS["bitwise_and"]),
+    "logical_or": _logical(UFUNCS["bitwise_or"]),
+    "logical_xor": _logical(UFUNCS["bitwise_xor"]),
+    "zeros_like": _filled(0),
+    "ones_like": _filled(1),
+}
+
+
+class Tracer:
+    __hash__: Any = None
+
+    def __init__(self, trace: Trace, node: Node) -> None:
+        self._trace, self._node = trace, node
+
+    def __repr__(self) -> str:
+        self._trace.doubt = "it turns an array into text"
+        return f"<traced {self.dtype} {'scalar' if self._node.is_scalar else 'array'}>"
+
+    @property
+    def dtype(self) -> DType:
+        return self._node.dtype
+
+    def astype(self, dtype: Any, *, casting: Any = "unsafe", copy: bool = True) -> Any:
+        if not np.can_cast(self.dtype, dtype, casting):
+            np.empty(0, self.dtype).astype(dtype, casting=casting)  # for NumPy's error
+        if not copy and self.dtype == dtype:
+            return self
+        return self._like_self(self._trace.cast(node_of(self._trace, self), np.dtype(dtype)))
+
+    def copy(self) -> Any:
+        return self._like_self(self._trace.expand(node_of(self._trace, self), self._node))
+
+    def _like_self(self, node: Node) -> Any:
+        return tracer(self._trace, node, stays_array=type(self) is ArrayTracer)
+
+    round, clip = rounding.round, piecewise.clip
+    sum, mean, min, max, argmin, argmax = _REDUCERS.values()
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
+        name = ufunc.__name__
+        is_numpys = getattr(np, name, None) is ufunc
+        if is_numpys and method == "reduce" and name in FOLD_OF_UFUNC:
+            return _REDUCERS[FOLD_OF_UFUNC[name].name](*inputs, **({"axis": 0} | named))
+        if is_numpys and method == "accumulate" and name in FOLD_OF_UFUNC and FOLD_OF_UFUNC[name].scans:
+            return _accumulate(FOLD_OF_UFUNC[name], *inputs, **named)
+        if is_numpys and method == "__call__" and name in OPERATIONS:
+            # This is also how an operator arrives whose left operand is NumPy's own.
+            if name in _OPERATORS and not named and is_at_operator(sys._getframe(1)):
+                return apply(OPERATIONS[name], inputs, _OPERATORS[name])
+            return _call_row(OPERATIONS[name], inputs, named)
+        if is_numpys and method == "__call__" and name in _NAMESAKES and not named:
+            return _NAMESAKES[name](*inputs)
+        called = name if method == "__call__" else f"{name}.{method}"
+        refuse(f"the ufunc {called}, which fastmath lacks", f"build it of fastmath's functions, or {_PASS_IT_IN}")
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
+        name = function.__name__
+        if name in _NAMESAKES and getattr(np, name) is function:
+            return _NAMESAKES[name](*arguments, **named)
+        refuse(f"{function.__module__}.{name}")
+
+
+def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[..., Any]:
+    function = getattr(operator, f"__{method}__")
+
+    def operate(self: Tracer, *others: Any) -> Any:
+        # Beside a list or a string, a Python number means something else than an array would.
+        is_other = others and self._node.kind in PYTHON_SCALARS and isinstance(others[0], _NOT_NUMBERS)
+        if len(others) == 2 and type(self) is ScalarTracer:  # pow(a, b, modulus)
+            return pow(*_numbers_in((others[0], self, others[1]) if reflected else (self, *others)))
+        if method == "eq" and type(self) is ScalarTracer and type(others[0]) is float and others[0] != others[0]:
+            self._trace.doubt = "`in` finds NaN by its identity"
+        if is_other and type(self) is ScalarTracer:
+            return function(*(others[0], self._number()) if reflected else (self._number(), *others))
+        return apply(row, (*others, self) if reflected else (self, *others), function)
+
+    return operate
+
+
+def _in_place(row: Operation) -> Callable[..., Any]:
+    def update(self: ArrayTracer, other: Any) -> Any:
+        if self._is_argument:
+            refuse("a change to an argument in place", "write `x = x + y` for `x += y`, or give `out=` to the call")
+        operands = [node_of(self._trace, x) for x in (self, other)]
+        (self._node,) = self._trace.call(row, operands, out=self._node)
+        return self
+
+    return update
+
+
+def _refusal(what: str, instead: str = _PASS_IT_IN) -> Callable[..., NoReturn]:
+    return lambda *arguments, **keywords: refuse(what, instead)
+
+
+class _UnknownTracer(Tracer):
+    """Its elements do not exist until a pass has run."""
+
+    __bool__ = _refusal(
+        "`if`, `while`, `and`, `or` or `not` on an array, nor Python's `min` and `max`",
+        "write fm.where(condition, a, b), `&`, `|`, `~`, fm.minimum or fm.maximum",
+    )
+    __getitem__ = _refusal("indexing", "index the array before the call and pass the view in, or write fm.where")
+    __setitem__ = _refusal("assignment to elements", "write fm.where(condition, new, old)")
+    __iter__ = __contains__ = _refusal("a loop over an array", "write x.sum(), or unpack it before the call")
+    __len__ = _refusal("len() of an array", "pass the length in as a scalar")
+    __array__ = _refusal("a foreign call that converts its argument to an array, as np.asarray does")
+    __float__ = __int__ = __index__ = __complex__ = _refusal(
+        "the conversion of an array to a number, as float() and the math module make it", "write fm.log for math.log"
+    )
+    __matmul__ = __rmatmul__ = _refusal("the matrix product `@`")
+    __invert__ = _invert
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"an array has no attribute {name!r}")
+        refuse(f"an array's `.{name}`")
+
+
+class ArrayTracer(_UnknownTracer):
+    _is_argument = False
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that a body that asks `isinstance` takes the branch that it would take unfused."""
+        return np.ndarray
+
+    __round__ = rounding.round
+
+
+class LateScalarTracer(_UnknownTracer):
+    """What NumPy would hold as a scalar, such as a sum. Its operators are a scalar's, and none works in place."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._node.scalar_type
+
+    def __round__(self, *digits: Any) -> Any:
+        if not digits:
+            self._trace.doubt = "round() of a scalar gives a Python integer"
+        return rounding.round(self, *digits)
+
+
+def _pinning(convert: Any) -> Callable[..., Any]:
+    return lambda self: self._trace.pin(self._node, convert)
+
+
+def _numbers_in(x: Any) -> Any:
+    if type(x) in (list, tuple):
+        return type(x)(map(_numbers_in, x))
+    return x._number() if type(x) is ScalarTracer else x
+
+
+def _itself(x: Any) -> Any:
+    return x
+
+
+class ScalarTracer(Tracer):
+    """Arithmetic on it is done again at each call. If the body needs the number itself, the trace is pinned to it."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._trace.examples[self._node.index])
+
+    __bool__, __float__, __int__, __complex__ = map(_pinning, (bool, float, int, complex))
+    __index__, __hash__, __str__ = _pinning(operator.index), _pinning(hash), _pinning(str)
+    __floor__, __ceil__, __trunc__, __repr__ = map(_pinning, (math.floor, math.ceil, math.trunc, repr))
+
+    def _number(self) -> Any:
+        return self._trace.pin(self._node, _itself)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.asarray(self._number(), dtype)
+
+    def __format__(self, specification: str) -> str:
+        return format(self._number(), specification)
+
+    def __round__(self, *digits: Any) -> Any:
+        return round(self._number(), *digits)
+
+    def __invert__(self) -> Any:
+        return _tracers(self._trace, self._trace.in_python(operator.invert, None, [self._node]))
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
+        if function.__name__ in _NAMESAKES or any(issubclass(kind, _UnknownTracer) for kind in types):
+            return super().__array_function__(function, types, arguments, named)
+        return function(*_numbers_in(arguments), **{name: _numbers_in(x) for name, x in named.items()})
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(self._trace.examples[self._node.index], name):
+            raise AttributeError(f"a scalar has no attribute {name!r}")
+        return getattr(self._number(), name)
+
+
+def _serve(call: protocol.Call) -> Task[Any] | None:
+    function = call.function
+    if type(function) is not Ufunc:
+        return None
+    return Task(lambda: _call_row(function._operation, call.inputs, call.named), _refusal("`explain`"))
+
+
+protocol.register(Tracer, protocol.Adapter(_serve))
+
+for _method, _name in (COMPARISONS | UNARY | BINARY).items():
+    setattr(Tracer, f"__{_method}__", _operator(_method, OPERATIONS[_name]))
+for _method, _name in BINARY.items():
+    setattr(Tracer, f"__r{_method}__", _operator(_method, OPERATIONS[_name], reflected=True))
+    setattr(ArrayTracer, f"__i{_method}__", _in_place(OPERATIONS[_name]))

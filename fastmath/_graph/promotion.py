@@ -1,0 +1,122 @@
+"""The dtypes that a call computes in. They are NumPy's, and NumPy is asked for them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._core.dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT8, UINT64, DType, computed_in, kernel_name
+from .._core.errors import Unsupported
+from .._table import Fold, Operation
+
+PYTHON_SCALARS = (bool, int, float, complex)
+
+#: An operand's dtype, or the type of a Python scalar, which yields to the dtypes beside it.
+Kind: TypeAlias = DType | type
+Signature: TypeAlias = str | tuple[Any, ...]
+
+
+def fixed_signature(row: Operation, keyword: str, value: Any) -> Signature:
+    """The `dtype` or `signature` argument as a signature that can be a key."""
+    if keyword == "dtype":
+        return (None,) * row.input_count + (_hashable_dtype(value),) * row.result_count
+    if isinstance(value, tuple):
+        return tuple(map(_hashable_dtype, value))
+    if not isinstance(value, str):
+        raise TypeError("the signature object to ufunc must be a string or a tuple.")
+    return value
+
+
+def _hashable_dtype(value: Any) -> Any:
+    return value if value is None or isinstance(value, type) else np.dtype(value)
+
+
+def kind_of(operand: Any) -> Kind:
+    return type(operand) if type(operand) in PYTHON_SCALARS else operand.dtype
+
+
+def loop_of(row: Operation | Fold, element: DType) -> tuple[DType, ...]:
+    """The dtypes of the row's signature for this T."""
+    magnitude = np.dtype(f"u{element.itemsize}") if element.kind == "i" else element
+    letters = {"T": element, "M": magnitude, "q": INT64}
+    return tuple([letters[code] if code in letters else np.dtype(code) for code in row.signature.replace("->", "")])
+
+
+def _resolve(
+    row: Operation, kinds: Sequence[Kind], outs: Sequence[DType | None], fixed: Signature | None, casting: Any
+) -> tuple[DType, ...]:
+    ufunc = getattr(np, row.promotes_like or row.name)
+    if casting == "equiv" and any(isinstance(kind, type) for kind in kinds):
+        # NumPy can crash here. Its rule is that a Python scalar must have the loop's dtype already.
+        loop = _resolve(row, kinds, outs, fixed, "unsafe")
+        for kind, dtype in zip(kinds, loop, strict=False):
+            is_compared_exactly = kind is int and dtype.kind in "iu" and loop[-1] == BOOL
+            if isinstance(kind, type) and not (is_compared_exactly or np.can_cast(kind, dtype, "equiv")):
+                raise TypeError(f"cannot cast Python {kind.__name__} to {dtype} under the casting rule 'equiv'")
+        kinds = [dtype if isinstance(kind, type) else kind for kind, dtype in zip(kinds, loop, strict=False)]
+    if ufunc.nout < len(outs):  # each result is as that ufunc's one
+        fixed = fixed[: 1 - len(outs)] if fixed else None
+        return loop_of(row, [_resolve(row, kinds, [out], fixed, casting) for out in outs][0][-1])  # noqa: RUF015
+    if ufunc.nin == len(kinds):
+        keywords = {} if fixed is None else {"signature": fixed}
+        return tuple(ufunc.resolve_dtypes((*kinds, *outs), casting=casting, **keywords))
+
+    # NumPy has no ufunc of three inputs. They take their common dtype, and one of two inputs checks each cast.
+    values = [kind for kind, code in zip(kinds, row.codes, strict=False) if code == "T"]
+    common = fixed[-1] if fixed else np.result_type(*(kind() if isinstance(kind, type) else kind for kind in values))
+    for kind in values:
+        loop = ufunc.resolve_dtypes((kind, np.dtype(common), *outs), casting=casting, signature=(common,) * 3)
+    return loop_of(row, loop[-1])
+
+
+def promote(
+    row: Operation,
+    kinds: Sequence[Kind],
+    outs: Sequence[DType | None],
+    fixed: Signature | None,
+    casting: str,
+    default_float: str,
+) -> tuple[DType, ...]:
+    """The loop's dtypes: one for each input, and then for each result. Raises what NumPy would."""
+    operands = [BOOL if kind is bool else kind for kind in kinds]
+    dtypes = [kind for kind in kinds if isinstance(kind, np.dtype)]
+    may_narrow = default_float == "float32" and fixed is None and dtypes and all(d.kind in "biu" for d in dtypes)
+    if may_narrow and "f32" in row.dtypes and row.result_codes[0] == "T":
+        results = _resolve(row, operands, [None] * len(outs), None, "same_kind")[len(kinds) :]
+        if results[0].kind == "f":
+            fixed = (None,) * len(kinds) + tuple(FLOAT32 if dtype.kind == "f" else None for dtype in results)
+    if not dtypes and fixed is None and len(kinds) == 1:
+        operands = [np.dtype(kind) for kind in operands]
+    return _resolve(row, operands, outs, fixed, casting)
+
+
+def with_parameters(row: Operation, loop: Sequence[DType]) -> tuple[DType, ...]:
+    parameters = [computed_in(loop[row.signature.index("T")])] * len(row.parameters)
+    return (*loop[: row.input_count], *parameters, *loop[row.input_count :])
+
+
+def with_infinities(operands: Sequence[Any], dtype: DType) -> tuple[Any, ...]:
+    """For a comparison of integers: a Python integer that the dtype cannot hold is as good as infinite."""
+    info = np.iinfo(dtype)
+    return tuple(
+        (np.inf if x > 0 else -np.inf) if x.__class__ is int and not info.min <= x <= info.max else x for x in operands
+    )
+
+
+def results_of(row: Fold, term: DType) -> tuple[DType, ...]:
+    """As the fold's kernel gives them."""
+    return loop_of(row, term)[1:]
+
+
+def fold_dtypes(row: Fold, source: DType, asked: Any) -> tuple[DType, DType]:
+    """What the fold reads, and NumPy's dtype for its results."""
+    numpys = getattr(np, row.promotes_like or row.name)
+    result = numpys(np.zeros(1, source), **({} if asked is None else {"dtype": asked})).dtype
+    term = computed_in(result if row.result_codes[0] == "T" else source)
+    wider: dict[str, list[DType]] = {"b": [UINT8, INT64, FLOAT64], "i": [INT64, FLOAT64], "u": [UINT64, FLOAT64]}
+    for dtype in (term, *wider.get(term.kind, ())):
+        if kernel_name(dtype) in row.dtypes:
+            return dtype, result
+    raise Unsupported(f"fastmath has no {row.name} of {term}")

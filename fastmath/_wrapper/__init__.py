@@ -1,1 +1,0 @@
-"""The ufunc-like wrapper: it promotes, broadcasts, hands the call to a backend and reports errors."""
