@@ -21,6 +21,8 @@ class Choice(NamedTuple):
         return "{" + ", ".join(map(repr, self.allowed)).replace("'", '"') + "}"
 
     def checked(self, name: str, value: Any) -> Any:
+        if type(value) is str and value in self.allowed:
+            return value
         if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.floating)):
             value = np.dtype(value).name
         if not (value is None or isinstance(value, str)) or value not in self.allowed:
@@ -46,7 +48,7 @@ class Count(NamedTuple):
     def checked(self, name: str, value: Any) -> Any:
         if value is None and self.may_be_none:
             return None
-        if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
             raise TypeError(f"{name} must be an integer, not {value!r}")
         if not self.least <= value <= self.most:
             raise ValueError(f"{name} must be from {self.least} to {self.most}, not {value}")

@@ -1,5 +1,10 @@
+from cpython.ref cimport PyObject
+
+
 cdef class Task:
-    cdef object work, explainer
+    cdef object work, explainer, finish
+    cdef tuple arguments
+    cdef dict named
 
     cpdef run(self)
 
@@ -11,3 +16,5 @@ cdef class Function:
     cdef object __weakref__
 
     cdef int take_vectorcalls(self, void* entry, bint binds) except -1
+    cdef object call_short(self, PyObject** inputs, out)
+    cdef object try_short(self, PyObject** inputs, out)

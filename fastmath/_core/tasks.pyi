@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, Self, TypeVar
 
 from fastmath._core.explanation import Explanation
 
@@ -31,4 +31,5 @@ class Function:
 
 class Routed(Function, Generic[_P, _T]):
     def __init__(self, route: Callable[_P, Task[_T]]) -> None: ...
+    def _is_usually(self, ufunc: Function, defaults: tuple[Any, ...] = ()) -> Self: ...
     def __call__(self, /, *arguments: _P.args, **named: _P.kwargs) -> _T: ...

@@ -1,7 +1,8 @@
 """Each of our functions first decides what to do, and gives that as a task. A call runs it, and `explain` reads it."""
 
 cimport cython
-from cpython.ref cimport PyObject
+from cpython.ref cimport Py_INCREF, PyObject
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
 import inspect
 import types
@@ -19,7 +20,27 @@ cdef extern from "Python.h":
     }
     """
     void fastmath_use_vectorcall(object, void*, bint)
+    enum:
+        METH_FASTCALL
+        METH_KEYWORDS
+
+    ctypedef void* PyCFunction
+
+    ctypedef struct PyMethodDef:
+        const char* ml_name
+        PyCFunction ml_meth
+        int ml_flags
+        const char* ml_doc
+
+    object PyCFunction_New(PyMethodDef*, PyObject*)
+    Py_ssize_t PyVectorcall_NARGS(size_t)
+    object PyObject_Call(object, object, PyObject*)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
+
+cdef enum:
+    MOST_SHORT_INPUTS = 4
+
+cdef object ndarray = np.ndarray
 
 #: Ours, for each of NumPy's functions that we have too.
 NAMESAKES = {}
@@ -30,18 +51,25 @@ cdef class Task:
     """`work()` computes the result, and `explainer()` says how without computing it."""
 
     def __init__(self, work, explainer):
-        self.work, self.explainer = work, explainer
+        self.work, self.explainer, self.arguments = work, explainer, ()
 
     cpdef run(self):
-        return self.work()
+        cdef PyObject* named = <PyObject*>NULL if self.named is None else <PyObject*>self.named
+        # Cython's own call would pass the vectorcall protocol by.
+        result = PyObject_Call(self.work, self.arguments, named)
+        return result if self.finish is None else self.finish(result)
 
     def explain(self):
-        return self.explainer()
+        return self.explainer() if self.explainer else self.work._task(*self.arguments, **self.named or {}).explain()
 
     def then(self, finish):
         """The same, with `finish` applied to the result."""
-        cdef Then task = Then.__new__(Then)
-        task.first, task.work = self, finish
+        cdef Task task = Task.__new__(Task)
+        if type(self) is Task and self.finish is None:
+            task.work, task.explainer, task.arguments, task.named = self.work, self.explainer, self.arguments, self.named
+        else:
+            task.work, task.explainer, task.arguments = self.run, self.explain, ()
+        task.finish = finish
         return task
 
     def within(self, make_context):
@@ -53,40 +81,30 @@ cdef object inside(make_context, action):
         return action()
 
 
-@cython.final
-cdef class Then(Task):
-    cdef Task first
-
-    cpdef run(self):
-        return self.work(self.first.run())
-
-    def explain(self):
-        return self.first.explain()
-
-
-@cython.final
-cdef class Later(Task):
-    cdef tuple arguments
-    cdef dict named
-
-    cpdef run(self):
-        return self.work(*self.arguments, **self.named) if self.named else self.work(*self.arguments)
-
-    def explain(self):
-        return self.explainer or self.work._task(*self.arguments, **self.named).explain()
-
-
-def later(function, /, *arguments, **named):
-    """A call of one of our functions."""
-    cdef Later task = Later.__new__(Later)
-    task.work, task.arguments, task.named = function, arguments, named
+cdef object make_later(PyObject* module, PyObject** arguments, Py_ssize_t count, PyObject* names):
+    cdef Task task = Task.__new__(Task)
+    cdef Py_ssize_t i
+    if count == 0:
+        raise TypeError("later needs a function")
+    task.work, task.arguments = <object>arguments[0], PyTuple_New(count - 1)
+    for i in range(1, count):
+        Py_INCREF(<object>arguments[i])
+        PyTuple_SET_ITEM(task.arguments, i - 1, <object>arguments[i])
+    if names != NULL:
+        task.named = {(<tuple>names)[i]: <object>arguments[count + i] for i in range(len(<tuple>names))}
     return task
+
+
+# A `def` with *arguments would take as long as a short call does.
+cdef PyMethodDef later_method = PyMethodDef("later", <PyCFunction>make_later, METH_FASTCALL | METH_KEYWORDS, NULL)
+#: ``later(function, *arguments, **named)`` is the task of calling one of our functions.
+later = PyCFunction_New(&later_method, NULL)
 
 
 def by_numpy(why, function, /, *arguments, **named):
     """A call that is left to NumPy or to the array's own library. `why` is a reason, or a whole explanation."""
-    cdef Later task = later(function, *arguments, **named)
-    task.explainer = Explanation("numpy", None, 1, None, why) if type(why) is str else why
+    cdef Task task = later(function, *arguments, **named)
+    task.explainer = lambda: Explanation("numpy", None, 1, None, why) if type(why) is str else why
     return task
 
 
@@ -110,6 +128,16 @@ cdef class Function:
         fastmath_use_vectorcall(self, &self.entry, binds)
         return 0
 
+    cdef object call_short(self, PyObject** inputs, out):
+        """The result, if a plan that is known already has a short way for these operands. Or else None."""
+        return None
+
+    cdef object try_short(self, PyObject** inputs, out):
+        try:
+            return self.call_short(inputs, out)
+        except OverflowError:
+            return None
+
     def __getstate__(self):
         return vars(self)
 
@@ -122,6 +150,15 @@ cdef class Function:
 
 
 cdef object call_routed(Routed function, PyObject** arguments, size_t flagged_count, PyObject* names):
+    cdef PyObject* inputs[MOST_SHORT_INPUTS]
+    cdef Py_ssize_t i, count = PyVectorcall_NARGS(flagged_count)
+    if count == function.short_count and type(<object>arguments[0]) is ndarray:
+        if names == NULL or (len(<tuple>names) == 1 and (<tuple>names)[0] == "out"):
+            for i in range(count + len(function.defaults)):
+                inputs[i] = arguments[i] if i < count else <PyObject*>function.defaults[i - count]
+            result = function.short.try_short(inputs, None if names == NULL else <object>arguments[count])
+            if result is not None:
+                return result
     return (<Task?>PyObject_Vectorcall(function._task, arguments, flagged_count, names)).run()
 
 
@@ -130,6 +167,9 @@ cdef class Routed(Function):
     """Makes a function of one that returns a task. It binds as a method, and pickles by its public name."""
 
     cdef readonly object _task
+    cdef Function short
+    cdef Py_ssize_t short_count
+    cdef tuple defaults
 
     def __init__(self, route):
         self._task = self.__wrapped__ = route
@@ -137,6 +177,17 @@ cdef class Routed(Function):
         self.__module__ = "fastmath"
         self._stand_for(self.__qualname__)
         self.take_vectorcalls(<void*>call_routed, True)
+        self.short_count = -1
+
+    def _is_usually(self, Function ufunc, tuple defaults=()):
+        """Given just that ufunc's inputs, an array first, and perhaps `out`, it is that ufunc with these parameters.
+
+        Such a call then skips Python, which would take as long again as a few elements do.
+        """
+        if ufunc.nin > MOST_SHORT_INPUTS:
+            raise ValueError(f"a short call has at most {MOST_SHORT_INPUTS} inputs")
+        self.short, self.short_count, self.defaults = ufunc, ufunc.nin - len(defaults), defaults
+        return self
 
     def __get__(self, instance, owner):
         return self if instance is None else types.MethodType(self, instance)

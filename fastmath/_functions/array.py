@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +38,7 @@ def _operator(function_name: str, method_name: str, form: str) -> Callable[..., 
             return by_numpy(FOREIGN, inherited, self, other)
         x, y = self.view(np.ndarray), _plain(other)
         if form == "i":
-            return later(function, x, y, x).then(lambda _: self)
+            return later(function, x, y, x).then(lambda _, array=self: array)  # type: ignore[misc]
         return (later(function, y, x) if form == "r" else later(function, x, y)).then(Array)
 
     method.__name__, method.__qualname__ = inherited.__name__, f"Array.{inherited.__name__}"
@@ -93,7 +94,10 @@ def _serve(call: Call) -> Task[Any] | None:
     def wrap(x: Any) -> Any:
         return Array(x) if wraps and isinstance(x, kinds) and not _is_subclass(x) else x
 
-    return call.converted(_plain).task().then(lambda result: call.returning_outs(wrap, result))
+    plain = (
+        call.converted(_plain).task() if call.outs or call.keywords else later(call.function, *map(_plain, call.inputs))
+    )
+    return plain.then(functools.partial(call.returning_outs, wrap))
 
 
 protocol.register(Array, protocol.Adapter(_serve))

@@ -24,11 +24,8 @@ def real_parameter(name: str, value: Any) -> Any:
 def _with_parameters(operation: Operation) -> Function:
     ufunc, count = UFUNCS[operation.name], operation.input_count
     most = count + len(operation.parameters)
-    defaults = operation.defaults
 
     def function(*arguments: Any, **keywords: Any) -> Task[Any]:
-        if len(arguments) == count and len(keywords) == ("out" in keywords):
-            return later(ufunc, *arguments, *defaults, **keywords)
         if not count <= len(arguments) <= most:
             raise TypeError(
                 f"{operation.name}() takes from {count} to {most} positional arguments, not {len(arguments)}"
@@ -44,7 +41,7 @@ def _with_parameters(operation: Operation) -> Function:
     function.__name__ = function.__qualname__ = operation.name
     function.__doc__ = ufunc.__doc__
     function.__signature__ = description.signature(operation)  # type: ignore[attr-defined]
-    return Routed(function)
+    return Routed(function)._is_usually(ufunc, operation.defaults)
 
 
 def _public_functions() -> dict[str, Function]:

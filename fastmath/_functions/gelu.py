@@ -24,3 +24,6 @@ def gelu(x: Any, /, approximate: Literal["none", "tanh"] = "none", **keywords: A
     if not isinstance(approximate, str) or approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', not {approximate!r}")
     return later(UFUNCS["gelu" if approximate == "none" else "gelu_tanh"], x, **keywords)
+
+
+gelu._is_usually(UFUNCS["gelu"])

@@ -49,7 +49,8 @@ def _checked(function: Any, values: Sequence[Any], named: dict[str, Any]) -> dic
         except TypeError as error:
             raise TypeError(f"{function.__name__}() {error}") from None
     named = {name: OPTIONS[name].values.checked(name, x) for name, x in named.items() if x is not _UNCHANGED}
-    selection.require(settings.DEFAULTS.changed({name: x for name, x in named.items() if name in SCOPED}))
+    if of_loops := {name: x for name, x in named.items() if OPTIONS[name].decides == "loops"}:
+        selection.require(settings.DEFAULTS.changed(of_loops))
     return named
 
 

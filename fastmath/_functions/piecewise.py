@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,6 @@ from .ufunc import UFUNCS
 
 _ABSENT: Any = ABSENT
 _where, _clip = UFUNCS["where"], UFUNCS["clip"]
-#: NumPy's module has a `__getattr__`, which keeps Python from caching a look-up in it.
-_ndarray = np.ndarray
-#: The bounds that need no preparing. A Python integer may be too large for the array's dtype.
-_BOUNDS = frozenset((float, np.ndarray, np.float32, np.float64))
 _ARRAY_LIKE: Any = frozenset((bool, int, float, complex, list, tuple, range))
 
 
@@ -35,19 +32,17 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any
     """
     if y is _ABSENT:
         return by_numpy("it gives indices", np.where, *(condition, x)[: 1 + (x is not _ABSENT)], **keywords)
-    is_plain = type(condition) is _ndarray and condition.ndim and type(x) is not int and type(y) is not int
-    if is_plain and not keywords:
-        return later(_where, condition, x, y)
-    return Task(lambda: _chosen(condition, x, y, keywords), lambda: _where._task(condition, x, y, **keywords).explain())
+    task = later(_where, condition, x, y, **keywords)
+    return Task(partial(_chosen, task, condition, x, y, keywords), task.explain)
 
 
-def _chosen(condition: Any, x: Any, y: Any, keywords: dict[str, Any]) -> Any:
+def _chosen(task: Task[Any], condition: Any, x: Any, y: Any, keywords: dict[str, Any]) -> Any:
     try:
-        result = _where(condition, x, y, **keywords) if keywords else _where(condition, x, y)
+        result = task.run()
     except OverflowError:
         # Whether a Python integer that does not fit wraps or raises depends on NumPy's version.
         return np.where(condition, x, y, **keywords)
-    return np.asarray(result) if type(result) is not _ndarray and issubclass(type(result), np.generic) else result
+    return np.asarray(result) if issubclass(type(result), np.generic) else result
 
 
 @Routed
@@ -70,9 +65,6 @@ def clip(
     >>> fm.clip([-1.0, 0.5, 3.0], min=0)
     array([0. , 0.5, 3. ])
     """
-    is_plain = type(a) is _ndarray and type(a_min) in _BOUNDS and type(a_max) in _BOUNDS and min is max is _ABSENT
-    if is_plain and not keywords and (out is None or type(out) is _ndarray):
-        return later(_clip, a, a_min, a_max, out)
     if a_min is _ABSENT and a_max is _ABSENT:
         a_min, a_max = (None if bound is _ABSENT else bound for bound in (min, max))
     elif a_min is _ABSENT or a_max is _ABSENT:
@@ -94,3 +86,7 @@ def clip(
     bounds = [bound for bound in (a_min, a_max) if bound is not None]
     name = ("positive", "maximum" if a_max is None else "minimum", "clip")[len(bounds)]
     return later(UFUNCS[name], a, *bounds, **keywords)
+
+
+where._is_usually(_where)
+clip._is_usually(_clip)

@@ -73,6 +73,14 @@ def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
     return round_long_double(x, decimals, ties == "away", exact, _numpys_power_of_ten(abs(decimals)))
 
 
+def _without_a_kernel(x: Any, decimals: int, ties: str, exact: bool, storing: dict[str, Any]) -> Task[Any]:
+    if not (issubclass(type(x), np.ndarray) or is_device_array(x)):  # `fuse` is tracing it
+        raise Unsupported(f"round has no loop for {x.dtype}")
+    store = functools.partial(UFUNCS["positive"], **storing)
+    first = later(round, x.real, decimals, ties=ties, exact=exact) if x.dtype.kind == "c" else later(store.func, x)  # type: ignore[arg-type]
+    return Task(lambda: store(with_room(_rounded_by_parts, x, decimals, ties, exact)), first.explain)
+
+
 class _Rounding(Function):
     """`round` as an adapter takes it: a function of its array alone."""
 
@@ -157,20 +165,14 @@ def round(
 
     dtype = x.dtype
     if dtype.kind == "b":
-        return later(UFUNCS["rint"], x).then(lambda whole: round(whole, min(decimals, 0), out, req=req))
+        return later(UFUNCS["rint"], x).then(functools.partial(round, decimals=min(decimals, 0), out=out, req=req))
     if not is_numeric(dtype):
         return _round_foreign(x, decimals, out, ties, exact, req)
     storing = (
         {"out": out, "req": req} if type(req) is not str or req != "write" else {} if out is None else {"out": out}
     )
     if dtype.kind == "c" or dtype.type is _LONG_DOUBLE.type:
-        if not (issubclass(type(x), np.ndarray) or is_device_array(x)):  # `fuse` is tracing it
-            raise Unsupported(f"round has no loop for {x.dtype}")
-        first = later(round, x.real, decimals, ties=ties, exact=exact) if dtype.kind == "c" else None
-        return Task(
-            lambda: UFUNCS["positive"](with_room(_rounded_by_parts, x, decimals, ties, exact), **storing),
-            (first or later(UFUNCS["positive"], x)).explain,
-        )
+        return _without_a_kernel(x, decimals, ties, exact, storing)
     function, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
     return later(function, x, *parameters, **storing)
 

@@ -122,10 +122,7 @@ cdef object vectorcall(Ufunc function, PyObject** arguments, size_t flagged_coun
     if name_count == 0 or (name_count == 1 and count == function.nin and (<tuple>names)[0] == "out"):
         if 0 <= count + name_count - function.nin <= (function.nout == 1):
             out = <object>arguments[function.nin] if count + name_count > function.nin else None
-            try:
-                result = function.call_short(arguments, out)
-            except OverflowError:
-                result = None
+            result = function.try_short(arguments, out)
             if result is not None:
                 return result
     return function.task(
@@ -151,14 +148,12 @@ cdef class Request(Task):
     cdef Plan plan
     cdef Settings settings
     cdef Keywords keywords
-    cdef tuple arguments
-    cdef dict named
     cdef list inputs, outputs
     cdef object where
     cdef bint leaves_garbage
 
     cpdef run(self):
-        cdef list results = self.outputs.copy()
+        cdef list results = self.outputs[:]
         cdef Py_ssize_t i
         if self.leaves_garbage:
             fallback.warn_of_where_without_out()
@@ -166,7 +161,7 @@ cdef class Request(Task):
             if self.keywords.request == SKIP:
                 self.plan.check(self.inputs, results, self.where)
             else:
-                self.plan.launch(self.inputs.copy(), results, self.settings, self.where, self.keywords.order)
+                self.plan.launch(self.inputs[:], results, self.settings, self.where, self.keywords.order)
         except OverflowError as error:
             return self.with_infinities(error).run()
         for i in range(len(results)):
@@ -178,7 +173,7 @@ cdef class Request(Task):
 
     def explain(self):
         try:
-            return self.plan.explain(self.plan.check(self.inputs, self.outputs.copy(), self.where), self.settings)
+            return self.plan.explain(self.plan.check(self.inputs, self.outputs[:], self.where), self.settings)
         except OverflowError as error:
             return self.with_infinities(error).explain()
 

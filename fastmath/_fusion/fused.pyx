@@ -157,7 +157,6 @@ cdef class Attempt(Task):
     cdef Variant variant
     cdef Settings settings
     cdef list state
-    cdef tuple arguments
     cdef object out, req
     cdef bint has_one_shape
 

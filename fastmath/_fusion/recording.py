@@ -14,7 +14,7 @@ from .._core.options import SCOPED
 from .._executor import guards, planning
 from .._executor.fastmath_core import with_room
 from .._graph import promotion
-from .._graph.nodes import ErrorState, Graph, InPython, Node, is_number
+from .._graph.nodes import ErrorState, Form, Graph, InPython, Node, is_number
 from .._table import FOLDS, OPERATIONS, Operation
 
 #: In bytes. Equal arrays of this size are one constant.
@@ -27,6 +27,12 @@ class Pin(NamedTuple):
     node: Node
     convert: Callable[[Any], Any]
     seen: Any
+
+
+def _numeric(node: Node) -> Node:
+    if not is_numeric(node.dtype):
+        raise Unsupported(f"fastmath has no loops for {node.kind}")
+    return node
 
 
 class Trace(Graph):
@@ -58,11 +64,8 @@ class Trace(Graph):
         now = settings.current().for_plans
         return [] if now is self._settings else [x for x in SCOPED if getattr(now, x) != getattr(self._settings, x)]
 
-    def add(self, *arguments: Any, **named: Any) -> Node:
-        node = super().add(*arguments, **named)
-        if not is_numeric(node.dtype):
-            raise Unsupported(f"fastmath has no loops for {node.kind}")
-        return node
+    def cast(self, node: Node, dtype: DType, name: str = "cast") -> Node:
+        return _numeric(super().cast(node, dtype, name))
 
     def error_state(self) -> ErrorState:
         """The body runs while `constant_errors` is recording, so any other mode is its own."""
@@ -73,15 +76,15 @@ class Trace(Graph):
         return tuple([item for item in np.geterr().items() if item[1] != "log"])  # type: ignore[misc]
 
     def argument(self, name: str, x: Any) -> Node:
-        return self.input(promotion.kind_of(x), getattr(x, "ndim", 0), name, x if is_number(x) else None)
+        return _numeric(self.input(promotion.kind_of(x), getattr(x, "ndim", 0), name, x if is_number(x) else None))
 
     def constant(self, x: Any) -> Node:
         if is_number(x):
-            return super().constant(x)
+            return _numeric(super().constant(x))
         if self._is_safe and self._is_safe(x):
-            return self.add("constant", x.dtype, example=x, ndim=x.ndim, key=("array", id(x)))
+            return _numeric(self.add("constant", x.dtype, example=x, ndim=x.ndim, key=("array", id(x))))
         key = (x.dtype, x.shape, x.tobytes()) if type(x) is np.ndarray and x.nbytes <= _SMALL_ARRAY else None
-        return self.add("constant", x.dtype, example=with_room(x.copy, "K"), ndim=x.ndim, key=key)
+        return _numeric(self.add("constant", x.dtype, example=with_room(x.copy, "K"), ndim=x.ndim, key=key))
 
     def in_python(self, function: Callable[..., Any], row: Operation | None, operands: Sequence[Node]) -> list[Node]:
         """A step on values of no dimensions."""
@@ -96,8 +99,9 @@ class Trace(Graph):
         if type(result) is tuple:
             quiet = first._replace(error_state=(("all", "ignore"),))
             steps = {(quiet if i else first)._replace(position=i): x for i, x in enumerate(result)}
+        form: Form = "scalar" if is_early else "late"
         return [
-            self.add("scalar" if is_early else "late", promotion.kind_of(x), operands, step, x if is_early else None)
+            _numeric(self.add(form, promotion.kind_of(x), operands, step, x if is_early else None))
             for step, x in steps.items()
         ]
 

@@ -93,6 +93,8 @@ def promote(
 
 
 def with_parameters(row: Operation, loop: Sequence[DType]) -> tuple[DType, ...]:
+    if not row.parameters:
+        return tuple(loop)
     parameters = [computed_in(loop[row.signature.index("T")])] * len(row.parameters)
     return (*loop[: row.input_count], *parameters, *loop[row.input_count :])
 

@@ -80,8 +80,12 @@ class LoopGraph(Graph):
         operands = [self.convert(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
         if element == BOOL and row.promotes_like:
             computed = UINT8  # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1
+        elif is_half(element) and kernel_name(element) not in row.dtypes:
+            computed = FLOAT32
+        elif "i" in row.signature:
+            computed = element
         else:
-            computed = element if kernel_name(element) in row.dtypes else computed_in(element)
+            return self.map(row, operands, dtypes)
         loop = promotion.with_parameters(row, promotion.loop_of(row, computed))
         for position, (x, dtype) in enumerate(zip(operands, loop, strict=False)):
             is_narrowed = dtype.kind == "i" and x.dtype.itemsize > dtype.itemsize

@@ -15,6 +15,13 @@ template <class T> KERNEL Lanes<T> copysign(Lanes<T> x, Lanes<T> sign) {
   return from_bits(bits(abs(x)) | sign_bit(sign));
 }
 
+// |x|, which for an integer is unsigned, so that the minimum has one too.
+template <class T> KERNEL auto magnitude(Lanes<T> x) {
+  if constexpr (is_float<T>) return abs(x);
+  else if constexpr (is_signed<T>) return bits(max(x, -x));
+  else return x;
+}
+
 // x, negated where the sign bit of `sign` is set.
 template <class T> KERNEL Lanes<T> flip_sign(Lanes<T> x, Lanes<T> sign) { return from_bits(bits(x) ^ sign_bit(sign)); }
 

@@ -1,4 +1,4 @@
-// Turns a fold into loops. The compiler vectorises them, and the order of the terms is the same on every CPU.
+// Turns a fold into loops. Where the order of the terms can show, it is the same on every CPU.
 #pragma once
 #include <algorithm>
 #include <type_traits>
@@ -19,6 +19,10 @@ namespace fastmath {
 template <class Kind, class = void> constexpr bool takes_index = false;
 template <class Kind>
 constexpr bool takes_index<Kind, decltype(Kind::add(std::declval<typename Kind::State&>(), 0, 0))> = true;
+
+template <class Kind, class = void> constexpr bool works_on_vectors = false;
+template <class Kind>
+constexpr bool works_on_vectors<Kind, std::void_t<typename Kind::Field>> = !is_same<typename Kind::Field, long double>;
 
 template <class Value> KERNEL void store_results(char* const* results, std::ptrdiff_t i, Value y) {
   reinterpret_cast<Value*>(*results)[i] = y;
@@ -66,19 +70,49 @@ template <class Kind> class FoldLoops {
     }
   }
 
-  static KERNEL void add_all(State& state, const Term* x, Count count, Count index, Count index_step) {
-    constexpr Count strand_count = std::is_base_of_v<AnyOrder, Kind> ? 128 / alignof(State) : 32;
-    if (count >= 2 * strand_count) {
-      alignas(64) char memory[strand_count * sizeof(State)];
-      const Fields strands({memory, strand_count});
-      for (Count i = 0; i < strand_count; i++) strands.set(i, Kind::start());
-      for (; count >= strand_count; count -= strand_count, x += strand_count, index += strand_count * index_step) {
-        prefetch<strand_count * sizeof(Term)>(x, prefetch_distance);
-        add_each(strands, x, strand_count, index, index_step);
-      }
-      for (Count i = 0; i < strand_count; i++) Kind::merge(state, strands.get(i));
+  // Both return how many terms they took.
+  static KERNEL Count add_in_vectors(State& state, const Term* x, Count count) {
+    using Vector = Lanes<typename Kind::Field>;
+    using Wide = typename Kind::template StateOf<Vector>;
+    constexpr Count width = Vector::width, unroll = 4;
+    if (count < unroll * width) return 0;
+    struct alignas(Wide) Memories { char bytes[sizeof(Wide)]; } memory;
+    const Fields lanes({memory.bytes, width});
+    for (Count i = 0; i < width; i++) lanes.set(i, Kind::start());
+    Wide wide[unroll];
+    UNROLLED for (int k = 0; k < unroll; k++) __builtin_memcpy(&wide[k], &memory, sizeof memory);
+    Count done = 0;
+    for (; done + unroll * width <= count; done += unroll * width) {
+      prefetch<unroll * sizeof(Vector)>(x + done, prefetch_distance);
+      UNROLLED for (int k = 0; k < unroll; k++) Kind::add(wide[k], Memory<Lanes<Term>>::load(x + done + k * width));
     }
-    for (Count i = 0; i < count; i++) add_term<Kind>(state, x[i], index + i * index_step);
+    for (; done + width <= count; done += width) Kind::add(wide[0], Memory<Lanes<Term>>::load(x + done));
+    UNROLLED for (int k = 1; k < unroll; k++) Kind::merge(wide[0], wide[k]);
+    __builtin_memcpy(&memory, &wide[0], sizeof memory);
+    for (Count i = 0; i < width; i++) Kind::merge(state, lanes.get(i));
+    return done;
+  }
+
+  static KERNEL Count add_in_strands(State& state, const Term* x, Count count, Count index, Count index_step) {
+    constexpr Count strand_count = 32;
+    if (count < 2 * strand_count) return 0;
+    alignas(64) char memory[strand_count * sizeof(State)];
+    const Fields strands({memory, strand_count});
+    for (Count i = 0; i < strand_count; i++) strands.set(i, Kind::start());
+    Count done = 0;
+    for (; done + strand_count <= count; done += strand_count) {
+      prefetch<strand_count * sizeof(Term)>(x + done, prefetch_distance);
+      add_each(strands, x + done, strand_count, index + done * index_step, index_step);
+    }
+    for (Count i = 0; i < strand_count; i++) Kind::merge(state, strands.get(i));
+    return done;
+  }
+
+  static KERNEL void add_all(State& state, const Term* x, Count count, Count index, Count index_step) {
+    Count done;
+    if constexpr (works_on_vectors<Kind>) done = add_in_vectors(state, x, count);
+    else done = add_in_strands(state, x, count, index, index_step);
+    for (; done < count; done++) add_term<Kind>(state, x[done], index + done * index_step);
   }
 
   static void start(States states) {

@@ -33,12 +33,6 @@ template <class T> KERNEL Lanes<T> unsigned_quotient(Lanes<T> a, Lanes<T> b) {
   }
 }
 
-// |x|, which for the minimum too is right as an unsigned number.
-template <class T> KERNEL Lanes<Unsigned<T>> magnitude(Lanes<T> x) {
-  if constexpr (is_signed<T>) return bits(max(x, -x));
-  else return x;
-}
-
 template <class T> KERNEL Lanes<Unsigned<T>> ones_where(Mask<T> mask) {
 #if defined(FASTMATH_ISA_AVX2) || defined(FASTMATH_ISA_NEON)
   return bits(Lanes<Signed<T>>::of(mask.flags));

@@ -25,6 +25,24 @@ template <class T> KERNEL T least(T a, T b) {
   else return a < b || a != a || (a == b && __builtin_signbit(a)) ? a : b;
 }
 
+template <class T> KERNEL T if_finite(T x, T y, T otherwise) {
+  return is_below(magnitude_of(x), above_all<T>()) ? y : otherwise;
+}
+
+template <class T> KERNEL Lanes<T> reversed(Lanes<T> x) {
+  if constexpr (is_float<T>) return -x;
+  else return ~x;
+}
+
+template <class T> KERNEL Lanes<T> least(Lanes<T> a, Lanes<T> b) {
+  if constexpr (is_float<T>) return from_bits(bits(min(a, b)) | bits(min(b, a)));
+  else return min(a, b);
+}
+
+template <class T> KERNEL Lanes<T> if_finite(Lanes<T> x, Lanes<T> y, T otherwise) {
+  return select(is_finite(x), y, otherwise);
+}
+
 // The bits of that NaN would depend on the order.
 template <class T> KERNEL T with_one_nan(T x) {
   if constexpr (is_float<T>) return is_unordered(x) ? bit_cast<T>(Format<T>::infinity | Format<T>::quiet) : x;
@@ -33,12 +51,14 @@ template <class T> KERNEL T with_one_nan(T x) {
 
 template <class T, bool Greatest> struct Extreme : AnyOrder {
   using Term = T;
-  struct State { T least; };
+  using Field = T;
+  template <class V> struct StateOf { V low; };
+  using State = StateOf<T>;
 
   static KERNEL State start() { return {above_all<T>()}; }
-  static KERNEL void add(State& state, T x) { merge(state, {Greatest ? reversed(x) : x}); }
-  static KERNEL void merge(State& state, State other) { state.least = least(other.least, state.least); }
-  static KERNEL T finish(State state, i64) { return with_one_nan(Greatest ? reversed(state.least) : state.least); }
+  template <class S, class V> static KERNEL void add(S& state, V x) { merge(state, S{Greatest ? reversed(x) : x}); }
+  template <class S> static KERNEL void merge(S& state, S other) { state.low = least(other.low, state.low); }
+  static KERNEL T finish(State state, i64) { return with_one_nan(Greatest ? reversed(state.low) : state.low); }
 };
 
 template <class T> struct Min : Extreme<T, false> {};
@@ -47,22 +67,28 @@ template <class T> struct Max : Extreme<T, true> {};
 // With no term that counts, the first result is above the second.
 template <class T, bool Magnitudes, bool FiniteOnly> struct BothExtremes : AnyOrder {
   using Term = T;
-  using Value = Either<Magnitudes, Magnitude<T>, T>;
-  struct State { Value low, reversed_high; };
+  using Field = Either<Magnitudes, Magnitude<T>, T>;
+  template <class V> struct StateOf { V low, reversed_high; };
+  using State = StateOf<Field>;
 
-  static KERNEL State start() { return {above_all<Value>(), above_all<Value>()}; }
+  static KERNEL State start() { return {above_all<Field>(), above_all<Field>()}; }
 
-  static KERNEL void add(State& state, T term) {
-    const Value x = Magnitudes ? Value(magnitude_of(term)) : Value(term), none = above_all<Value>();
-    const bool counts = !FiniteOnly || is_below(Value(magnitude_of(term)), none);
-    merge(state, {counts ? x : none, counts ? reversed(x) : none});
+  template <class V> static KERNEL auto compared(V term) {
+    if constexpr (Magnitudes) return magnitude_of(term);
+    else return term;
   }
 
-  static KERNEL void merge(State& state, State other) {
+  template <class S, class V> static KERNEL void add(S& state, V term) {
+    const auto x = compared(term);
+    if constexpr (!FiniteOnly) merge(state, S{x, reversed(x)});
+    else merge(state, S{if_finite(x, x, above_all<T>()), if_finite(x, reversed(x), above_all<T>())});
+  }
+
+  template <class S> static KERNEL void merge(S& state, S other) {
     state = {least(other.low, state.low), least(other.reversed_high, state.reversed_high)};
   }
 
-  static KERNEL Results<Value, Value> finish(State state, i64) {
+  static KERNEL Results<Field, Field> finish(State state, i64) {
     return {with_one_nan(state.low), {with_one_nan(reversed(state.reversed_high))}};
   }
 };

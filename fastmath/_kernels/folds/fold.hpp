@@ -6,6 +6,9 @@
 //   void merge(State&, State)
 //   finish(State, i64 term_count)    one result, or Results
 //
+// A fold in any order may work on vectors: `StateOf<Lanes<Field>>` is then a state in each lane, and `add` and `merge`
+// take that too. The compiler vectorises the others as it can.
+//
 // It derives from AnyOrder if no order of the terms can change its results, and from IeeeErrors if the hardware's
 // exception flags are its errors. A tally is a fold whose state is a table of the caller's: see tallies.hpp.
 #pragma once
@@ -49,6 +52,7 @@ template <class T> KERNEL auto magnitude_of(T x) {
   else if constexpr (is_whole<T>) return Unsigned<T>(x > 0 ? Unsigned<T>(x) : 0 - Unsigned<T>(x));
   else return __builtin_fabsl(x);
 }
+template <class T> KERNEL auto magnitude_of(Lanes<T> x) { return magnitude(x); }
 template <class T> using Magnitude = decltype(magnitude_of(T()));
 
 }  // namespace fastmath
