@@ -1,5 +1,5 @@
 # Written by tools/build/derive.py from the operation table. Do not edit.
-# ruff: noqa: E402, F401, F403, I001
+# ruff: noqa: E402, F403, I001
 from typing import Any as _Any
 
 from numpy.typing import ArrayLike as _ArrayLike
@@ -14,6 +14,7 @@ from ._functions.gelu import gelu as gelu
 from ._functions.histograms import histogram as histogram
 from ._functions.histograms import self_binning_histogram as self_binning_histogram
 from ._functions.piecewise import clip as clip
+from ._functions.piecewise import nan_to_num as nan_to_num
 from ._functions.piecewise import where as where
 from ._functions.rounding import round as round
 from ._functions.rounding import round_ as round_
@@ -32,10 +33,13 @@ true_divide: _Binary
 floor_divide: _Binary
 remainder: _Binary
 mod: _Binary
+divmod: _TwoResults
+fmod: _Binary
 positive: _Unary
 negative: _Unary
 absolute: _Unary
 abs: _Unary
+fabs: _Unary
 square: _Unary
 reciprocal: _Unary
 sqrt: _Unary
@@ -45,6 +49,7 @@ ceil: _Unary
 trunc: _Unary
 power: _Binary
 pow: _Binary
+float_power: _Binary
 cbrt: _Unary
 rsqrt: _Unary
 hypot: _Binary
@@ -59,6 +64,7 @@ sinh: _Unary
 cosh: _Unary
 tanh: _Unary
 logaddexp: _Binary
+logaddexp2: _Binary
 arcsinh: _Unary
 asinh: _Unary
 arccosh: _Unary
@@ -67,6 +73,7 @@ arctanh: _Unary
 atanh: _Unary
 sin: _Unary
 cos: _Unary
+sincos: _TwoResults
 tan: _Unary
 sinpi: _Unary
 cospi: _Unary
@@ -78,6 +85,10 @@ arctan: _Unary
 atan: _Unary
 arctan2: _Binary
 atan2: _Binary
+deg2rad: _Unary
+radians: _Unary
+rad2deg: _Unary
+degrees: _Unary
 erf: _Unary
 sigmoid: _Unary
 logsigmoid: _Unary
@@ -94,11 +105,35 @@ isinf: _Unary
 isfinite: _Unary
 minimum: _Binary
 maximum: _Binary
+fmin: _Binary
+fmax: _Binary
 sign: _Unary
 copysign: _Binary
+heaviside: _Binary
 relu: _Unary
 relu6: _Unary
 softsign: _Unary
+logical_and: _Binary
+logical_or: _Binary
+logical_xor: _Binary
+logical_not: _Unary
+bitwise_and: _Binary
+bitwise_or: _Binary
+bitwise_xor: _Binary
+invert: _Unary
+bitwise_not: _Unary
+bitwise_invert: _Unary
+bitwise_count: _Unary
+left_shift: _Binary
+bitwise_left_shift: _Binary
+right_shift: _Binary
+bitwise_right_shift: _Binary
+signbit: _Unary
+modf: _TwoResults
+frexp: _TwoResults
+ldexp: _Binary
+nextafter: _Binary
+spacing: _Unary
 
 def softplus(x: _ArrayLike, /, beta: float = ..., threshold: float = ..., **keywords: _Any) -> _Any: ...
 def elu(x: _ArrayLike, /, alpha: float = ..., **keywords: _Any) -> _Any: ...

@@ -35,6 +35,8 @@ def stored_defaults(operation: Operation, dtype: DType) -> list[float]:
 def wide_reference(operation: Operation, inputs: Sequence[Any], dtype: DType, arithmetic: Any = np) -> NDArray[Any]:
     wide = np.longdouble if dtype == np.float64 else np.float64
     with np.errstate(all="ignore"):
+        if operation.ulp == 0 and not operation.promotes_like:  # its meaning may depend on the dtype
+            return np.asarray(getattr(np, operation.name)(*(np.asarray(x, dtype) for x in inputs)), wide)
         operands = [np.asarray(x).astype(dtype).astype(wide) for x in inputs] + stored_defaults(operation, dtype)
         return np.asarray(formula(operation, arithmetic, operands))
 

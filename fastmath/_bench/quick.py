@@ -24,7 +24,7 @@ def comparable() -> list[str]:
     return [
         name
         for name, row in OPERATIONS.items()
-        if row.public and row.promotes_like is None and "f32" in row.dtypes and set(row.codes) == {"T"}
+        if row.public and row.promotes_like is None and "f32" in row.dtypes and row.signature in ("T->T", "TT->T")
     ]
 
 

@@ -19,8 +19,10 @@ def typical_inputs(operation: Operation, dtype: DTypeLike, count: int) -> list[N
     """Uniform over the row's typical intervals, and the same in every process."""
     random = np.random.default_rng(0)
     return [
-        random.random(count) < 0.5 if code == "?" else random.uniform(*interval, count).astype(dtype)
-        for code, interval in zip(operation.codes[:-1], operation.typical, strict=False)
+        random.random(count) < 0.5
+        if code == "?"
+        else random.uniform(*interval, count).astype(dtype if code == "T" else code)
+        for code, interval in zip(operation.codes[: operation.input_count], operation.typical, strict=False)
     ]
 
 

@@ -66,7 +66,8 @@ cdef class Task:
         """The same, with `finish` applied to the result."""
         cdef Task task = Task.__new__(Task)
         if type(self) is Task and self.finish is None:
-            task.work, task.explainer, task.arguments, task.named = self.work, self.explainer, self.arguments, self.named
+            task.work, task.explainer = self.work, self.explainer
+            task.arguments, task.named = self.arguments, self.named
         else:
             task.work, task.explainer, task.arguments = self.run, self.explain, ()
         task.finish = finish

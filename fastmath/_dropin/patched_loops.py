@@ -49,7 +49,8 @@ def _faster_loops() -> Iterator[tuple[Operation, str]]:
             codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "")
             losers = _LOSERS_ON_AVX512.get(row.name, "")
             losers = losers if losers and _numpy_uses_avx512(row.name) else ""
-            yield from ((row, code) for code in codes if code not in losers)
+            types = getattr(np, row.name).types
+            yield from ((row, x) for x in codes if x not in losers and row.signature.replace("T", x) in types)
 
 
 @functools.cache

@@ -1,20 +1,23 @@
-"""`where` and `clip`, whose arguments are not a ufunc's."""
+"""`where`, `clip` and `nan_to_num`, whose arguments are not a ufunc's."""
 
 from __future__ import annotations
 
-from functools import partial
+import sys
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import ABSENT
+from .._core.dtypes import ABSENT, FLOAT32, FLOAT64, DType, is_bfloat16, is_half
+from .._core.errors import Unsupported
 from .._core.tasks import Routed, Task, by_numpy, later
 from .fallback import FOREIGN, runs_on_fastmath
 from .ufunc import UFUNCS
 
 _ABSENT: Any = ABSENT
-_where, _clip = UFUNCS["where"], UFUNCS["clip"]
+_where, _clip, _nan_to_num = UFUNCS["where"], UFUNCS["clip"], UFUNCS["nan_to_num"]
+_NUMBERS = (int, float, np.integer, np.floating)
 _ARRAY_LIKE: Any = frozenset((bool, int, float, complex, list, tuple, range))
 
 
@@ -86,6 +89,48 @@ def clip(
     bounds = [bound for bound in (a_min, a_max) if bound is not None]
     name = ("positive", "maximum" if a_max is None else "minimum", "clip")[len(bounds)]
     return later(UFUNCS[name], a, *bounds, **keywords)
+
+
+@cache
+def _limits(dtype: DType) -> tuple[Any, Any] | None:
+    """The greatest and least floats, if the dtype has a kernel."""
+    if dtype not in (FLOAT32, FLOAT64) and not (is_half(dtype) and dtype.isnative):
+        return None
+    largest = (sys.modules["ml_dtypes"] if is_bfloat16(dtype) else np).finfo(dtype).max
+    return largest, -largest
+
+
+@Routed
+def nan_to_num(x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Task[Any]:
+    """Replace NaN with zero and the infinities with the largest floats, or with the numbers given.
+
+    Parameters
+    ----------
+    x : array_like
+    copy : bool
+        With False, an array is changed in place.
+    nan, posinf, neginf : float, optional
+
+    Examples
+    --------
+    >>> fm.nan_to_num([1.5, np.nan, -np.inf], neginf=-9)
+    array([ 1.5,  0. , -9. ])
+    """
+    array = np.asarray(x) if copy is True and type(x) in (float, list, tuple) else x
+    is_served = type(copy) is bool and (type(array) is np.ndarray or runs_on_fastmath(array))
+    if is_served and (limits := _limits(array.dtype)):
+        values = nan, limits[0] if posinf is None else posinf, limits[1] if neginf is None else neginf
+        if all(isinstance(value, _NUMBERS) or type(value) is array.dtype.type for value in values):
+            # A stand-in of `fuse` stays one, so that a new value needs no new trace.
+            typed = [each.astype(array.dtype) if protocol.is_ours(each) else array.dtype.type(each) for each in values]
+            if copy:
+                return later(_nan_to_num, array, *typed)
+            task = later(_nan_to_num, array, *typed, out=array)
+            return task.then(lambda y: y if y.ndim else y[()]) if type(array) is np.ndarray else task
+    if protocol.is_ours(x) and not issubclass(type(x), np.ndarray):  # `fuse` is tracing it
+        raise Unsupported("nan_to_num has no loop for these arguments")
+    why = "it is not given an array of floats and plain numbers"
+    return by_numpy(why, np.nan_to_num, x, copy, nan, posinf, neginf)
 
 
 where._is_usually(_where)

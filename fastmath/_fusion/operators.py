@@ -1,5 +1,8 @@
 """The row of each operator, by the name of its special method, and the fold of each of NumPy's ufuncs."""
 
+import operator
+from typing import Any
+
 from .._table import FOLDS
 
 FOLD_OF_UFUNC = {row.ufunc: row for row in FOLDS.values() if row.ufunc}
@@ -12,7 +15,7 @@ COMPARISONS = {
     "gt": "greater",
     "ge": "greater_equal",
 }
-UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute"}
+UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
 BINARY = {
     "add": "add",
     "sub": "subtract",
@@ -20,6 +23,7 @@ BINARY = {
     "truediv": "divide",
     "floordiv": "floor_divide",
     "mod": "remainder",
+    "divmod": "divmod",
     "pow": "power",
     "and": "bitwise_and",
     "or": "bitwise_or",
@@ -27,3 +31,8 @@ BINARY = {
     "lshift": "left_shift",
     "rshift": "right_shift",
 }
+IN_PLACE = BINARY.keys() - {"divmod"}
+
+
+def function_of(method: str) -> Any:
+    return divmod if method == "divmod" else getattr(operator, f"__{method}__")

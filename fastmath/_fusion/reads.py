@@ -20,7 +20,7 @@ import numpy as np
 from .._functions import options
 from .._functions.elementwise import PUBLIC
 from .._functions.gelu import gelu
-from .._functions.piecewise import clip, where
+from .._functions.piecewise import clip, nan_to_num, where
 from .._functions.rounding import round as our_round
 from .._functions.ufunc import Ufunc
 from .bytecode import Instruction, call_of, instructions_of
@@ -99,6 +99,7 @@ def _callables() -> dict[int, Trust]:
     found: dict[int, Trust] = {id(x): "makes" for module in (math, cmath) for x in vars(module).values()}
     found |= {id(x): "makes" for x in vars(np).values() if type(x) is np.ufunc}
     found |= {id(x): "makes" for x in (*PUBLIC.values(), clip, gelu, our_round, where)}
+    found |= {id(x): "writes" for x in (nan_to_num, np.nan_to_num)}  # with copy=False
     lists: tuple[tuple[Trust, dict[Any, str]], ...] = (("makes", _MAKERS), ("reads", _OTHERS), ("writes", _WRITERS))
     for trust, names_by_module in lists:
         for module, names in names_by_module.items():

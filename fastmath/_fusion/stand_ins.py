@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import DType, is_device_array, native
+from .._core.dtypes import DType, is_device_array
 from .._core.errors import Unsupported
 from .._core.tasks import Task
 from .._functions import piecewise, rounding
@@ -21,11 +21,11 @@ from .._graph.nodes import Node, is_number
 from .._graph.promotion import PYTHON_SCALARS
 from .._table import FOLDS, OPERATIONS, Fold, Operation
 from .bytecode import is_at_operator
-from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, UNARY
+from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, IN_PLACE, UNARY, function_of
 from .recording import Trace
 
 _NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
-_OPERATORS = {row: getattr(operator, f"__{method}__") for method, row in (BINARY | COMPARISONS).items()}
+_OPERATORS = {row: function_of(method) for method, row in (BINARY | COMPARISONS).items()}
 _PASS_IT_IN = "compute it before the call and pass it in, or apply it to the result"
 
 
@@ -95,15 +95,6 @@ def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -
     return apply(row, arguments, **keywords)
 
 
-def _invert(x: Any) -> Any:
-    np.invert.resolve_dtypes((x.dtype, None))  # for NumPy's error
-    return apply(OPERATIONS["bitwise_xor"], (x, ~np.zeros((), native(x.dtype))[()]), operator.xor)
-
-
-def _logical(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda a, b: combine(UFUNCS["not_equal"](a, 0), UFUNCS["not_equal"](b, 0))
-
-
 def _filled(fill: Any) -> Callable[..., Any]:
     def like(x: Tracer, dtype: Any = None, **others: Any) -> Any:
         if others:
@@ -147,11 +138,7 @@ _NAMESAKES: dict[str, Callable[..., Any]] = {
     "around": rounding.round,
     "clip": piecewise.clip,
     "where": lambda *x: piecewise.where(*x) if len(x) == 3 else refuse("where(condition)", "give it three arguments"),
-    "invert": _invert,
-    "logical_not": lambda x: UFUNCS["equal"](x, 0),
-    "logical_and": _logical(UFUNCS["bitwise_and"]),
-    "logical_or": _logical(UFUNCS["bitwise_or"]),
-    "logical_xor": _logical(UFUNCS["bitwise_xor"]),
+    "nan_to_num": piecewise.nan_to_num,
     "zeros_like": _filled(0),
     "ones_like": _filled(1),
 }
@@ -187,12 +174,6 @@ class Tracer:
     round, clip = rounding.round, piecewise.clip
     sum, mean, min, max, argmin, argmax = _REDUCERS.values()
 
-    def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other
-
-    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
-        return other // self, other % self
-
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
         is_numpys = getattr(np, name, None) is ufunc
@@ -205,8 +186,6 @@ class Tracer:
             if name in _OPERATORS and not named and is_at_operator(sys._getframe(1)):
                 return apply(OPERATIONS[name], inputs, _OPERATORS[name])
             return _call_row(OPERATIONS[name], inputs, named)
-        if is_numpys and method == "__call__" and name in _NAMESAKES and not named:
-            return _NAMESAKES[name](*inputs)
         called = name if method == "__call__" else f"{name}.{method}"
         refuse(f"the ufunc {called}, which fastmath lacks", f"build it of fastmath's functions, or {_PASS_IT_IN}")
 
@@ -218,7 +197,7 @@ class Tracer:
 
 
 def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[..., Any]:
-    function = getattr(operator, f"__{method}__")
+    function = function_of(method)
 
     def operate(self: Tracer, *others: Any) -> Any:
         # Beside a list or a string, a Python number means something else than an array would.
@@ -265,7 +244,6 @@ class _UnknownTracer(Tracer):
         "the conversion of an array to a number, as float() and the math module make it", "write fm.log for math.log"
     )
     __matmul__ = __rmatmul__ = _refusal("the matrix product `@`")
-    __invert__ = _invert
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
@@ -334,9 +312,6 @@ class ScalarTracer(Tracer):
     def __round__(self, *digits: Any) -> Any:
         return round(self._number(), *digits)
 
-    def __invert__(self) -> Any:
-        return _tracers(self._trace, self._trace.in_python(operator.invert, None, [self._node]))
-
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
         if function.__name__ in _NAMESAKES or any(issubclass(kind, _UnknownTracer) for kind in types):
             return super().__array_function__(function, types, arguments, named)
@@ -361,4 +336,5 @@ for _method, _name in (COMPARISONS | UNARY | BINARY).items():
     setattr(Tracer, f"__{_method}__", _operator(_method, OPERATIONS[_name]))
 for _method, _name in BINARY.items():
     setattr(Tracer, f"__r{_method}__", _operator(_method, OPERATIONS[_name], reflected=True))
-    setattr(ArrayTracer, f"__i{_method}__", _in_place(OPERATIONS[_name]))
+for _method in IN_PLACE:
+    setattr(ArrayTracer, f"__i{_method}__", _in_place(OPERATIONS[BINARY[_method]]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,13 +21,14 @@ from .._graph.nodes import is_number
 from .._graph.promotion import PYTHON_SCALARS
 from .._table import FOLDS, Fold
 from . import tracing
-from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, UNARY
+from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, IN_PLACE, UNARY, function_of
 from .outputs import copy_of, store_all
 from .survey import Survey
 
 _NAMESAKES: dict[Any, Callable[..., Any]] = {
     np.where: piecewise.where,
     np.clip: piecewise.clip,
+    np.nan_to_num: piecewise.nan_to_num,
     np.round: rounding.round,
     np.around: rounding.round,
 }
@@ -131,7 +131,7 @@ protocol.register(View, protocol.Adapter(_serve))
 
 
 def _operator(method: str, row: str, form: str) -> Callable[..., Any]:
-    theirs = getattr(operator, f"__{'i' * (form == 'i')}{method}__")
+    theirs = function_of("i" * (form == "i") + method)
 
     def operate(self: View, *others: Any) -> Any:
         operands = (*others, self) if form == "r" else (self, *others)
@@ -144,7 +144,7 @@ def _operator(method: str, row: str, form: str) -> Callable[..., Any]:
 
 
 for _name, _row in (COMPARISONS | UNARY | BINARY).items():
-    for _form in ("", "r", "i") if _name in BINARY else ("",):
+    for _form in ("", "r", "i")[: 1 + (_name in BINARY) + (_name in IN_PLACE)]:
         setattr(View, f"__{_form}{_name}__", _operator(_name, _row, _form))
 
 

@@ -79,7 +79,7 @@ class LoopGraph(Graph):
         element, results = dtypes[row.signature.index("T")], dtypes[len(operands) :]
         operands = [self.convert(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
         if element == BOOL and row.promotes_like:
-            computed = UINT8  # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1
+            computed: DType = UINT8  # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1
         elif is_half(element) and kernel_name(element) not in row.dtypes:
             computed = FLOAT32
         elif "i" in row.signature:

@@ -10,6 +10,16 @@ struct f16;
 struct bf16;
 template <class T> using Stored = Either<is_same<T, b8>, u8, Either<is_same<T, f16> || is_same<T, bf16>, u16, T>>;
 
+template <> struct Format<f16> {
+  static constexpr int fraction_bits = 10;
+  static constexpr u16 sign = 0x8000, infinity = 0x7c00, quiet = 0x0200;
+};
+
+template <> struct Format<bf16> {
+  static constexpr int fraction_bits = 7;
+  static constexpr u16 sign = 0x8000, infinity = 0x7f80, quiet = 0x0040;
+};
+
 KERNEL f32 from_bfloat16(u16 x) { return bit_cast<f32>(u32(x) << 16); }
 
 // In integers, because the instruction that x86 has for this flushes subnormals.

@@ -7,6 +7,8 @@ from . import (
     exponentials,
     inverse_hyperbolics,
     logarithms,
+    logic_and_bits,
+    parts_of_floats,
     piecewise,
     powers,
     reductions,
@@ -29,6 +31,8 @@ FAMILIES = (
     error_function,
     activations,
     piecewise,
+    logic_and_bits,
+    parts_of_floats,
 )
 
 OPERATIONS: dict[str, Operation] = {row.name: row for family in FAMILIES for row in family.OPERATIONS}

@@ -1,9 +1,9 @@
-"""Arithmetic, and the operations on bits that fused expressions need."""
+"""Arithmetic."""
 
 from functools import partial
 from typing import Any
 
-from .operation import FLOATS, INTEGERS, REALS, Operation, flat
+from .operation import FLOATS, HALVES, REALS, Operation, flat
 from .slopes import lift
 
 _ANY = (-10.0, 10.0)
@@ -12,13 +12,20 @@ _DIVISION = ((-1000.0, 1000.0), (1.0, 10.0))
 _unary = partial(Operation, kernel="arithmetic/basic.hpp", dtypes=REALS, ulp=0.5, cost=1)
 _binary = partial(_unary, signature="TT->T", typical=(_ANY, _ANY))
 _division = partial(_binary, kernel="division/division.hpp", typical=_DIVISION, cost=2)
-_bitwise = partial(_binary, kernel="arithmetic/bitwise.hpp", dtypes=INTEGERS, ulp=0, public=False)
 
 
 def _divide_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
     """A subnormal quotient has too few digits to be divided by a small `b`."""
     scale = lift(m, y)
     return dy / b, -dy * (a * scale / b / b / scale)
+
+
+def _remainder_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    return dy, -dy * (a // b)
+
+
+def _absolute_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
+    return dy * m.sign(x)
 
 
 OPERATIONS = (
@@ -43,7 +50,22 @@ OPERATIONS = (
         "remainder",
         doc="``x1 % x2``, with the sign of ``x2``.",
         aliases=("mod",),
-        gradient=lambda m, dy, y, a, b: (dy, -dy * (a // b)),
+        gradient=_remainder_gradient,
+        example=((7, -7), (3, 3)),
+    ),
+    _division(
+        "divmod",
+        doc="``x1 // x2`` and ``x1 % x2``.",
+        signature="TT->TT",
+        error_in_words="those of `floor_divide` and `remainder`",
+        gradient=(flat, _remainder_gradient),
+        example=((7, -7), (3, 3)),
+    ),
+    _division(
+        "fmod",
+        doc="The remainder of ``x1 / x2``, with the sign of ``x1``.",
+        ulp=0,
+        gradient=lambda m, dy, y, a, b: (dy, -dy * m.copysign(abs(a) // abs(b), m.sign(a) * b)),
         example=((7, -7), (3, 3)),
     ),
     _unary("positive", doc="``+x``.", ulp=0, gradient=lambda m, dy, y, x: dy),
@@ -53,8 +75,11 @@ OPERATIONS = (
         doc="``abs(x)``.",
         ulp=0,
         aliases=("abs",),
-        dtypes=(*REALS, "f16", "bf16"),
-        gradient=lambda m, dy, y, x: dy * m.sign(x),
+        dtypes=(*REALS, *HALVES),
+        gradient=_absolute_gradient,
+    ),
+    _unary(
+        "fabs", doc="``abs(x)``, a float for integers too.", ulp=0, dtypes=FLOATS + HALVES, gradient=_absolute_gradient
     ),
     _unary("square", doc="``x * x``.", gradient=lambda m, dy, y, x: 2 * (dy * x)),
     _unary(
@@ -74,9 +99,4 @@ OPERATIONS = (
         gradient=lambda m, dy, y, x: dy / (2 * abs(y)),
         example=((0.0, 2.0, 9.0),),
     ),
-    _bitwise("bitwise_and", doc="``x1 & x2``."),
-    _bitwise("bitwise_or", doc="``x1 | x2``."),
-    _bitwise("bitwise_xor", doc="``x1 ^ x2``."),
-    _bitwise("left_shift", doc="``x1 << x2``."),
-    _bitwise("right_shift", doc="``x1 >> x2``."),
 )

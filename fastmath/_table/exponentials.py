@@ -20,6 +20,11 @@ def _logaddexp(m: Any, x: Any, y: Any) -> Any:
     return m.maximum(x, y) + m.log1p(m.exp(m.where(x == y, 0, -m.abs(x - y))))
 
 
+def _logaddexp2(m: Any, x: Any, y: Any) -> Any:
+    smaller = m.exp2(m.where(x == y, 0, -m.abs(x - y)))
+    return m.maximum(x, y) + m.log1p(smaller) / m.log(0 * smaller + 2)
+
+
 def _exp2_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
     """The slope is still finite where the function has just overflowed."""
     return dy * (m.exp2(m.where(x > 2, x - 1, x)) * m.where(x > 2, x.dtype.type(2 * _LN2), _LN2))
@@ -31,6 +36,15 @@ def _logaddexp_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, A
     rounded, lost = m.where(a == b, 0, rounded), m.where(m.isfinite(lost), lost, 0)
     of_a, of_b = m.sigmoid(rounded), m.sigmoid(-rounded)
     return dy * (of_a + of_a * of_b * lost), dy * (of_b - of_a * of_b * lost)
+
+
+def _logaddexp2_gradient(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    rounded, lost = difference(a, b)
+    rounded, lost = m.where(a == b, 0, rounded), m.where(m.isfinite(lost), lost, 0)
+    ratio = m.exp2(-abs(rounded))
+    larger, smaller = 1 / (1 + ratio), ratio / (1 + ratio)
+    of_a, of_b = m.where(rounded < 0, smaller, larger), m.where(rounded < 0, larger, smaller)
+    return dy * (of_a + of_a * of_b * (lost * _LN2)), dy * (of_b - of_a * of_b * (lost * _LN2))
 
 
 OPERATIONS = (
@@ -102,5 +116,19 @@ OPERATIONS = (
         reference=_logaddexp,
         gradient=_logaddexp_gradient,
         example=((0.0, 1000.0), (0.0, 1000.0)),
+    ),
+    Operation(
+        "logaddexp2",
+        "exp/logaddexp.hpp",
+        "``log2(2**x1 + 2**x2)``, without overflow or underflow on the way.",
+        signature="TT->T",
+        generic="kernel",
+        absolute_below=0.5,
+        cost=9,
+        typical=((-20.0, 20.0), (-20.0, 20.0)),
+        hard=(0.0, -1.0, -0.5, -1.5, -68.0 / _LN2, -668.0 / _LN2, -126.0, -1022.0),
+        reference=_logaddexp2,
+        gradient=_logaddexp2_gradient,
+        example=((0.0, 2000.0), (0.0, 2000.0)),
     ),
 )

@@ -13,6 +13,7 @@ SIGNED = ("i8", "i16", "i32", "i64")
 UNSIGNED = ("u8", "u16", "u32", "u64")
 INTEGERS = SIGNED + UNSIGNED
 REALS = INTEGERS + FLOATS
+HALVES = ("f16", "bf16")
 
 Interval = tuple[float, float]
 EVERYWHERE: Interval = (-math.inf, math.inf)
@@ -48,9 +49,9 @@ class Operation(NamedTuple):
     promotes_like: str | None = None
     #: VML's name, less its prefix.
     mkl: str | None = None
-    #: How the generic backend keeps an error bound above 0.5, which NumPy's loops may not: by NumPy's loop in a wider
-    #: float, or by our own kernel, where the row promises more than that gives, such as that ``x ** 2`` is ``x * x``.
-    generic: Literal["wider", "kernel"] = "wider"
+    #: What the generic backend needs to keep the row's promises. "numpy" is NumPy's loop, in a wider float if `ulp` is
+    #: above 0.5. "kernel" is our own, where the row promises more, such as that ``x ** 2`` is ``x * x``.
+    generic: Literal["numpy", "kernel"] = "numpy"
     #: For each result, the row that has its bits. They are run in its place wherever they would not be our kernels.
     parts: tuple[str, ...] = ()
     #: The error bound. 0.5 is correctly rounded and 0 is exact.

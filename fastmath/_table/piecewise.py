@@ -13,6 +13,10 @@ _test = partial(_exact, kernel="piecewise/comparisons.hpp", signature="T->?")
 _kind = partial(_test, example=((1.0, math.inf, math.nan),))
 _comparison = partial(_test, signature="TT->?", typical=(_ANY,) * 2)
 _extreme = partial(_exact, kernel="piecewise/extremes.hpp", chooses=True)
+# Which of two zeros NumPy's loop gives depends on their place in the array.
+_ignoring_nan = partial(
+    _extreme, signature="TT->T", generic="kernel", typical=(_ANY,) * 2, example=((1.0, math.nan), (2.0, 3.0))
+)
 _signed = partial(_exact, kernel="piecewise/signs.hpp", dtypes=FLOATS)
 
 
@@ -20,6 +24,12 @@ def _to_the_larger(m: Any, dy: Any, a: Any, b: Any) -> tuple[Any, Any]:
     """As in PyTorch, a tie shares the gradient, and beside NaN both get all of it."""
     share = m.where(a == b, dy * 0.5, dy)
     return m.where(a < b, 0, share), m.where(a > b, 0, share)
+
+
+def _to_the_chosen(m: Any, dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """As in PyTorch, the first gets all of it at a tie."""
+    is_first = (y == a) | (b != b)
+    return m.where(is_first, dy, 0), m.where(is_first, 0, dy)
 
 
 def _clip_gradient(m: Any, dy: Any, y: Any, x: Any, low: Any, high: Any) -> tuple[Any, ...]:
@@ -61,6 +71,24 @@ OPERATIONS = (
         typical=(_ANY,) * 2,
         gradient=lambda m, dy, y, a, b: _to_the_larger(m, dy, a, b),
     ),
+    _ignoring_nan("fmin", doc="The smaller of the two, or the one that is not NaN.", gradient=_to_the_chosen),
+    _ignoring_nan("fmax", doc="The larger of the two, or the one that is not NaN.", gradient=_to_the_chosen),
+    _test(
+        "nan_to_num",
+        doc="The kernel of `nan_to_num`.",
+        signature="TTTT->T",
+        dtypes=FLOATS,
+        typical=(_ANY,) * 4,
+        promotes_like="maximum",
+        public=False,
+        chooses=True,
+        reference=lambda m, x, nan, high, low: m.where(
+            m.isnan(x), nan, m.where(m.isinf(x), m.where(x > 0, high, low), x)
+        ),
+        gradient=lambda m, dy, y, x, *_: tuple(
+            m.where(chosen, dy, 0) for chosen in (m.isfinite(x), x != x, x == math.inf, x == -math.inf)
+        ),
+    ),
     _extreme(
         "clip",
         doc="The kernel of `clip`.",
@@ -77,6 +105,14 @@ OPERATIONS = (
         signature="TT->T",
         typical=(_ANY,) * 2,
         gradient=lambda m, dy, y, a, b: m.sign(a) * m.copysign(1, b) * dy,
+    ),
+    _signed(
+        "heaviside",
+        doc="0 below zero, ``x2`` at zero, and 1 above.",
+        signature="TT->T",
+        typical=(_ANY, (0.0, 1.0)),
+        chooses=True,
+        gradient=lambda m, dy, y, x, at_zero: (None, m.where(x == 0, dy, 0)),
     ),
     _extreme(
         "relu",

@@ -6,6 +6,9 @@ from typing import Any
 from .operation import REALS, Operation
 from .slopes import difference, lift
 
+_TYPICAL_POWERS = ((0.001, 100.0), (-10.0, 10.0))
+_HARD_POWERS = (1.0, math.sqrt(0.5), math.sqrt(2.0), 0.5, 2.0, 3.0, -1.0)
+
 
 def _slope_in_base(m: Any, y: Any, a: Any, b: Any) -> Any:
     """``b * a**(b - 1)``."""
@@ -52,10 +55,24 @@ OPERATIONS = (
         aliases=("pow",),
         generic="kernel",
         cost=9,
-        typical=((0.001, 100.0), (-10.0, 10.0)),
-        hard=(1.0, math.sqrt(0.5), math.sqrt(2.0), 0.5, 2.0, 3.0, -1.0),
+        typical=_TYPICAL_POWERS,
+        hard=_HARD_POWERS,
         gradient=_power_gradient,
         example=((2.0, 9.0, 10.0), (10.0, 0.5, 1.5)),
+    ),
+    Operation(
+        "float_power",
+        "power/power.hpp",
+        "``x1 ** x2`` in float64 at least, whatever the inputs are.",
+        signature="TT->T",
+        dtypes=("f64",),
+        generic="kernel",
+        cost=9,
+        typical=_TYPICAL_POWERS,
+        hard=_HARD_POWERS,
+        reference=lambda m, a, b: m.power(a, b),
+        gradient=_power_gradient,
+        example=((2.0, 9.0), (-1.0, 0.5)),
     ),
     Operation(
         "cbrt",

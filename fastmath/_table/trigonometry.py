@@ -1,6 +1,7 @@
 """Trigonometry."""
 
 import math
+from functools import partial
 from typing import Any
 
 from .operation import Operation
@@ -14,6 +15,22 @@ _HARD_HALF_TURNS = (*(k / 4 for k in (0, 1, 2, 3, 4, 5, 402)), 1 / 6, 2.0**-100,
 _UNIT = (-1.0, 1.0)
 _HARD_SINES = (0.0, 0.5, -0.5, 1.0, -1.0, math.sin(0.5), math.sin(1.0), math.cos(1.0))
 _HARD_SLOPES = (0.0, 0.6, 1.0, 2.0, math.tan(0.5), math.tan(1.0))
+
+_unit = partial(Operation, kernel="trig/degrees.hpp", ulp=0.5, cost=1)
+_to_radians = partial(
+    _unit,
+    error_in_words="that of NumPy, which multiplies by a rounded factor: under 1 ULP",
+    reference=lambda m, x: x * m.arccos(0 * m.sign(x) - 1) / 180,
+    gradient=lambda m, dy, y, x: m.deg2rad(dy),
+    example=((-90.0, 180.0),),
+)
+_to_degrees = partial(
+    _unit,
+    error_in_words="that of NumPy, which multiplies by a rounded factor: under 1.6 ULP",
+    reference=lambda m, x: x * 180 / m.arccos(0 * m.sign(x) - 1),
+    gradient=lambda m, dy, y, x: m.rad2deg(dy),
+    example=((-1.0, math.pi),),
+)
 
 
 def _signed_sine(m: Any, half_turns: Any, r: Any) -> Any:
@@ -66,6 +83,20 @@ OPERATIONS = (
         hard=_HARD_ANGLES,
         gradient=lambda m, dy, y, x: -dy * m.sin(x),
         example=((0.0, 1.0, 1e22),),
+    ),
+    Operation(
+        "sincos",
+        "trig/sincos.hpp",
+        "``sin(x)`` and ``cos(x)``, bit for bit, in little more time than one of them.",
+        signature="T->TT",
+        promotes_like="sin",
+        parts=("sin", "cos"),
+        cost=5,
+        typical=_ANGLES,
+        hard=_HARD_ANGLES,
+        reference=lambda m, x: (m.sin(x), m.cos(x)),
+        gradient=(lambda m, dy, y, x: dy * m.sincos(x)[1], lambda m, dy, y, x: -dy * m.sincos(x)[0]),
+        example=((0.0, 1.0),),
     ),
     Operation(
         "tan",
@@ -149,4 +180,8 @@ OPERATIONS = (
         gradient=_arctan2_gradient,
         example=((1.0, 0.0), (1.0, -1.0)),
     ),
+    _to_radians("deg2rad", doc="From degrees to radians."),
+    _to_radians("radians", doc="The same as `deg2rad`."),
+    _to_degrees("rad2deg", doc="From radians to degrees."),
+    _to_degrees("degrees", doc="The same as `rad2deg`."),
 )

@@ -130,10 +130,10 @@ def test_each_edge_value_raises_what_it_does_in_numpy(name):
     function = getattr(np, name)
 
     def is_comparable(call):
-        if name == "power":  # NumPy takes a square root, and what an infinite exponent raises is its C library's choice
+        if "power" in name:  # NumPy takes a square root, and what an infinite exponent raises is its C library's choice
             return np.isfinite(call[1]) and call != (-np.inf, 0.5)
         with np.errstate(all="ignore"):  # NumPy calls a NaN invalid, and reports an overflow of the difference
-            return name != "logaddexp" or np.isfinite(call[0] - call[1])
+            return "logaddexp" not in name or np.isfinite(call[0] - call[1])
 
     def errors():
         for code in "fd":

@@ -6,6 +6,7 @@ from support import FLOATS, HALVES, INTEGERS, assert_same_bits, emulated_cupy, k
 
 import fastmath as fm
 from fastmath._core.dtypes import computed_in, kernel_name
+from fastmath._core.protocol import map_results
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 
@@ -27,17 +28,31 @@ def assert_same_as_cpu(device, row, dtype):
         expected = function(*inputs, *row.defaults)
     moved = [device.put(x) for x in inputs]
     assert_same_bits(device.get(device.call(function, *moved, *row.defaults)), expected)
-    assert_same_bits(device.get(device.call(function, *(x[::-1] for x in moved), *row.defaults)), expected[::-1])
+    backwards = device.get(device.call(function, *(x[::-1] for x in moved), *row.defaults))
+    assert_same_bits(backwards, map_results(np.flip, expected))
 
 
 @pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
 def test_every_kernel_has_the_cpus_bits(gpu, row):
-    for dtype in INTEGERS + HALVES + FLOATS:
+    for dtype in [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS]:
         if kernel_name(computed_in(dtype)) in row.dtypes:
             assert_same_as_cpu(gpu, row, dtype)
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("log", "f2"), ("sin", "f4"), ("where", "i1"), ("remainder", "i8")])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        ("log", "f2"),
+        ("sincos", "f4"),
+        ("where", "i1"),
+        ("divmod", "i8"),
+        ("frexp", "f8"),
+        ("ldexp", "f4"),
+        ("spacing", "f2"),
+        ("bitwise_count", "i2"),
+        ("invert", "?"),
+    ],
+)
 def test_a_few_kernels_have_the_cpus_bits(device, name, dtype):
     assert_same_as_cpu(device, OPERATIONS[name], np.dtype(dtype))
 

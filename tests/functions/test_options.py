@@ -257,9 +257,9 @@ def test_bench_gives_speed_and_error_for_every_function_that_numpy_has_too():
     rows = [line.split() for line in done.stdout.splitlines() if " float" in line]
     assert [row[:2] for row in rows] == [[name, f"float{bits}"] for name in quick.comparable() for bits in (32, 64)]
     assert "log" in quick.comparable()
-    for *_, ours, numpys, _ratio, error, _numpys_error in rows:
+    for name, *_, ours, numpys, _ratio, error, numpys_error in rows:
         assert min(float(ours), float(numpys)) > 0
-        assert float(error) <= 1
+        assert error == numpys_error if name in ("rad2deg", "degrees") else float(error) <= 1
     assert not done.stderr
 
 

@@ -75,7 +75,8 @@ def random_expression(seed):
     def body(*values):
         values = [*values, 3, 0.25]
         for function, indices in steps:
-            values.append(function(*(values[index] for index in indices)))
+            result = function(*(values[index] for index in indices))
+            values.append(result[seed % 2] if isinstance(result, tuple) else result)
         return values[-1], values[len(values) // 2 + 3]
 
     return body, arguments
@@ -401,7 +402,7 @@ def test_what_has_no_loop_runs_unfused():
         (lambda x: math.log(x), "math module.*fm.log"),
         (lambda x: np.asarray(x), "foreign call"),
         (lambda x: np.cumsum(x), "numpy.cumsum"),
-        (lambda x: np.degrees(x), "ufunc degrees"),
+        (lambda x: np.conjugate(x), "ufunc conjugate"),
         (lambda x: np.where(x), r"where\(condition\)"),
         (lambda x: fm.log(x, out=x), "`out=` in log"),
         (lambda x: fm.log(x, where=x > 0), "`where=` in log"),

@@ -6,12 +6,13 @@ from support import FLOATS, HALVES, assert_same_bits, name_of
 
 import fastmath as fm
 from fastmath._bench.timing import typical_inputs
+from fastmath._core.dtypes import kernel_name
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 from fastmath._table.operation import flat
 from tools.accuracy.samples import special_inputs
 
-OF_FLOATS = [row for row in OPERATIONS.values() if "f64" in row.dtypes and row.codes[-1] == "T"]
+OF_FLOATS = [row for row in OPERATIONS.values() if "f64" in row.dtypes and row.result_codes[0] == "T"]
 A, B = np.random.default_rng(0).uniform(0.5, 4, (2, 4, 6))
 
 
@@ -21,6 +22,8 @@ def test_every_row_keeps_its_bound_over_its_whole_domain(row, dtype, request):
     pytest.importorskip("gmpy2")
     from tools.accuracy.gradients import errors, hard_inputs
 
+    if kernel_name(dtype) not in row.dtypes:
+        pytest.skip("it computes in float64")
     count = 4000 if request.config.getoption("--long") else 100
     inputs = map(np.concatenate, zip(hard_inputs(row, dtype, count), special_inputs(row, dtype), strict=True))
     found = list(errors(row, [x[: 2 * count + 150] for x in inputs]))
@@ -51,7 +54,9 @@ LIMITS = {
     **dict.fromkeys(("cos", "cospi"), (None, 0, None)),
     "positive": (1, 1, 1),
     "negative": (-1, -1, -1),
-    "absolute": (-1, 0, 1),
+    **dict.fromkeys(("absolute", "fabs"), (-1, 0, 1)),
+    **dict.fromkeys(("deg2rad", "radians"), (math.pi / 180,) * 3),
+    **dict.fromkeys(("rad2deg", "degrees"), (180 / math.pi,) * 3),
     "square": (-inf, 0, inf),
     "reciprocal": (0, -inf, 0),
     "cbrt": (0, inf, 0),
@@ -73,7 +78,7 @@ LIMITS = {
 }
 
 
-@pytest.mark.parametrize("row", [r for r in OF_FLOATS if r.gradient is not flat and r.input_count == 1], ids=name_of)
+@pytest.mark.parametrize("row", [r for r in OF_FLOATS if r.gradient is not flat and r.signature == "T->T"], ids=name_of)
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
 def test_the_limits_at_zero_and_the_infinities(row, dtype):
     points = [(x, slope) for x, slope in zip((-inf, 0, inf), LIMITS[row.name], strict=True) if slope is not None]
@@ -96,6 +101,13 @@ def test_the_limits_at_zero_and_the_infinities(row, dtype):
         (fm.arctan2, (1, -inf), (0, 0)),
         (fm.arctan2, (0, 0), (0, 0)),
         (fm.logaddexp, (inf, 1), (1, 0)),
+        (fm.logaddexp2, (-inf, inf), (0, 1)),
+        (fm.logaddexp2, (-inf, -inf), (0.5, 0.5)),
+        (fm.fmod, (3, inf), (1, 0)),
+        (fm.fmin, (nan, 1), (0, 1)),
+        (fm.fmax, (1, nan), (1, 0)),
+        (fm.fmax, (1, 1), (1, 0)),
+        (fm.heaviside, (0, 0.5), (0, 1)),
         (fm.logaddexp, (-inf, inf), (0, 1)),
         (fm.logaddexp, (-inf, -inf), (0.5, 0.5)),
         (fm.logaddexp, (inf, inf), (0.5, 0.5)),

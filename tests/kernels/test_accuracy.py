@@ -8,6 +8,7 @@ import pytest
 from support import APPROXIMATE, FLOATS, HALVES, assert_same_bits, errors_raised, name_of
 
 from fastmath._bench.errors import stored_defaults, ulp_errors, wide_reference
+from fastmath._core.dtypes import computed_in, kernel_name
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 
@@ -16,7 +17,10 @@ gmpy2 = pytest.importorskip("gmpy2")
 from tools.accuracy.references import WIDE, exact_error, exact_value, is_pole  # noqa: E402
 from tools.accuracy.samples import aimed_inputs, special_inputs  # noqa: E402
 
-rows = pytest.mark.parametrize("row", APPROXIMATE, ids=name_of)
+
+def each_row(dtypes):
+    cases = [(row, x) for row in APPROXIMATE for x in dtypes if kernel_name(computed_in(x)) in row.dtypes]
+    return pytest.mark.parametrize(("row", "dtype"), cases, ids=name_of)
 
 
 @functools.lru_cache(maxsize=512)
@@ -32,8 +36,7 @@ def sample(row, dtype):
     return inputs, wide_reference(row, inputs, dtype, WIDE)
 
 
-@rows
-@pytest.mark.parametrize("dtype", HALVES + FLOATS, ids=name_of)
+@each_row(HALVES + FLOATS)
 def test_error_is_within_the_bound(engine, row, dtype):
     inputs, reference = sample(row, dtype)
     with np.errstate(all="ignore"):
@@ -56,8 +59,7 @@ def errors_by_c99(row, point, dtype):
     return {"divide by zero" if is_pole(row, point) else "overflow"}
 
 
-@rows
-@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+@each_row(FLOATS)
 def test_special_values_and_their_errors(engine, row, dtype):
     for point in zip(*special_inputs(row, dtype), strict=True):
         result, errors = errors_raised(functools.partial(engine.run, row, *point))
@@ -70,8 +72,7 @@ def test_special_values_and_their_errors(engine, row, dtype):
             assert errors - {"underflow"} == errors_by_c99(row, point, dtype), point
 
 
-@rows
-@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+@each_row(FLOATS)
 def test_a_result_depends_on_the_value_alone(engine, row, dtype):
     order = np.random.default_rng(0).permutation(30_000)[:1500]
     inputs = [x[order] for x in sample(row, dtype)[0]]
@@ -94,9 +95,9 @@ def test_the_measure_of_error_sees_a_wrong_last_bit_and_a_wrong_special_value():
         assert ulp_errors(np.float32([wrong]), wide_reference(log, [[x]], two.dtype))[0] == np.inf
 
 
-@pytest.mark.parametrize("row", APPROXIMATE, ids=name_of)
-@pytest.mark.parametrize(("dtype", "least"), [(np.float32, 2.0**-90), (np.float64, 2.0**-960)])
-def test_flushing_subnormals_changes_only_what_is_near_them(row, dtype, least):
+@each_row(FLOATS)
+def test_flushing_subnormals_changes_only_what_is_near_them(row, dtype):
+    least = 2.0**-90 if dtype == np.float32 else 2.0**-960
     torch = pytest.importorskip("torch")
     inputs = aimed_inputs(row, dtype, 20_000)
     with np.errstate(all="ignore"):

@@ -12,12 +12,18 @@ from fastmath._bench.errors import ulp_errors
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 
-ROWS = [row for row in OPERATIONS.values() if not row.promotes_like and (not row.is_approximate or row.name == "power")]
+POWERS = ("power", "float_power")
+ROWS = [row for row in OPERATIONS.values() if not row.promotes_like and (not row.is_approximate or row.name in POWERS)]
 UNARY, BINARY = ([row for row in ROWS if row.input_count == count] for count in (1, 2))
 REALS = [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS]
 OTHERS = [np.dtype(code) for code in "gFD"]
 SCALARS = [True, 0, 2, -1, 7, 300, -(2**40), 2**63, 2**70, 0.0, -0.5, 2.0, 0.1, 1e300, np.nan, np.inf]
 SCALARS += [np.int8(-3), np.uint64(5), np.float16(1.5), np.float32(-2), np.float64(3)]
+
+
+def scalars_for(row):
+    """NumPy's logical functions refuse an integer beyond int64, where ours take it for true."""
+    return [x for x in SCALARS if not (row.name.startswith("logical") and type(x) is int and x >= 2**63)]
 
 
 def outcome(call):
@@ -37,11 +43,18 @@ def assert_agrees(row, operands, run):
     if expected_errors is None or errors is None:
         assert result is expected, context
         return None
-    if row.name == "power" and expected.dtype.kind not in "iu":
+    if row.result_count > 1:
+        assert type(result) is tuple, context
+        assert_same_bits(result[1], expected[1])
+        result, expected = result[0], expected[0]
+    if row.name in POWERS and expected.dtype.kind not in "iu":
         # Its own tests have the values. NumPy's are not always within 1 ULP, nor C99's.
         assert (result.dtype, result.shape) == (expected.dtype, expected.shape), context
         return None
-    if row.name in ("minimum", "maximum", "sign") and expected.dtype.kind in "fV":
+    if (
+        row.name in ("minimum", "maximum", "fmin", "fmax", "sign", *["nextafter"] * (expected.dtype == "f2"))
+        and expected.dtype.kind in "fV"
+    ):
         # Which zero NumPy picks depends on the dtype and the CPU.
         result, expected = (np.where(x == 0, np.zeros_like(x), x) for x in (result, expected))
     if row.name == "reciprocal" and expected.dtype.kind in "iu":
@@ -87,20 +100,23 @@ def test_two_arrays(real_place, row):
 @pytest.mark.parametrize("row", BINARY, ids=name_of)
 def test_an_array_and_a_scalar_on_either_side(real_place, row):
     dtypes = REALS + OTHERS if real_place.is_host else REALS[::3]
-    for dtype, scalar in itertools.product(dtypes, SCALARS):
+    for dtype, scalar in itertools.product(dtypes, scalars_for(row)):
         check(row, [edge_values(dtype), scalar], real_place)
         check(row, [scalar, edge_values(dtype)], real_place)
 
 
 @pytest.mark.parametrize("row", ROWS, ids=name_of)
 def test_scalars_alone(row):
-    for operands in itertools.product(SCALARS, repeat=row.input_count):
+    for operands in itertools.product(scalars_for(row), repeat=row.input_count):
         if row.name == "reciprocal" and not operands[0]:
             continue  # NumPy's integer depends on the CPU
         expected, _ = outcome(lambda operands=operands: getattr(np, row.name)(*operands))
         result, _ = outcome(lambda operands=operands: UFUNCS[row.name](*operands))
         assert type(result) is type(expected), operands
-        if row.name == "power" and isinstance(result, np.floating):
+        if type(result) is tuple:
+            assert list(map(type, result)) == list(map(type, expected)), operands
+            assert_same_bits(result, expected)
+        elif row.name in POWERS and isinstance(result, np.floating):
             assert result == expected or ulp_errors(np.array([result]), np.longdouble([expected])) <= 1, operands
         else:
             assert result == expected or (result != result and expected != expected), operands
@@ -108,15 +124,20 @@ def test_scalars_alone(row):
 
 @pytest.mark.parametrize("row", ROWS, ids=name_of)
 def test_each_engine_has_a_loop_for_each_dtype_and_each_element_its_own_errors(engine, row):
-    for dtype in INTEGERS + FLOATS:
+    for dtype in [np.dtype(bool), *INTEGERS, *FLOATS]:
         if f"{dtype.kind}{8 * dtype.itemsize}" not in row.dtypes:
             continue
         operands = every_pair(dtype, dtype) if row.input_count == 2 else [edge_values(dtype)]
+        if row.name == "ldexp":
+            operands = every_pair(dtype, np.dtype(np.int32))
         if row.name == "power":
             operands = [x[operands[1] >= 0] for x in operands]
         compared = assert_agrees(row, operands, engine.run)
         assert not compared or compared[0] == compared[1], compared[2]
-        if row.name in ("floor_divide", "remainder") and dtype in (np.int32, *FLOATS):
+        if row.name in ("floor_divide", "remainder", "divmod", "fmod", "ldexp", "nextafter") and dtype in (
+            np.int32,
+            *FLOATS,
+        ):
             for at in range(operands[0].size):
                 ours, theirs, _ = assert_agrees(row, [x[at : at + 1] for x in operands], lambda f, *x: f(*x))
                 assert ours == theirs, [x[at] for x in operands]

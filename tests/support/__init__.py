@@ -15,7 +15,7 @@ import fastmath as fm
 from fastmath._backends import simd
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
-from tools.accuracy.samples import aimed_inputs, special_inputs
+from tools.accuracy.samples import aimed_inputs, as_typed, special_inputs
 
 try:
     from ml_dtypes import bfloat16
@@ -25,7 +25,7 @@ except ImportError:
 HALVES = [np.dtype(dtype) for dtype in (np.float16, bfloat16) if dtype]
 FLOATS = [np.dtype(np.float32), np.dtype(np.float64)]
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
-APPROXIMATE = [row for row in OPERATIONS.values() if row.is_approximate]
+APPROXIMATE = [row for row in OPERATIONS.values() if row.is_approximate and not row.parts]
 
 
 def name_of(value):
@@ -45,7 +45,7 @@ class Engine(NamedTuple):
         row = getattr(function, "_operation", function if isinstance(function, tuple) else None)
         if function is row:
             function, arguments = UFUNCS[row.name], (*arguments, *row.defaults)
-        if self.backend == "mkl" and not (row and row.mkl):
+        if self.backend == "mkl" and not (row and (row.mkl or row.parts)):
             pytest.skip("MKL does not serve this function")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -78,6 +78,8 @@ def random_bits(dtype, count, seed):
     """Of every magnitude. None is NaN."""
     random = np.random.default_rng(seed)
     x = np.frombuffer(random.bytes(count * dtype.itemsize), dtype)
+    if dtype.kind == "b":
+        return x.view(np.uint8) > 127
     if dtype.kind in "iu":
         return x >> random.integers(0, 8 * dtype.itemsize, count).astype(dtype)
     with np.errstate(invalid="ignore"):
@@ -93,13 +95,16 @@ def kernel_operands(row, dtype, count):
         parts = [
             (np.random.default_rng(i).choice(edge_values(dtype), 2000), random_bits(dtype, count, i)) for i in seeds
         ]
-    inputs = [np.concatenate(pair) for pair in parts]
-    inputs = [x > 0 if code == "?" else x for x, code in zip(inputs, row.codes, strict=False)]
+    inputs = as_typed(row, [np.concatenate(pair) for pair in parts])
     return inputs + [np.full(inputs[0].size, default).astype(dtype) for default in row.defaults]
 
 
 def assert_same_bits(actual, expected):
     """Equal in dtype, shape and value, the sign of zero included. Any NaN matches any other."""
+    if type(actual) is type(expected) is tuple:
+        for pair in zip(actual, expected, strict=True):
+            assert_same_bits(*pair)
+        return
     actual, expected = np.asarray(actual), np.asarray(expected)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     if actual.dtype.kind == "c":

@@ -22,7 +22,8 @@ _BINARY |= {"**": "power"}
 _COMPARISONS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal", "==": "equal"}
 _BITWISE = {"&": "bitwise_and", "|": "bitwise_or", "^": "bitwise_xor", "<<": "left_shift", ">>": "right_shift"}
 _SYMBOLS = _BINARY | _COMPARISONS | _BITWISE
-_ROWS = [row for row in OPERATIONS.values() if row.public and "," not in row.signature]
+_ROWS = [row for row in OPERATIONS.values() if row.public]
+_REDUCTIONS = [*["sum", "mean", "min", "max"] * 2, "argmin", "argmax", "minimum", "maximum"]
 _DTYPES = ["f4", "f8", "f4", "f8", "f8", "i4", "u1", "i8", "?", ">f4", *HALVES]
 _SCALARS = [2, 3, 0, -1, 300, -1.5, 0.25, 0.0, 1e300, True, np.float32(0.3), np.float64(1.7), np.int8(3)]
 
@@ -89,9 +90,9 @@ class _Writer:
     def operand(self):
         return self.value() if self.choose.random() < 0.8 else repr(self.choose.choice(_SCALARS[:-3]))
 
-    def call(self, name, *operands, keywords=""):
+    def call(self, name, *operands, keywords="", taken=""):
         has_namesake = hasattr(np, name) and any(map(self.is_array, operands))
-        call = f".{name}({', '.join(operands)}{keywords})"
+        call = f".{name}({', '.join(operands)}{keywords}){taken}"
         return self.add(("np" if has_namesake and self.choose.random() < 0.5 else "fm") + call, "fm" + call)
 
     def an_operator(self):
@@ -103,10 +104,15 @@ class _Writer:
     def a_function(self):
         row = self.choose.choice(_ROWS)
         keywords = self.choose.choice([""] * 9 + [", dtype='f4'", ", dtype=np.float64", ", casting='safe'"])
-        self.call(row.name, self.value(), *(self.operand() for _ in range(row.input_count - 1)), keywords=keywords)
+        operands = [self.value(), *(self.operand() for _ in range(row.input_count - 1))]
+        self.call(
+            row.name, *operands, keywords=keywords, taken=self.choose.choice(["[0]", "[1]"]) * (row.result_count > 1)
+        )
 
     def a_choice(self):
-        if self.choose.random() < 0.5:
+        if self.choose.random() < 0.1:
+            self.call("nan_to_num", self.array(), keywords=self.choose.choice(["", ", nan=2.5, neginf=-3"]))
+        elif self.choose.random() < 0.5:
             self.call("where", self.array(), self.operand(), self.operand())
         else:
             self.call("clip", self.value(), self.operand(), self.choose.choice([self.operand(), "None"]))
@@ -125,9 +131,12 @@ class _Writer:
         whole = self.add(f"fm.add(fm.less({x}, 1).astype({self.choose.choice(['f4', 'f8', 'i4'])!r}), 2)")
         dimensions = np.ndim(self.values[x])
         axes = tuple(self.choose.sample(range(dimensions), self.choose.randint(0, min(dimensions, 3))))
-        axis, name = self.choose.choice([None, None, 0, -1, axes]), self.choose.choice(["sum", "mean", "min", "max"])
+        axis, name = self.choose.choice([None, None, 0, -1, axes]), self.choose.choice(_REDUCTIONS)
         keeps = self.choose.random() < 0.5 or np.size(self.values[x]) > 500  # or it may broadcast to a huge square
-        self.add(f"{whole}.{name}(axis={axis}, keepdims={keeps})")
+        is_scan = name.endswith("imum")
+        self.add(
+            f"np.{name}.accumulate({whole}, {axis})" if is_scan else f"{whole}.{name}(axis={axis}, keepdims={keeps})"
+        )
 
     def an_update(self):
         if self.updatable:

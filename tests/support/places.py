@@ -18,6 +18,8 @@ class Place(NamedTuple):
 
     def put(self, x):
         """A copy of an array, in the same order of axes. Anything else stays as it is."""
+        if type(x) is tuple:
+            return tuple(map(self.put, x))
         if not isinstance(x, np.ndarray):
             return x
         if self.is_host:
@@ -28,6 +30,8 @@ class Place(NamedTuple):
     def get(self, x):
         if self.is_host:
             return x
+        if type(x) is tuple:
+            return tuple(map(self.get, x))
         assert isinstance(x, self.xp.ndarray)
         return x.get()
 

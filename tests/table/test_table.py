@@ -16,8 +16,9 @@ def test_no_row_hides_another():
 def test_a_row_is_complete(row):
     promoter = getattr(np, row.promotes_like or row.name, None)
     assert isinstance(promoter, np.ufunc), "NumPy has no such ufunc, so `promotes_like` must name one"
-    if "f64" in row.dtypes and row.codes[-1] == "T":
-        assert row.gradient, "a function of floats needs a `gradient`, which may be `flat`"
+    if "f64" in row.dtypes and "T" in row.result_codes:
+        assert all(row.gradients), "a function of floats needs a `gradient`, which may be `flat`"
+        assert len(row.gradients) == row.result_count, "each result needs a gradient"
     assert len(row.typical) >= row.input_count, "`typical` needs an interval for each input"
     low, high = row.domain
     assert all(low <= x <= high for x in row.typical[0]), "`typical` must lie within `domain`"

@@ -97,6 +97,8 @@ def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[fl
 
 def measure(job: tuple[str, str, argparse.Namespace]) -> tuple[float, str]:
     name, dtype, arguments = job
+    if dtype == "float32" and "f32" not in OPERATIONS[name].dtypes:
+        return 0.0, "as float64 | "
     np.empty(1 << 21)  # once glibc has freed a block this large, it stops mapping fresh pages for each temporary
     with np.errstate(all="ignore"), fm.options(backend=arguments.backend, threads=1):
         error, point = worst(OPERATIONS[name], dtype, arguments)
@@ -111,7 +113,7 @@ def record(rows: dict[str, str]) -> None:
 
 
 def main() -> None:
-    approximate = [name for name, row in OPERATIONS.items() if row.is_approximate]
+    approximate = [name for name, row in OPERATIONS.items() if row.is_approximate and not row.parts]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("functions", nargs="*", help="default: all that are not correctly rounded")
     parser.add_argument("--backend", default="simd")

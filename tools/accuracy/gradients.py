@@ -17,9 +17,9 @@ from fastmath._table import OPERATIONS, Operation
 from fastmath._table.operation import flat
 
 from .references import MPFR
-from .samples import aimed_inputs
+from .samples import aimed_inputs, as_typed
 
-ROWS = [row for row in OPERATIONS.values() if row.gradient not in (None, flat)]
+ROWS = [row for row in OPERATIONS.values() if set(row.gradients) - {None, flat}]
 
 #: For the rows whose accuracy tests need no formula.
 _FORMULAS = {
@@ -28,6 +28,16 @@ _FORMULAS = {
     "multiply": lambda m, a, b: a * b,
     "divide": lambda m, a, b: a / b,
     "remainder": lambda m, a, b: a - b * m.floor(a / b),
+    "divmod": lambda m, a, b: (m.floor(a / b), a - b * m.floor(a / b)),
+    "fmod": lambda m, a, b: a - b * m.trunc(a / b),
+    "modf": lambda m, x: (x - m.trunc(x), m.trunc(x)),
+    "frexp": lambda m, x: m.frexp(x)[::-1],
+    "ldexp": lambda m, x, n: x * m.exp2(n),
+    "nextafter": lambda m, a, b: a,
+    "fabs": lambda m, x: abs(x),
+    "fmin": lambda m, a, b: min(a, b),
+    "fmax": lambda m, a, b: max(a, b),
+    "heaviside": lambda m, x, at_zero: at_zero if x == 0 else gmpy2.mpfr(x > 0),
     "positive": lambda m, x: x,
     "negative": lambda m, x: -x,
     "absolute": lambda m, x: abs(x),
@@ -39,10 +49,12 @@ _FORMULAS = {
 _STEP, _DIGITS = 100, 90
 
 
-def derivative(row: Operation, point: Sequence[float], position: int, least: int) -> Any:
+def derivative(row: Operation, point: Sequence[float], position: int, least: int, result: int = 0) -> Any:
     """None at a kink, a jump, or where there is no real value. Anything below ``2**least`` may come out as 0."""
     if len(set(point[: row.input_count])) == 1 and (row.input_count > 1 or not point[0]):
         return None  # the origin and a tie are matters of convention
+    if row.name == "heaviside" and position == 0 == point[0]:
+        return None  # a jump, though its two halves may be equal
     row = row._replace(reference=_FORMULAS.get(row.name, row.reference))
     exponents = [math.frexp(x)[1] for x in point if x and math.isfinite(x)]
     # A function changes on the scale of an input, of 1, or of one input over another.
@@ -52,12 +64,13 @@ def derivative(row: Operation, point: Sequence[float], position: int, least: int
     precision = largest - step + 2 * _DIGITS
     while True:
         with gmpy2.context(precision=precision):
-            values = [
+            results = [
                 formula(
                     row, MPFR, [gmpy2.mpfr(x) + gmpy2.exp2(step) * k * (i == position) for i, x in enumerate(point)]
                 )
                 for k in (-1, 0, 1)
             ]
+            values = [y[result] if type(y) is tuple else y for y in results]
             if not all(isinstance(y, gmpy2.mpfr) and gmpy2.is_finite(y) for y in values):
                 return None
             left, right = values[1] - values[0], values[2] - values[1]
@@ -75,20 +88,27 @@ class Error(NamedTuple):
 
 
 def errors(row: Operation, inputs: Sequence[np.ndarray], function: Any = None) -> Iterator[Error]:
-    """At each finite point that has a derivative, in each input and parameter."""
+    """At each finite point that has a derivative, of each result, in each input and parameter."""
+    for result, gradient in enumerate(row.gradients):
+        if gradient is not flat:
+            yield from _errors_of(row, inputs, function, result)
+
+
+def _errors_of(row: Operation, inputs: Sequence[np.ndarray], function: Any, result: int) -> Iterator[Error]:
     dtype = inputs[-1].dtype
     fraction_bits, lowest, highest = float_format(dtype)
-    inputs = [x > 0 if code == "?" else x for x, code in zip(inputs, row.codes, strict=False)]
+    inputs = as_typed(row, inputs)
     is_finite = np.isfinite(inputs).all(axis=0)
     inputs = [x[is_finite] for x in inputs] + [np.full(is_finite.sum(), x, dtype) for x in stored_defaults(row, dtype)]
     with np.errstate(all="ignore"):
-        gradients = fm.vjp(function or UFUNCS[row.name], *inputs)[1](1.0)
+        seeds = tuple(1.0 if each == result else None for each in range(row.result_count))
+        gradients = fm.vjp(function or UFUNCS[row.name], *inputs)[1](seeds if len(seeds) > 1 else 1.0)
     low, high = row.gradient_absolute_within or (0, 0)
     for position, gradient in enumerate(gradients):
         if gradient is None or np.isinf(inputs[position]).any():
             continue
         for got, *point in zip(gradient.tolist(), *(x.astype(float).tolist() for x in inputs), strict=True):
-            exact = derivative(row, point, position, lowest - fraction_bits - 10)
+            exact = derivative(row, point, position, lowest - fraction_bits - 10, result)
             if exact is not None:
                 with gmpy2.context(precision=200):
                     top = gmpy2.exp2(highest + 1)  # overflow counts as rounding to this
@@ -125,7 +145,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=20_000, help="for each dtype (default: %(default)s)")
     options = parser.parse_args()
     for row in [OPERATIONS[name] for name in options.functions] or ROWS:
-        for dtype in (np.float32, np.float64):
+        for dtype in (np.float32, np.float64)["f32" not in row.dtypes :]:
             worst = max(errors(row, hard_inputs(row, dtype, options.samples // 2)))
             verdict = "" if worst.ulp <= row.gradient_ulp else f"   OVER THE BOUND OF {row.gradient_ulp:g}"
             print(f"{row.name:12}{dtype.__name__} {worst.ulp:8.3g} in input {worst.position} at {worst.point}{verdict}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -66,3 +67,9 @@ def aimed_inputs(operation: Operation, dtype: DTypeLike, count: int, seed: int =
         # Half keep to the same kind as the first input, and half meet every other kind.
         random.shuffle(later[::2])
     return [x[:count] for x in inputs]
+
+
+def as_typed(operation: Operation, inputs: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Those that the row takes as bools or exponents, made from numbers of its element type."""
+    forms = {"?": lambda x: x > 0, "i": lambda x: np.clip(np.nan_to_num(x), -2500, 2500).astype(np.int32)}
+    return [forms[code](x) if code in forms else x for x, code in zip(inputs, operation.codes, strict=False)]

@@ -55,9 +55,13 @@ def _call(name: str, arguments: list[str]) -> str:
 
 
 def _facts(row: Operation) -> str:
-    kinds = ["integers"] * any(name in row.dtypes for name in INTEGERS) + ["floats"] * ("f32" in row.dtypes)
-    facts = [f"**Kernels:** {' and '.join(kinds)}.", f"**Error:** {description.error_bound(row)}."]
-    if row.gradient not in (None, flat):
+    kinds = ["bool"] * ("b8" in row.dtypes) + ["integers"] * any(name in row.dtypes for name in INTEGERS)
+    kinds += ["floats" if "f32" in row.dtypes else "float64"] * ("f64" in row.dtypes)
+    facts = [
+        f"**Kernels:** {' and '.join(filter(None, [', '.join(kinds[:-1]), kinds[-1]]))}.",
+        f"**Error:** {description.error_bound(row)}.",
+    ]
+    if set(row.gradients) - {None, flat}:
         near_zero = (
             ", taking the ULP of 0.5 from {:g} to {:g}".format(*near) if (near := row.gradient_absolute_within) else ""
         )
@@ -69,7 +73,8 @@ def _example(row: Operation) -> str:
     """fastmath has no part in the result."""
     inputs = row.example[: row.input_count]
     if row.is_approximate or row.promotes_like:
-        expected = np.array([float(exact_value(row, [*point, *row.defaults])) for point in zip(*inputs, strict=True)])
+        values = np.array([exact_value(row, [*point, *row.defaults]) for point in zip(*inputs, strict=True)], float)
+        expected = values if row.result_count == 1 else tuple(values.T)
     else:
         expected = getattr(np, row.name)(*inputs)
     arguments = re.sub("inf|nan", r"np.\g<0>", ", ".join(repr(list(values)) for values in inputs))

@@ -25,7 +25,7 @@ def operation_loop(operation: Operation, dtype: DType) -> tuple[Loop, DType] | N
     has_kernel = element in operation.dtypes
     wide = _WIDER.get(dtype, dtype) if operation.is_approximate else dtype
     numpy_will_do = dtype.kind in "bf" and (wide != _LONG_DOUBLE or _LONG_DOUBLE_IS_WIDER)
-    if operation.promotes_like is None and ((numpy_will_do and operation.generic == "wider") or not has_kernel):
+    if operation.promotes_like is None and ((numpy_will_do and operation.generic == "numpy") or not has_kernel):
         loop = loops.numpy_loop(getattr(np, operation.name), loop_of(operation, wide), 8 * operation.cost)
         if loop:
             return loop, wide

@@ -66,13 +66,13 @@ template <class Value, class... Values>
 KERNEL void store_all(typename Memory<Value>::Element* to, bool stream, Value first, Values... rest) {
   using Out = Memory<Value>;
 #if defined(FASTMATH_ISA_AVX2)
-  // Narrowing four masks together takes a third of the instructions.
-  if constexpr (is_same<Value, Mask<f32>> || is_same<Value, Mask<f64>>) {
-    const __m256i m[4] = {(__m256i)first.flags, (__m256i)rest.flags...};
+  // Narrowing four vectors to bytes together takes a third of the instructions.
+  if constexpr (sizeof *to == 1 && Out::width <= 8) {
+    const __m256i m[4] = {bit_cast<__m256i>(first), bit_cast<__m256i>(rest)...};
     const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(m[0], m[1]), _mm256_packs_epi32(m[2], m[3]));
-    const __m256i ones = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-    if constexpr (is_same<Value, Mask<f32>>) return _mm256_storeu_si256((__m256i*)to, _mm256_abs_epi8(ones));
-    const __m128i halved = _mm_packs_epi16(_mm256_castsi256_si128(ones), _mm256_extracti128_si256(ones, 1));
+    const __m256i ordered = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    if constexpr (Out::width == 8) return _mm256_storeu_si256((__m256i*)to, _mm256_abs_epi8(ordered));
+    const __m128i halved = _mm_packs_epi16(_mm256_castsi256_si128(ordered), _mm256_extracti128_si256(ordered, 1));
     return _mm_storeu_si128((__m128i*)to, _mm_abs_epi8(halved));
   }
 #endif

@@ -58,4 +58,6 @@ struct HalfAbsolute {
 template <> struct Absolute<f16> : HalfAbsolute {};
 template <> struct Absolute<bf16> : HalfAbsolute {};
 
+template <class T> struct Fabs : Absolute<T> {};
+
 }  // namespace fastmath

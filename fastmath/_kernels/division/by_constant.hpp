@@ -55,12 +55,12 @@ template <class T> KERNEL Lanes<T> shift_right(Lanes<T> x, Lanes<T> count) {
   else return sizeof(T) == 2 ? x >> by : x >> count;
 }
 
-template <class T, bool NegativeDivisor, bool GivesRemainder> struct ByConstant {
+template <class T, bool NegativeDivisor, Division Gives> struct ByConstant {
   using Bits = Lanes<Unsigned<T>>;
 
-  static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b, Bits factor, Bits shift) {
+  static KERNEL auto apply(Lanes<T> a, Lanes<T> b, Bits factor, Bits shift) {
     const Lanes<T> quotient = reinterpret<T>(floor_of(a, factor, shift));
-    return GivesRemainder ? a - quotient * b : quotient;
+    return given<Gives>(quotient, a - quotient * b);
   }
 
   // A magnitude leaves the top bit free. An unsigned number does not, so its factor has one more bit, which is implied.
@@ -75,7 +75,7 @@ template <class T, bool NegativeDivisor, bool GivesRemainder> struct ByConstant 
   }
 };
 
-template <bool GivesRemainder, class T, class Run> bool divide_by_constant(T divisor, Run run) {
+template <Division Gives, class T, class Run> bool divide_by_constant(T divisor, Run run) {
   using Bits = Unsigned<T>;
   using Twice = Either<sizeof(T) == 8, unsigned __int128, u64>;
   constexpr int size = 8 * sizeof(T);
@@ -85,9 +85,9 @@ template <bool GivesRemainder, class T, class Run> bool divide_by_constant(T div
   const Twice scaled_one = is_signed<T> ? Twice(1) << (size + shift) : ((Twice(2) << shift) - by) << size;
   const Bits factor = Bits(scaled_one / by + 1);
   if constexpr (is_signed<T>) {
-    if (divisor < 0) return run(ByConstant<T, true, GivesRemainder>(), divisor, factor, shift);
+    if (divisor < 0) return run(ByConstant<T, true, Gives>(), divisor, factor, shift);
   }
-  return run(ByConstant<T, false, GivesRemainder>(), divisor, factor, shift);
+  return run(ByConstant<T, false, Gives>(), divisor, factor, shift);
 }
 
 }  // namespace fastmath

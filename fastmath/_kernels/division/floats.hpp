@@ -38,6 +38,19 @@ template <class T> OUT_OF_LINE Lanes<T> truncated_remainder(Lanes<T> a, Lanes<T>
 
 template <class T> KERNEL Mask<T> has_wrong_sign(Lanes<T> remainder, Lanes<T> b) { return flip_sign(remainder, b) < 0; }
 
+template <class T> struct FloatFmod {
+  static KERNEL Attempt<T> apply(Lanes<T> a, Lanes<T> b) {
+    const FloorDivision<T> division(abs(a), abs(b));
+    return {copysign(division.remainder, a), division.is_rare()};
+  }
+
+  static KERNEL Lanes<T> cold(Lanes<T> a, Lanes<T> b, Errors<T>& errors) {
+    const Lanes<T> left = truncated_remainder(a, b);
+    errors.raise(invalid, is_nan(left) & (a == a) & (b == b));
+    return left;
+  }
+};
+
 template <class T> struct FloatRemainder {
   static KERNEL Attempt<T> apply(Lanes<T> a, Lanes<T> b) {
     const FloorDivision<T> division(a, b);
@@ -45,8 +58,7 @@ template <class T> struct FloatRemainder {
   }
 
   static KERNEL Lanes<T> cold(Lanes<T> a, Lanes<T> b, Errors<T>& errors) {
-    const Lanes<T> left = truncated_remainder(a, b);
-    errors.raise(invalid, is_nan(left) & (a == a) & (b == b));
+    const Lanes<T> left = FloatFmod<T>::cold(a, b, errors);
     return copysign(select(has_wrong_sign(left, b), left + b, left), b);
   }
 };
@@ -67,6 +79,19 @@ template <class T> struct FloatFloorDivide {
     errors.raise(overflow, overflowed);
     errors.raise(invalid, overflowed | (is_nan(y) & (a == a) & (b == b)));
     return y;
+  }
+};
+
+template <class T> struct FloatDivmod {
+  using Both = Results<Lanes<T>, Lanes<T>>;
+
+  static KERNEL Attempt<T, Both> apply(Lanes<T> a, Lanes<T> b) {
+    const FloorDivision<T> division(a, b);
+    return {{division.quotient, {division.remainder}}, division.is_rare()};
+  }
+
+  static KERNEL Both cold(Lanes<T> a, Lanes<T> b, Errors<T>& errors) {
+    return {FloatFloorDivide<T>::cold(a, b, errors), {FloatRemainder<T>::cold(a, b, errors)}};
   }
 };
 

@@ -4,11 +4,6 @@
 
 namespace fastmath {
 
-// The same register, cut into lanes of another width. Only for real vectors.
-template <class To, class From> KERNEL Lanes<To> recut(Lanes<From> x) {
-  return Lanes<To>::of(native::reinterpret<To, From>(x.raw));
-}
-
 // For operands below 2^16 in 32-bit lanes, or below 2^51 in 64-bit lanes.
 template <class T> KERNEL Lanes<T> quotient_in_floats(Lanes<T> a, Lanes<T> b) {
   return bits(to_integer(to_float(signed_bits(a)) / to_float(signed_bits(b))));
@@ -33,14 +28,6 @@ template <class T> KERNEL Lanes<T> unsigned_quotient(Lanes<T> a, Lanes<T> b) {
   }
 }
 
-template <class T> KERNEL Lanes<Unsigned<T>> ones_where(Mask<T> mask) {
-#if defined(FASTMATH_ISA_AVX2) || defined(FASTMATH_ISA_NEON)
-  return bits(Lanes<Signed<T>>::of(mask.flags));
-#else
-  return select(mask, ~Lanes<Unsigned<T>>(0), 0);
-#endif
-}
-
 // Rounded down. A negative quotient is the complement of (|a| - 1) / |b|.
 template <class T> KERNEL Lanes<T> floor_quotient(Lanes<T> a, Lanes<T> b) {
   if constexpr (is_signed<T>) {
@@ -49,6 +36,13 @@ template <class T> KERNEL Lanes<T> floor_quotient(Lanes<T> a, Lanes<T> b) {
   } else {
     return unsigned_quotient(a, b);
   }
+}
+
+enum class Division { quotient, remainder, both };
+
+template <Division Gives, class T> KERNEL auto given(Lanes<T> quotient, Lanes<T> remainder) {
+  if constexpr (Gives == Division::both) return Results<Lanes<T>, Lanes<T>>{quotient, {remainder}};
+  else return Gives == Division::quotient ? quotient : remainder;
 }
 
 }  // namespace fastmath

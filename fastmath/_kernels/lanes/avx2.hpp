@@ -27,6 +27,25 @@ template <class T> KERNEL Register<T> max(Register<T> a, Register<T> b) {
   else return a > b ? a : b;
 }
 
+// For unsigned lanes of 4 or 8 bytes. A count that is too large gives 0.
+template <bool Left, class T> KERNEL Register<T> shift(Register<T> x, Register<T> count) {
+  const __m256i a = (__m256i)x, n = (__m256i)count;
+  if constexpr (sizeof(T) == 4) return (Register<T>)(Left ? _mm256_sllv_epi32(a, n) : _mm256_srlv_epi32(a, n));
+  else return (Register<T>)(Left ? _mm256_sllv_epi64(a, n) : _mm256_srlv_epi64(a, n));
+}
+
+#define FASTMATH_HAS_COUNT_ONES
+template <class T> KERNEL Register<T> count_ones(Register<T> x) {
+  const __m256i of_nibble = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+  const auto look_up = [&](Register<u16> y) { return _mm256_shuffle_epi8(of_nibble, (__m256i)(y & 0x0f0f)); };
+  const __m256i bytes = _mm256_add_epi8(look_up((Register<u16>)x), look_up((Register<u16>)x >> 4));
+  const __m256i pairs = _mm256_maddubs_epi16(bytes, _mm256_set1_epi8(1));
+  if constexpr (sizeof(T) == 1) return (Register<T>)bytes;
+  else if constexpr (sizeof(T) == 2) return (Register<T>)pairs;
+  else if constexpr (sizeof(T) == 4) return (Register<T>)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+  else return (Register<T>)_mm256_sad_epu8(bytes, _mm256_setzero_si256());
+}
+
 KERNEL Register<f32> mul_add(Register<f32> a, Register<f32> b, Register<f32> c) { return _mm256_fmadd_ps(a, b, c); }
 KERNEL Register<f64> mul_add(Register<f64> a, Register<f64> b, Register<f64> c) { return _mm256_fmadd_pd(a, b, c); }
 KERNEL Register<f32> sqrt(Register<f32> x) { return _mm256_sqrt_ps(x); }

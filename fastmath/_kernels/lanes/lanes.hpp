@@ -95,6 +95,19 @@ template <class T> KERNEL Lanes<Unsigned<T>> bits(Lanes<T> x) { return reinterpr
 template <class T> KERNEL Lanes<Signed<T>> signed_bits(Lanes<T> x) { return reinterpret<Signed<T>>(x); }
 template <class T> KERNEL Lanes<Float<T>> from_bits(Lanes<T> x) { return reinterpret<Float<T>>(x); }
 
+template <class T> KERNEL Lanes<Unsigned<T>> ones_where(Mask<T> mask) {
+#if defined(FASTMATH_ISA_AVX2) || defined(FASTMATH_ISA_NEON)
+  return bits(Lanes<Signed<T>>::of(mask.flags));
+#else
+  return select(mask, ~Lanes<Unsigned<T>>(0), 0);
+#endif
+}
+
+// The same register, cut into lanes of another width. Only for real vectors.
+template <class To, class From> KERNEL Lanes<To> recut(Lanes<From> x) {
+  return Lanes<To>::of(native::reinterpret<To, From>(x.raw));
+}
+
 // Conversions between signed integers and floats of one width. On AVX2, 64-bit values must lie within ±2^51.
 template <class T> KERNEL Lanes<Float<T>> to_float(Lanes<T> x) { return Lanes<Float<T>>::of(native::to_float(x.raw)); }
 template <class T> KERNEL Lanes<Signed<T>> to_integer(Lanes<T> x) {

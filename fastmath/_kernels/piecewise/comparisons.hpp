@@ -1,4 +1,4 @@
-// The kernels whose result is a truth value, and the one that takes it.
+// The kernels whose result is a truth value, and those that choose by one.
 #pragma once
 #include "../kernel.hpp"
 
@@ -48,6 +48,12 @@ template <class T> struct Isfinite {
 
 template <class T> struct Where {
   static KERNEL Lanes<T> apply(Mask<T> condition, Lanes<T> a, Lanes<T> b) { return select(condition, a, b); }
+};
+
+template <class T> struct NanToNum {
+  static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> nan, Lanes<T> highest, Lanes<T> lowest) {
+    return select(is_nan(x), nan, select(x == infinity<T>(), highest, select(x == -infinity<T>(), lowest, x)));
+  }
 };
 
 }  // namespace fastmath

@@ -1,4 +1,4 @@
-// Minimum, maximum, and what is made of them. NaN propagates.
+// Minimum, maximum, and what is made of them. NaN propagates, except in fmin and fmax.
 #pragma once
 #include "../kernel.hpp"
 
@@ -10,6 +10,14 @@ template <class T> struct Minimum {
 
 template <class T> struct Maximum {
   static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return select(is_nan(a), a, max(a, b)); }
+};
+
+template <class T> struct Fmin {
+  static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return select(is_nan(b), a, min(a, b)); }
+};
+
+template <class T> struct Fmax {
+  static KERNEL Lanes<T> apply(Lanes<T> a, Lanes<T> b) { return select(is_nan(b), a, max(a, b)); }
 };
 
 // A zero that equals a bound keeps its own sign.

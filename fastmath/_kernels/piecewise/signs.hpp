@@ -16,6 +16,12 @@ template <class T> struct Copysign {
   static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> sign) { return copysign(x, sign); }
 };
 
+template <class T> struct Heaviside {
+  static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> at_zero) {
+    return select(x == 0, at_zero, select(x > 0, 1, max(0, x)));
+  }
+};
+
 // The factor is chosen, and by an integer test, so that neither NaN nor the branch not taken raises an error.
 template <class T> struct LeakyRelu : IeeeErrors {
   static KERNEL Lanes<T> apply(Lanes<T> x, Lanes<T> slope) { return x * select(has_sign_bit(x), slope, 1); }

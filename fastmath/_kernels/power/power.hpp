@@ -6,7 +6,7 @@
 
 namespace fastmath {
 
-template <class T> struct FloatPower {
+template <class T> struct PowerOfFloats {
   using L = Lanes<T>;
 
   static KERNEL Attempt<T> apply(L x, L y) {
@@ -67,7 +67,7 @@ template <class T> struct FloatPower {
   }
 
   template <int Halves> struct Fixed {
-    static KERNEL L cold(L x, Errors<T>& errors) { return FloatPower::cold(x, T(Halves) / 2, errors); }
+    static KERNEL L cold(L x, Errors<T>& errors) { return PowerOfFloats::cold(x, T(Halves) / 2, errors); }
   };
 
   struct Squared : Fixed<4> {
@@ -103,7 +103,7 @@ template <class T> struct FloatPower {
 
   struct Fractional {
     static KERNEL Attempt<T> apply(L x, L y) { return PositivePower<T>::attempt(x, y); }
-    static KERNEL L cold(L x, L y, Errors<T>& errors) { return FloatPower::cold(x, y, errors); }
+    static KERNEL L cold(L x, L y, Errors<T>& errors) { return PowerOfFloats::cold(x, y, errors); }
   };
 
   // A negative x is not rare here. `odd` is -0 for an odd y and 0 for an even one.
@@ -112,10 +112,11 @@ template <class T> struct FloatPower {
       Attempt<T> positive = PositivePower<T>::attempt(abs(x), y);
       return {from_bits(bits(positive.value) | (bits(x) & bits(odd))), positive.rare};
     }
-    static KERNEL L cold(L x, L y, L, Errors<T>& errors) { return FloatPower::cold(x, y, errors); }
+    static KERNEL L cold(L x, L y, L, Errors<T>& errors) { return PowerOfFloats::cold(x, y, errors); }
   };
 };
 
-template <class T> struct Power : Either<is_float<T>, FloatPower<T>, IntegerPower<T>> {};
+template <class T> struct Power : Either<is_float<T>, PowerOfFloats<T>, IntegerPower<T>> {};
+template <class T> struct FloatPower : Power<T> {};
 
 }  // namespace fastmath

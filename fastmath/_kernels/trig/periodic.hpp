@@ -10,10 +10,11 @@ template <class T, class Function, int QuarterTurns = 0> struct Periodic {
   using V = Lanes<T>;
   static constexpr bool is_odd = QuarterTurns == 0;
 
-  static KERNEL Attempt<T> apply(V x) {
-    const V value = Function::of(reduce_moderate_angle<QuarterTurns>(x));
-    if constexpr (is_odd) return {value, outside(abs(x), Format<T>::smallest_normal, moderate_angle<T>)};
-    else return {value, signed_bits(abs(x)) > signed_bits(V(moderate_angle<T>))};
+  static KERNEL Attempt<T> apply(V x) { return {Function::of(reduce_moderate_angle<QuarterTurns>(x)), is_rare(x)}; }
+
+  static KERNEL Mask<T> is_rare(V x) {
+    if constexpr (is_odd) return outside(abs(x), Format<T>::smallest_normal, moderate_angle<T>);
+    else return signed_bits(abs(x)) > signed_bits(V(moderate_angle<T>));
   }
 
   static KERNEL V cold(V x, Errors<T>& errors) {

@@ -5,13 +5,17 @@
 namespace fastmath {
 
 struct Sine {
-  template <class T> static KERNEL Lanes<T> of(Angle<T> angle) {
-    const Pair<T> r = angle.r;
-    // Only the cosine's leading factor needs the low part of r, so the polynomials do not wait for it.
+  template <class T> static KERNEL Lanes<T> of(Angle<T> angle) { return in_quadrant(angle, near_zero(angle.r)); }
+
+  // sin(r) and cos(r). Only the cosine's leading factor needs the low part of r, so the polynomials do not wait for it.
+  template <class T> static KERNEL Results<Lanes<T>, Lanes<T>> near_zero(Pair<T> r) {
     const Lanes<T> square = r.hi * r.hi, full_square = mul_add(r.hi, r.hi, (r.hi + r.hi) * r.lo);
-    const Lanes<T> sine = r.hi + mul_add(r.hi * square, sin_tail(square), r.lo);
-    const Lanes<T> cosine = mul_add(full_square, cos_tail(square), 1);
-    return flip_sign(select(angle.in_odd_quadrant(), cosine, sine), from_bits(angle.quadrant << (8 * sizeof(T) - 2)));
+    return {r.hi + mul_add(r.hi * square, sin_tail(square), r.lo), {mul_add(full_square, cos_tail(square), 1)}};
+  }
+
+  template <class T> static KERNEL Lanes<T> in_quadrant(Angle<T> angle, Results<Lanes<T>, Lanes<T>> near_zero) {
+    const Lanes<T> size = select(angle.in_odd_quadrant(), near_zero.rest.first, near_zero.first);
+    return flip_sign(size, from_bits(angle.quadrant << (8 * sizeof(T) - 2)));
   }
 };
 
