@@ -9,6 +9,7 @@ from astropy.units.quantity_helper import converters_and_unit
 
 from .._core.protocol import Adapter, Call, as_tuple, overrides_ufuncs
 from .._core.tasks import Task
+from .._functions.ufunc import UFUNCS
 from .calls import through_temporaries
 from .units import LEFT_TO_THE_LIBRARY, UNIT_POWERS, summarise
 
@@ -22,6 +23,10 @@ def serve(call: Call) -> Task[Any] | None:
         return None
     if call.outs:
         return through_temporaries(call)
+    if call.name == "sincos":
+        # Astropy knows the rules for an angle only by NumPy's ufuncs.
+        sine, cosine = (call._replace(function=UFUNCS[name]).without_out().task() for name in ("sin", "cos"))
+        return sine.then(lambda first: (first, cosine.run()))
 
     if call.numpy_ufunc:
         converters, unit = converters_and_unit(call.numpy_ufunc, "__call__", *call.inputs)

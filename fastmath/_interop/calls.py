@@ -14,7 +14,7 @@ from .._core.protocol import Call, as_tuple
 from .._core.tasks import Task
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
-OPERATORS = ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "divmod", "power", *COMPARISONS)
+OPERATORS = ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "power", *COMPARISONS)
 
 
 def through_temporaries(call: Call) -> Task[Any]:
@@ -65,6 +65,11 @@ def _quiet_operators() -> Iterator[None]:
 def with_quiet_operators(call: Call) -> Task[Any]:
     """For a library whose operators never warn. A fused function's steps are told apart by their names."""
     return call.task().within(_quiet_operators) if call.is_fused else call.task()
+
+
+def drops_labels(trace: Any) -> bool:
+    """NumPy's `nan_to_num` gives a plain array for a labelled one."""
+    return any(step.row.name == "nan_to_num" for step in trace.steps())
 
 
 #: Each gives NaN wherever an input is NaN, as every function from one float to another does.

@@ -86,10 +86,14 @@ def _model_of(x: Any) -> Any:
     return meta_from_array(x, x.ndim) if isinstance(x, da.Array) else x
 
 
+def _has_plain_chunks(call: Call) -> bool:
+    models = [_model_of(x) for x in call.inputs if isinstance(x, da.Array)]
+    return all(type(x) is np.ndarray or is_device_array(x) for x in models)
+
+
 def _frozen(call: Call) -> Call | None:
     """A task runs later, so it takes the trace and not the function, whose outside values may have changed by then."""
-    models = [_model_of(x) for x in call.inputs if isinstance(x, da.Array)]
-    if not all(type(x) is np.ndarray or is_device_array(x) for x in models):
+    if not _has_plain_chunks(call):
         return None
     trace = frozen(call, _model_of, lambda _: False)
     if not (trace and trace.is_pointwise):
@@ -110,6 +114,8 @@ def serve(call: Call) -> Task[Any] | None:
     if not call.is_fused:
         call = call.converted(lambda x: np.asarray(x) if isinstance(x, (list, tuple, range)) else x)
     call = call.converted(_chunked)
+    if call.name == "divmod" and not _has_plain_chunks(call):
+        return None  # Dask's is `//` and `%`, which mask more than the ufunc does
     try:
         lazy = _frozen(call) if call.is_fused else call
         return None if lazy is None or len(call.outs) > 1 else _in_tasks(lazy)

@@ -13,13 +13,25 @@ import pandas as pd
 from .._core.dtypes import FLOAT32, FLOAT64, DType, is_numeric
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task, by_numpy, later
-from .calls import COMPARISONS, OPERATORS, frozen, pointwise_results, spreads_gaps, with_quiet_operators
+from .calls import COMPARISONS, OPERATORS, drops_labels, frozen, pointwise_results, spreads_gaps, with_quiet_operators
 
 _LABELLED = (pd.Series, pd.DataFrame)
 _PANDAS = (*_LABELLED, pd.Index, pd.api.extensions.ExtensionArray)
 _NULLABLE = {"f": pd.arrays.FloatingArray, "i": pd.arrays.IntegerArray, "u": pd.arrays.IntegerArray}
 _NULLABLE["b"] = pd.arrays.BooleanArray
 _SCALARS = (int, float, complex, np.number, np.bool_, type(None))
+
+_BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
+#: pandas turns these into operators of its own: with three-valued logic, a label that one side lacks as False, and
+#: an integer over zero as infinite.
+_OWN_OPERATORS = (*_BITWISE, "divmod")
+#: For these, pandas makes a frame one array of a common dtype, its scalars arrays, and an Arrow array's gaps NaN.
+#: That shows in the values or the dtypes, so we take only arrays that need no converting.
+_ON_CONVERTED_VALUES = (
+    *("logical_and", "logical_or", "logical_xor", "logical_not", "invert", "left_shift", "right_shift"),
+    *("fmin", "fmax", "fmod", "heaviside", "float_power", "logaddexp2"),
+    *("signbit", "modf", "frexp", "ldexp", "nextafter"),
+)
 
 
 class _LeftToPandas(Exception):
@@ -61,8 +73,15 @@ def _is_misaligned(call: Call) -> bool:
     return not all(a.equals(b) for x in labelled for a, b in zip(model.axes[::-1], x.axes[::-1], strict=False))  # type: ignore[union-attr]
 
 
+def _converts_for(name: str, call: Call) -> bool:
+    arrays = (x for x in call.inputs if isinstance(x, _PANDAS))
+    return name in _ON_CONVERTED_VALUES and any(x.ndim > 1 or not isinstance(x.dtype, np.dtype) for x in arrays)
+
+
 def _has_own_labels_or_gaps(call: Call, trace: Any) -> bool:
-    if any(isinstance(x, pd.Index) for x in call.inputs):
+    if any(isinstance(x, pd.Index) for x in call.inputs) or drops_labels(trace):
+        return True
+    if any(_converts_for(step.row.name, call) for step in trace.steps()):
         return True
     if not _has_gaps(call):
         return False
@@ -78,10 +97,11 @@ def _has_own_arithmetic(trace: Any) -> bool:
             is_safe = dtypes[-1] == FLOAT64  # a division by zero gives that
         elif row.name in ("clip", "minimum", "maximum"):
             is_safe = len(arrays) == 1 and keeps_dtype and all(x == x for x in scalars) and scalars == sorted(scalars)
-        elif row.name.startswith("bitwise"):
-            is_safe = keeps_dtype
+        elif row.name in _BITWISE:
+            # An integer and a bool give a bool.
+            is_safe = keeps_dtype and all(isinstance(x, (bool, np.bool_)) == (dtypes[0].kind == "b") for x in scalars)
         else:
-            is_safe = True
+            is_safe = row.name not in _OWN_OPERATORS
         # An operator takes one of NumPy's scalars for a Python number.
         is_widened = is_operator and not keeps_dtype and any(isinstance(x, np.generic) for x in scalars)
         if not is_safe or is_widened or np.float16 in dtypes:
@@ -231,9 +251,12 @@ def _frame_of(columns: Sequence[Any], model: pd.DataFrame) -> Any:
     return frame
 
 
-def _common_name(inputs: Sequence[Any]) -> Any:
-    names = {x.name for x in inputs if isinstance(x, (pd.Series, pd.Index))}
-    return names.pop() if len(names) == 1 else None
+def _name_of_result(inputs: Sequence[Any], is_operator: bool) -> Any:
+    """The name that all have. But a function of indexes that is no operator takes the first name that there is."""
+    names = [x.name for x in inputs if isinstance(x, (pd.Series, pd.Index))]
+    if not is_operator and not any(isinstance(x, pd.Series) for x in inputs):
+        return next((name for name in names if name is not None), None)
+    return names[0] if len(set(names)) == 1 else None
 
 
 def _index_of(values: Any, name: Any) -> Any:
@@ -248,6 +271,8 @@ def _on_labelled(call: Call) -> Task[Any]:
             or (type(x) is np.ndarray and is_numeric(x.dtype))
         ):
             raise _LeftToPandas
+    if call.name in _OWN_OPERATORS or _converts_for(call.name, call):
+        raise _LeftToPandas
     if not pointwise_results(call, _model_of, functools.partial(_has_own_labels_or_gaps, call)):
         raise _LeftToPandas
     call = _aligned(call)
@@ -259,7 +284,7 @@ def _on_labelled(call: Call) -> Task[Any]:
     if len(shapes) > 1 and np.broadcast_shapes(*shapes) != model.shape:
         raise _LeftToPandas
 
-    name = _common_name(ours)
+    name = _name_of_result(ours, call.name in OPERATORS)
 
     def labelled(x: Any) -> Any:
         if isinstance(model, pd.Series):

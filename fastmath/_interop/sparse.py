@@ -72,6 +72,12 @@ def _on_union(call: Call, model: Any) -> Task[Any]:
     return _each_result(task, lambda data: kind((data, coordinates), shape=model.shape).asformat(model.format))
 
 
+def _in_float32(call: Call) -> Call:
+    if call.name == "ldexp":  # whose exponent must stay an integer
+        return call._replace(keywords=call.keywords | {"dtype": FLOAT32})
+    return _with_sparse_inputs(call, lambda x: x.astype(FLOAT32))
+
+
 def serve(call: Call) -> Task[Any] | None:
     if any(map(sparse.issparse, call.outs)):
         raise TypeError("out cannot be a sparse array: use the result that the function returns")
@@ -92,7 +98,7 @@ def serve(call: Call) -> Task[Any] | None:
     if any(x.any() for x in at_zero):
         return dense().task()
     if any(x.dtype == np.float16 for x in at_zero):  # which SciPy cannot store
-        call = _with_sparse_inputs(call, lambda x: x.astype(FLOAT32))
+        call = _in_float32(call)
         models = [x for x in call.inputs if sparse.issparse(x)]
     is_alone = all(x is models[0] for x in models) and not any(x.ndim for x in others)
     return (_on_compressed if is_alone and models[0].format in _COMPRESSED else _on_union)(call, models[0])

@@ -11,7 +11,7 @@ import xarray
 from .._core.dtypes import is_device_array
 from .._core.protocol import Adapter, Call, library_of, map_results
 from .._core.tasks import Task
-from .calls import pointwise_results, spreads_gaps, with_quiet_operators
+from .calls import drops_labels, pointwise_results, spreads_gaps, with_quiet_operators
 
 _LABELLED = (xarray.DataArray, xarray.Dataset, xarray.Variable)
 _SCALARS = (int, float, np.number, type(None))
@@ -25,6 +25,8 @@ def _model_of(x: Any) -> Any:
 
 def _has_own_rules(call: Call, frozen: Any) -> bool:
     """Each step merges names, joins labels and orders dimensions anew, and `where` ignores both."""
+    if drops_labels(frozen):
+        return True
     labelled = {position: x for position, x in enumerate(call.inputs) if isinstance(x, _LABELLED)}
     first, *others = labelled.values()
     if any(getattr(x, "name", None) != getattr(first, "name", None) or not _same_attributes(x, first) for x in others):

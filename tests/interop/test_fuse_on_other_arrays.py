@@ -43,6 +43,20 @@ BODIES = [
     lambda a, b: a.astype("int32") + b,
     lambda a, b: a * 1e-8 * 1e5 + b,
     updates,
+    lambda a, b: divmod(a, b)[0],
+    lambda a, b: fm.divmod(a, b)[1],
+    lambda a, b: (a + b) & True,
+    lambda a, b: fm.bitwise_xor(a > 0, b) | (a > 2),
+    lambda a, b: ~(a + b) & 6,
+    lambda a, b: fm.logical_or(a, fm.logical_not(b)),
+    lambda a, b: fm.left_shift(a, b) + fm.bitwise_count(a),
+    lambda a, b: fm.fmax(a, 1) + b,
+    lambda a, b: fm.fmin(a, b),
+    lambda a, b: fm.heaviside(a, b) + fm.fmod(a, b),
+    lambda a, b: fm.modf(a / 4)[0] + fm.sincos(b)[1],
+    lambda a, b: fm.ldexp(*fm.frexp(a - b)),
+    lambda a, b: fm.signbit(a - b),
+    lambda a, b: fm.deg2rad(a) + fm.spacing(b),
 ]
 A, B = [7, -3, 0, 2], [0, 2, 0, 1]
 
@@ -130,6 +144,14 @@ def test_masked_arrays_and_matrices_beside_a_plain_array():
         np.testing.assert_equal(result.tolist(), expected.tolist())
 
     assert_all_equal_their_bodies([(plain, other) for other in others], assert_equal)
+
+
+@pytest.mark.parametrize(("library", "kind"), [("pandas", "Series"), ("xarray", "DataArray")])
+def test_nan_to_num_drops_labels_as_numpys_does(library, kind):
+    x = getattr(pytest.importorskip(library), kind)([1, np.nan])
+    result = fm.fuse(lambda x: fm.nan_to_num(x * 2))(x)
+    assert type(result) is np.ndarray
+    assert_same_bits(result, [2.0, 0])
 
 
 def test_a_body_that_the_library_refuses_is_applied_to_the_elements():
