@@ -1,0 +1,66 @@
+"""Cutting a graph into passes. A reshape ends one, and so does a step in Python on an array's result."""
+
+import collections
+
+import numpy as np
+
+from fastmath._graph.nodes import Graph
+from fastmath._graph.passes import MOST_RECOMPUTATIONS, Passes, needed_for, really_computed
+from fastmath._table import OPERATIONS
+
+F8 = np.dtype(np.float64)
+
+
+def apply(graph, name, *operands):
+    return graph.map(OPERATIONS[name], operands, [F8] * (len(operands) + 1))[0]
+
+
+def passes_of(graph, output):
+    users = {node: [x for x in graph.nodes if node in x.operands] for node in graph.nodes}
+    return Passes([x for x in graph.nodes if x.form in ("reshape", "late")], users, {output})
+
+
+def test_only_what_an_output_comes_from_is_needed_and_only_as_far_back_as_an_array():
+    graph = Graph()
+    x = graph.input(F8, 1)
+    log, _, exp = (apply(graph, name, x) for name in ("log", "sin", "exp"))
+    total = apply(graph, "add", exp, log)
+    assert needed_for([total]) == [x, log, exp, total]
+    assert needed_for([total], known={log}) == [exp, total]
+
+
+def test_what_gives_only_its_shape_is_not_computed():
+    graph = Graph()
+    log, model = apply(graph, "log", graph.input(F8, 1)), apply(graph, "exp", graph.input(F8, 2))
+    expanded = graph.expand(log, model)
+    assert really_computed([log, model, expanded], [expanded]) == [log, expanded]
+
+
+def test_a_shared_step_is_computed_again_and_reported_once():
+    graph = Graph()
+    log = apply(graph, "log", graph.input(F8, 1))
+    graph.reshape(log, (2, 2))
+    sine = apply(graph, "sin", log)
+    passes = passes_of(graph, graph.reshape(sine, (2, 2)))
+    assert [(each.steps, each.new_steps) for each in passes.in_order] == [((log,), {log}), ((log, sine), {sine})]
+    assert not passes.stored
+
+
+def test_a_step_in_python_gets_its_operand_as_an_array():
+    graph = Graph()
+    log = apply(graph, "log", graph.input(F8))
+    late = graph.add("late", F8, [log])
+    passes = passes_of(graph, late)
+    assert [(each.nodes, each.steps) for each in passes.in_order] == [((log,), (log,)), ((late,), ())]
+    assert passes.stored == {log}
+
+
+def test_the_work_of_a_long_chain_grows_only_with_its_length():
+    graph = Graph()
+    x = graph.input(F8, 1)
+    for _ in range(60):
+        x = apply(graph, "add", x, graph.reshape(apply(graph, "sin", x), (4,)))
+    passes = passes_of(graph, x)
+    visits = collections.Counter(node for each in passes.in_order for node in each.steps)
+    assert max(visits.values()) <= MOST_RECOMPUTATIONS + 1  # the last is the pass that stores it
+    assert sum(len(each.new_steps) for each in passes.in_order) == len(visits)
