@@ -1,6 +1,7 @@
 """The thread pool: its size, and its conduct beside fork, signals and other threads."""
 
 import ctypes
+import itertools
 import os
 import sys
 import threading
@@ -8,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import run_python
+from support import assert_same_bits, run_python
 from support.plans import runner_of_loop
 
 import fastmath as fm
 from fastmath._backends import Loop
 from fastmath._executor.quota import cpu_quota
+from fastmath._functions.ufunc import Ufunc
+from fastmath._table import OPERATIONS
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc or CPU affinity")
 
@@ -282,6 +285,81 @@ def test_concurrent_callers_get_their_own_results_and_errors():
 
     with ThreadPoolExecutor(4) as callers:
         assert all(callers.map(call, range(100)))
+
+
+@pytest.fixture
+def hasty_switching():
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield
+    sys.setswitchinterval(before)
+
+
+def on_six_threads(work):
+    start = threading.Barrier(6)
+
+    def run_from_the_start(seed):
+        start.wait()
+        work(np.random.default_rng(seed))
+
+    with ThreadPoolExecutor(6) as callers:
+        list(callers.map(run_from_the_start, range(6)))
+
+
+def quotient_and_row(a, b):
+    """Its results differ in shape, so it takes several launches."""
+    return a / b, -b
+
+
+def as_function(body):
+    """With empty caches."""
+    return Ufunc(OPERATIONS["divide"]) if body is np.divide else fm.fuse(body)
+
+
+@pytest.mark.usefixtures("hasty_switching")
+@pytest.mark.parametrize("body", [np.divide, lambda a, b: a / b, quotient_and_row], ids=["call", "fused", "launches"])
+def test_threads_that_share_a_function_never_get_each_others_plans(body):
+    function, cases = as_function(body), []
+    # There are more kinds of call than a fused function keeps, so its caches are emptied meanwhile too.
+    for dtype, shape, default_float, backend in itertools.product(
+        ("i4", "i8", "f2", "f4", "f8", ">f8"),
+        [(3,), (2, 3), (700, 3), (2, 1, 3)],
+        ("float32", "float64"),
+        ("simd", "generic"),
+    ):
+        a, b = np.resize(np.arange(1, 50), shape).astype(dtype), np.array([3, 7, 11], dtype)
+        quotient = np.divide(a, b, dtype=default_float if a.dtype.kind == "i" else None)
+        wanted = (quotient, -b) if body is quotient_and_row else quotient
+        cases.append((fm.options(default_float=default_float, backend=backend), backend, a, b, wanted))
+
+    def work(random):
+        for index in random.integers(len(cases), size=120):
+            options, backend, a, b, wanted = cases[index]
+            with options:
+                assert_same_bits(function(a, b), wanted)
+                assert fm.explain(function, a, b).backend == backend
+
+    on_six_threads(work)
+
+
+@pytest.mark.usefixtures("hasty_switching")
+@pytest.mark.parametrize("body", [np.divide, lambda a, b: a / b], ids=["call", "fused"])
+def test_options_that_change_during_a_first_call_leave_no_plan_under_the_wrong_key(body):
+    x, floats = np.arange(1, 4), ("float32", "float64")
+    functions = [as_function(body) for _ in range(40)]
+
+    def work(random):
+        for function in functions:
+            fm.set_options(default_float=floats[random.integers(2)])
+            function(x, 3)
+
+    try:
+        on_six_threads(work)
+        for name, function in itertools.product(floats, functions):
+            fm.set_options(default_float=name)
+            assert_same_bits(function(x, 3), np.divide(x, 3, dtype=name))
+    finally:
+        fm.set_options(default_float="float64")
 
 
 @pytest.mark.parametrize("threads", ["1", "3"])
