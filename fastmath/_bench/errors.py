@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,13 +33,27 @@ def stored_defaults(operation: Operation, dtype: DType) -> list[float]:
     return [float(computed_in(dtype).type(default)) for default in operation.defaults]
 
 
+def wider(dtype: DType) -> type[np.floating[Any]]:
+    return np.longdouble if dtype == np.float64 else np.float64
+
+
 def wide_reference(operation: Operation, inputs: Sequence[Any], dtype: DType, arithmetic: Any = np) -> NDArray[Any]:
-    wide = np.longdouble if dtype == np.float64 else np.float64
+    """Several results are stacked along a first axis."""
+    wide = wider(dtype)
     with np.errstate(all="ignore"):
         if operation.ulp == 0 and not operation.promotes_like:  # its meaning may depend on the dtype
             return np.asarray(getattr(np, operation.name)(*(np.asarray(x, dtype) for x in inputs)), wide)
-        operands = [np.asarray(x).astype(dtype).astype(wide) for x in inputs] + stored_defaults(operation, dtype)
-        return np.asarray(formula(operation, arithmetic, operands))
+        typed = zip(inputs, operation.codes, strict=False)
+        operands = [x if code == "i" else np.asarray(x).astype(dtype).astype(wide) for x, code in typed]
+        return np.asarray(formula(operation, arithmetic, operands + stored_defaults(operation, dtype)))
+
+
+def wide_references(
+    operation: Operation, inputs: Sequence[Any], dtype: DType, arithmetic: Any = np
+) -> tuple[NDArray[Any], ...]:
+    """One for each result."""
+    stacked = wide_reference(operation, inputs, dtype, arithmetic)
+    return tuple(stacked) if operation.result_count > 1 else (stacked,)
 
 
 def ulp_errors(result: NDArray[Any], reference: NDArray[Any], absolute_below: float = 0) -> NDArray[np.float64]:
@@ -58,3 +73,14 @@ def ulp_errors(result: NDArray[Any], reference: NDArray[Any], absolute_below: fl
             )
             errors[special] = np.where(same[special], 0, np.inf)
     return errors  # type: ignore[no-any-return]
+
+
+def worst_ulp(results: Sequence[NDArray[Any]], references: Sequence[NDArray[Any]], absolute_below: float = 0) -> float:
+    """Over all the results of a call. It is infinite for a wrong integer or truth value."""
+
+    def worst_of(result: NDArray[Any], reference: NDArray[Any]) -> float:
+        if result.dtype.kind in "biu":
+            return 0.0 if np.array_equal(result, reference) else math.inf
+        return float(ulp_errors(result, reference.astype(wider(result.dtype)), absolute_below).max())
+
+    return max(worst_of(*pair) for pair in zip(results, references, strict=True))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._table import Operation
+from .calls import operand_dtypes
 
 IN_CACHE = 1 << 16
 LARGE = 1 << 24
@@ -19,10 +20,8 @@ def typical_inputs(operation: Operation, dtype: DTypeLike, count: int) -> list[N
     """Uniform over the row's typical intervals, and the same in every process."""
     random = np.random.default_rng(0)
     return [
-        random.random(count) < 0.5
-        if code == "?"
-        else random.uniform(*interval, count).astype(dtype if code == "T" else code)
-        for code, interval in zip(operation.codes[: operation.input_count], operation.typical, strict=False)
+        random.random(count) < 0.5 if np.dtype(each).kind == "b" else random.uniform(*interval, count).astype(each)
+        for each, interval in zip(operand_dtypes(operation, dtype), operation.typical, strict=False)
     ]
 
 
