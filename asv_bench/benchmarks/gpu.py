@@ -9,12 +9,14 @@ from functools import partial
 from typing import Any
 
 import fastmath as fm
+from fastmath._bench.calls import Call, array_count, as_tuple, bind_parts, takes_out, timed_dtypes
 from fastmath._bench.timing import typical_inputs
 from fastmath._table import OPERATIONS
 
 LARGE = 1 << 28
 DTYPES = ["float32", "float16"]
-FUNCTIONS = [name for name, row in OPERATIONS.items() if row.public and "f32" in row.dtypes]
+#: The dtypes that each is timed on.
+FUNCTIONS = {name: timed_dtypes(row, DTYPES) for name, row in OPERATIONS.items() if hasattr(fm, name)}
 _CUPYS_SPECIAL = {"erf": "erf", "sigmoid": "expit", "logsigmoid": "log_expit"}
 
 
@@ -30,14 +32,18 @@ def cupy_with_a_gpu() -> Any:
 
 def inputs_for(name: str, dtype: str, count: int) -> list[Any]:
     cupy = cupy_with_a_gpu()
-    pieces = typical_inputs(OPERATIONS[name], dtype, min(count, 1 << 20))
+    row = OPERATIONS[name]
+    pieces = typical_inputs(row, dtype, min(count, 1 << 20))[: array_count(row)]
     return [cupy.tile(cupy.asarray(x), count // x.size) for x in pieces]
 
 
-def cupys_own(name: str) -> Callable[..., Any] | None:
-    if name in _CUPYS_SPECIAL:
-        return getattr(importlib.import_module("cupyx.scipy.special"), _CUPYS_SPECIAL[name], None)
-    return getattr(cupy_with_a_gpu(), name, None)
+def cupys_call(name: str, inputs: list[Any], out: Any) -> Call:
+    """Raises LookupError if CuPy has neither the function nor its parts."""
+    module = importlib.import_module("cupyx.scipy.special") if name in _CUPYS_SPECIAL else cupy_with_a_gpu()
+    if not (function := getattr(module, _CUPYS_SPECIAL.get(name, name), None)):
+        return bind_parts(OPERATIONS[name], lambda part, out: cupys_call(part, inputs, out), out)
+    # By position, as CuPy's ufuncs take several.
+    return partial(function, *inputs, *(as_tuple(out) if out is not None and takes_out(function) else ()))
 
 
 def device_seconds(call: Callable[[], Any], repeats: int = 5) -> float:

@@ -9,16 +9,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 import fastmath as fm
+from fastmath._bench.calls import as_out, as_tuple
 
 from .expressions import EXPRESSIONS
-from .workloads import WORKLOADS, Workload
+from .workloads import PARTS, WORKLOADS, Workload
 
 
-def _bound(work: Workload) -> partial[np.ndarray]:
+def _bound(work: Workload) -> partial[Any]:
     if work.function not in EXPRESSIONS:
         return partial(getattr(fm, work.function), *work.inputs())
     body = EXPRESSIONS[work.function].function(fm, float)
@@ -40,8 +42,8 @@ class _Benchmark:
             fm.set_options(buffer_pool_mib=0)
         call, keywords = _bound(work), dict(work.keywords)
         if work.result == "out":
-            model = call(**{name: value for name, value in work.keywords if name != "req"})
-            keywords["out"] = np.zeros(model.shape, model.dtype)
+            models = call(**{name: value for name, value in work.keywords if name != "req"})
+            keywords["out"] = as_out([np.zeros(model.shape, model.dtype) for model in as_tuple(models)])
         self.call = partial(call, **keywords)
         self.call()
 
@@ -58,7 +60,8 @@ def _class_name(work: Workload) -> str:
 def _classes() -> Iterator[tuple[str, type]]:
     grouped: dict[str, dict[str, Workload]] = {}
     for work in WORKLOADS.values():
-        grouped.setdefault(_class_name(work), {})[work.name] = work
+        if PARTS not in work.peers:  # asv has no peers, and times the whole and each part already
+            grouped.setdefault(_class_name(work), {})[work.name] = work
     for name, workloads in grouped.items():
         yield name, type(name, (_Benchmark,), {"workloads": workloads, "params": [list(workloads)]})
 

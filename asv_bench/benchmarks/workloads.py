@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+import fastmath as fm
+from fastmath._bench.calls import FLOATS, array_count, operand_dtypes, takes_out, timed_dtypes
 from fastmath._bench.timing import IN_CACHE, LARGE
 from fastmath._table import OPERATIONS
 
 from .expressions import EXPRESSIONS
 
-FLOATS = ("float32", "float64")
 SIZES = (8, 1 << 7, 1 << 10, 1 << 13, IN_CACHE, 1 << 18, 1 << 20, 1 << 22, LARGE, 1 << 26)
+
+#: The peer that calls fastmath once for each result. It runs only where a workload names it.
+PARTS = "parts"
 
 Inputs = Callable[[], list[Any]]
 
@@ -53,17 +57,22 @@ class Point(NamedTuple):
 
 def _drawn(interval: tuple[float, float], dtype: str, count: int, seed: int) -> Any:
     """Beyond IN_CACHE the values repeat, since drawing them would take longer than the timing."""
-    values = np.random.default_rng(seed).uniform(*interval, min(count, IN_CACHE))
-    return np.resize(values > 0 if dtype == "bool" else values.astype(dtype), count)
+    random, drawn = np.random.default_rng(seed), min(count, IN_CACHE)
+    values = random.random(drawn) > 0.5 if np.dtype(dtype).kind == "b" else random.uniform(*interval, drawn)
+    return np.resize(values.astype(dtype), count)
 
 
 _recently_drawn = lru_cache(maxsize=4)(_drawn)
 
 
+def _of_dtypes(dtypes: Sequence[str], count: int, intervals: Sequence[tuple[float, float]]) -> Inputs:
+    draw = _recently_drawn if count <= LARGE else _drawn
+    return lambda: [draw(intervals[seed], dtype, count, seed) for seed, dtype in enumerate(dtypes)]
+
+
 def uniform(dtype: str, count: int, *intervals: tuple[float, float]) -> Inputs:
     """An array for each interval, the same in every process."""
-    draw = _recently_drawn if count <= LARGE else _drawn
-    return lambda: [draw(interval, dtype, count, seed) for seed, interval in enumerate(intervals)]
+    return _of_dtypes([dtype] * len(intervals), count, intervals)
 
 
 def typical(function: str, dtype: str, count: int = IN_CACHE) -> Inputs:
@@ -72,9 +81,7 @@ def typical(function: str, dtype: str, count: int = IN_CACHE) -> Inputs:
     if function == "round":
         return _followed_by(uniform(dtype, count, (-1000, 1000)), 2)
     row = OPERATIONS[function]
-    if row.codes[0] == "?":
-        return lambda: [_drawn((-1, 1), "bool", count, 9), *uniform(dtype, count, *row.typical[1:])()]
-    return uniform(dtype, count, *row.typical[: row.input_count])
+    return _of_dtypes(operand_dtypes(row, dtype)[: array_count(row)], count, row.typical)
 
 
 def _followed_by(inputs: Inputs, *scalars: float) -> Inputs:
@@ -94,14 +101,20 @@ def size_name(size: int) -> str:
     return str(size) if size < 100 else f"2^{size.bit_length() - 1}"
 
 
+@cache
+def _takes_out(function: str) -> bool:
+    return takes_out(getattr(fm, function))
+
+
 def _at(point: Point) -> Workload:
     function, dtype, size, all_cores = point
     named = {(8, False): "8 elements", (IN_CACHE, False): "in cache", (LARGE, True): "large"}
     group = named.get((size, all_cores), f"{size_name(size)}, {'all cores' if all_cores else 'one thread'}")
     name = f"{function} {dtype}" + ", new" * (group == "large")
-    result = "out" if 8 < size < LARGE else "new"
-    work = Workload(group, name, function, typical(function, dtype, size), result, all_cores)
-    return work._replace(function="gelu", keywords=(("approximate", "tanh"),)) if function == "gelu_tanh" else work
+    work = Workload(group, name, function, typical(function, dtype, size), "new", all_cores)
+    if function == "gelu_tanh":
+        work = work._replace(function="gelu", keywords=(("approximate", "tanh"),))
+    return work._replace(result="out") if 8 < size < LARGE and _takes_out(work.function) else work
 
 
 def _large(group: str, name: str, function: str, inputs: Inputs, **more: Any) -> Iterator[Workload]:
@@ -109,24 +122,36 @@ def _large(group: str, name: str, function: str, inputs: Inputs, **more: Any) ->
         yield Workload(group, f"{name}, {result}", function, inputs, result, all_cores=True, **more)
 
 
-#: The table's private rows for rounding are all reached through `round`.
-FUNCTIONS = (*(n for n, row in OPERATIONS.items() if "f32" in row.dtypes and row.public_name != "round"), "round")
-#: Every function that is not correctly rounded, apart from the algebraic ones.
+#: The dtypes that each is timed on. The table's private rows for rounding are all reached through `round`.
+FUNCTIONS = {
+    **{name: timed_dtypes(row) for name, row in OPERATIONS.items() if row.public_name != "round"},
+    "round": FLOATS,
+}
+#: Every function that is not correctly rounded, apart from the algebraic ones. A row that is made of others, or is
+#: another's float64 alone, would count those twice.
 TRANSCENDENTAL = tuple(
     name
     for name, row in OPERATIONS.items()
     if row.is_approximate and name not in ("cbrt", "rsqrt", "hypot", "softsign")
+    if not row.parts and "f32" in row.dtypes
 )
 
 
 def _every_function() -> Iterator[Workload]:
-    for function in FUNCTIONS:
-        for dtype in FLOATS:
-            yield _at(Point(function, dtype, IN_CACHE, False))
+    for size in (IN_CACHE, 8):
+        for function, dtypes in FUNCTIONS.items():
+            for dtype in dtypes:
+                yield _at(Point(function, dtype, size, False))
     for function in ("log", "add", "subtract", "multiply", "divide", "round"):
         for dtype in FLOATS:
-            yield _at(Point(function, dtype, 8, False))
             yield from _large("large", f"{function} {dtype}", function, typical(function, dtype, LARGE))
+
+
+def _against_parts() -> Iterator[Workload]:
+    for function, row in OPERATIONS.items():
+        for dtype in FUNCTIONS[function] if row.parts else ():
+            name = f"{function} {dtype} against {' + '.join(row.parts)}"
+            yield Workload("in cache", name, function, typical(function, dtype), peers=(PARTS,))
 
 
 def _logarithms() -> Iterator[Workload]:
@@ -187,7 +212,7 @@ def _fused() -> Iterator[Workload]:
         yield Workload("first call", f"fused {name}", name, typical(name, "float64", 8), "new", peers=("numba", "jax"))
 
 
-_SOURCES = (_every_function, _logarithms, _with_scalars, _broadcasts, _fused)
+_SOURCES = (_every_function, _against_parts, _logarithms, _with_scalars, _broadcasts, _fused)
 
 #: What asv tracks.
 WORKLOADS = {work.label: work for source in _SOURCES for work in source()}
@@ -198,8 +223,8 @@ GRID = {
     for all_cores in (False, True)
     for size in SIZES
     if size >= 1 << 13 or not all_cores
-    for dtype in FLOATS
-    for point in (Point(function, dtype, size, all_cores) for function in FUNCTIONS)
+    for function, dtypes in FUNCTIONS.items()
+    for point in (Point(function, dtype, size, all_cores) for dtype in dtypes)
 }
 
 EVERYTHING = {work.label: work for work in GRID.values()} | WORKLOADS

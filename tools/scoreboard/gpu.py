@@ -6,6 +6,7 @@ Each result is first compared with the CPU's bits. It needs only NumPy and CuPy.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import sys
 from functools import partial
 
@@ -13,27 +14,30 @@ import numpy as np
 
 import fastmath as fm
 from asv_bench.benchmarks import gpu
+from fastmath._bench.calls import as_tuple, bind, takes_out
 
 CHECKED = 1 << 16
 
 
 def table_row(name: str, dtype: str, count: int) -> str:
-    cupy, ours, theirs = gpu.cupy_with_a_gpu(), getattr(fm, name), gpu.cupys_own(name)
-    inputs = gpu.inputs_for(name, dtype, count)
-    out = ours(*inputs)
+    cupy, ours, inputs = gpu.cupy_with_a_gpu(), getattr(fm, name), gpu.inputs_for(name, dtype, count)
+    results = ours(*inputs)
     with np.errstate(all="ignore"), fm.options(backend="simd"):
-        if not np.array_equal(out[-CHECKED:].get(), ours(*(x[-CHECKED:].get() for x in inputs)), equal_nan=True):
+        on_cpu = ours(*(x[-CHECKED:].get() for x in inputs))
+    for result, expected in zip(as_tuple(results), as_tuple(on_cpu), strict=True):
+        if not np.array_equal(result[-CHECKED:].get(), expected, equal_nan=True):
             sys.exit(f"{name} on {dtype} differs from the CPU's")
-    seconds = gpu.device_seconds(partial(ours, *inputs, out=out))
-    bandwidth = sum(x.nbytes for x in (*inputs, out)) / seconds
+    out = results if takes_out(ours) else None
+    seconds = gpu.device_seconds(bind(ours, inputs, out))
+    bandwidth = sum(x.nbytes for x in (*inputs, *as_tuple(results))) / seconds
     copy_bandwidth = (
         2 * inputs[0].nbytes / gpu.device_seconds(partial(cupy.copyto, cupy.empty_like(inputs[0]), inputs[0]))
     )
     cells = [name, dtype, f"{seconds * 1e3:.3f}", f"{bandwidth / copy_bandwidth:.0%}", "", ""]
-    if theirs:
+    with contextlib.suppress(LookupError):
         few = [x[:8] for x in inputs]
-        launches = [gpu.launch_seconds(partial(function, *few)) for function in (ours, theirs)]
-        cells[4] = f"{gpu.device_seconds(partial(theirs, *inputs, out=out)) / seconds:.2f}"
+        launches = [gpu.launch_seconds(call) for call in (partial(ours, *few), gpu.cupys_call(name, few, None))]
+        cells[4] = f"{gpu.device_seconds(gpu.cupys_call(name, inputs, out)) / seconds:.2f}"
         cells[5] = f"{launches[0] / launches[1]:.2f}"
     return f"| {' | '.join(cells)} |"
 
@@ -53,5 +57,5 @@ def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
     print("| Function | dtype | ms | Share of a copy's bandwidth | Speed over CuPy's | Launch time over CuPy's |")
     print(f"|{' --- |' * 6}")
     for function in arguments.functions or gpu.FUNCTIONS:
-        for dtype in gpu.DTYPES:
+        for dtype in gpu.FUNCTIONS[function]:
             print(table_row(function, dtype, 1 << arguments.size), flush=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from asv_bench.benchmarks.workloads import (
-    FLOATS,
     FUNCTIONS,
     GRID,
     IN_CACHE,
@@ -22,6 +21,7 @@ from asv_bench.benchmarks.workloads import (
     Point,
     size_name,
 )
+from fastmath._bench.calls import FLOATS
 
 from .results import Result
 
@@ -30,7 +30,7 @@ Results = Mapping[Point, Result]
 _COLOURS = {"float32": "#0072b2", "float64": "#e69f00"}
 
 
-def _timed(results: Results, size: int, all_cores: bool, among: tuple[str, ...]) -> list[str]:
+def _timed(results: Results, size: int, all_cores: bool, among: Iterable[str]) -> list[str]:
     return [name for name in among if any(Point(name, dtype, size, all_cores) in results for dtype in FLOATS)]
 
 
@@ -68,7 +68,7 @@ def speed(results: Results) -> Figure | None:
 
 
 def sizes(results: Results) -> Figure | None:
-    names = [name for name in FUNCTIONS if any(point.function == name for point in results)]
+    names = [name for name in FUNCTIONS if any(point.function == name and point.dtype in FLOATS for point in results)]
     places = [(size, all_cores) for all_cores in (False, True) for size in SIZES]
     places = [place for place in places if any(point[2:] == place for point in results)]
     if not names:

@@ -21,8 +21,8 @@ from typing import Any
 
 import numpy as np
 
-from asv_bench.benchmarks.expressions import EXPRESSIONS
 from asv_bench.benchmarks.workloads import EVERYTHING, Workload
+from fastmath._bench.calls import as_out, as_tuple
 from fastmath._bench.timing import best_seconds
 
 from . import checks, peers
@@ -49,29 +49,30 @@ class Library:
         with np.errstate(all="ignore"):
             return getattr(self, method)(*arguments)
 
-    def describe(self, label: str) -> tuple[tuple[int, ...], np.dtype, np.ndarray, int, int]:
-        """The result's shape and dtype, its right values, the count of elements and the bytes read and written."""
+    def describe(self, label: str) -> tuple[tuple[int, ...], list[np.dtype], tuple[np.ndarray, ...], int, int]:
+        """The results' shape, dtypes and right values, the count of elements and the bytes read and written."""
         work = EVERYTHING[label]
         inputs = work.inputs()
-        model = peers.fastmath(work._replace(keywords=()), inputs, None, np.dtype(float))()
-        reference = checks.expected(work, inputs, model.shape, model.dtype)
-        moved = model.nbytes + sum(getattr(x, "nbytes", 0) for x in inputs)
-        return model.shape, model.dtype, reference, np.broadcast(*inputs).size, moved
+        models = as_tuple(peers.fastmath(work._replace(keywords=()), inputs, None, np.dtype(float))())
+        shape, dtypes = models[0].shape, [model.dtype for model in models]
+        moved = sum(getattr(x, "nbytes", 0) for x in (*inputs, *models))
+        return shape, dtypes, checks.expected(work, inputs, shape, dtypes[0]), np.broadcast(*inputs).size, moved
 
-    def enter(self, label: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray | None:
-        """A sample of the result, or None if the library has no such function."""
+    def enter(self, label: str, shape: tuple[int, ...], dtypes: list[np.dtype]) -> list[np.ndarray] | None:
+        """A sample of each result, or None if the library has no such function."""
         self.work, self.last_seconds = EVERYTHING[label], None
-        out = np.zeros(shape, dtype) if self.work.result == "out" else None
+        out = as_out([np.zeros(shape, dtype) for dtype in dtypes]) if self.work.result == "out" else None
         try:
-            self.call = getattr(peers, self.library)(self.work, self.work.inputs(), out, dtype)
+            self.call = peers.whole_or_in_parts(self.library, self.work, self.work.inputs(), out, dtypes[0])
         except LookupError:
             if self.library == "fastmath":
                 raise
             return None
-        result = np.asarray(self.call())
-        if (result.shape, result.dtype) != (shape, dtype):
-            raise TypeError(f"its result is {result.dtype}{list(result.shape)}, not {dtype}{list(shape)}")
-        return checks.sample(result, shape)
+        results = [np.asarray(result) for result in as_tuple(self.call())]
+        for result, dtype in zip(results, dtypes, strict=True):
+            if (result.shape, result.dtype) != (shape, dtype):
+                raise TypeError(f"its result is {result.dtype}{list(result.shape)}, not {dtype}{list(shape)}")
+        return [checks.sample(result, shape) for result in results]
 
     def seconds(self, budget: float) -> float:
         if self.work.result == "kept":
@@ -145,21 +146,20 @@ def started(libraries: Sequence[str], all_cores: bool) -> Iterator[dict[str, Run
 
 def compare(work: Workload, runners: Mapping[str, Runner | Library], rounds: int, budget: float) -> Result:
     """Check each library's result, and then time them in turn, for `budget` seconds a round."""
-    shape, dtype, reference, size, moved = runners["fastmath"].ask("describe", work.label)
-    bound = checks.bound(work)
-    result = Result(work.label, size, moved, bound, math.inf if work.function in EXPRESSIONS else max(1, bound))
+    shape, dtypes, references, size, moved = runners["fastmath"].ask("describe", work.label)
+    result = Result(work.label, size, moved, checks.bound(work), checks.peer_bound(work))
     for name, runner in runners.items():
         if name != "fastmath" and work.peers and name not in work.peers:
             continue
         try:
-            values = runner.ask("enter", work.label, shape, dtype)
+            values = runner.ask("enter", work.label, shape, dtypes)
         except RuntimeError as error:
             if name == "fastmath":
                 raise
             result.failures[name] = str(error).partition("\n")[0]
             continue
         if values is not None:
-            result.errors[name] = checks.worst_error(work, values, reference)
+            result.errors[name] = checks.worst_error(work, values, references)
 
     running = list(result.errors)
     for _ in range(math.ceil(rounds / 3) if work.result == "kept" else rounds):
