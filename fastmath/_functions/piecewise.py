@@ -100,6 +100,22 @@ def _limits(dtype: DType) -> tuple[Any, Any] | None:
     return largest, -largest
 
 
+def _is_traced(x: Any) -> bool:
+    """Whether it is a stand-in of `fuse`."""
+    return protocol.is_ours(x) and not issubclass(type(x), np.ndarray)
+
+
+def _nan_to_num_by_numpy(x: Any, copy: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
+    """NumPy does not know bfloat16 for a float and would leave it as it is, so it is given float32."""
+    if not (isinstance(x, (np.ndarray, np.generic)) and is_bfloat16(x.dtype)):
+        return np.nan_to_num(x, copy, nan, posinf, neginf)
+    largest = sys.modules["ml_dtypes"].finfo(x.dtype.type).max
+    y = np.array(x, subok=True, copy=copy)
+    values = nan, largest if posinf is None else posinf, -largest if neginf is None else neginf
+    np.copyto(y, np.nan_to_num(np.asarray(y, FLOAT32), False, *values), casting="unsafe")
+    return y if y.ndim else y[()]
+
+
 @Routed
 def nan_to_num(x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Task[Any]:
     """Replace NaN with zero and the infinities with the largest floats, or with the numbers given.
@@ -117,6 +133,8 @@ def nan_to_num(x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = N
     array([ 1.5,  0. , -9. ])
     """
     array = np.asarray(x) if copy is True and type(x) in (float, list, tuple) else x
+    if copy is not True and any(map(_is_traced, (x, nan, posinf, neginf))):
+        raise Unsupported("nan_to_num would change an array in place")
     is_served = type(copy) is bool and (type(array) is np.ndarray or runs_on_fastmath(array))
     if is_served and (limits := _limits(array.dtype)):
         values = nan, limits[0] if posinf is None else posinf, limits[1] if neginf is None else neginf
@@ -127,10 +145,10 @@ def nan_to_num(x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = N
                 return later(_nan_to_num, array, *typed)
             task = later(_nan_to_num, array, *typed, out=array)
             return task.then(lambda y: y if y.ndim else y[()]) if type(array) is np.ndarray else task
-    if protocol.is_ours(x) and not issubclass(type(x), np.ndarray):  # `fuse` is tracing it
+    if any(map(_is_traced, (x, nan, posinf, neginf))):
         raise Unsupported("nan_to_num has no loop for these arguments")
     why = "it is not given an array of floats and plain numbers"
-    return by_numpy(why, np.nan_to_num, x, copy, nan, posinf, neginf)
+    return by_numpy(why, _nan_to_num_by_numpy, x, copy, nan, posinf, neginf)
 
 
 where._is_usually(_where)
