@@ -1,3 +1,4 @@
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -6,13 +7,20 @@ from support import FLOATS, INTEGERS, assert_same_bits, edge_values, errors_rais
 
 import fastmath as fm
 
-DIVISIONS = [fm.floor_divide, fm.remainder]
+DIVISIONS = [fm.floor_divide, fm.remainder, fm.divmod, fm.fmod]
 divisions = pytest.mark.parametrize("function", DIVISIONS, ids=name_of)
 
 
 def numpys(function, *operands):
     with np.errstate(all="ignore"):
         return getattr(np, function.__name__)(*operands)
+
+
+def assert_has_numpys_bits_and_errors(engine, function, *operands):
+    result, errors = errors_raised(lambda: engine.run(function, *operands))
+    expected, expected_errors = errors_raised(lambda: getattr(np, function.__name__)(*operands))
+    assert_same_bits(result, expected)
+    assert errors == expected_errors
 
 
 def test_a_float_scalar_is_never_truncated(place):
@@ -67,7 +75,7 @@ def test_the_minimum_integer_by_minus_one_does_not_trap(place):
     assert_same_bits(place.run(fm.remainder, x, -1), np.zeros_like(x))
 
 
-@divisions
+@pytest.mark.parametrize("function", [fm.floor_divide, fm.remainder], ids=name_of)
 @pytest.mark.parametrize("dtype", ["u1", "i1"])
 def test_every_pair_of_bytes_divides_as_in_python(engine, function, dtype):
     every = np.arange(256).astype(dtype)
@@ -76,6 +84,35 @@ def test_every_pair_of_bytes_divides_as_in_python(engine, function, dtype):
     with np.errstate(over="ignore"):
         assert_same_bits(engine.run(function, x, divisors), expected)
         assert_same_bits([function(every, int(divisor)) for divisor in every[1:]], expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1"])
+def test_divmod_and_fmod_of_every_pair_of_bytes(engine, dtype):
+    every = np.arange(256).astype(dtype)
+    for function in (fm.divmod, fm.fmod):
+        # By a column, each row has one divisor.
+        for operands in (np.meshgrid(every, every), (np.tile(every, 2), every[:, None])):
+            assert_has_numpys_bits_and_errors(engine, function, *operands)
+
+
+@pytest.mark.parametrize("function", [fm.divmod, fm.fmod], ids=name_of)
+@pytest.mark.parametrize("dtype", INTEGERS[:4], ids=name_of)
+def test_the_least_integer_and_a_zero_divisor_warn_as_in_numpy(engine, function, dtype):
+    least = np.iinfo(dtype).min
+    for dividend, divisor in itertools.product([least, least + 1, 0], [least, -1, 0, 1]):
+        x, y = np.full(300, 7, dtype), np.full(300, 3, dtype)
+        x[150], y[150] = dividend, divisor
+        assert_has_numpys_bits_and_errors(engine, function, x, y)
+        assert_has_numpys_bits_and_errors(engine, function, x, divisor)
+
+
+@pytest.mark.parametrize("function", [fm.divmod, fm.fmod], ids=name_of)
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_zero_or_an_infinity_among_ordinary_floats_warns_as_in_numpy(engine, function, dtype):
+    for dividend, divisor in itertools.product([0.0, -0.0, 6, -6, np.inf, -np.inf, np.nan], repeat=2):
+        x, y = np.full(300, 7, dtype), np.full(300, -3, dtype)
+        x[150], y[150] = dividend, divisor
+        assert_has_numpys_bits_and_errors(engine, function, x, y)
 
 
 @divisions

@@ -18,6 +18,29 @@ def test_where_and_clip_are_numpys(engine, dtype):
     assert fm.explain(fm.where, z > 0, x, y).backend == engine.backend
 
 
+@pytest.mark.parametrize("dtype", HALVES + FLOATS, ids=name_of)
+@pytest.mark.parametrize(("function", "choose"), [(fm.fmin, min), (fm.fmax, max)], ids=name_of)
+def test_fmin_and_fmax_pass_over_nan_in_silence(engine, function, choose, dtype):
+    values = np.concatenate([edge_values(dtype), -edge_values(dtype)[-1:]])
+    numbers = values.astype(float).tolist()
+    expected = np.array([[b if a != a else a if b != b else choose(a, b) for b in numbers] for a in numbers], dtype)
+    with np.errstate(all="raise"):
+        result = engine.run(function, values[:, None], values)
+    two_zeros = (values[:, None] == 0) & (values == 0)
+    assert np.all(result[two_zeros] == 0)
+    assert_same_bits(result[~two_zeros], expected[~two_zeros])
+
+
+@pytest.mark.parametrize("dtype", HALVES + FLOATS, ids=name_of)
+@pytest.mark.parametrize("function", [fm.fmin, fm.fmax], ids=name_of)
+def test_of_two_zeros_fmin_and_fmax_give_the_second_wherever_they_lie(engine, function, dtype):
+    # NumPy's choice changes along the array.
+    for size, signs in itertools.product([1, 3, 17, 300], itertools.product([0.0, -0.0], repeat=2)):
+        x, y = (np.full(size, zero, dtype) for zero in signs)
+        for operands in ((x, y), (x[0], y), (x, y[0])):
+            assert_same_bits(engine.run(function, *operands), y)
+
+
 def test_where_and_clip_promote_as_numpys():
     arrays = [np.array([0, 1, 5], dtype) for dtype in "?bBlefdgD"]
     for x, y in itertools.product(arrays, [*arrays, 2, 2.5, True, np.float32(2), [1, 2, 3]]):
