@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import itertools
 import pkgutil
 import subprocess
 import sys
@@ -109,6 +110,21 @@ def test_a_ufunc_has_all_of_numpys_attributes(name):
             assert attribute == "outer" or getattr(ours, attribute) == getattr(theirs, attribute)
 
 
+@pytest.mark.parametrize("name", NAMESAKES)
+def test_a_namesake_compares_and_hashes_equal_to_numpys(name):
+    ours, theirs = getattr(fm, name), getattr(np, name)
+    assert (ours == theirs, theirs == ours, ours != theirs, theirs != ours) == (True, True, False, False)
+    assert hash(ours) == hash(np.round if name == "around" else theirs)  # ours are one object, and NumPy's two
+
+
+def test_namesakes_are_equal_only_where_numpys_are():
+    for first, second in itertools.product(sorted({*NAMESAKES} - {"around"}), repeat=2):
+        are_equal = getattr(np, first) == getattr(np, second)
+        assert (getattr(fm, first) == getattr(np, second)) == are_equal, (first, second)
+        assert (getattr(fm, first) == getattr(fm, second)) == are_equal, (first, second)
+    assert fm.sincos not in (np.sin, np.cos, fm.sin, None)
+
+
 def test_dir_lists_only_what_a_function_has():
     assert all(hasattr(fm.relu, name) for name in dir(fm.relu) if not name.startswith("_"))
 
@@ -184,6 +200,19 @@ def test_numba_compiles_our_namesakes(imports):
     if not importlib.util.find_spec("numba"):
         pytest.skip("needs numba")
     run_python(f"{imports}\n{textwrap.dedent(NUMBA_PROGRAM)}")
+
+
+def test_numba_compiles_two_results_mixed_types_aliases_and_nan_to_num():
+    numba = pytest.importorskip("numba")
+
+    def program(x, n):
+        quotient, remainder = fm.divmod(n, 3)
+        bits = fm.bitwise_not(fm.left_shift(quotient, 2)) + fm.bitwise_xor(remainder, n)
+        is_chosen = fm.logical_xor(fm.signbit(x), fm.logical_not(n))
+        return bits, is_chosen, fm.fmax(fm.ldexp(fm.fabs(x), n), fm.fmod(x, 2)), fm.nan_to_num(x[0]), fm.radians(x[1])
+
+    x, n = np.array([np.nan, -2.5, 7]), np.array([0, -4, 5])
+    assert_same_bits(numba.njit(program)(x, n), program(x, n))
 
 
 TYPED_PROGRAM = """
