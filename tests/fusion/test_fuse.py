@@ -87,7 +87,7 @@ def test_random_expressions_have_the_bits_dtypes_and_warnings_of_the_unfused_cal
     if backend == "mkl":
         request.getfixturevalue("mkl")
     fused_count = 0
-    for seed in range(600):
+    for seed in range(700):  # many raise, as a function of bits does on floats
         with np.errstate(all="ignore"):
             body, arguments = random_expression(seed)
         with fm.options(backend=backend, default_float=("float64", "float32")[seed % 2]):
