@@ -1,4 +1,4 @@
-"""`python -m fastmath` shows the configuration. `bench` races NumPy, and `run` runs a script on a patched NumPy."""
+"""`python -m fastmath` shows the configuration, `bench` times us and NumPy, and `run` runs a script on a patched NumPy."""
 
 import argparse
 import os

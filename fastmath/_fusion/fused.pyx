@@ -214,7 +214,8 @@ cdef class Fused(Function):
 
     cdef readonly object _function
     cdef tuple keywords
-    cdef object renamed
+    #: Threads may each add one, and all use the first.
+    cdef list renamed
     cdef Memory memory
     cdef dict by_keywords
 
@@ -224,7 +225,7 @@ cdef class Fused(Function):
         """`keywords` name the last of a call's positional arguments."""
         self._function = function
         self.keywords = keywords
-        self.by_keywords = {}
+        self.by_keywords, self.renamed = {}, []
         self.__name__ = self.__qualname__ = type(function).__name__
         functools.update_wrapper(self, function, updated=())
 
@@ -338,7 +339,8 @@ cdef class Fused(Function):
                 memory.refuse(key, str(error))
                 raise
             is_small = sum([x.nbytes for x in variant.captured]) <= MOST_BYTES_IN_A_TRACE
-            if reach is memory.survey and is_small and not why:
+            # Another thread may have changed an outside value since the checks were taken.
+            if reach is memory.survey and is_small and not why and all_hold(memory.checks):
                 memory.keep(key, variant)
             state = variant.template.copy()
             state[:len(operands)] = operands
@@ -399,13 +401,13 @@ cdef class Fused(Function):
     @property
     def _renamed(self):
         """The decorator took the function's name. pickle finds this copy by name, and cloudpickle sends it whole."""
-        if self.renamed is None:
+        if not self.renamed:
             original = self._function
             copy = types.FunctionType(original.__code__, original.__globals__, None, None, original.__closure__)
             copy.__defaults__, copy.__kwdefaults__ = original.__defaults__, original.__kwdefaults__
             copy.__module__, copy.__qualname__ = original.__module__, f"{self.__qualname__}._renamed"
-            self.renamed = copy
-        return self.renamed
+            self.renamed.append(copy)
+        return self.renamed[0]
 
     def __repr__(self):
         return f"<fastmath fused function {self.__qualname__}>"

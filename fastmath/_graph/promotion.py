@@ -44,6 +44,17 @@ def loop_of(row: Operation | Fold, element: DType) -> tuple[DType, ...]:
     return tuple([letters[code] if code in letters else np.dtype(code) for code in row.signature.replace("->", "")])
 
 
+def _signatures_of_results(row: Operation, fixed: Signature | None) -> list[Signature | None]:
+    """One for each result whose dtype is fixed, as if it were the only result."""
+    if fixed is None:
+        return [None]
+    count = row.input_count
+    entries = tuple(fixed.replace("->", "", 1) if isinstance(fixed, str) else fixed)
+    if len(entries) != len(row.codes) or (isinstance(fixed, str) and fixed.find("->") != count):
+        raise ValueError(f"a signature for {row.name} has {count} input and {row.result_count} results, not {fixed!r}")
+    return [(*entries[:count], result) for result in [x for x in entries[count:] if x is not None] or [None]]
+
+
 def _resolve(
     row: Operation, kinds: Sequence[Kind], outs: Sequence[DType | None], fixed: Signature | None, casting: Any
 ) -> tuple[DType, ...]:
@@ -57,8 +68,11 @@ def _resolve(
                 raise TypeError(f"cannot cast Python {kind.__name__} to {dtype} under the casting rule 'equiv'")
         kinds = [dtype if isinstance(kind, type) else kind for kind, dtype in zip(kinds, loop, strict=False)]
     if ufunc.nout < len(outs):  # each result is as that ufunc's one
-        fixed = fixed[: 1 - len(outs)] if fixed else None
-        return loop_of(row, [_resolve(row, kinds, [out], fixed, casting) for out in outs][0][-1])  # noqa: RUF015
+        signatures = _signatures_of_results(row, fixed)
+        elements = {_resolve(row, kinds, [out], each, casting)[-1] for out in outs for each in signatures}
+        if len(elements) > 1:
+            raise TypeError(f"{row.name} has no loop whose results differ in dtype")
+        return loop_of(row, elements.pop())
     if ufunc.nin == len(kinds):
         keywords = {} if fixed is None else {"signature": fixed}
         return tuple(ufunc.resolve_dtypes((*kinds, *outs), casting=casting, **keywords))
@@ -84,9 +98,10 @@ def promote(
     dtypes = [kind for kind in kinds if isinstance(kind, np.dtype)]
     may_narrow = default_float == "float32" and fixed is None and dtypes and all(d.kind in "biu" for d in dtypes)
     if may_narrow and "f32" in row.dtypes and row.result_codes[0] == "T":
-        results = _resolve(row, operands, [None] * len(outs), None, "same_kind")[len(kinds) :]
-        if results[0].kind == "f":
-            fixed = (None,) * len(kinds) + tuple(FLOAT32 if dtype.kind == "f" else None for dtype in results)
+        loop = _resolve(row, operands, [None] * len(outs), None, "same_kind")
+        if loop[len(kinds)].kind == "f":
+            # From the results alone, NumPy finds only a loop that is all of one dtype.
+            fixed = tuple(FLOAT32 if dtype.kind == "f" else dtype for dtype in loop)
     if not dtypes and fixed is None and len(kinds) == 1:
         operands = [np.dtype(kind) for kind in operands]
     return _resolve(row, operands, outs, fixed, casting)

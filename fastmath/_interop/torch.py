@@ -181,7 +181,7 @@ def _minmax_with_gradient(x: Any, axis: Any = None, keepdims: bool = False, **ot
         raise RuntimeError(f"minmax has no gradient with `{next(iter(others))}=`: call it under torch.no_grad()")
     if not x.numel():
         raise ValueError(extremes.EMPTY)
-    return Call(_fused(_both_ends), (x, axis, bool(keepdims)), (), {}).task()
+    return _with_gradient(Call(_fused(_both_ends), (x, axis, bool(keepdims)), (), {}))
 
 
 def summarise(call: Call) -> Task[Any]:

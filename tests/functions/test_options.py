@@ -17,7 +17,9 @@ from support import name_of, run_python
 import fastmath as fm
 from fastmath._backends import simd
 from fastmath._bench import quick
+from fastmath._bench.calls import timed_dtypes
 from fastmath._functions.options import read_environment
+from fastmath._table import OPERATIONS
 
 LARGE = np.broadcast_to(1.0, 1 << 40)
 BEST = simd.available()[0]
@@ -254,8 +256,9 @@ def test_the_module_shows_the_configuration():
 
 def test_bench_gives_speed_and_error_for_every_function_that_numpy_has_too():
     done = run_python(None, "-m", "fastmath", "bench", "--size", "1000")
-    rows = [line.split() for line in done.stdout.splitlines() if " float" in line]
-    assert [row[:2] for row in rows] == [[name, f"float{bits}"] for name in quick.comparable() for bits in (32, 64)]
+    rows = [line.split() for line in done.stdout.splitlines()[4:]]
+    expected = [[name, dtype] for name in quick.comparable() for dtype in timed_dtypes(OPERATIONS[name])]
+    assert [row[:2] for row in rows] == expected
     assert "log" in quick.comparable()
     for name, *_, ours, numpys, _ratio, error, numpys_error in rows:
         assert min(float(ours), float(numpys)) > 0

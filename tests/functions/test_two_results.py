@@ -183,6 +183,16 @@ def test_adding_to_an_input(function, target):
     assert_same_bits(function(*inputs, out=tuple(outs), req="add"), expected)
 
 
+@pytest.mark.parametrize("function", [fm.sincos, fm.modf, fm.frexp, fm.ldexp], ids=name_of)
+@pytest.mark.parametrize("dtype", ["?", "i1", "i4", "i8"])
+def test_default_float_narrows_just_the_floats_of_a_loop(function, dtype):
+    x = np.arange(9).astype(dtype)
+    others = [x] * (function.nin - 1)
+    with fm.options(default_float="float32"):
+        results = function(x, *others)
+    assert_same_bits(results, twin_of(function)(x.astype("f4"), *others))
+
+
 def result_or_type_error(call):
     try:
         return call()
@@ -226,6 +236,7 @@ def test_each_out_has_its_own_cast(function, casting):
         (fm.sincos, "f->ff"),
         (fm.sincos, ("f4", "f4", "f4")),
         (fm.sincos, (None, "f4", None)),
+        (fm.sincos, (None, None, "f4")),
         (fm.modf, "f->ff"),
         (fm.frexp, "f->fi"),
         (fm.frexp, ("f4", "f4", "i4")),
@@ -239,7 +250,7 @@ def test_a_signature_chooses_the_loop(function, signature):
 
 
 @pytest.mark.parametrize("function", [fm.sincos, fm.modf], ids=name_of)
-@pytest.mark.parametrize("signature", ["f->f", "f->di", ("f4",) * 4], ids=str)
+@pytest.mark.parametrize("signature", ["f->f", "f->di", "f->fd", ("f4", "f4", "f8"), ("f4",) * 2, ("f4",) * 4], ids=str)
 def test_a_signature_that_fits_no_loop_is_refused(function, signature):
     with pytest.raises((TypeError, ValueError), match=r"loop|signature|type-tuple|type-string"):
         function(np.ones(3, "f4"), signature=signature)

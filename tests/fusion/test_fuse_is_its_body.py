@@ -442,3 +442,19 @@ def test_the_work_grows_in_proportion_to_the_body(body, differentiates):
 def test_results_keep_their_kind():
     assert [type(x) for x in fm.fuse(lambda a: (a + 1, a.sum()))(fm.Array(X))] == [fm.Array, np.float64]
     assert [type(x) for x in fm.fuse(lambda a: Pair(a + 1, a))(X)] == [np.ndarray] * 2
+
+
+def test_a_trace_is_not_kept_if_another_thread_changed_an_outside_value_meanwhile(monkeypatch):
+    scale, trace = 2.0, tracing.trace
+
+    def trace_after_a_change(*arguments):
+        nonlocal scale
+        scale = 3.0
+        return trace(*arguments)
+
+    fused, first = fm.fuse(lambda x: x * scale), scale
+    with monkeypatch.context() as patch:
+        patch.setattr(tracing, "trace", trace_after_a_change)
+        assert fused(np.ones(1)) == 3
+    scale = first
+    assert fused(np.ones(1)) == 2

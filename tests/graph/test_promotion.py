@@ -57,7 +57,6 @@ def test_default_float_narrows_only_floats_that_come_of_integers():
     assert results("sqrt", integers, fixed=(None, np.float64), default_float="float32") == [np.float64]
 
 
-@pytest.mark.xfail(raises=TypeError, strict=True, reason="NumPy finds no such loop from its results alone")
 @pytest.mark.parametrize(("name", "wanted"), [("frexp", "fi"), ("ldexp", "f")])
 def test_default_float_leaves_an_exponent_an_integer(name, wanted):
     operands = [np.ones(1, int)] * OPERATIONS[name].input_count

@@ -154,6 +154,13 @@ def test_minmax_has_a_gradient_and_a_histogram_refuses_one():
         fm.histogram(x.detach(), weights=x)[0].sum().backward()
 
 
+def test_minmax_along_an_axis_has_a_gradient():
+    x = pytest.importorskip("torch").tensor([[3.0, -1], [2, 5]], requires_grad=True)
+    low, high = fm.minmax(x, axis=0)
+    (2 * high - low).sum().backward()
+    assert (low.tolist(), high.tolist(), x.grad.tolist()) == ([2, -1], [3, 5], [[2, -1], [-1, 2]])
+
+
 @pytest.mark.parametrize("library", ["pint", "astropy.units"])
 def test_quantities_keep_their_units(library):
     module = pytest.importorskip(library)

@@ -52,6 +52,12 @@ template <class Stored, class T> struct Memory<Resized<Stored, T>> {
     return {Lanes<Signed<T>>::of(__builtin_convertvector(packed, native::Register<Signed<T>>))};
   }
   static KERNEL void store(Stored* to, Value x) {
+#if defined(FASTMATH_ISA_AVX512)
+    // GCC would move the lanes one by one.
+    const __m512i lanes = (__m512i)x.lanes.raw;
+    if constexpr (sizeof(Stored) == 1 && width == 8) return _mm_storeu_si64(to, _mm512_cvtepi64_epi8(lanes));
+    if constexpr (sizeof(Stored) == 1 && width == 16) return _mm_storeu_epi8(to, _mm512_cvtepi32_epi8(lanes));
+#endif
     *reinterpret_cast<Packed*>(to) = __builtin_convertvector(x.lanes.raw, Packed);
   }
 #else

@@ -76,6 +76,18 @@ template <class T> KERNEL Register<T> max(Register<T> a, Register<T> b) {
   else return a > b ? a : b;
 }
 
+#define FASTMATH_HAS_COUNT_ONES
+template <class T> KERNEL Register<T> count_ones(Register<T> x) {
+  const __m512i of_nibble = _mm512_broadcast_i32x4(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+  const auto look_up = [&](Register<u16> y) { return _mm512_shuffle_epi8(of_nibble, (__m512i)(y & 0x0f0f)); };
+  const __m512i bytes = _mm512_add_epi8(look_up((Register<u16>)x), look_up((Register<u16>)x >> 4));
+  const __m512i pairs = _mm512_maddubs_epi16(bytes, _mm512_set1_epi8(1));
+  if constexpr (sizeof(T) == 1) return (Register<T>)bytes;
+  else if constexpr (sizeof(T) == 2) return (Register<T>)pairs;
+  else if constexpr (sizeof(T) == 4) return (Register<T>)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1));
+  else return (Register<T>)_mm512_sad_epu8(bytes, _mm512_setzero_si512());
+}
+
 KERNEL Register<f32> mul_add(Register<f32> a, Register<f32> b, Register<f32> c) { return _mm512_fmadd_ps(a, b, c); }
 KERNEL Register<f64> mul_add(Register<f64> a, Register<f64> b, Register<f64> c) { return _mm512_fmadd_pd(a, b, c); }
 KERNEL Register<f32> sqrt(Register<f32> x) { return _mm512_sqrt_ps(x); }
