@@ -1,4 +1,4 @@
-"""`python -m fastmath` shows the configuration, `bench` times us and NumPy, and `run` runs a script on a patched NumPy."""
+"""The command line: it shows the configuration, times fastmath beside NumPy, or runs a script on a patched NumPy."""
 
 import argparse
 import os
