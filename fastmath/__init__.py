@@ -21,18 +21,19 @@ from ._functions.histograms import histogram, self_binning_histogram
 from ._functions.options import options, set_options
 from ._functions.options import read_environment as _read_environment
 from ._functions.piecewise import clip, nan_to_num, where
+from ._functions.reductions import PUBLIC as _REDUCTIONS
 from ._functions.rounding import round, round_
 from ._functions.rounding import round as around
 from ._fusion import fuse, vjp
 
 __version__ = _VERSION
 
-globals().update(_FROM_TABLE)
 __all__ = ["explain", "histogram", "minmax", "options", "self_binning_histogram", "set_options", "show_config"]
 __all__ += ["Array", "around", "clip", "gelu", "patch_numpy", "round", "round_", "unpatch_numpy", "where"]
 __all__ += ["fuse", "nan_to_num", "vjp"]
-__all__ += _FROM_TABLE
+__all__ += [*_FROM_TABLE, *_REDUCTIONS]
 _OURS = tuple(__all__)
+globals().update(_FROM_TABLE | _REDUCTIONS)
 __all__ += sorted(set(_numpy.__all__) - set(_OURS))
 __getattr__, __dir__ = (_functools.partial(each, globals()) for each in (_namespace.attribute, _namespace.names))
 

@@ -13,6 +13,7 @@ from fastmath._bench.calls import FLOATS, array_count, operand_dtypes, takes_out
 from fastmath._bench.timing import IN_CACHE, LARGE
 from fastmath._table import OPERATIONS
 
+from . import reductions
 from .expressions import EXPRESSIONS
 
 SIZES = (8, 1 << 7, 1 << 10, 1 << 13, IN_CACHE, 1 << 18, 1 << 20, 1 << 22, LARGE, 1 << 26)
@@ -26,7 +27,7 @@ Inputs = Callable[[], list[Any]]
 class Workload(NamedTuple):
     group: str
     name: str
-    #: One of fastmath's, or a key of EXPRESSIONS.
+    #: One of fastmath's, a key of EXPRESSIONS, or one of `reductions.NAMES`.
     function: str
     inputs: Inputs
     #: Where the result goes: into "out", into a "new" array, or into a new one that is "kept" alive.
@@ -36,6 +37,12 @@ class Workload(NamedTuple):
     peers: tuple[str, ...] = ()
     keywords: tuple[tuple[str, Any], ...] = ()
     options: tuple[tuple[str, Any], ...] = ()
+    #: For a reduction.
+    axis: int | None = None
+
+    @property
+    def is_reduction(self) -> bool:
+        return self.function in reductions.NAMES
 
     @property
     def label(self) -> str:
@@ -122,9 +129,9 @@ def _large(group: str, name: str, function: str, inputs: Inputs, **more: Any) ->
         yield Workload(group, f"{name}, {result}", function, inputs, result, all_cores=True, **more)
 
 
-#: The dtypes that each is timed on. The table's private rows for rounding are all reached through `round`.
+#: The dtypes that each is timed on. The table's private rows for rounding and softmax are reached through those functions.
 FUNCTIONS = {
-    **{name: timed_dtypes(row) for name, row in OPERATIONS.items() if row.public_name != "round"},
+    **{name: timed_dtypes(row) for name, row in OPERATIONS.items() if row.public_name not in ("round", "exp_of_difference")},
     "round": FLOATS,
 }
 #: Every function that is not correctly rounded, apart from the algebraic ones. A row that is made of others, or is
@@ -132,7 +139,7 @@ FUNCTIONS = {
 TRANSCENDENTAL = tuple(
     name
     for name, row in OPERATIONS.items()
-    if row.is_approximate and name not in ("cbrt", "rsqrt", "hypot", "softsign")
+    if row.is_approximate and name not in ("cbrt", "rsqrt", "hypot", "softsign") and name in FUNCTIONS
     if not row.parts and "f32" in row.dtypes
 )
 
@@ -212,7 +219,20 @@ def _fused() -> Iterator[Workload]:
         yield Workload("first call", f"fused {name}", name, typical(name, "float64", 8), "new", peers=("numba", "jax"))
 
 
-_SOURCES = (_every_function, _against_parts, _logarithms, _with_scalars, _broadcasts, _fused)
+def _reduction(case: reductions.Case) -> Workload:
+    name, is_large = f"{case.function} {case.dtype}, {case.place}", case.group not in ("in cache", "8 elements")
+    return Workload(f"reduce {case.group}", name, case.function, case.inputs, "new", is_large, axis=case.axis)
+
+
+REDUCTIONS = {work.label: work for work in map(_reduction, reductions.cases())}
+
+
+def _some_reductions() -> Iterator[Workload]:
+    places = ("float32, last axis", "float64, first axis", "float32, rows of 3", "8 elements: sum float64")
+    return (work for label, work in REDUCTIONS.items() if any(place in label for place in places))
+
+
+_SOURCES = (_every_function, _against_parts, _logarithms, _with_scalars, _broadcasts, _fused, _some_reductions)
 
 #: What asv tracks.
 WORKLOADS = {work.label: work for source in _SOURCES for work in source()}
@@ -227,4 +247,4 @@ GRID = {
     for point in (Point(function, dtype, size, all_cores) for dtype in dtypes)
 }
 
-EVERYTHING = {work.label: work for work in GRID.values()} | WORKLOADS
+EVERYTHING = {work.label: work for work in GRID.values()} | WORKLOADS | REDUCTIONS

@@ -21,4 +21,6 @@ class FoldLoops(NamedTuple):
     address: int
     state_size: int
     takes_index: bool
+    #: 0 if no result can be unsure.
+    exact_state_size: int
     cost: int

@@ -1,37 +1,51 @@
-// What the executor needs to reduce or scan along axes: loops that fold contiguous terms into running states.
+// What the executor needs to reduce or scan along axes: loops that fold rows of terms into running states.
 #pragma once
 #include <cstddef>
 
+#include "_kernels/folds/options.hpp"
 #include "loop.hpp"
 
 namespace fastmath {
 
 constexpr int max_terms = 2;
 
+// Loops work on whole vectors. So states, results and gathered terms need room for one more, of any contents.
+constexpr int widest_fold = 64;
+
 // One for each result, in a layout that is the fold's own. A tally has one state, of `size` bytes.
 struct States {
   char* memory;
   std::ptrdiff_t count, size;
-  const void* parameters;
+  const void* parameters;  // a tally's own, or FoldOptions
+  unsigned char* unsure;   // a byte for each, which is set if the exact fold must make its results again
 };
 
-// Packed rows of terms. Each step says how a number grows from one row to the next.
+// Each step says how a number grows from one row to the next. Rows that are shorter than the fold's width are packed,
+// as a tally's all are.
 struct Rows {
   const char* terms[max_terms];
-  char* running;  // for a scan: the result after each term, packed as the terms are
+  char* running;  // for a scan: the result after each term, packed
   std::ptrdiff_t count, length;
-  std::ptrdiff_t state, state_step;
+  std::ptrdiff_t step;  // in terms
+  std::ptrdiff_t state, state_step;  // which is 0 or 1
   std::ptrdiff_t index, index_step, index_step_in_row;
+  bool starts;  // these are the first terms of their states, which hold nothing yet
 };
 
+// Beside NumPy's error bits and `had_too_few`: a byte of States::unsure was set.
+constexpr int was_unsure = 1 << 5;
+
+// The functions that return something return those bits.
 struct Fold {
   int state_size;  // 0 for a tally
-  bool has_errors, is_in_any_order, takes_index;
+  int width;       // how many states a vector holds
+  bool takes_index, is_in_any_order;
+  const Fold* exact;  // which has one state at a time
   void (*start)(States);
-  void (*across)(States, const Rows&);  // each row goes into one state
-  void (*along)(States, const Rows&);   // each term of a row goes into a state of its own
+  int (*across)(States, const Rows&);  // each row goes into one state
+  int (*along)(States, const Rows&);   // each term of a row goes into a state of its own, the same for every row
   void (*merge)(States, States others);
-  void (*finish)(States, char* const* results, std::ptrdiff_t term_count);
+  int (*finish)(States, char* const* results);
 };
 
 }  // namespace fastmath

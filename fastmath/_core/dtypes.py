@@ -33,6 +33,10 @@ def is_half(dtype: DType) -> bool:
     return dtype.char == "e" or is_bfloat16(dtype)
 
 
+def is_float(dtype: DType) -> bool:
+    return dtype.kind == "f" or is_bfloat16(dtype)
+
+
 def is_numeric(dtype: DType) -> bool:
     return (dtype.isbuiltin != 2 and dtype.kind in "biufc") or is_bfloat16(dtype)
 

@@ -2,6 +2,9 @@
 
 cimport numpy as cnp
 
+import sys
+import warnings
+
 import numpy as np
 
 cnp.import_array()
@@ -25,6 +28,14 @@ cpdef int report(str name, int errors, tuple error_state=()) except -1:
     elif errors:
         PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
     return 0
+
+
+def warn(str message):
+    """A RuntimeWarning, at the line that called fastmath."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastmath._"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, level)
 
 
 def report_all(errors):

@@ -118,6 +118,8 @@ class Adapter(NamedTuple):
     summarise: Callable[[Call], Task[Any] | None] = _decline
     #: For arrays that are computed later: the passes of a histogram over them.
     passes: Callable[[], Any] | None = None
+    #: For a reduction or a scan. Its one input is the array, and every other argument is a keyword.
+    reduce: Callable[[Call], Task[Any] | None] = _decline
 
 
 _ours: dict[type, Adapter] = {}
@@ -177,6 +179,16 @@ def serve(call: Call) -> Task[Any] | None:
         return None
     adapters = _in_turn(operands)
     return adapters[0].serve(call) if adapters else None
+
+
+def reduce(call: Call) -> Task[Any] | None:
+    """A class of our own takes it from any argument, and a library only from the array."""
+    for x in (*call.inputs, *call.keywords.values()):
+        kind: type = type(x)
+        if (ours := _takers(kind)[0]) and (task := ours.reduce(call)):
+            return task
+    adapter = adapter_of(call.inputs[0])
+    return adapter and adapter.reduce(call)
 
 
 def summarise(call: Call) -> Task[Any] | None:

@@ -120,9 +120,12 @@ cdef class Function:
         return (<Task?>self._task(*arguments, **named)).run()
 
     def _stand_for(self, name):
-        self._namesake = vars(np).get(name) if self._namesake is None else self._namesake
-        if name in vars(np):
-            NAMESAKES.setdefault(vars(np)[name], self)
+        """`name` may be that of a ufunc's method, such as "add.reduce"."""
+        name, _, method = name.partition(".")
+        numpys = getattr(vars(np).get(name), method, None) if method else vars(np).get(name)
+        self._namesake = numpys if self._namesake is None else self._namesake
+        if numpys is not None:
+            NAMESAKES.setdefault(numpys, self)
 
     cdef int take_vectorcalls(self, void* entry, bint binds) except -1:
         self.entry = entry
@@ -173,7 +176,9 @@ cdef class Routed(Function):
     cdef tuple defaults
 
     def __init__(self, route):
-        self._task = self.__wrapped__ = route
+        self._task = route
+        # For `typing.get_type_hints`.
+        self.__annotations__, self.__globals__ = route.__annotations__ | {"return": "Any"}, route.__globals__
         self.__name__, self.__qualname__, self.__doc__ = route.__name__, route.__qualname__, route.__doc__
         self.__module__ = "fastmath"
         self._stand_for(self.__qualname__)
@@ -195,7 +200,7 @@ cdef class Routed(Function):
 
     @property
     def __signature__(self):
-        return inspect.signature(self._task).replace(return_annotation=inspect.Signature.empty)
+        return inspect.signature(self._task).replace(return_annotation="Any")
 
     def __reduce__(self):
         return self.__qualname__

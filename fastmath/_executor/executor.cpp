@@ -17,7 +17,6 @@ constexpr ptrdiff_t unstaged_tile = 1 << 16;      // elements, when nothing pass
 constexpr ptrdiff_t work_per_thread = 1 << 17;    // elements times cost
 constexpr ptrdiff_t work_worth_waking = 1 << 21;  // less takes hardly longer than waking a thread does
 constexpr ptrdiff_t largest_share = 1 << 21;      // elements that a thread claims at once
-constexpr ptrdiff_t streaming_bytes = 24 << 20;   // an output this large would only empty the caches
 
 int noted(int errors, const Controls& controls, int step) {
   if (errors && controls.step_errors) __atomic_fetch_or(controls.step_errors + step, errors, __ATOMIC_RELAXED);
@@ -48,7 +47,7 @@ struct Job {
   Job(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count, ptrdiff_t parts)
       : program(program), operands(operands), controls(controls),
         mask_operand(program.input_count + int(program.outputs.size())),
-        tiling(operands, mask_operand + operands.masked, program.input_count),
+        tiling(operands, mask_operand + operands.masked, program.input_count, program.input_count + 1),
         access(mask_operand) {
     const bool may_skip_scratch = program.steps.size() == 1 && !operands.masked;
     const ptrdiff_t part = ((count - 1) / parts | 255) + 1;
@@ -57,7 +56,7 @@ struct Job {
       for (const Value& value : program.values) widest = std::max(widest, value.size);
       cut_in_place(slot_bytes / widest);
     }
-    stream = count * program.values.back().size >= streaming_bytes && !writes_over_input();
+    stream = (controls.streams || count * program.values.back().size >= streaming_bytes) && !writes_over_input();
   }
 
   const Value& value_of(int operand) const {

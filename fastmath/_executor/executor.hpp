@@ -52,7 +52,11 @@ struct Controls {
   int threads = 0;                 // at most; 0 is the process's limit
   bool (*interrupted)() = nullptr;  // asked now and then, on the calling thread
   unsigned char* step_errors = nullptr;  // if given, each step adds its error bits to its entry
+  bool streams = false;                  // the output is part of one of `streaming_bytes`
 };
+
+// An output this large would only empty the caches.
+constexpr std::ptrdiff_t streaming_bytes = 24 << 20;
 
 // Beside NumPy's four floating-point error bits.
 constexpr int was_interrupted = 1 << 8, out_of_memory = 1 << 9;

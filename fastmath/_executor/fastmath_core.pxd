@@ -59,9 +59,25 @@ cdef extern from "_executor/small_array.hpp" namespace "fastmath" nogil:
 cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
     enum:
         max_terms
+        had_too_few
 
-    cdef cppclass Fold:
-        pass
+    cdef struct FoldOptions:
+        double initial
+        double ddof
+        cpp_bool to_odd
+        cpp_bool about_zero
+        cpp_bool is_strict
+        long long term_count
+
+    cdef struct States:
+        char* memory
+        const void* parameters
+
+    cdef struct Fold:
+        int state_size
+        cpp_bool takes_index
+        const Fold* exact
+        int (*finish)(States, char* const*) noexcept nogil
 
     cdef struct Folding:
         const Fold* fold
@@ -70,10 +86,24 @@ cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
         int result_count
         int terms[max_terms]
         int result_sizes[max_loop_outputs]
+        FoldOptions options
+        cpp_bool gives_states
         const void* parameters
         ptrdiff_t table_size
 
     int fold(const Steps&, const Folding&, const Operands&, const Controls&)
+
+
+cdef extern from "_executor/row_by_row.hpp" namespace "fastmath" nogil:
+    cdef cppclass Pass:
+        const Steps* program
+        vector[unsigned char] step_errors
+        int errors
+
+    ctypedef vector[Pass] Passes
+
+    void defer(Passes&, const Steps&, const Folding*, const Operands&, int operand_count) except +
+    int run_row_by_row(Passes&, int leading, const Controls&)
 
 
 cdef class Program:
@@ -85,5 +115,6 @@ cdef class Program:
     ) except -1
 
 
+cdef int run_together(Passes& passes, int leading, int threads) except -1
 cdef object begin_pooling(double size)
 cdef int end_pooling(object previous) except -1

@@ -139,9 +139,24 @@ cdef class Program:
                 controls.interrupted = fastmath_interrupted
             with nogil:
                 errors = execute_or_fold(self.steps, folding, operands, controls)
-        if errors & out_of_memory:
-            raise MemoryError("no memory for the executor's tiles")
-        return -1 if errors & was_interrupted else errors
+        return unless_stopped(errors)
+
+
+cdef int unless_stopped(int errors) except -1:
+    if errors & out_of_memory:
+        raise MemoryError("no memory for the executor's tiles")
+    return -1 if errors & was_interrupted else errors
+
+
+cdef int run_together(Passes& passes, int leading, int threads) except -1:
+    cdef Controls controls
+    cdef int errors
+    controls.threads = threads
+    if handles_signals():
+        controls.interrupted = fastmath_interrupted
+    with nogil:
+        errors = run_row_by_row(passes, leading, controls)
+    return unless_stopped(errors)
 
 
 def _before_fork():

@@ -6,58 +6,121 @@ from libc.stddef cimport ptrdiff_t
 from fastmath._backends.loop cimport max_loop_outputs
 from fastmath._core.errors cimport report
 from fastmath._core.settings cimport Settings
-from fastmath._executor.fastmath_core cimport Fold, Folding, Operands, SmallArray, max_dimensions, max_terms
+from fastmath._executor.fastmath_core cimport (
+    Fold,
+    Folding,
+    Operands,
+    Passes,
+    SmallArray,
+    States,
+    had_too_few,
+    max_dimensions,
+    max_terms,
+)
 from fastmath._executor.operands cimport Address, Scalar, Shape, allocate, broadcast, describe
 from fastmath._executor.plans cimport CpuPlan
+
+import numpy as np
 
 from fastmath._backends import simd
 
 cnp.import_array()
 
+cdef enum:
+    DIVIDE_BY_ZERO = 1
+
 
 cdef class FoldPlan(CpuPlan):
-    """Its outputs are always new arrays. A tally is not launched: it has `table_shape` and `tally`."""
+    """An output that is given must have the result's shape and dtype, and overlap no input.
+
+    A tally is not launched: it has `table_shape` and `tally`.
+    """
 
     cdef Folding folding
     cdef object detail, term_dtype
     cdef tuple error_state
-    cdef bint keeps_dimensions
-    #: A bit for each axis that is folded.
-    cdef unsigned long long axes
+    cdef bint is_reversed
 
     def __init__(self, graph, explanation, program, reports, loops, terms):
         """`terms` are their values in the program."""
-        CpuPlan.__init__(self, graph, explanation, program, "reduce", reports)
+        scans = graph.outputs[0].form == "scan"
+        CpuPlan.__init__(self, graph, explanation, program, "accumulate" if scans else "reduce", reports)
         if len(terms) > max_terms or len(self.output_dtypes) > max_loop_outputs:
             raise ValueError(f"a fold has at most {max_terms} terms and {max_loop_outputs} results")
         self.detail, self.term_dtype = graph.folding, graph.elements[0].dtype
-        self.error_state, self.keeps_dimensions = self.detail.error_state, self.detail.keepdims
-        self.axes = sum([2**axis for axis in self.detail.axes((1,) * max_dimensions)])
-        self.folding.fold, self.folding.scans = <const Fold*><size_t>loops.address, graph.outputs[0].form == "scan"
+        self.error_state, self.is_reversed = self.detail.error_state, self.detail.is_reversed
+        self.drops_axes = not self.detail.keepdims
+        self.folded_axes = sum([2**axis for axis in self.detail.axes((1,) * max_dimensions)])
+        self.folding.fold, self.folding.scans = <const Fold*><size_t>loops.address, scans
+        self.folding.options = self.detail.options(scans)
         self.folding.term_count, self.folding.result_count = len(terms), len(self.output_dtypes)
         for i, value in enumerate(terms):
             self.folding.terms[i] = value
         for i, dtype in enumerate(self.output_dtypes):
             self.folding.result_sizes[i] = dtype.itemsize
 
-    cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
-        cdef Shape shape, of_results
-        cdef int axis
+    cdef int launch_into(
+        self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order
+    ) except -1:
+        cdef Shape shape
         broadcast(&shape, inputs, [], None)
         if self.folding.scans:
             allocate(inputs, outputs, None, self.output_dtypes, cnp.NPY_KEEPORDER, &shape)
         elif shape.count == 0:
             lengths = tuple([shape.lengths[axis] for axis in range(shape.dimensions)])
-            outputs[:] = [self.detail.of_nothing(lengths, self.term_dtype) for _ in outputs]
+            outputs[:] = [self.detail.of_nothing(lengths, self.term_dtype, dtype) for dtype in self.output_dtypes]
         else:
-            of_results.dimensions, of_results.count = 0, 1
-            for axis in range(shape.dimensions):
-                if self.keeps_dimensions or not self.folds(axis):
-                    of_results.lengths[of_results.dimensions] = 1 if self.folds(axis) else shape.lengths[axis]
-                    of_results.count *= of_results.lengths[of_results.dimensions]
-                    of_results.dimensions += 1
-            allocate([], outputs, None, self.output_dtypes, cnp.NPY_KEEPORDER, &of_results)
-        self.run(&self.folding, inputs, outputs, &shape, settings)
+            self.allocate_results(inputs, outputs, self.output_dtypes, &shape)
+        return self.run(deferred, &self.folding, inputs, outputs, &shape, settings)
+
+    cdef int allocate_results(self, list inputs, list outputs, tuple dtypes, const Shape* shape) except -1:
+        """As in NumPy, the axes of a place are in C order, and those of any other result in the input's."""
+        cdef Shape kept
+        cdef int axis
+        kept.dimensions, kept.count = 0, 1
+        for axis in range(shape.dimensions):
+            if not (self.drops_axes and self.folds(axis)):
+                kept.lengths[kept.dimensions] = 1 if self.folds(axis) else shape.lengths[axis]
+                kept.count *= kept.lengths[kept.dimensions]
+                kept.dimensions += 1
+        cdef list models = []
+        for x in inputs if kept.dimensions > 1 and not self.folding.fold.takes_index else ():
+            if cnp.PyArray_Check(x) and cnp.PyArray_NDIM(<cnp.ndarray>x) == shape.dimensions:
+                if not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>x):
+                    first = 0 if self.drops_axes else slice(1)
+                    x = x[tuple([first if self.folds(axis) else slice(None) for axis in range(shape.dimensions)])]
+                    models.append(np.broadcast_to(x, [kept.lengths[axis] for axis in range(kept.dimensions)]))
+        return allocate(models, outputs, None, dtypes, cnp.NPY_KEEPORDER, &kept)
+
+    def exact_states(self, list inputs, Settings settings):
+        """In place of each result, the exact fold's state. The states of several arrays merge by adding `words`."""
+        cdef Shape shape
+        cdef Folding folding = self.folding
+        folding.gives_states = True
+        broadcast(&shape, inputs, [], None)
+        lengths = tuple([shape.lengths[axis] for axis in range(shape.dimensions)])
+        dtype = [("words", np.int64, (folding.fold.exact.state_size // 8,))]
+        states = np.zeros(self.detail.result_shape(lengths), dtype)
+        self.run(NULL, &folding, inputs, [states], &shape, settings)
+        return states
+
+    def finish_exactly(self, states):
+        """The results of states that `exact_states` gave."""
+        cdef cnp.ndarray packed = np.require(states, requirements="CA")
+        cdef cnp.ndarray results = np.empty(states.shape, self.output_dtypes[0])
+        cdef const Fold* exact = self.folding.fold.exact
+        cdef States each
+        cdef char* result = cnp.PyArray_BYTES(results)
+        cdef int errors = 0
+        if cnp.PyArray_ITEMSIZE(packed) != exact.state_size:
+            raise ValueError("the states are those of another fold")
+        each.memory, each.parameters = cnp.PyArray_BYTES(packed), &self.folding.options
+        for _ in range(<Py_ssize_t>cnp.PyArray_SIZE(results)):
+            errors |= exact.finish(each, &result)
+            each.memory += exact.state_size
+            result += self.folding.result_sizes[0]
+        self.report_own(errors)
+        return results
 
     def table_shape(self, slots, term_count):
         return simd.table_shape(self.detail.row, slots, term_count)
@@ -68,39 +131,45 @@ cdef class FoldPlan(CpuPlan):
         cdef Folding folding = self.folding
         folding.parameters, folding.table_size = cnp.PyArray_DATA(parameters), cnp.PyArray_NBYTES(table)
         broadcast(&shape, inputs, [], None)
-        self.run(&folding, inputs, [table], &shape, settings)
+        self.run(NULL, &folding, inputs, [table], &shape, settings)
 
-    cdef bint folds(self, int axis) noexcept:
-        return self.axes >> axis & 1
+    cdef int report_own(self, int errors) except -1:
+        if errors & had_too_few:
+            self.detail.report_too_few()
+        report("divide", errors & DIVIDE_BY_ZERO, self.error_state)
+        return report(self.name, errors & ~(had_too_few | DIVIDE_BY_ZERO), self.error_state)
 
     cdef int run(
-        self, const Folding* folding, list inputs, list results, const Shape* shape, Settings settings
+        self, Passes* deferred, const Folding* folding, list inputs, list results, const Shape* shape, Settings settings
     ) except -1:
         cdef SmallArray[Scalar] room_for_scalars
         cdef SmallArray[Address] room_for_data
         cdef SmallArray[ptrdiff_t] room_for_strides
         cdef Py_ssize_t i, index = len(inputs) + len(results)
-        cdef int dimensions = shape.dimensions
+        cdef int axis, of_result, dimensions = shape.dimensions
+        cdef cnp.ndarray result
         if shape.count == 0:
             return 0
         cdef char** data = room_for_data.reserve(index + 1)
         cdef ptrdiff_t* strides = room_for_strides.reserve((index + 1) * dimensions)
+        cdef ptrdiff_t step = 1
         cdef list described = inputs + results if folding.scans else inputs
         describe(described, self.input_dtypes, shape, data, strides, room_for_scalars.reserve(len(inputs)))
         for i in range(len(described), index):
-            data[i] = cnp.PyArray_BYTES(<cnp.ndarray>results[i - len(inputs)])
-            self.pack(&strides[i * dimensions], shape, False, folding.result_sizes[i - len(inputs)])
+            result, of_result = results[i - len(inputs)], 0
+            data[i] = cnp.PyArray_BYTES(result)
+            for axis in range(dimensions):
+                strides[i * dimensions + axis] = 0 if self.folds(axis) else cnp.PyArray_STRIDES(result)[of_result]
+                of_result += not (self.drops_axes and self.folds(axis))
+        for axis in reversed(range(dimensions)):
+            strides[index * dimensions + axis] = step if self.folds(axis) else 0
+            step *= shape.lengths[axis] if self.folds(axis) else 1
+            for i in range(index if self.is_reversed and self.folds(axis) else 0):
+                data[i] += (shape.lengths[axis] - 1) * strides[i * dimensions + axis]
+                strides[i * dimensions + axis] *= -1
         data[index] = data[index - 1]
-        self.pack(&strides[index * dimensions], shape, True, 1)
 
         cdef Operands operands
         operands.data, operands.strides = data, strides
         operands.dimensions, operands.shape = dimensions, <const ptrdiff_t*>shape.lengths
-        return report(self.name, self.execute(operands, shape.count, settings, folding), self.error_state)
-
-    cdef void pack(self, ptrdiff_t* strides, const Shape* shape, bint folded, ptrdiff_t stride) noexcept:
-        """C order over the axes that are folded, or over the others."""
-        cdef int axis
-        for axis in reversed(range(shape.dimensions)):
-            strides[axis] = stride if self.folds(axis) == folded else 0
-            stride *= shape.lengths[axis] if self.folds(axis) == folded else 1
+        return self.execute(deferred, operands, index + 1, shape.count, settings, folding)

@@ -2,98 +2,81 @@
 
 #include <atomic>
 #include <cstring>
+#include <mutex>
 #include <new>
 #include <optional>
+#include <utility>
 
+#include "fold_boxes.hpp"
 #include "gather.hpp"
-#include "polling.hpp"
-#include "pool.hpp"
+#include "pieces.hpp"
 #include "scratch.hpp"
 
 namespace fastmath {
 namespace {
 
-constexpr ptrdiff_t box_capacity = 8192;
+constexpr ptrdiff_t largest_box = 1 << 16;
 constexpr ptrdiff_t enough_shares = 64, shares_per_thread = 3, least_boxes_in_a_part = 8;
 constexpr ptrdiff_t most_partial_states = 1 << 15, most_partial_bytes = 64 << 20;
+constexpr int has_stopped = was_interrupted | out_of_memory;
 
 // So that no two threads write to one cache line.
 ptrdiff_t padded(ptrdiff_t bytes) { return (bytes + 127) & -128; }
 
-// The boxes that feed the same states are a group. Where groups are too few to share out, each is cut into parts,
-// whose states are merged at the end.
+// Where groups are too few to share out, each is cut into parts, whose states are merged. A scan then needs two rounds:
+// the first finds the state that each part starts from.
 struct Job {
   const Program& program;
   const Folding& folding;
   const Fold& fold;
   const Operands& operands;
   const Controls& controls;
-  const int first_result, index_operand;
-  Tiling tiling;
-  Access term_access[max_terms];
-  ptrdiff_t state_steps[max_dimensions];  // along each axis of a box
-  ptrdiff_t state_count = 1, group_count = 1, boxes_in_a_group = 1, terms_of_a_result = 1, part_count = 1;
-  ptrdiff_t bytes_of_states;
+  FoldBoxes boxes;
+  FoldOptions options;
+  ptrdiff_t part_count = 1, bytes_of_states;
   int threads;
+  bool is_scanning;
   std::optional<Scratch> partial_states;
   std::atomic<ptrdiff_t> next_share{0};
   std::atomic<int> errors{0};
+  std::mutex guard_of_unsure;
+  std::vector<ptrdiff_t> unsure;  // the numbers of results
 
   Job(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls)
       : program(program), folding(folding), fold(*folding.fold), operands(operands), controls(controls),
-        first_result(program.input_count), index_operand(first_result + folding.result_count),
-        tiling(operands, index_operand + fold.takes_index, -1) {
-    tiling.cut(box_capacity);
-    for (int k = 0; k < tiling.dimensions; k++) {
-      state_steps[k] = is_folded(k) ? 0 : state_count;
-      if (is_folded(k)) terms_of_a_result *= tiling.axes[k].length;
-      else state_count *= tiling.axes[k].extent;
-      (is_folded(k) ? boxes_in_a_group : group_count) *= tiling.axes[k].boxes;
-    }
-    for (int t = 0; t < folding.term_count; t++) {
-      const int term = folding.terms[t];
-      term_access[t] = term < first_result ? tiling.access(term, program.values[term]) : Access::scattered;
-    }
-    bytes_of_states = is_tally() ? folding.table_size : fold.state_size * state_count;
+        boxes(program, folding, operands), options(folding.options) {
     threads = threads_for(program, size(), controls.threads);
-    if (!folding.scans) part_count = std::max<ptrdiff_t>(1, parts_worthwhile());
+    boxes.cut(threads == 1 ? largest_box : std::min(largest_box, size() / (shares_per_thread * threads)));
+    options.term_count = boxes.terms_of_a_result;
+    bytes_of_states = is_tally() ? folding.table_size : fold.state_size * (boxes.most_states + fold.width);
+    part_count = std::max<ptrdiff_t>(1, parts_worthwhile());
+    is_scanning = folding.scans && part_count == 1;
     if (part_count > 1) partial_states.emplace((share_count() - is_tally()) * padded(bytes_of_states));
   }
 
-  ptrdiff_t size() const { return tiling.box_count * tiling.box_size; }
-  ptrdiff_t share_count() const { return group_count * part_count; }
+  ptrdiff_t size() const {
+    ptrdiff_t count = 1;
+    for (int k = 0; k < boxes.dimensions; k++) count *= boxes.axes[k].length;
+    return count;
+  }
+
+  ptrdiff_t share_count() const { return boxes.group_count * part_count; }
   bool is_tally() const { return fold.state_size == 0; }
 
-  bool is_folded(int axis) const {
-    const ptrdiff_t* const strides = tiling.axes[axis].strides;
-    return fold.takes_index ? strides[index_operand] != 0 : strides[first_result] == 0;
-  }
-
-  // The parts fix the order of the terms, so the threads have a say only where that cannot show.
+  // A tally of floats depends on its parts, so the threads have no say in those.
   ptrdiff_t parts_worthwhile() const {
-    const ptrdiff_t for_threads = threads == 1 ? 1 : shares_per_thread * threads;
-    const ptrdiff_t wanted = fold.is_in_any_order
-                                 ? std::min(for_threads / group_count, boxes_in_a_group)
-                                 : std::min(enough_shares / group_count, boxes_in_a_group / least_boxes_in_a_part);
-    if (!is_tally()) return std::min(wanted, most_partial_states / (state_count * group_count));
-    return std::min(wanted, std::min(2 * size(), most_partial_bytes) / bytes_of_states);  // each is cleared and merged
+    const bool is_shared_out = threads == 1 || (folding.scans && boxes.group_count >= threads);
+    const ptrdiff_t for_threads = is_shared_out ? 1 : shares_per_thread * threads;
+    if (fold.is_in_any_order && for_threads == 1) return 1;
+    const ptrdiff_t wanted = fold.is_in_any_order ? std::min(for_threads / boxes.group_count, boxes.boxes_in_a_group)
+                                                  : std::min(enough_shares, boxes.boxes_in_a_group / least_boxes_in_a_part);
+    if (!is_tally()) return std::min(wanted, most_partial_states / (boxes.most_states * boxes.group_count));
+    return std::min(wanted, std::min(2 * boxes.box_count * boxes.box_size, most_partial_bytes) / bytes_of_states);
   }
 
-  States states_in(char* memory) const { return {memory, state_count, bytes_of_states, folding.parameters}; }
-
-  States states_of(ptrdiff_t share) const {
-    if (is_tally() && share == 0) return states_in(operands.data[first_result]);
-    return states_in(partial_states->data() + (share - is_tally()) * padded(bytes_of_states));
-  }
-
-  void locate(ptrdiff_t group, ptrdiff_t member, Box& box) const {
-    ptrdiff_t index = 0, step = 1;
-    for (int k = 0; k < tiling.dimensions; step *= tiling.axes[k++].boxes) {
-      ptrdiff_t& left = is_folded(k) ? member : group;
-      index += left % tiling.axes[k].boxes * step;
-      left /= tiling.axes[k].boxes;
-    }
-    tiling.locate(index, box);
+  char* memory_of(ptrdiff_t share) const {
+    if (is_tally() && share == 0) return operands.data[boxes.first_result];
+    return partial_states->data() + (share - is_tally()) * padded(bytes_of_states);
   }
 };
 
@@ -101,37 +84,52 @@ struct Job {
 class Worker {
  public:
   Worker(Job& job, bool is_caller)
-      : job_(job), program_(job.program), folding_(job.folding), fold_(job.fold), tiling_(job.tiling),
-        poller_(is_caller ? job.controls.interrupted : nullptr), box_bytes_(padded(tiling_.box_size * widest())),
-        scratch_((folding_.term_count + folding_.result_count) * box_bytes_ + fold_.state_size * job.state_count),
-        box_(tiling_.operand_count()), data_(job.first_result + max_terms),
-        strides_(std::size_t(job.first_result + max_terms) * tiling_.box_dimensions) {}
+      : job_(job), program_(job.program), folding_(job.folding), fold_(job.fold), boxes_(job.boxes),
+        poller_(is_caller ? job.controls.interrupted : nullptr),
+        box_bytes_(padded((boxes_.box_size + widest_fold) * widest())), unsure_bytes_(padded(boxes_.most_states)),
+        scratch_((folding_.term_count + folding_.result_count) * box_bytes_ + unsure_bytes_ +
+                 (job.is_tally() ? 0 : job.bytes_of_states)),
+        box_(boxes_.operand_count()), data_(boxes_.first_result + max_terms),
+        strides_(std::size_t(boxes_.first_result + max_terms) * boxes_.box_dimensions) {
+    std::memset(unsure(), 0, boxes_.most_states);
+    for (int t = 0; t < folding_.term_count; t++) {
+      const int term = folding_.terms[t];
+      is_packed_[t] = term < boxes_.first_result && boxes_.access(term, program_.values[term]) == Access::contiguous;
+      has_rows_in_place_[t] = boxes_.has_rows_in_place(t);
+    }
+  }
 
   void run() {
-    const bool keeps_states = job_.part_count > 1 || job_.is_tally();
     for (ptrdiff_t share; (share = job_.next_share++) < job_.share_count();) {
       const ptrdiff_t group = share / job_.part_count, part = share % job_.part_count;
-      const auto start_of = [&](ptrdiff_t part) { return job_.boxes_in_a_group * part / job_.part_count; };
-      const States states = keeps_states ? job_.states_of(share) : job_.states_in(result_box(folding_.result_count));
-      if (share > 0 || !job_.is_tally()) fold_.start(states);
-      for (ptrdiff_t member = start_of(part); member < start_of(part + 1); member++) {
-        if (poller_.is_interrupted(tiling_.box_size * program_.cost)) job_.errors |= was_interrupted;
-        if (job_.errors & (was_interrupted | out_of_memory)) return;
-        job_.locate(group, member, box_);
-        run_box(states);
+      // The first round of a scan leaves each part's state for the next part.
+      const bool is_for_next = folding_.scans && !job_.is_scanning;
+      if (is_for_next && part == job_.part_count - 1) continue;
+      const bool keeps_states = job_.part_count > 1 || job_.is_tally();
+      char* const memory = keeps_states ? job_.memory_of(share + is_for_next) : own_states();
+      const bool has_begun = job_.is_tally() ? share == 0 : job_.is_scanning && part > 0;
+      const ptrdiff_t first = boxes_.boxes_in_a_group * part / job_.part_count;
+      const ptrdiff_t end = boxes_.boxes_in_a_group * (part + 1) / job_.part_count;
+      for (ptrdiff_t member = first; member < end; member++) {
+        if (poller_.is_interrupted(boxes_.box_size * program_.cost)) job_.errors |= was_interrupted;
+        if (job_.errors & has_stopped) return;
+        locate(group, member);
+        run_box(states_in(memory), member == first && !has_begun);
       }
-      if (!keeps_states && !folding_.scans) store(states);
+      if (!keeps_states && !folding_.scans) store(states_in(memory));
+      report(group);
     }
   }
 
   void merge_parts() {
-    for (ptrdiff_t group = 0; group < job_.group_count; group++) {
-      const ptrdiff_t first = group * job_.part_count;
+    for (ptrdiff_t group = 0; group < boxes_.group_count; group++) {
+      const auto of_part = [&](ptrdiff_t part) { return states_in(job_.memory_of(group * job_.part_count + part)); };
+      locate(group, 0);
       for (ptrdiff_t part = 1; part < job_.part_count; part++) {
-        watching([&] { fold_.merge(job_.states_of(first), job_.states_of(first + part)); });
+        if (!folding_.scans) fold_.merge(of_part(0), of_part(part));
+        else if (part > 1) fold_.merge(of_part(part), of_part(part - 1));
       }
-      job_.locate(group, 0, box_);
-      if (!job_.is_tally()) store(job_.states_of(first));
+      if (!job_.is_tally() && !folding_.scans) store(of_part(0)), report(group);
     }
   }
 
@@ -140,17 +138,26 @@ class Worker {
   const Program& program_;
   const Folding& folding_;
   const Fold& fold_;
-  const Tiling& tiling_;
+  const FoldBoxes& boxes_;
   Poller poller_;
-  const ptrdiff_t box_bytes_;
+  const ptrdiff_t box_bytes_, unsure_bytes_;
   Scratch scratch_;
   Box box_;
   SmallArray<char*> data_;
   SmallArray<ptrdiff_t, 64> strides_;
+  bool is_packed_[max_terms], has_rows_in_place_[max_terms];
+  ptrdiff_t state_count_, state_steps_[max_dimensions], term_steps_[max_dimensions];  // along each axis of the box
+  int errors_ = 0;
 
   int term_size(int term) const { return program_.values[folding_.terms[term]].size; }
   char* term_box(int term) const { return scratch_.data() + term * box_bytes_; }
   char* result_box(int result) const { return term_box(folding_.term_count + result); }
+  unsigned char* unsure() const { return reinterpret_cast<unsigned char*>(result_box(folding_.result_count)); }
+  char* own_states() const { return result_box(folding_.result_count) + unsure_bytes_; }
+
+  States states_in(char* memory) const {
+    return {memory, state_count_, job_.bytes_of_states, job_.is_tally() ? folding_.parameters : &job_.options, unsure()};
+  }
 
   int widest() const {
     int size = *std::max_element(folding_.result_sizes, folding_.result_sizes + folding_.result_count);
@@ -159,86 +166,106 @@ class Worker {
   }
 
   ptrdiff_t index_step(int axis) const {
-    return fold_.takes_index ? tiling_.axes[axis].strides[job_.index_operand] : 0;
+    return fold_.takes_index ? boxes_.axes[axis].strides[boxes_.index_operand] : 0;
   }
 
-  template <class Work> void watching(Work work) {
-    if (fold_.has_errors) clear_hardware_errors();
-    work();
-    if (const int raised = fold_.has_errors ? hardware_errors() : 0) job_.errors |= raised;
-  }
-
-  void run_box(States states) {
-    const bool has_rows = tiling_.box_dimensions > 1;
-    Rows rows = {{}, result_box(0), has_rows ? box_.extents[1] : 1, box_.extents[0]};
-    rows.state_step = has_rows ? job_.state_steps[1] : 0;
-    rows.index_step = has_rows ? index_step(1) : 0, rows.index_step_in_row = index_step(0);
-    if (fold_.takes_index) rows.index = box_.origins[job_.index_operand] - job_.operands.data[job_.index_operand];
-    place_terms(rows);
-    watching([&] { fold_rows(tiling_.box_dimensions - 1, states, rows); });
-    if (folding_.scans) {
-      move_box(Direction::scatter, tiling_, box_, job_.first_result, folding_.result_sizes[0], result_box(0));
+  void locate(ptrdiff_t group, ptrdiff_t member) {
+    boxes_.locate(group, member, box_);
+    state_count_ = 1;
+    for (int k = 0; k < boxes_.box_dimensions; k++) {
+      state_steps_[k] = boxes_.is_folded(k) ? 0 : state_count_;
+      state_count_ *= boxes_.is_folded(k) ? 1 : box_.extents[k];
     }
   }
 
-  // A term that is an input is read where it lies, if it is packed there.
-  void place_terms(Rows& rows) {
-    const int dimensions = tiling_.box_dimensions;
-    int operand = job_.first_result;
-    for (int t = 0; t < folding_.term_count; t++) {
-      const int value = folding_.terms[t];
-      rows.terms[t] = job_.term_access[t] == Access::contiguous ? box_.origins[value] : term_box(t);
-      if (value >= job_.first_result) {
-        ptrdiff_t packed = term_size(t);
-        for (int k = 0; k < dimensions; packed *= box_.extents[k++]) strides_[operand * dimensions + k] = packed;
-        data_[operand++] = term_box(t);
-      } else if (job_.term_access[t] != Access::contiguous) {
-        move_box(Direction::gather, tiling_, box_, value, term_size(t), term_box(t));
+  void report(ptrdiff_t group) {
+    if (errors_ & was_unsure) {
+      const std::lock_guard<std::mutex> lock(job_.guard_of_unsure);
+      for (ptrdiff_t state = 0; state < state_count_; state++) {
+        if (std::exchange(unsure()[state], 0)) job_.unsure.push_back(boxes_.number_of(group, state, box_));
       }
     }
-    if (program_.steps.empty()) return;
-    for (int i = 0; i < job_.first_result; i++) {
+    if (errors_ &= ~was_unsure) job_.errors |= errors_;
+  }
+
+  void run_box(States states, bool is_first) {
+    const int row_axis = boxes_.row_axis, dimensions = boxes_.box_dimensions;
+    Rows rows = {{}, job_.is_scanning ? result_box(0) : nullptr, 1, 1};
+    for (int k = 0; k < std::min(row_axis, dimensions); k++) rows.length *= box_.extents[k];
+    if (!place_terms(rows)) return;
+    rows.step = rows.length, rows.index_step_in_row = index_step(0);
+    if (row_axis < dimensions) {
+      rows.count = box_.extents[row_axis], rows.step = term_steps_[row_axis];
+      rows.state_step = state_steps_[row_axis], rows.index_step = index_step(row_axis);
+    }
+    if (fold_.takes_index) rows.index = box_.origins[boxes_.index_operand] - boxes_.origin(boxes_.index_operand);
+    rows.starts = is_first && dimensions <= row_axis + 1 && !job_.is_tally() && !job_.is_scanning;
+    if (is_first && !rows.starts) fold_.start(states);
+    fold_rows(dimensions - 1, states, rows);
+    if (job_.is_scanning) {
+      move_box(Direction::scatter, boxes_, box_, boxes_.first_result, folding_.result_sizes[0], result_box(0));
+    }
+  }
+
+  // A term that is an input is read where it lies, if the loops can. Returns false if memory ran out.
+  bool place_terms(Rows& rows) {
+    const int dimensions = boxes_.box_dimensions;
+    const bool fills_vectors = rows.length >= fold_.width;
+    int operand = boxes_.first_result;
+    for (int t = 0; t < folding_.term_count; t++) {
+      const int value = folding_.terms[t], size = term_size(t);
+      const bool is_packed = is_packed_[t] && (fills_vectors || boxes_.is_across);
+      const bool is_strided = !is_packed && has_rows_in_place_[t] && fills_vectors;
+      rows.terms[t] = is_packed || is_strided ? box_.origins[value] : term_box(t);
+      for (ptrdiff_t k = 0, packed = 1; k < dimensions; packed *= box_.extents[k++]) {
+        term_steps_[k] = is_strided ? boxes_.axes[k].strides[value] / size : packed;
+        strides_[operand * dimensions + k] = packed * size;
+      }
+      if (value >= boxes_.first_result) data_[operand++] = term_box(t);
+      else if (rows.terms[t] == term_box(t)) move_box(Direction::gather, boxes_, box_, value, size, term_box(t));
+    }
+    if (program_.steps.empty()) return true;
+    for (int i = 0; i < boxes_.first_result; i++) {
       data_[i] = box_.origins[i];
-      for (int k = 0; k < dimensions; k++) strides_[i * dimensions + k] = tiling_.axes[k].strides[i];
+      for (int k = 0; k < dimensions; k++) strides_[i * dimensions + k] = boxes_.axes[k].strides[i];
     }
     const Controls alone = {1, nullptr, job_.controls.step_errors};
-    if (execute(program_, {dimensions, box_.extents, data_.data(), strides_.data()}, alone) & out_of_memory) {
-      job_.errors |= out_of_memory;
-      rows.count = 0;
-    }
+    const int stopped = execute(program_, {dimensions, box_.extents, data_.data(), strides_.data()}, alone) & has_stopped;
+    if (stopped) job_.errors |= stopped;
+    return !stopped;
   }
 
-  // Moves the pointers of `rows` past the terms that it took.
-  void fold_rows(int axis, States states, Rows& rows) {
-    if (axis > 1) {
-      const ptrdiff_t state = rows.state, index = rows.index;
-      for (ptrdiff_t i = 0; i < box_.extents[axis]; i++) {
-        rows.state = state + i * job_.state_steps[axis], rows.index = index + i * index_step(axis);
-        fold_rows(axis - 1, states, rows);
-      }
-      return;
+  void fold_rows(int axis, States states, const Rows& rows) {
+    if (axis <= boxes_.row_axis) return void(errors_ |= (boxes_.is_across ? fold_.across : fold_.along)(states, rows));
+    ptrdiff_t packed = 1;
+    for (int k = 0; k < axis; k++) packed *= box_.extents[k];
+    Rows next = rows;
+    for (ptrdiff_t i = 0; i < box_.extents[axis]; i++) {
+      for (int t = 0; t < folding_.term_count; t++) next.terms[t] = rows.terms[t] + i * term_steps_[axis] * term_size(t);
+      if (rows.running) next.running = rows.running + i * packed * folding_.result_sizes[0];
+      next.state = rows.state + i * state_steps_[axis], next.index = rows.index + i * index_step(axis);
+      fold_rows(axis - 1, states, next);
     }
-    (job_.is_folded(0) ? fold_.across : fold_.along)(states, rows);
-    for (int t = 0; t < folding_.term_count; t++) rows.terms[t] += rows.count * rows.length * term_size(t);
-    rows.running += rows.count * rows.length * folding_.result_sizes[0];
   }
 
   void store(States states) {
+    if (folding_.gives_states) return void(std::memcpy(box_.origins[boxes_.first_result], states.memory, fold_.state_size));
     char* results[max_loop_outputs];
     for (int r = 0; r < folding_.result_count; r++) results[r] = result_box(r);
-    watching([&] { fold_.finish(states, results, job_.terms_of_a_result); });
+    errors_ |= fold_.finish(states, results);
     for (int r = 0; r < folding_.result_count; r++) {
-      scatter(r, tiling_.box_dimensions - 1, box_.origins[job_.first_result + r], results[r]);
+      scatter(r, boxes_.box_dimensions - 1, box_.origins[boxes_.first_result + r], results[r]);
     }
   }
 
   void scatter(int result, int axis, char* to, const char* from) {
     const int size = folding_.result_sizes[result];
-    const ptrdiff_t step = tiling_.axes[axis].strides[job_.first_result + result];
-    ptrdiff_t left = job_.is_folded(axis) ? 1 : box_.extents[axis];
-    if (axis == 0 && step == size) return void(std::memcpy(to, from, left * size));
-    for (; left--; to += step, from += job_.state_steps[axis] * size) {
-      if (axis > 0) scatter(result, axis - 1, to, from);
+    const ptrdiff_t step = boxes_.axes[axis].strides[boxes_.first_result + result];
+    ptrdiff_t left = boxes_.is_folded(axis) ? 1 : box_.extents[axis];
+    const bool is_innermost = axis == 0 || state_steps_[axis] == 1;
+    if (is_innermost && step == size) return void(std::memcpy(to, from, left * size));
+    for (; left--; to += step, from += state_steps_[axis] * size) {
+      if (!is_innermost) scatter(result, axis - 1, to, from);
       else if (size == 4) std::memcpy(to, from, 4);
       else if (size == 8) std::memcpy(to, from, 8);
       else std::memcpy(to, from, size);
@@ -246,10 +273,48 @@ class Worker {
   }
 };
 
-void work(void* job, bool is_caller) try {
-  Worker(*static_cast<Job*>(job), is_caller).run();
-} catch (const std::bad_alloc&) {
-  // It has claimed no share, so the threads that have memory do them all.
+void work(void* argument, bool is_caller) {
+  Job& job = *static_cast<Job*>(argument);
+  bool has_memory = false;
+  try {
+    Worker worker(job, is_caller);
+    has_memory = true;
+    worker.run();
+  } catch (const std::bad_alloc&) {
+    // If it has claimed no share, the threads that have memory do them all.
+    if (has_memory) job.errors |= out_of_memory;
+  }
+}
+
+void run_round(Job& job) {
+  const int threads = int(std::min<ptrdiff_t>(job.threads, job.share_count()));
+  job.next_share = 0;
+  run_in_parallel(threads, work, &job, is_brief(job.program, job.size()));
+  if (job.next_share == 0) job.errors |= out_of_memory;
+}
+
+// Makes results one at a time with the exact fold. They are those that `numbers` lists, or all if it is empty.
+int fold_exactly(const Job& job, const std::vector<ptrdiff_t>& numbers) {
+  const FoldBoxes& boxes = job.boxes;
+  const int operand_count = boxes.operand_count();
+  int dimensions = 0;
+  ptrdiff_t shape[max_dimensions], order[max_dimensions];
+  for (int k = boxes.dimensions - 1; k >= 0; k--) {
+    if (boxes.is_folded(k)) order[dimensions] = k, shape[dimensions++] = boxes.axes[k].length;
+  }
+  std::vector<ptrdiff_t> strides(operand_count * dimensions);
+  for (std::size_t i = 0; i < strides.size(); i++) strides[i] = boxes.axes[order[i % dimensions]].strides[i / dimensions];
+  Folding folding = job.folding;
+  folding.fold = job.fold.exact;
+
+  const ptrdiff_t count = numbers.empty() ? job.size() / boxes.terms_of_a_result : numbers.size();
+  const int threads = threads_for(job.program, 8 * count * boxes.terms_of_a_result, job.controls.threads);
+  const auto make = [&](ptrdiff_t i, const Controls& controls) {
+    SmallArray<char*> origins(operand_count);
+    boxes.locate_result(numbers.empty() ? i : numbers[i], origins.data());
+    return fold(job.program, folding, {dimensions, shape, origins.data(), strides.data()}, controls);
+  };
+  return for_each_piece(count, 8 * boxes.terms_of_a_result * job.program.cost, threads, job.controls, make);
 }
 
 }  // namespace
@@ -257,11 +322,16 @@ void work(void* job, bool is_caller) try {
 int fold(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls) noexcept {
   try {
     Job job(program, folding, operands, controls);
-    const int threads = int(std::min<ptrdiff_t>(job.threads, job.share_count()));
-    run_in_parallel(threads, work, &job, is_brief(program, job.size()));
-    if (job.next_share == 0) return out_of_memory;
-    if (job.part_count > 1 && !(job.errors & (was_interrupted | out_of_memory))) Worker(job, false).merge_parts();
-    return job.errors;
+    if (folding.gives_states && job.fold.exact) return fold_exactly(job, {});
+    run_round(job);
+    if (job.part_count > 1 && !(job.errors & has_stopped)) {
+      Worker(job, false).merge_parts();
+      if (folding.scans) job.is_scanning = true, run_round(job);
+    }
+    if (job.unsure.empty() || (job.errors & has_stopped)) return job.errors;
+    std::sort(job.unsure.begin(), job.unsure.end());
+    job.unsure.erase(std::unique(job.unsure.begin(), job.unsure.end()), job.unsure.end());
+    return job.errors | fold_exactly(job, job.unsure);
   } catch (const std::bad_alloc&) {
     return out_of_memory;
   }

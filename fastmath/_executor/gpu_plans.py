@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._backends.cuda import folds, versions
+from .._backends.cuda import versions
 from .._backends.cuda.kernels import Kernels, scalar
 from .._core.dtypes import BOOL, is_device_array
 from .._core.errors import Unsupported
@@ -23,11 +23,6 @@ from .plans import Plan
 
 #: By NumPy's number for each.
 _ORDERS = {-1: "A", 0: "C", 1: "F", 2: "K"}
-_ENOUGH_THREADS = 1 << 18
-_MERGED_AT_ONCE = 64
-# A multiple of CuPy's block of 128, so that every thread of every block reaches a tally's barriers.
-_TALLY_THREADS_AT_A_TIME = 1024
-_MOST_TALLIED_BY_A_THREAD = 1 << 21  # so that a block's counts fit 32 bits
 #: All that a kernel is sure to be given, on any driver.
 _MOST_BYTES_OF_ARGUMENTS = 4096
 
@@ -77,7 +72,7 @@ def _check_limits(operands: Sequence[Any], shape: tuple[int, ...]) -> None:
         raise Unsupported("a GPU's kernel has no room for so many arrays")
 
 
-def _axes_by_stride(array: Any) -> list[int]:
+def axes_by_stride(array: Any) -> list[int]:
     return sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
 
 
@@ -91,7 +86,7 @@ def _axes_like_numpy(arrays: Sequence[Any], order: str) -> list[int]:
         order = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
     flags: Any = [["readonly"]] * len(arrays) + [["writeonly", "allocate"]]
     dtypes: Any = [None] * len(arrays) + [BOOL]
-    return _axes_by_stride(np.nditer([*stand_ins, None], op_flags=flags, op_dtypes=dtypes, order=order).operands[-1])  # type: ignore[call-overload]
+    return axes_by_stride(np.nditer([*stand_ins, None], op_flags=flags, op_dtypes=dtypes, order=order).operands[-1])  # type: ignore[call-overload]
 
 
 def _safe_from(source: Any, target: Any) -> Any:
@@ -103,12 +98,12 @@ def _safe_from(source: Any, target: Any) -> Any:
     return source if same and source.data.ptr == target.data.ptr and not repeats else source.copy()
 
 
-def _on(device: int) -> contextlib.AbstractContextManager[Any]:
+def on_device(device: int) -> contextlib.AbstractContextManager[Any]:
     cuda = sys.modules["cupy"].cuda
     return contextlib.nullcontext() if device == cuda.runtime.getDevice() else cuda.Device(device)
 
 
-class _GpuPlan(Plan):
+class GpuPlan(Plan):
     def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None = None) -> None:
         super().__init__(graph, explanation, guard)
         self._name = name
@@ -135,7 +130,7 @@ class _GpuPlan(Plan):
         return typed, tuple([isinstance(x, array) for x in inputs])
 
 
-class GpuMapPlan(_GpuPlan):
+class GpuMapPlan(GpuPlan):
     def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None) -> None:
         super().__init__(graph, explanation, name, guard)
         self.kernels = Kernels(graph, name)
@@ -144,7 +139,7 @@ class GpuMapPlan(_GpuPlan):
         self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2
     ) -> None:
         device, mask, arrays, shape = self._checked(inputs, outputs, where)
-        with _on(device):
+        with on_device(device):
             self._run(inputs, outputs, mask, arrays, shape, _ORDERS[order])
 
     def _run(
@@ -168,7 +163,7 @@ class GpuMapPlan(_GpuPlan):
         operands = [*inputs, *(() if mask is None else (mask,)), *outputs]
         if not in_c_order:
             # Neighbouring threads then write neighbouring elements.
-            axes = _axes_by_stride(outputs[0])
+            axes = axes_by_stride(outputs[0])
             operands = [
                 cupy.broadcast_to(x, shape).transpose(axes) if isinstance(x, cupy.ndarray) else x for x in operands
             ]
@@ -188,89 +183,3 @@ class GpuMapPlan(_GpuPlan):
         first_output = len(are_arrays)
         kernel(*operands[:first_output], np.int64(count), *operands[first_output:], size=-(-count // width))
         return True
-
-
-class GpuFoldPlan(_GpuPlan):
-    """As `FoldPlan` is on the CPU. A first round folds parts of each result's terms, and later rounds merge those."""
-
-    def __init__(self, graph: LoopGraph, explanation: Explanation, name: str) -> None:
-        super().__init__(graph, explanation, name)
-        assert graph.folding is not None
-        self.kernels, self._folding, self._term = folds.FoldKernels(graph), graph.folding, graph.elements[0].dtype
-
-    def launch(
-        self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2
-    ) -> None:
-        cupy = sys.modules["cupy"]
-        device, _, _, shape = self._checked(inputs, [None] * (len(outputs) + 2), True)
-        with _on(device):
-            if 0 in shape and not self.kernels.scans:
-                outputs[:] = [cupy.asarray(self._folding.of_nothing(shape, self._term)) for _ in outputs]
-                return
-            result_shape = shape if self.kernels.scans else self._folding.result_shape(shape)
-            outputs[:] = [cupy.empty(result_shape, dtype) for dtype in self.output_dtypes]
-            if 0 not in shape:
-                (self._scan if self.kernels.scans else self._reduce)(_Terms(self, inputs, shape), outputs)
-
-    def table_shape(self, slots: int, term_count: int) -> tuple[int, int]:
-        return folds.table_shape(self._folding.row, slots, term_count)
-
-    def tally(self, inputs: list[Any], parameters: Any, table: Any, settings: Settings) -> None:
-        device, _, _, shape = self._checked(inputs, [], True)
-        if 0 in shape:
-            return
-        with _on(device):
-            terms = _Terms(self, inputs, shape)
-            wanted = max(min(terms.count // 16, _ENOUGH_THREADS - 1), terms.count // _MOST_TALLIED_BY_A_THREAD)
-            threads = (wanted // _TALLY_THREADS_AT_A_TIME + 1) * _TALLY_THREADS_AT_A_TIME
-            copies = np.int64(table.shape[0]), np.int64(table.size // table.shape[0])
-            kernel = self.kernels.tally(terms.are_arrays)
-            kernel(*terms.inputs, parameters, *copies, *terms.sizes(terms.count, threads), table.ravel(), size=threads)
-
-    def _states(self, count: int) -> Any:
-        return sys.modules["cupy"].empty(-(-count * self.kernels.state_size // 8), np.uint64)
-
-    def _reduce(self, terms: _Terms, outputs: list[Any]) -> None:
-        kernel, inputs, count = self.kernels.first_round(terms.are_arrays), terms.inputs, terms.count
-        parts = max(1, min(_ENOUGH_THREADS // terms.results, count // 8))
-        while True:
-            states = self._states(terms.results * parts if parts > 1 else 1)
-            kernel(
-                *inputs, *terms.sizes(count, parts), *[y.ravel() for y in outputs], states, size=terms.results * parts
-            )
-            if parts == 1:
-                return
-            kernel, inputs, count, parts = self.kernels.later_round, [states], parts, -(-parts // _MERGED_AT_ONCE)
-
-    def _scan(self, terms: _Terms, outputs: list[Any]) -> None:
-        """Each part merges the states of those before it, so there are no more parts than terms in one."""
-        parts = max(1, min(_ENOUGH_THREADS // terms.results, math.isqrt(terms.count)))
-        sizes, threads = terms.sizes(terms.count, parts), terms.results * parts
-        results, states = [terms.arranged(y) for y in outputs], self._states(threads if parts > 1 else 1)
-        if parts > 1:
-            self.kernels.first_round(terms.are_arrays)(*terms.inputs, *sizes, *results, states, size=threads)
-        self.kernels.scan(terms.are_arrays)(*terms.inputs, states, *sizes, *results, size=threads)
-
-
-class _Terms:
-    """A fold's inputs, with the folded axes last if the innermost in memory is one of them, or else first."""
-
-    def __init__(self, plan: GpuFoldPlan, inputs: list[Any], shape: Shape) -> None:
-        typed, self.are_arrays = plan._typed(inputs)
-        self._shape, axes = shape, plan._folding.axes(shape)
-        largest = max(filter(is_device_array, typed), key=lambda x: x.size, default=None)
-        in_memory = _axes_by_stride(largest) if getattr(largest, "shape", None) == shape else range(len(shape))
-        self._adjacent = all(axis in axes for axis in [axis for axis in in_memory if shape[axis] > 1][-1:])
-        folded = sorted(axes) if plan.kernels.takes_index else [axis for axis in in_memory if axis in axes]
-        kept = [axis for axis in range(len(shape)) if axis not in axes]
-        self._order = [*kept, *folded] if self._adjacent else [*folded, *kept]
-        self.inputs = [self.arranged(x) if is_device_array(x) else x for x in typed]
-        self.count, self.results = (math.prod(shape[axis] for axis in each) for each in (folded, kept))
-
-    def arranged(self, x: Any) -> Any:
-        return (x if x.shape == self._shape else sys.modules["cupy"].broadcast_to(x, self._shape)).transpose(
-            self._order
-        )
-
-    def sizes(self, terms: int, parts: int) -> tuple[Any, ...]:
-        return *map(np.int64, (self.results, terms, parts, self.count)), np.bool_(self._adjacent)

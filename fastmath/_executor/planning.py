@@ -35,7 +35,8 @@ def plan_of(
     Errors are reported under `name`, or else by `reports`, which are as a `Stage` has them.
     """
     if on_device:
-        from .gpu_plans import GpuFoldPlan, GpuMapPlan
+        from .gpu_fold_plans import GpuFoldPlan
+        from .gpu_plans import GpuMapPlan
 
         explanation = Explanation("cuda", None, 1, dtype, "the arrays are CuPy's")
         return GpuFoldPlan(graph, explanation, name) if graph.folding else GpuMapPlan(graph, explanation, name, guard)

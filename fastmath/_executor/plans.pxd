@@ -3,7 +3,7 @@ from cpython.ref cimport PyObject
 from libc.stddef cimport ptrdiff_t
 
 from fastmath._core.settings cimport Settings
-from fastmath._executor.fastmath_core cimport Folding, Operands, Program
+from fastmath._executor.fastmath_core cimport Folding, Operands, Passes, Program
 
 
 cdef class Plan:
@@ -20,5 +20,16 @@ cdef class CpuPlan(Plan):
     cdef readonly Program program
     cdef str name
     cdef list reports
+    #: A bit for each axis that is folded, and whether the results lack those.
+    cdef unsigned long long folded_axes
+    cdef bint drops_axes
 
-    cdef int execute(self, const Operands& operands, ptrdiff_t count, Settings settings, const Folding*) except -1
+    cdef inline bint folds(self, int axis) noexcept:
+        return self.folded_axes >> axis & 1
+
+    cdef int launch_into(self, Passes*, list inputs, list outputs, Settings settings, where, int order) except -1
+    cdef int execute(
+        self, Passes*, const Operands& operands, int operand_count, ptrdiff_t count, Settings settings, const Folding*
+    ) except -1
+    cdef int report_all(self, const unsigned char* step_errors, int errors) except -1
+    cdef int report_own(self, int errors) except -1

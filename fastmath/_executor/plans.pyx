@@ -3,7 +3,7 @@
 from libcpp.vector cimport vector
 
 from fastmath._core.errors cimport report
-from fastmath._executor.fastmath_core cimport SmallArray
+from fastmath._executor.fastmath_core cimport SmallArray, defer
 from fastmath._executor.operands cimport (
     Address,
     PyArray_Pack,
@@ -71,19 +71,40 @@ cdef class CpuPlan(Plan):
     def explain(self, count, Settings settings):
         return self.explanation._replace(threads=self.program.threads_for(count, settings.thread_limit))
 
-    cdef int execute(
-        self, const Operands& operands, ptrdiff_t count, Settings settings, const Folding* folding
+    cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
+        self.launch_into(NULL, inputs, outputs, settings, where, order)
+
+    cdef int launch_into(
+        self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order
     ) except -1:
-        """Reports the steps' floating-point errors, and returns the fold's."""
+        """With `deferred`, the work is added to those passes, and every input must be an array."""
+        raise NotImplementedError
+
+    cdef int execute(
+        self,
+        Passes* deferred,
+        const Operands& operands,
+        int operand_count,
+        ptrdiff_t count,
+        Settings settings,
+        const Folding* folding,
+    ) except -1:
         cdef vector[unsigned char] step_errors
+        if deferred != NULL:
+            defer(deferred[0], self.program.steps, folding, operands, operand_count)
+            return 0
         if self.reports is not None:
             step_errors.resize(self.program.steps.steps.size())
         cdef int errors = self.program.run(operands, count, settings.thread_limit, step_errors.data(), folding)
-        if self.reports is None and folding == NULL:
-            return report(self.name, errors) if errors else 0
-        if self.reports is not None and (errors or folding != NULL):
-            report_each(self.reports, step_errors.data())
-        return errors
+        return self.report_all(step_errors.data(), errors) if errors or folding != NULL else 0
+
+    cdef int report_all(self, const unsigned char* step_errors, int errors) except -1:
+        if self.reports is not None:
+            report_each(self.reports, step_errors)
+        return self.report_own(errors) if errors else 0
+
+    cdef int report_own(self, int errors) except -1:
+        return report(self.name, errors) if self.reports is None else 0
 
 
 cdef class MapPlan(CpuPlan):
@@ -145,10 +166,12 @@ cdef class MapPlan(CpuPlan):
             strides[input_count + i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>model)
         cdef Operands operands
         operands.dimensions, operands.shape, operands.data, operands.strides = 1, &count, data, strides
-        self.execute(operands, count, settings, NULL)
+        self.execute(NULL, operands, input_count + output_count, count, settings, NULL)
         return out
 
-    cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
+    cdef int launch_into(
+        self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order
+    ) except -1:
         cdef Shape shape
         cdef Py_ssize_t i
         cdef cnp.ndarray mask = mask_of(where)
@@ -171,9 +194,9 @@ cdef class MapPlan(CpuPlan):
             inputs.append(output)
         if mask is not None:
             inputs.append(mask)
-        self.run(inputs, &shape, mask is not None, settings)
+        return self.run(deferred, inputs, &shape, mask is not None, settings)
 
-    cdef int run(self, list arrays, const Shape* shape, bint masked, Settings settings) except -1:
+    cdef int run(self, Passes* deferred, list arrays, const Shape* shape, bint masked, Settings settings) except -1:
         cdef SmallArray[Scalar] room_for_scalars
         cdef SmallArray[Address] room_for_data
         cdef SmallArray[ptrdiff_t] room_for_strides
@@ -184,12 +207,12 @@ cdef class MapPlan(CpuPlan):
         describe(arrays, self.input_dtypes, shape, data, strides, room_for_scalars.reserve(len(arrays)))
         operands.data, operands.strides, operands.masked = data, strides, masked
         operands.dimensions, operands.shape = shape.dimensions, <const ptrdiff_t*>shape.lengths
-        if shape.dimensions != 1 and are_flat(arrays, shape):
+        if shape.dimensions != 1 and deferred == NULL and are_flat(arrays, shape):
             # As one dimension, which the executor has a short path for.
             operands.dimensions, operands.shape = 1, &shape.count
             for i in range(len(arrays)):
                 strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i]) if has_axes(arrays[i]) else 0
-        return self.execute(operands, shape.count, settings, NULL)
+        return self.execute(deferred, operands, len(arrays), shape.count, settings, NULL)
 
 
 cdef inline bint has_axes(x) noexcept:

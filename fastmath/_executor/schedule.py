@@ -13,12 +13,12 @@ import numpy as np
 
 from .._core.dtypes import is_device_array, native
 from .._core.explanation import Explanation
-from .._core.layouts import Shape, broadcast_shapes, require_shape
+from .._core.layouts import Shape, broadcast_shapes, may_overlap, require_shape
 from .._core.settings import Settings, current
 from .._graph.nodes import Graph, Node
 from .._graph.passes import Passes, needed_for, really_computed
 from .._graph.stages import Stage, stage_of
-from . import guards, planning
+from . import batches, guards, planning
 from .stores import Group, Launch, Stores, by_shape, outputs_from, overlap_each_other
 
 _MOST_KEPT = 64
@@ -51,6 +51,8 @@ class _Itinerary(NamedTuple):
     #: For each pass, its launches, each with the nodes that get its outputs and with its shape.
     passes: list[list[tuple[Launch, Sequence[Node], Shape]]]
     stores: Stores
+    #: Whether it is worth trying to run its passes together, row by row.
+    is_batched: bool
 
 
 class Schedule:
@@ -102,6 +104,8 @@ class Schedule:
             given = [shapes[x.index] for x in node.operands]
             if node.form == "reduce":
                 shapes.append(node.detail.result_shape(*given))
+            elif node.form == "reshape" and node.detail == (-1,):
+                shapes.append((math.prod(*given),))
             elif node.form == "reshape" or not given:
                 shapes.append(node.detail if given else leaves.get(node.index, ()))
             else:
@@ -121,8 +125,9 @@ class Schedule:
         if self.graph.negative_exponents or any(map(is_device_array, self.graph.examples)):
             return None
         if self.ends:
-            is_all = self.ends == [*results] and len(results) == 1 and results[0].form == "reduce" and not self.unused
-            return self._launch_of_pass(0, results, target) if is_all else None
+            is_all = self.ends == [*results] and len(results) == 1 and not self.unused
+            is_fold = is_all and results[0].form in ("reduce", "scan")
+            return self._launch_of_pass(0, results, target) if is_fold else None
         if any(x.ndim > result.ndim for x in (*self.unused, *results) for result in results):
             return None
         return self._last_launches(((results, (None,) * len(results), False, tuple(self.unused)),), target)[0]
@@ -177,21 +182,44 @@ class Schedule:
             passes.append([(self._launch_of_pass(position, group, target), group, shape) for shape, group in groups])
         unused = [] if on_device or req == "null" else self.unused
         launches_for = functools.partial(self._last_launches, target=target)
+        is_large = any(math.prod(shape) >= batches.LEAST_SIZE for each in passes for *_, shape in each)
         stores = Stores(self.results, self.ends, unused, shapes, outs, req, launches_for)
-        return keep(self._itineraries, tuple(key), _Itinerary(passes, stores))
+        return keep(self._itineraries, tuple(key), _Itinerary(passes, stores, is_large and not on_device))
+
+    def require_loops(self, state: list[Any]) -> None:
+        """Raises Unsupported, or the error of shapes that do not fit."""
+        self._itinerary(state, (None,) * len(self.results), "write", current())
+
+    def launches_for_any_lengths(self, state: list[Any], settings: Settings) -> tuple[list[Any], int] | None:
+        """For a graph of one array and one result: its launches, and the result's index.
+
+        Each is a plan, and the indices in a call's state of its inputs and of its outputs.
+        """
+        if self.is_tuple or self.unused or any(x.form not in ("reduce", "scan") for x in self.ends):
+            return None
+        (result,), (passes, stores, _) = filter(None, self.results), self._itinerary(state, (None,), "write", settings)
+        launches = [(*launch, tuple([x.index for x in nodes])) for each in passes for launch, nodes, _ in each]
+        return launches + [(*launch, (result.index,)) for launch in stores.launches], result.index
 
     def run(self, state: list[Any], out: Any = None, req: str = "write") -> Any:
         outs, settings = outputs_from(out, len(self.results), req), current()
-        passes, stores = self._itinerary(state, outs, req, settings)
+        passes, stores, is_batched = self._itinerary(state, outs, req, settings)
+        if is_batched:
+            batch = batches.Batch(settings)
+            launch, flush = batch.launch, batch.flush
+        else:
+            launch, flush = lambda plan, inputs, outputs: plan.launch(inputs, outputs, settings), lambda: None
         for index, dtype in self.graph.integers:
             dtype.type(state[index])  # raises before any pass has warned
         for each, launches, dropped in zip(self._passes.in_order, passes, self._dropped, strict=True):
             for (plan, sources), nodes, _ in launches:
                 arrays: list[Any] = [None] * len(plan.output_dtypes)
-                plan.launch([state[index] for index in sources], arrays, settings)
+                launch(plan, [state[index] for index in sources], arrays)
                 for position, node in enumerate(nodes):
                     state[node.index] = arrays[node.detail.position if node.form == "reduce" else position]
             first = each.nodes[0]
+            if first.form in ("late", "reshape"):
+                flush()
             if first.form == "late":
                 numbers = [state[x.index] for x in first.operands]
                 state[first.index] = first.detail(*[x[()] if type(x) is np.ndarray else x for x in numbers])
@@ -199,15 +227,19 @@ class Schedule:
                 state[first.index] = state[(first if launches else first.operands[0]).index].reshape(first.detail)
             for index in dropped:
                 state[index] = None
+        is_exposed = is_batched and out is not None and any(may_overlap(x, each) for x in state for each in outs)
+        if is_exposed or self.graph.negative_exponents:
+            flush()
         for count in self.graph.negative_exponents:
             guards.refuse_negative(-int(state[count.index]), None)
-        results = stores.run(state, outs, req, settings)
+        results = stores.run(state, outs, req, launch)
+        flush()
         return tuple(results) if self.is_tuple else results[0]
 
     def explain(self, state: list[Any], out: Any = None, req: str = "write") -> Explanation:
         """It names what runs the first launch."""
         settings, dtype = current(), next((native(x.dtype) for x in self.results if x), None)
-        passes, stores = self._itinerary(state, outputs_from(out, len(self.results), req), req, settings)
+        passes, stores, _ = self._itinerary(state, outputs_from(out, len(self.results), req), req, settings)
         launches = [(launch, shape) for each in passes for launch, _, shape in each]
         for (plan, sources), shape in [*launches, *zip(stores.launches, stores.shapes, strict=True)][:1]:
             if all(state[index] is not None for index in sources):

@@ -9,13 +9,14 @@ import numpy as np
 
 from .._core.dtypes import DType
 from .._core.layouts import Shape, may_overlap
-from .._core.settings import Settings
 from .._graph.nodes import Node
 from .fastmath_core import with_room
 from .plans import Plan
 
 #: Results, the dtypes of their `out` arrays, whether they are added to those, and nodes that are dropped.
 Group: TypeAlias = tuple[tuple[Node, ...], tuple[DType | None, ...], bool, tuple[Node, ...]]
+#: It takes a plan, its inputs and its outputs.
+Launcher: TypeAlias = Callable[[Plan, list[Any], list[Any]], None]
 
 
 class Launch(NamedTuple):
@@ -88,7 +89,7 @@ class Stores:
         self._positions = [*[None] * len(dropped), *positions.values()]
         self._is_checked = len(groups) > 1 and any(out is not None for out in outs)
 
-    def run(self, state: list[Any], outs: Sequence[Any], req: str, settings: Settings) -> list[Any]:
+    def run(self, state: list[Any], outs: Sequence[Any], req: str, launch: Launcher) -> list[Any]:
         results: list[Any] = [None] * len(outs)
         for position, node in self._taken:
             results[position] = state[node.index]
@@ -105,7 +106,7 @@ class Stores:
             work = [(plan, [copies.get(id(x), x) for x in inputs], targets) for plan, inputs, targets in work]
         for (plan, inputs, targets), positions in zip(work, self._positions, strict=True):
             if req != "null":
-                plan.launch(inputs, targets, settings)
+                launch(plan, inputs, targets)
             for position, target in zip(positions or (), targets, strict=False):
                 results[position] = target
         return [_as_result(result) if out is None else result for result, out in zip(results, outs, strict=True)]

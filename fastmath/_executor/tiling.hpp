@@ -38,8 +38,8 @@ class Tiling {
   ptrdiff_t box_size = 1;
   Axis axes[max_dimensions];
 
-  // Axes are ordered by the strides of the operand `leader`, or by everyone's if it is negative.
-  Tiling(const Operands& operands, int operand_count, int leader)
+  // Axes are ordered by the strides of the operands from `first_leader` to `end_of_leaders`.
+  Tiling(const Operands& operands, int operand_count, int first_leader, int end_of_leaders)
       : data_(operands.data), operand_count_(operand_count),
         strides_(std::size_t(operand_count) * std::max(operands.dimensions, 1)) {
     int order[max_dimensions], kept = 0;
@@ -47,8 +47,8 @@ class Tiling {
     for (int axis = operands.dimensions - 1; axis >= 0; axis--) {
       if (operands.shape[axis] == 1) continue;
       ptrdiff_t weight = 0;
-      for (int i = 0; i < operand_count; i++) {
-        if (leader < 0 || i == leader) weight += std::abs(operands.strides[i * operands.dimensions + axis]);
+      for (int i = first_leader; i < end_of_leaders; i++) {
+        weight += std::abs(operands.strides[i * operands.dimensions + axis]);
       }
       int at = kept++;
       for (; at > 0 && weights[at - 1] > weight; at--) order[at] = order[at - 1], weights[at] = weights[at - 1];
@@ -62,25 +62,22 @@ class Tiling {
   }
 
   int operand_count() const { return operand_count_; }
+  char* origin(int operand) const { return data_[operand]; }
 
   // Chooses boxes of at most `capacity` elements.
   void cut(ptrdiff_t capacity) {
     constexpr ptrdiff_t transposed_rows = 32, long_row = 512;
-    const bool transposed = bring_transposed_axis_second();
+    const bool transposed = bring_transposed_axis_second(operand_count_);
     ptrdiff_t room = capacity;
     if (transposed) room = std::max<ptrdiff_t>(1, capacity / std::min(transposed_rows, axes[1].length));
-    box_count = box_size = box_dimensions = 1;
-    for (int k = 0; k < dimensions; k++) {
+    for (ptrdiff_t k = 0, size = 1; k < dimensions; k++) {
       Axis& axis = axes[k];
-      axis.extent = std::min(axis.length, room);
-      axis.boxes = axis.extent == axis.length ? 1 : (axis.length + axis.extent - 1) / axis.extent;
-      if (axis.extent > 1) box_dimensions = k + 1;
-      box_count *= axis.boxes;
-      box_size *= axis.extent;
+      size *= axis.extent = std::min(axis.length, room);
       // A long row is better worked on where it lies than gathered with its neighbours.
-      const bool grow = transposed && k == 0 ? true : axis.boxes == 1 && box_size < long_row;
-      room = grow ? capacity / box_size : 1;
+      const bool grow = transposed && k == 0 ? true : axis.extent == axis.length && size < long_row;
+      room = grow ? capacity / size : 1;
     }
+    count_boxes();
   }
 
   Access access(int operand, const Value& value) const {
@@ -140,11 +137,24 @@ class Tiling {
     else dimensions++;
   }
 
-  // An operand that jumps a cache line along the inner axis, but is dense along another, is read in
+ protected:
+  // From the axes' extents.
+  void count_boxes() {
+    box_count = box_size = box_dimensions = 1;
+    for (int k = 0; k < dimensions; k++) {
+      Axis& axis = axes[k];
+      axis.boxes = axis.extent == axis.length ? 1 : (axis.length + axis.extent - 1) / axis.extent;
+      if (axis.extent > 1) box_dimensions = k + 1;
+      box_count *= axis.boxes;
+      box_size *= axis.extent;
+    }
+  }
+
+  // If one of the first operands jumps a cache line along the inner axis, but is dense along another, it is read in
   // blocks over both.
-  bool bring_transposed_axis_second() {
+  bool bring_transposed_axis_second(int operands) {
     constexpr ptrdiff_t cache_line = 64;
-    for (int i = 0; i < operand_count_; i++) {
+    for (int i = 0; i < operands; i++) {
       if (std::abs(axes[0].strides[i]) < cache_line) continue;
       for (int k = 1; k < dimensions; k++) {
         if (axes[k].strides[i] == 0 || std::abs(axes[k].strides[i]) > cache_line / 4) continue;

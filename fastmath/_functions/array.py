@@ -13,6 +13,7 @@ from .._core.protocol import Call
 from .._core.tasks import Routed, Task, by_numpy, later
 from . import rounding
 from .fallback import FOREIGN
+from .reductions import METHODS, REDUCTIONS
 from .ufunc import UFUNCS
 
 if TYPE_CHECKING:
@@ -49,10 +50,22 @@ def _operators(function_name: str, method_name: str) -> list[Any]:
     return [_operator(function_name, method_name, form) for form in ("", "r", "i")]
 
 
-class Array(np.ndarray[Any, np.dtype[Any]]):
-    """A view of `x`, with no copy, whose ``+ - * / // % **`` and ``round`` run on fastmath and return Arrays.
+def _reduction(name: str) -> Any:
+    function, inherited = REDUCTIONS[name], getattr(np.ndarray, name)
 
-    In all else it is an ndarray.
+    def method(self: Array, /, *arguments: Any, **named: Any) -> Task[Any]:
+        if type(self) is not Array or not function._call_of((self, *arguments), named):
+            return by_numpy(FOREIGN, inherited, self, *arguments, **named)
+        return later(function, self, *arguments, **named)
+
+    method.__name__, method.__qualname__, method.__doc__ = name, f"Array.{name}", f"`fastmath.{name}` of this array."
+    return Routed(method)
+
+
+class Array(np.ndarray[Any, np.dtype[Any]]):
+    """A view of `x`, with no copy, whose ``+ - * / // % **``, ``round`` and reductions run on fastmath.
+
+    Their results are Arrays too. In all else it is an ndarray.
 
     Examples
     --------
@@ -100,5 +113,19 @@ def _serve(call: Call) -> Task[Any] | None:
     return plain.then(functools.partial(call.returning_outs, wrap))
 
 
-protocol.register(Array, protocol.Adapter(_serve))
+def _reduce(call: Call) -> Task[Any] | None:
+    (x,), out = call.inputs, call.keywords.get("out")
+    if Array not in map(type, (x, *call.keywords.values())):
+        return None
+
+    def wrap(y: Any) -> Any:
+        return Array(y) if type(x) is Array and type(y) is np.ndarray else y
+
+    task = later(call.function, _plain(x), **{name: _plain(each) for name, each in call.keywords.items()})
+    return task.then(lambda y: protocol.map_results(wrap, y) if out is None or out is Ellipsis else out)
+
+
+for _name in METHODS:
+    setattr(Array, _name, _reduction(_name))
+protocol.register(Array, protocol.Adapter(_serve, reduce=_reduce))
 _OURS = frozenset((Array, np.ndarray, bool, int, float, complex, list, tuple))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,14 @@ import numpy as np
 from .._core import protocol
 from .._core.dtypes import ABSENT, is_device_array
 from .._core.layouts import may_overlap
-from .._core.tasks import Routed, Task, by_numpy
-from .._table import FOLDS
+from .._core.tasks import Routed, Task, by_numpy, later
+from .._graph import reductions
 from .histograms.inputs import as_array, is_foreign, is_masked, is_real
+from .reductions import REDUCTIONS, Reduction
 
 EMPTY = "minmax needs at least one element, and the array is empty"
 _ABSENT: Any = ABSENT
+_minmax = Reduction("minmax", reductions.minmax, lambda a, **keywords: (np.min(a, **keywords), np.max(a, **keywords)))
 
 
 @Routed
@@ -32,7 +33,7 @@ def minmax(
     """Return the least and the greatest element, as `numpy.minmax` does from NumPy 2.6.
 
     Both are NaN if any element is, and -0.0 counts as less than 0.0. An empty array raises a ValueError, unless there
-    is an `initial`. With `out`, `initial` or `where`, NumPy's ``min`` and ``max`` do the work, and give either zero.
+    is an `initial`. With `out`, `initial` or `where`, it reads the array twice.
 
     Parameters
     ----------
@@ -56,10 +57,12 @@ def minmax(
     given = {"keepdims": keepdims, "initial": initial, "where": where}
     keywords = {name: value for name, value in given.items() if value is not _ABSENT}
     keywords |= {name: value for name, value in (("axis", axis), ("out", out)) if value is not None}
+    if keywords.keys() - {"axis", "keepdims"}:
+        return Task(lambda: _separately(a, **keywords), later(REDUCTIONS["min"], a).explain)
+    if protocol.is_ours(a) or protocol.library_of(a) == "torch":
+        return later(_minmax, a, **keywords)
     if type(a) is not np.ndarray and (summary := protocol.summarise(protocol.Call(minmax, (a,), (), keywords))):
         return summary
-    if keywords.keys() - {"axis", "keepdims"}:
-        return by_numpy("it has `out`, `initial` or `where`", _separately, a, **keywords)
     is_plain = type(a) is np.ndarray or is_device_array(a)
     if not is_plain and (is_foreign(a) or is_masked(a) or (keywords and protocol.library_of(a))):
         return by_its_own_rules(a, keywords)
@@ -68,13 +71,7 @@ def minmax(
         return by_its_own_rules(array, keywords)
     if array.size == 0 and axis is None:
         raise ValueError(EMPTY)
-
-    from .reductions import fold
-
-    if axis is not None:
-        np.min(np.zeros((1,) * array.ndim), axis)  # for NumPy's errors
-        axis = tuple(map(operator.index, axis)) if isinstance(axis, tuple) else operator.index(axis)
-    return fold(FOLDS["minmax"], array, axis, bool(keywords.get("keepdims")))
+    return later(_minmax, array, **keywords)
 
 
 def by_its_own_rules(x: Any, keywords: dict[str, Any]) -> Task[tuple[Any, Any]]:
@@ -93,6 +90,6 @@ def _separately(x: Any, out: Any = (None, None), **keywords: Any) -> tuple[Any, 
         function(
             x, **keywords, **({} if into is None else {"out": into}), **({} if first is ABSENT else {"initial": first})
         )
-        for function, into, first in zip((np.min, np.max), out, initials, strict=True)
+        for function, into, first in zip((REDUCTIONS["min"], REDUCTIONS["max"]), out, initials, strict=True)
     )
     return low, high

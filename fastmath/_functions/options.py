@@ -32,7 +32,10 @@ def _taking(declared: Mapping[str, Option]) -> Callable[[_F], _F]:
     def describe(function: Any) -> Any:
         kinds = inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD
         function.__signature__ = inspect.Signature(
-            [inspect.Parameter(name, kinds[name in SCOPED], default=_UNCHANGED) for name in declared]
+            [
+                inspect.Parameter(name, kinds[name in SCOPED], default=_UNCHANGED, annotation=x.values.annotation)
+                for name, x in declared.items()
+            ]
         )
         entries = (f"{x.name} : {x.values}\n{textwrap.indent(x.doc, '    ')}" for x in declared.values())
         function.__doc__ = inspect.cleandoc(function.__doc__ or "").format(parameters="\n".join(entries))

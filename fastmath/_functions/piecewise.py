@@ -135,6 +135,10 @@ def nan_to_num(x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = N
     array = np.asarray(x) if copy is True and type(x) in (float, list, tuple) else x
     if copy is not True and any(map(_is_traced, (x, nan, posinf, neginf))):
         raise Unsupported("nan_to_num would change an array in place")
+    if protocol.library_of(x) == "torch":
+        call = protocol.Call(nan_to_num, (x,), (), {"nan": nan, "posinf": posinf, "neginf": neginf})
+        if served := protocol.serve(call):
+            return served if copy else served.then(x.copy_)
     is_served = type(copy) is bool and (type(array) is np.ndarray or runs_on_fastmath(array))
     if is_served and (limits := _limits(array.dtype)):
         values = nan, limits[0] if posinf is None else posinf, limits[1] if neginf is None else neginf
@@ -147,7 +151,7 @@ def nan_to_num(x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = N
             return task.then(lambda y: y if y.ndim else y[()]) if type(array) is np.ndarray else task
     if any(map(_is_traced, (x, nan, posinf, neginf))):
         raise Unsupported("nan_to_num has no loop for these arguments")
-    why = "it is not given an array of floats and plain numbers"
+    why = "its kernel takes plain numbers, and an array of float16, bfloat16, float32 or float64 in native byte order"
     return by_numpy(why, _nan_to_num_by_numpy, x, copy, nan, posinf, neginf)
 
 

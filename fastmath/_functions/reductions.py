@@ -1,29 +1,219 @@
-"""A reduction or a scan of one array, as a graph."""
+"""The class of fastmath's reductions and scans. A call becomes a graph, and what has none goes to NumPy."""
 
 from __future__ import annotations
 
 import functools
+import inspect
+import operator
+import sys
+import types
+from collections.abc import Callable
 from typing import Any
 
-from .._core.dtypes import DType
-from .._core.tasks import Task
+import numpy as np
+
+from .._core import protocol
+from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native
+from .._core.errors import Unsupported
+from .._core.layouts import may_overlap
+from .._core.protocol import Call, as_tuple
+from .._core.settings import Settings, current
+from .._core.tasks import Task, by_numpy
+from .._executor import batches
 from .._executor.schedule import Schedule
-from .._graph.nodes import Graph
-from .._table import Fold
+from .._graph import promotion, reductions, softmax
+from .._graph.nodes import Graph, Node, is_number
+from .fallback import FOREIGN
+from .reduction_docs import docstring
+from .remembering import Remembering, Shortcut, TaskWithShortcut
+from .ufunc import UFUNCS
+
+#: The parameters, beside the first, that take arrays.
+_OTHER_ARRAYS = ("where", "mean", "b")
+#: Those that are methods of NumPy's arrays too.
+METHODS = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax", "any", "all", "cumsum")
+#: On all the axes of this many bools, NumPy's is the faster: it stops at the first that decides, or counts 8 at once.
+_LEFT_FOR_BOOLS, _MANY_BOOLS = ("any", "all", "argmin", "argmax", "count_nonzero"), 256
 
 
-@functools.lru_cache(maxsize=256)
-def _schedule(row: Fold, scans: bool, dtype: DType, ndim: int, axis: Any, keepdims: bool, asked: Any) -> Schedule:
+def _hashable(x: Any) -> Any:
+    """Equal only for arguments that mean the same, as 1 and True or the two zeros do not."""
+    if type(x) is tuple:
+        return tuple(map(_hashable, x))
+    return type(x), repr(x) if isinstance(x, (float, np.floating)) else x
+
+
+class _Keywords(dict[str, Any]):
+    """As a key of a cache."""
+
+    def __init__(self, keywords: dict[str, Any]) -> None:
+        super().__init__(keywords)
+        self._key = tuple([(name, _hashable(x)) for name, x in keywords.items()])
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Keywords) and self._key == other._key
+
+
+class Reduction(Remembering):
+    """`path` is that of NumPy's function, such as "sum" or "add.reduce", or else a name of SciPy's."""
+
+    def __init__(self, path: str, builder: reductions.Builder, numpys: Callable[..., Any] | None) -> None:
+        super().__init__()
+        self.__name__, self.__qualname__, self.__module__ = path.rpartition(".")[2], path, "fastmath"
+        self.__doc__, self._builder, self._numpys = docstring(path), builder, numpys
+
+    @functools.cached_property
+    def __signature__(self) -> inspect.Signature:
+        _, *parameters = inspect.signature(self._builder).parameters.values()
+        return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+
+    @functools.cached_property
+    def _positional(self) -> tuple[str, ...]:
+        return tuple(name for name, x in self.__signature__.parameters.items() if x.kind is x.POSITIONAL_OR_KEYWORD)
+
+    def _call_of(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> Call | None:
+        """Its one input is the array, and all else is a keyword. None if the arguments do not fit the signature."""
+        given = dict(zip(self._positional, arguments, strict=False)) | named
+        if len(given) < len(arguments) + len(named) or self._positional[0] not in given:
+            return None
+        if not self.__signature__.parameters.keys() >= named.keys():
+            return None
+        x = given.pop(self._positional[0])
+        return Call(self, (x,), (), {name: value for name, value in given.items() if value is not ABSENT})
+
+    def _task(self, /, *arguments: Any, **named: Any) -> Task[Any]:
+        call, why = self._call_of(arguments, named), FOREIGN
+        try:
+            if call and (task := protocol.reduce(call) or self._on_plain(call)):
+                return task
+        except Unsupported as error:
+            why = str(error)
+        if self._numpys:
+            return by_numpy(why, self._numpys, *arguments, **named)
+        self.__signature__.bind(*arguments, **named)
+        raise TypeError(f"{self.__name__} cannot take these arguments: {why}")
+
+    def _arrays_in(self, call: Call) -> dict[str, Any]:
+        """By the names of their parameters."""
+        others = {name: call.keywords.get(name) for name in _OTHER_ARRAYS}
+        return {self._positional[0]: call.inputs[0]} | {
+            name: x for name, x in others.items() if x is not None and not (name == "where" and x is True)
+        }
+
+    def _build(self, graph: Graph, nodes: dict[str, Node], keywords: dict[str, Any]) -> Any:
+        """A node or a tuple of them. `nodes` are those of `_arrays_in`. Raises NumPy's errors, or Unsupported."""
+        x, *_ = nodes.values()
+        keywords = {name: value for name, value in keywords.items() if name not in nodes and name != "out"}
+        if not all(is_numeric(node.dtype) for node in nodes.values()):
+            raise Unsupported(f"fastmath has no loops for {x.dtype}")
+        if self._numpys:
+            trial = {name: value for name, value in keywords.items() if name not in ("ddof", "correction")}
+            trial |= {"where": np.ones((), nodes["where"].dtype)} if "where" in nodes else {}
+            with np.errstate(all="ignore"):
+                self._numpys(np.ones((1,) * x.ndim, x.dtype), **trial)
+        if (axis := keywords.get("axis")) is not None:
+            keywords["axis"] = tuple(map(operator.index, axis)) if isinstance(axis, tuple) else operator.index(axis)
+        return self._builder(graph, **nodes, **keywords)
+
+    def _plain(self, x: Any, is_first: bool) -> Any:
+        """None for an array that has a meaning of its own."""
+        if type(x) is np.ndarray or is_device_array(x) or (is_number(x) and not is_first):
+            return x
+        is_convertible = type(x) in (list, tuple, range, np.memmap) or is_number(x)
+        # SciPy's functions drop labels, too.
+        is_labelled = not self._numpys and protocol.library_of(x) in ("pandas", "xarray")
+        return np.asarray(x) if is_convertible or is_labelled else None
+
+    def _on_plain(self, call: Call) -> Task[Any] | None:
+        arrays = {name: self._plain(x, not i) for i, (name, x) in enumerate(self._arrays_in(call).items())}
+        x, *others = arrays.values()
+        keywords = {name: value for name, value in call.keywords.items() if name not in arrays}
+        out = keywords.pop("out", None)
+        if x is None or any(each is None for each in others):
+            return None
+        if not (out is None or (type(out) is type(x) and is_numeric(out.dtype))):
+            return None
+        is_for_bools = self.__name__ in _LEFT_FOR_BOOLS and x.dtype == BOOL and keywords.get("axis") is None
+        if type(x) is np.ndarray and self._numpys and (x.size == 0 or (is_for_bools and x.size > _MANY_BOOLS)):
+            raise Unsupported("NumPy's is exact for these bools, and stops early" if x.size else "the array is empty")
+        is_out_wider = out is not None and is_float(out.dtype) and is_float(x.dtype) and out.itemsize > x.itemsize
+        if is_out_wider and "dtype" in self._positional and keywords.get("dtype") is None:
+            keywords["dtype"] = native(out.dtype)
+        kinds = tuple([(name, promotion.kind_of(each), np.ndim(each)) for name, each in arrays.items()])
+        try:
+            hash(key := _Keywords(keywords))
+        except TypeError:
+            return None
+        schedule = _schedule(self, kinds, key)
+        state = [*arrays.values(), *schedule.graph.examples[len(arrays) :]]
+        schedule.require_loops(state)
+        if out is not None:
+            return _into(schedule, state, out)
+        work = functools.partial(schedule.run, state), functools.partial(schedule.explain, state)
+        largest = _MANY_BOOLS if is_for_bools else sys.maxsize
+        return (
+            Task(*work) if others else TaskWithShortcut(*work, functools.partial(_shortcut, schedule, state, largest))
+        )
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        ufunc, _, method = self.__qualname__.rpartition(".")
+        return (getattr, (UFUNCS[ufunc], method)) if ufunc in UFUNCS else self.__qualname__
+
+    def __repr__(self) -> str:
+        return f"<fastmath function {self.__qualname__!r}>"
+
+
+@functools.lru_cache(maxsize=512)
+def _schedule(function: Reduction, kinds: tuple[tuple[str, promotion.Kind, int], ...], keywords: _Keywords) -> Schedule:
     graph = Graph()
-    x = graph.input(dtype, ndim)
-    results = [graph.scan(row, x, axis)] if scans else graph.reduce(row, x, axis, keepdims, asked)
-    return Schedule(graph, results, len(results) > 1)
+    nodes = {
+        name: graph.input(kind, ndim, name, kind() if isinstance(kind, type) else None) for name, kind, ndim in kinds
+    }
+    results = function._build(graph, nodes, keywords)
+    return Schedule(graph, as_tuple(results), type(results) is tuple)
 
 
-def fold(
-    row: Fold, x: Any, axis: Any = None, keepdims: bool = False, dtype: Any = None, scans: bool = False
-) -> Task[Any]:
-    """For NumPy's or CuPy's array, and axes that are plain integers. Raises Unsupported if there is no loop."""
-    schedule = _schedule(row, scans, x.dtype, x.ndim, axis, keepdims, dtype)
-    state = [x, *schedule.graph.examples[1:]]
-    return Task(lambda: schedule.run(state), lambda: schedule.explain(state))
+def _shortcut(schedule: Schedule, state: list[Any], largest: int, settings: Settings) -> Shortcut | None:
+    if (found := schedule.launches_for_any_lengths(state, settings)) is None:
+        return None
+    launches, result = found
+    return Shortcut([None, *state[1:]], launches, result, largest if len(launches) == 1 else batches.LEAST_SIZE - 1)
+
+
+def _into(schedule: Schedule, state: list[Any], out: Any) -> Task[Any]:
+    (result,) = filter(None, schedule.results)
+    is_alike = native(out.dtype) == result.dtype or (is_float(out.dtype) and is_float(result.dtype))
+    if not is_alike or out.shape != schedule.shapes_for(state)[result.index]:
+        raise Unsupported("`out` has another shape than the result, or another kind of dtype")
+    explain = functools.partial(schedule.explain, state, out)
+    is_direct = type(out) is np.ndarray and out.dtype == result.dtype and out.flags.behaved
+    launch = schedule.only_launch(current()) if is_direct and not any(may_overlap(x, out) for x in state) else None
+    if not launch or schedule.graph.updates:
+        return Task(functools.partial(schedule.run, state, out), explain)
+    inputs = [state[index] for index in launch.sources]
+    return Task(lambda: launch.plan.launch(inputs, [out], current()), explain).then(lambda _: out)
+
+
+def _namesake(path: str, builder: reductions.Builder) -> Reduction:
+    numpys = operator.attrgetter(path)(np)
+    function = Reduction(path, builder, numpys)
+    owner, _, method = path.rpartition(".")
+    if owner in UFUNCS:
+        setattr(UFUNCS[owner], method, function)
+    if owner != "linalg":
+        function._stand_for(path)
+    return function
+
+
+#: By their paths in NumPy. `fastmath.linalg` is NumPy's own, so its norm is ours only inside `fuse`.
+REDUCTIONS = {path: _namesake(path, builder) for path, builder in reductions.BUILDERS.items()}
+#: Ours, for each of NumPy's.
+OF_NUMPYS = {function._numpys: function for function in REDUCTIONS.values()}
+PUBLIC = {path: function for path, function in REDUCTIONS.items() if "." not in path}
+PUBLIC |= {name: Reduction(name, builder, None) for name, builder in softmax.BUILDERS.items()}

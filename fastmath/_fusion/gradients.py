@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import DType, computed_in, is_half, native
+from .._core.dtypes import DType, computed_in, is_float, is_half, native
 from .._core.errors import Unsupported, report_all
 from .._core.layouts import Shape
 from .._core.protocol import as_tuple
@@ -20,8 +20,9 @@ from .._executor.fastmath_core import with_room
 from .._executor.schedule import keep
 from .._executor.stores import outputs_from
 from .._functions.array import Array
+from .._functions.reductions import Reduction
 from .._functions.ufunc import UFUNCS, Ufunc
-from .._graph.nodes import Node
+from .._graph.nodes import InPython, Node
 from .._table import FOLDS
 from . import tracing
 from .fused import Fused
@@ -31,10 +32,6 @@ from .traced import Traced
 from .unfused import View
 
 
-def _is_float(dtype: DType) -> bool:
-    return dtype.kind == "f" or is_half(dtype)
-
-
 def _constant(x: Any) -> float | None:
     """The number that an operand is, if the body has it written in."""
     source = x._node.operands[0] if x._node.form == "copy" else x._node
@@ -42,6 +39,19 @@ def _constant(x: Any) -> float | None:
 
 
 _FUNCTIONS = SimpleNamespace(**UFUNCS, finfo=np.finfo, constant=_constant)
+
+
+def _summed_to_next(axis: int, x: Any, marks: Any) -> Any:
+    """The first element of each line is marked."""
+    x, marks = np.moveaxis(x, axis, -1), np.moveaxis(marks, axis, -1)
+    sums, starts = np.zeros_like(x, order="C"), np.flatnonzero(marks)
+    if starts.size:
+        sums.ravel()[starts] = np.add.reduceat(x.ravel(), starts)
+    return np.moveaxis(sums, -1, axis)
+
+
+def _sum_to_next(trace: Trace, x: Node, marks: Node, axis: int) -> Node:
+    return trace.add("late", x.dtype, [x, marks], InPython(functools.partial(_summed_to_next, axis), None, ()))
 
 
 class _Seed(NamedTuple):
@@ -71,7 +81,9 @@ class _Backward:
         self._models: dict[Shape, Node] = {}
         for node in forward.trace.nodes:
             self._models.setdefault(shapes[node.index], node)
-            if _is_float(node.dtype) and (
+            if node.form == "reduce" and node.detail.is_constant:
+                continue
+            if is_float(node.dtype) and (
                 (node.form == "input" and wanted[node.index]) or self._varies.intersection(node.sources)
             ):
                 self._varies.add(node)
@@ -124,17 +136,30 @@ class _Backward:
                         gradient = UFUNCS["where"](dy == 0, 0, gradient)  # and not zero times NaN
                     self._send(operand, shape, _Term(gradient, term.is_gated or row.chooses))
 
-    def _through_reduction(self, node: Node) -> None:
-        (operand,), reduction = node.operands, node.detail
+    def _through_fold(self, node: Node) -> None:
+        (operand,), folding, trace = node.operands, node.detail, self.trace
         shape, is_gated = self._shapes[operand.index], any(term.is_gated for term in self._terms[node].values())
-        term, y = (
-            tracer(self.trace, self.trace.reshape(x, reduction.kept_shape(shape)))
-            for x in (self._total(node)._node, node)
+        axes, ends = folding.axes(shape), (self._total(node)._node, node)
+        dy, y = (tracer(trace, x if node.form == "scan" else trace.reshape(x, folding.kept_shape(shape))) for x in ends)
+        functions = SimpleNamespace(
+            **vars(_FUNCTIONS),
+            count=folding.term_count(shape),
+            ddof=folding.ddof,
+            about_zero=folding.about_zero,
+            fold=lambda name, x: tracer(trace, trace.reduce(FOLDS[name], x._node, axes, True, is_quiet=True)[0]),
+            sum_to_end=lambda x: tracer(trace, trace.scan(FOLDS["sum"], x._node, *axes, is_reversed=True)),
+            sum_to_next=lambda x, marks: tracer(trace, _sum_to_next(trace, x._node, marks._node, *axes)),
         )
-        axes, count = reduction.axes(shape), reduction.term_count(shape)
-        functions = SimpleNamespace(**vars(_FUNCTIONS), count=count, sum=lambda x: x.sum(axes, keepdims=True))
-        term = reduction.row.gradient(functions, term, y, tracer(self.trace, operand))
-        self._send(operand, shape, _Term(term, is_gated or reduction.row.chooses))
+        gradient = folding.row.scan_gradient if node.form == "scan" else folding.row.gradient
+        found = gradient(functions, dy, y, tracer(trace, operand))
+        if is_gated and node.form == "reduce" and found._node is not dy._node:
+            found = UFUNCS["where"](dy == 0, 0, found)
+        self._send(operand, shape, _Term(found, is_gated or folding.row.chooses))
+
+    def _through_reshape(self, node: Node) -> None:
+        shape, is_gated = self._shapes[node.operands[0].index], any(x.is_gated for x in self._terms[node].values())
+        total = tracer(self.trace, self.trace.reshape(self._total(node)._node, shape))
+        self._send(node.operands[0], shape, _Term(total, is_gated))
 
     def gradients(self, seeds: Sequence[Any]) -> list[Node | None]:
         """One for each argument of the forward trace."""
@@ -148,10 +173,10 @@ class _Backward:
                 continue
             if node.form in ("map", "scalar", "late"):
                 self._through_call(node)
-            elif node.form == "scan":
-                raise TypeError(f"vjp has no derivative of {node.detail.row.ufunc}.accumulate")
-            elif node.form == "reduce":
-                self._through_reduction(node)
+            elif node.form in ("reduce", "scan"):
+                self._through_fold(node)
+            elif node.form == "reshape":
+                self._through_reshape(node)
             else:
                 for shape, term in self._terms[node].items():
                     self._send(node.operands[0], shape, term)
@@ -188,9 +213,9 @@ class Pullback(Function):
         if dy is None:
             return None
         if type(dy) in (bool, int, float):
-            dy = (computed_in(result.dtype) if _is_float(result.dtype) else np.dtype(float)).type(dy)
+            dy = (computed_in(result.dtype) if is_float(result.dtype) else np.dtype(float)).type(dy)
         dy = _operand(dy, "dy")
-        if not tracing.is_operand(dy) or type(dy) is complex or not (_is_float(dy.dtype) or dy.dtype.kind in "biu"):
+        if not tracing.is_operand(dy) or type(dy) is complex or not (is_float(dy.dtype) or dy.dtype.kind in "biu"):
             raise TypeError(f"dy must be real numbers, not {getattr(dy, 'dtype', type(dy).__name__)}")
         shape = self._shapes[result.index]
         if dy.ndim > len(shape) or any(n not in (1, m) for n, m in zip(dy.shape[::-1], shape[::-1], strict=False)):
@@ -255,7 +280,7 @@ def forward_and_pullback(
     fused = (
         function
         if isinstance(function, Fused)
-        else (_fused_once if type(function) in (Ufunc, Routed) else Fused)(function)
+        else (_fused_once if type(function) in (Ufunc, Routed, Reduction) else Fused)(function)
     )
     inputs = [_operand(x, "an input") for x in inputs]
     with _refusing("trace this call"):

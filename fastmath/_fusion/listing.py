@@ -29,7 +29,7 @@ def _call(node: Node, operands: list[str]) -> str:
             f"{node.form if node.form == 'reshape' else ('cast', 'expand')[len(operands) - 1]}({', '.join(operands)})"
         )
     if node.form in _FOLDS:
-        name = node.detail.row.name if node.form == "reduce" else f"{node.detail.row.ufunc}.accumulate"
+        name = node.detail.row.name if node.form == "reduce" else f"running_{node.detail.row.name}"
         return f"{name}({', '.join(operands + [f'axis={node.detail.axis}'] * (node.detail.axis is not None))})"
     row = node.detail.row
     name = row.name if node.form == "map" else node.detail.function.__name__

@@ -1,11 +1,7 @@
-"""The row of each operator, by the name of its special method, and the fold of each of NumPy's ufuncs."""
+"""The row of each operator, by the name of its special method."""
 
 import operator
 from typing import Any
-
-from .._table import FOLDS
-
-FOLD_OF_UFUNC = {row.ufunc: row for row in FOLDS.values() if row.ufunc}
 
 COMPARISONS = {
     "eq": "equal",

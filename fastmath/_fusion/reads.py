@@ -19,8 +19,10 @@ import numpy as np
 
 from .._functions import options
 from .._functions.elementwise import PUBLIC
+from .._functions.extremes import minmax
 from .._functions.gelu import gelu
 from .._functions.piecewise import clip, nan_to_num, where
+from .._functions.reductions import OF_NUMPYS, Reduction
 from .._functions.rounding import round as our_round
 from .._functions.ufunc import Ufunc
 from .bytecode import Instruction, call_of, instructions_of
@@ -98,7 +100,8 @@ Step: TypeAlias = tuple[Literal["item", "attribute"], Any]
 def _callables() -> dict[int, Trust]:
     found: dict[int, Trust] = {id(x): "makes" for module in (math, cmath) for x in vars(module).values()}
     found |= {id(x): "makes" for x in vars(np).values() if type(x) is np.ufunc}
-    found |= {id(x): "makes" for x in (*PUBLIC.values(), clip, gelu, our_round, where)}
+    found |= {id(x): "makes" for x in (*PUBLIC.values(), clip, gelu, minmax, our_round, where)}
+    found |= {id(x): "makes" for x in OF_NUMPYS}
     found |= {id(x): "writes" for x in (nan_to_num, np.nan_to_num)}  # with copy=False
     lists: tuple[tuple[Trust, dict[Any, str]], ...] = (("makes", _MAKERS), ("reads", _OTHERS), ("writes", _WRITERS))
     for trust, names_by_module in lists:
@@ -109,7 +112,7 @@ def _callables() -> dict[int, Trust]:
 
 def trust_in(x: object) -> Trust | None:
     """For a callable. Other ufuncs than NumPy's own may wrap any Python function."""
-    if type(x) is Ufunc:
+    if type(x) in (Ufunc, Reduction):
         return "makes"
     if type(x) is type and issubclass(x, BaseException) and x.__module__ == "builtins":
         return "reads"

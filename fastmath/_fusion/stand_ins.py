@@ -15,13 +15,14 @@ from .._core.dtypes import DType, is_device_array
 from .._core.errors import Unsupported
 from .._core.tasks import Task
 from .._functions import piecewise, rounding
+from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
 from .._functions.ufunc import UFUNCS, Ufunc
 from .._graph import promotion
 from .._graph.nodes import Node, is_number
 from .._graph.promotion import PYTHON_SCALARS
-from .._table import FOLDS, OPERATIONS, Fold, Operation
+from .._table import OPERATIONS, Operation
 from .bytecode import is_at_operator
-from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, IN_PLACE, UNARY, function_of
+from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
 from .recording import Trace
 
 _NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
@@ -105,35 +106,21 @@ def _filled(fill: Any) -> Callable[..., Any]:
     return like
 
 
-def _reducer(row: Fold) -> Callable[..., Any]:
-    def reduce(
-        x: Tracer, axis: Any = None, *, dtype: Any = None, out: Any = None, keepdims: Any = False, **rest: Any
-    ) -> Any:
-        if out is not None or rest:
-            refuse(f"`{next(iter(rest), 'out')}=` in {row.name}", "it takes `axis`, `dtype` and `keepdims`")
-        if axis is not None:
-            takes_several = type(axis) is tuple and not row.name.startswith("arg")
-            axis = tuple(map(operator.index, axis)) if takes_several else operator.index(axis)
-        return _tracers(x._trace, x._trace.reduce(row, node_of(x._trace, x), axis, bool(keepdims), dtype))
+def _record_reduction(call: protocol.Call) -> Any:
+    function: Any = call.function
+    arrays = function._arrays_in(call)
+    trace = next(x._trace for x in (*call.inputs, *call.keywords.values()) if isinstance(x, Tracer))
+    keywords = {name: _numbers_in(x) for name, x in call.keywords.items() if name not in arrays}
+    if keywords.get("out") is not None:
+        refuse(f"`out=` in {call.name}", "return the value, and give `out=` to the fused function")
+    if any(isinstance(x, Tracer) for x in keywords.values()):
+        raise Unsupported(f"an argument of {call.name} is computed from an array")
+    results = function._build(trace, {name: node_of(trace, x) for name, x in arrays.items()}, keywords)
+    return _tracers(trace, protocol.as_tuple(results))
 
-    return reduce
-
-
-def _accumulate(row: Fold, x: Tracer, axis: Any = 0, **others: Any) -> Any:
-    if given := [name for name, value in others.items() if value is not None]:
-        refuse(f"`{given[0]}=` in {row.ufunc}.accumulate", "it takes only `axis`")
-    node = node_of(x._trace, x)
-    getattr(np, str(row.ufunc)).accumulate(np.zeros((1,) * node.ndim), axis)  # for NumPy's errors
-    return tracer(x._trace, x._trace.scan(row, node, axis or 0))
-
-
-_REDUCERS = {name: _reducer(FOLDS[name]) for name in ("sum", "mean", "min", "max", "argmin", "argmax")}
 
 #: What NumPy's functions do to a tracer, where that is not a row of the same name.
 _NAMESAKES: dict[str, Callable[..., Any]] = {
-    **_REDUCERS,
-    "amin": _REDUCERS["min"],
-    "amax": _REDUCERS["max"],
     "round": rounding.round,
     "around": rounding.round,
     "clip": piecewise.clip,
@@ -172,15 +159,12 @@ class Tracer:
         return tracer(self._trace, node, stays_array=type(self) is ArrayTracer)
 
     round, clip = rounding.round, piecewise.clip
-    sum, mean, min, max, argmin, argmax = _REDUCERS.values()
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
         is_numpys = getattr(np, name, None) is ufunc
-        if is_numpys and method == "reduce" and name in FOLD_OF_UFUNC:
-            return _REDUCERS[FOLD_OF_UFUNC[name].name](*inputs, **({"axis": 0} | named))
-        if is_numpys and method == "accumulate" and name in FOLD_OF_UFUNC and FOLD_OF_UFUNC[name].scans:
-            return _accumulate(FOLD_OF_UFUNC[name], *inputs, **named)
+        if ours := OF_NUMPYS.get(getattr(ufunc, method)):
+            return ours(*inputs, **named)
         if is_numpys and method == "__call__" and name in OPERATIONS:
             # This is also how an operator arrives whose left operand is NumPy's own.
             if name in _OPERATORS and not named and is_at_operator(sys._getframe(1)):
@@ -191,6 +175,8 @@ class Tracer:
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
         name = function.__name__
+        if ours := OF_NUMPYS.get(function):
+            return ours(*arguments, **named)
         if name in _NAMESAKES and getattr(np, name) is function:
             return _NAMESAKES[name](*arguments, **named)
         refuse(f"{function.__module__}.{name}")
@@ -313,7 +299,8 @@ class ScalarTracer(Tracer):
         return round(self._number(), *digits)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
-        if function.__name__ in _NAMESAKES or any(issubclass(kind, _UnknownTracer) for kind in types):
+        is_ours = function.__name__ in _NAMESAKES or function in OF_NUMPYS
+        if is_ours or any(issubclass(kind, _UnknownTracer) for kind in types):
             return super().__array_function__(function, types, arguments, named)
         return function(*_numbers_in(arguments), **{name: _numbers_in(x) for name, x in named.items()})
 
@@ -330,8 +317,14 @@ def _serve(call: protocol.Call) -> Task[Any] | None:
     return Task(lambda: _call_row(function._operation, call.inputs, call.named), _refusal("`explain`"))
 
 
-protocol.register(Tracer, protocol.Adapter(_serve))
+def _reduce(call: protocol.Call) -> Task[Any]:
+    return Task(lambda: _record_reduction(call), _refusal("`explain`"))
 
+
+protocol.register(Tracer, protocol.Adapter(_serve, reduce=_reduce))
+
+for _name in METHODS:
+    setattr(Tracer, _name, REDUCTIONS[_name])
 for _method, _name in (COMPARISONS | UNARY | BINARY).items():
     setattr(Tracer, f"__{_method}__", _operator(_method, OPERATIONS[_name]))
 for _method, _name in BINARY.items():

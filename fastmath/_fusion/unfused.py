@@ -9,19 +9,17 @@ import numpy as np
 
 from .._core import protocol
 from .._core.dtypes import is_device_array, is_numeric
-from .._core.errors import Unsupported
 from .._core.layouts import may_overlap
 from .._core.tasks import Task
 from .._executor.fastmath_core import with_room
 from .._executor.stores import outputs_from
 from .._functions import piecewise, rounding
-from .._functions.reductions import fold
+from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
 from .._functions.ufunc import UFUNCS
 from .._graph.nodes import is_number
 from .._graph.promotion import PYTHON_SCALARS
-from .._table import FOLDS, Fold
 from . import tracing
-from .operators import BINARY, COMPARISONS, FOLD_OF_UFUNC, IN_PLACE, UNARY, function_of
+from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
 from .outputs import copy_of, store_all
 from .survey import Survey
 
@@ -31,6 +29,7 @@ _NAMESAKES: dict[Any, Callable[..., Any]] = {
     np.nan_to_num: piecewise.nan_to_num,
     np.round: rounding.round,
     np.around: rounding.round,
+    **OF_NUMPYS,
 }
 
 
@@ -67,19 +66,6 @@ def _on_plain(function: Callable[..., Any], /, *arguments: Any, **named: Any) ->
     return originals[id(result)] if id(result) in originals else _viewed(result)
 
 
-def _fold(row: Fold, scans: bool, x: Any, axis: Any = None, dtype: Any = None, out: Any = None, **rest: Any) -> Any:
-    """NotImplemented unless a fused function would do it."""
-    keepdims, is_whole = rest.pop("keepdims", False), rest.pop("where", True) is True
-    is_plain = type(axis) is int and x.ndim and dtype is None if scans else type(axis) in (int, tuple, type(None))
-    if out is not None or rest or not (is_whole and is_plain and is_numeric(x.dtype)):
-        return NotImplemented
-    try:
-        task = fold(row, _plain(x), axis, bool(keepdims), dtype, scans)
-    except Unsupported:
-        return NotImplemented
-    return _viewed(task.run())
-
-
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments, **named: _on_plain(function, *arguments, **named)
 
@@ -90,12 +76,8 @@ class View(np.ndarray[Any, np.dtype[Any]]):
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
         is_ours = getattr(np, name, None) is ufunc and all(map(_is_ours, inputs))
-        row = FOLD_OF_UFUNC.get(name) if is_ours and type(inputs[0]) is View else None
-        if row and (method == "reduce" or (method == "accumulate" and row.scans)):
-            result = _fold(row, method == "accumulate", *inputs, **({"axis": 0} | named))
-            if result is not NotImplemented:
-                return result
         function = UFUNCS.get(name, ufunc) if is_ours and method == "__call__" else getattr(ufunc, method)
+        function = OF_NUMPYS.get(function, function) if is_ours else function
         return _on_plain(function, *inputs, **named)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: Any) -> Any:
@@ -104,10 +86,6 @@ class View(np.ndarray[Any, np.dtype[Any]]):
         if function in _NAMESAKES:
             return _on_plain(_NAMESAKES[function], *arguments, **named)
         return _viewed(super().__array_function__(function, types, arguments, named))
-
-    def mean(self, *arguments: Any, **named: Any) -> Any:
-        result = _fold(FOLDS["mean"], False, self, *arguments, **named) if len(arguments) < 4 else NotImplemented
-        return _on_plain(np.mean, self, *arguments, **named) if result is NotImplemented else result
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None, **named: Any) -> Any:
         return _on_plain(piecewise.clip, self, min, max, out, **named)
@@ -127,7 +105,9 @@ def _serve(call: protocol.Call) -> Task[Any]:
     )
 
 
-protocol.register(View, protocol.Adapter(_serve))
+protocol.register(View, protocol.Adapter(_serve, reduce=_serve))
+for _name in METHODS:
+    setattr(View, _name, REDUCTIONS[_name])
 
 
 def _operator(method: str, row: str, form: str) -> Callable[..., Any]:

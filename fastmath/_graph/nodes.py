@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core.dtypes import DType, native
-from .._core.errors import Unsupported
+from .._core.dtypes import BOOL, DType, is_half, native
+from .._core.errors import Unsupported, warn
 from .._core.layouts import Shape
-from .._table import Fold, Operation
+from .._table import OPERATIONS, Fold, Operation
 from . import promotion
 from .promotion import PYTHON_SCALARS, Kind
 
@@ -86,7 +86,44 @@ class Folding(NamedTuple):
     axis: tuple[int, ...] | None = None
     keepdims: bool = False
     error_state: ErrorState = ()
+    #: Each result of no terms. With None, NumPy gives its own, with its warning or error.
+    if_empty: Any = None
+    #: These four are as folds/options.hpp has them.
+    initial: float = 0.0
+    ddof: float = 0.0
+    to_odd: bool = False
+    about_zero: bool = False
+    #: Whether the sum of negative zeros is one.
+    keeps_negative_zero: bool = False
+    #: Whether its terms and results are bools, which it folds as the numbers 0 and 1.
+    is_of_bools: bool = False
+    #: Whether a scan starts from the last term.
+    is_reversed: bool = False
+    #: Whether no gradient passes through it.
+    is_constant: bool = False
+    #: Whether a result may have too few terms without a word.
+    is_quiet: bool = False
     position: int = 0
+
+    def options(self, scans: bool) -> dict[str, Any]:
+        """The kernel's FoldOptions. The driver counts the terms."""
+        return {
+            "initial": self.initial or (-0.0 if self.keeps_negative_zero else 0.0),
+            "ddof": self.ddof,
+            "to_odd": self.to_odd,
+            "about_zero": self.about_zero,
+            "is_strict": scans or self.initial != 0,
+            "term_count": 0,
+        }
+
+    def results(self, term: DType) -> tuple[DType, ...]:
+        return (BOOL,) * len(self.row.result_codes) if self.is_of_bools else promotion.results_of(self.row, term)
+
+    def report_too_few(self) -> None:
+        if self.row.result_codes == "q":
+            raise ValueError(self.row.too_few)
+        if not self.is_quiet:
+            warn(self.row.too_few)
 
     def axes(self, shape: Shape) -> tuple[int, ...]:
         return tuple(range(len(shape))) if self.axis is None else self.axis
@@ -102,12 +139,14 @@ class Folding(NamedTuple):
     def term_count(self, shape: Shape) -> int:
         return math.prod(shape[axis] for axis in self.axes(shape))
 
-    def of_nothing(self, shape: Shape, term: DType) -> Any:
-        """Each result of reducing an empty array, with NumPy's warning or error."""
+    def of_nothing(self, shape: Shape, term: DType, result: DType) -> Any:
+        """Each result of reducing an empty array."""
+        if self.if_empty is not None:
+            return np.full(self.result_shape(shape), self.if_empty, result)
         axis = self.axis[0] if self.axis and len(self.axis) == 1 else self.axis
         with np.errstate(**dict(self.error_state)):  # type: ignore[arg-type]
             numpys = getattr(np, self.row.promotes_like or self.row.name)
-            return np.asarray(numpys(np.empty(shape, term), axis, keepdims=self.keepdims))
+            return np.asarray(numpys(np.empty(shape, term), axis, keepdims=self.keepdims), result)
 
 
 class InPython(NamedTuple):
@@ -199,6 +238,14 @@ class Graph:
         results, loop = dtypes[len(operands) :], tuple(dtypes)
         return [self.add("map", dtype, operands, Map(row, loop, position)) for position, dtype in enumerate(results)]
 
+    def step(self, name: str, element: DType, *operands: Any) -> Node:
+        """The one result of a row, computed in `element`. An operand may be a number. It reports no errors."""
+        row = OPERATIONS[name]
+        loop = promotion.loop_of(row, element)
+        pairs = zip(operands, loop, strict=False)
+        nodes = [x if isinstance(x, Node) else self.constant(np.array(x, dtype)[()]) for x, dtype in pairs]
+        return self.map(row, nodes, loop)[0]
+
     def cast(self, node: Node, dtype: DType, name: str = "cast") -> Node:
         if isinstance(node.kind, np.dtype) and node.kind == dtype and not node.is_scalar:
             return node
@@ -210,23 +257,33 @@ class Graph:
         return self.add("copy", node.dtype, [node, model])
 
     def reshape(self, node: Node, shape: Shape) -> Node:
-        return self.add("reshape", node.dtype, [node], shape, ndim=len(shape))
+        return self.add("reshape", node.dtype, [self.cast(node, node.dtype)], shape, ndim=len(shape))
 
-    def reduce(self, row: Fold, node: Node, axis: Any = None, keepdims: bool = False, dtype: Any = None) -> list[Node]:
-        """A node for each result, with NumPy's dtypes and NumPy's error for an axis that is not there."""
-        if node.ndim == 0 and axis in (0, -1) and row.name != "mean":
+    def reduce(
+        self, row: Fold, node: Node, axis: Any = None, keepdims: bool = False, dtype: Any = None, **details: Any
+    ) -> list[Node]:
+        """A node for each result, with NumPy's dtypes and its error for an axis that is not there.
+
+        `details` are those of a `Folding`.
+        """
+        if node.ndim == 0 and axis in (0, -1):
             axis = None
-        folding = Folding(row, None if axis is None else normalize_axis_tuple(axis, node.ndim), keepdims)
+        axes = None if axis is None else normalize_axis_tuple(axis, node.ndim)
+        folding = Folding(row, axes, bool(keepdims), **details)
         return self._fold("reduce", folding, node, dtype, len(folding.result_shape((1,) * node.ndim)))
 
-    def scan(self, row: Fold, node: Node, axis: int) -> Node:
-        return self._fold("scan", Folding(row, normalize_axis_tuple(axis, node.ndim), True), node, None, node.ndim)[0]
+    def scan(self, row: Fold, node: Node, axis: int, dtype: Any = None, **details: Any) -> Node:
+        folding = Folding(row, normalize_axis_tuple(axis, node.ndim), True, **details)
+        return self._fold("scan", folding, node, dtype, node.ndim)[0]
 
     def _fold(self, form: Form, folding: Folding, node: Node, asked: Any, ndim: int) -> list[Node]:
         folded, result = promotion.fold_dtypes(folding.row, native(node.dtype), asked)
         term = self.cast(node if asked is None else self.cast(node, result), folded)
-        results = []
-        for position, dtype in enumerate(promotion.results_of(folding.row, folded)):
-            detail = folding._replace(error_state=self.error_state(), position=position)
-            results.append(self.cast(self.add(form, dtype, [term], detail, ndim=ndim), result, "reduce"))
-        return results
+        folding = folding._replace(
+            error_state=self.error_state(), to_odd=is_half(result), is_of_bools=result == BOOL and folded.itemsize == 1
+        )
+        results = [
+            self.add(form, dtype, [term], folding._replace(position=position), ndim=ndim)
+            for position, dtype in enumerate(folding.results(folded))
+        ]
+        return [self.cast(x, result, "reduce" if form == "reduce" else "accumulate") for x in results]

@@ -12,6 +12,7 @@ from .._core.errors import Unsupported
 from .._table import Fold, Operation
 
 PYTHON_SCALARS = (bool, int, float, complex)
+_EQUIV_BINDS_SCALARS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 #: An operand's dtype, or the type of a Python scalar, which yields to the dtypes beside it.
 Kind: TypeAlias = DType | type
@@ -59,7 +60,7 @@ def _resolve(
     row: Operation, kinds: Sequence[Kind], outs: Sequence[DType | None], fixed: Signature | None, casting: Any
 ) -> tuple[DType, ...]:
     ufunc = getattr(np, row.promotes_like or row.name)
-    if casting == "equiv" and any(isinstance(kind, type) for kind in kinds):
+    if casting == "equiv" and _EQUIV_BINDS_SCALARS and any(isinstance(kind, type) for kind in kinds):
         # NumPy can crash here. Its rule is that a Python scalar must have the loop's dtype already.
         loop = _resolve(row, kinds, outs, fixed, "unsafe")
         for kind, dtype in zip(kinds, loop, strict=False):

@@ -107,7 +107,7 @@ class LoopGraph(Graph):
         """Makes the fold's results the outputs. A tally's one is its table."""
         row = folding.row
         totals = terms[1].dtype if len(terms) > 1 else UINT64
-        dtypes = promotion.results_of(row, terms[0].dtype) if row.result_codes else [totals]
+        dtypes = folding.results(terms[0].dtype) if row.result_codes else [totals]
         self.outputs += [self.add(form, dtype, terms, folding._replace(position=i)) for i, dtype in enumerate(dtypes)]
 
 

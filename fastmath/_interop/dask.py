@@ -155,4 +155,10 @@ def _histograms() -> Any:
     return dask_histograms
 
 
-ADAPTER = Adapter(serve, lambda call: _histograms().summarise(call), lambda: _histograms().PASSES)
+def _reduce(call: Call) -> Task[Any] | None:
+    from . import dask_reductions
+
+    return dask_reductions.reduce(call)
+
+
+ADAPTER = Adapter(serve, lambda call: _histograms().summarise(call), lambda: _histograms().PASSES, _reduce)

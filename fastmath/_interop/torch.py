@@ -16,7 +16,6 @@ from torch.autograd import forward_ad
 from .._core.dtypes import is_bfloat16, is_device_array, is_half
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task
-from .._functions import extremes
 from .._fusion import fuse
 from .calls import frozen, with_quiet_operators
 
@@ -172,22 +171,8 @@ class FastmathHistogram(torch.autograd.Function):  # type: ignore[misc]
         raise RuntimeError("a histogram has no gradient: detach its inputs or its results")
 
 
-def _both_ends(x: Any, axis: Any, keepdims: bool) -> tuple[Any, Any]:
-    return x.min(axis, keepdims=keepdims), x.max(axis, keepdims=keepdims)
-
-
-def _minmax_with_gradient(x: Any, axis: Any = None, keepdims: bool = False, **others: Any) -> Task[Any]:
-    if others:
-        raise RuntimeError(f"minmax has no gradient with `{next(iter(others))}=`: call it under torch.no_grad()")
-    if not x.numel():
-        raise ValueError(extremes.EMPTY)
-    return _with_gradient(Call(_fused(_both_ends), (x, axis, bool(keepdims)), (), {}))
-
-
 def summarise(call: Call) -> Task[Any]:
     """The results are tuples. A keyword may be a tensor, or a sequence of 0-d ones."""
-    if call.name == "minmax" and is_differentiated(call.inputs[0]):
-        return _minmax_with_gradient(*call.inputs, **call.keywords)
     differentiated = [x for x in (*call.inputs, *call.keywords.values()) if is_differentiated(x)]
 
     def on_arrays(act: Callable[[Task[Any]], Any]) -> Any:
@@ -249,4 +234,38 @@ def _run(call: Call, targets: list[torch.Tensor]) -> Any:
                 torch.autograd.graph.increment_version(x)
 
 
-ADAPTER = Adapter(serve, summarise)
+def _with_arrays_named(function: Any, names: Sequence[str], keywords: dict[str, Any], *arrays: Any) -> Any:
+    return function(**dict(zip(names, arrays, strict=True)), **keywords)
+
+
+def reduce(call: Call) -> Task[Any]:
+    arrays = call.function._arrays_in(call)  # type: ignore[attr-defined]
+    keywords = {name: x for name, x in call.keywords.items() if name not in arrays}
+    out = keywords.pop("out", None)
+    tensors = [*arrays.values(), out]
+
+    def on_arrays(convert: Callable[[Any], Any]) -> Call:
+        first, *others = map(convert, arrays.values())
+        named = dict(zip([*arrays][1:], others, strict=True)) | ({} if out is None else {"out": convert(out)})
+        return Call(call.function, (first,), (), keywords | named)
+
+    def explain() -> Any:
+        with _converter(tensors) as convert:
+            return on_arrays(convert).task().explain()
+
+    def run() -> Any:
+        if any(map(is_differentiated, tensors)):
+            if out is not None:
+                raise RuntimeError("`out` cannot be differentiated, but a tensor requires a gradient")
+            body = functools.partial(_with_arrays_named, call.function, tuple(arrays), keywords)
+            return FastmathFunction.apply(body, *arrays.values())
+        with _converter(tensors) as convert:
+            result = on_arrays(convert).run()
+            if isinstance(out, torch.Tensor):
+                torch.autograd.graph.increment_version(out)
+            return map_results(_to_tensor, result) if out is None else out
+
+    return Task(run, explain)
+
+
+ADAPTER = Adapter(serve, summarise, reduce=reduce)

@@ -25,6 +25,11 @@ def _logaddexp2(m: Any, x: Any, y: Any) -> Any:
     return m.maximum(x, y) + m.log1p(smaller) / m.log(0 * smaller + 2)
 
 
+def _exp_of_difference(m: Any, x: Any, y: Any) -> Any:
+    rounded, lost = difference(x, y)
+    return m.exp(rounded) * (1 + m.where(m.abs(lost) < 1, lost, 0))
+
+
 def _exp2_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
     """The slope is still finite where the function has just overflowed."""
     return dy * (m.exp2(m.where(x > 2, x - 1, x)) * m.where(x > 2, x.dtype.type(2 * _LN2), _LN2))
@@ -56,6 +61,19 @@ OPERATIONS = (
         cost=2,
         hard=EXP_HARD,
         gradient=lambda m, dy, y, x: dy * y,
+    ),
+    Operation(
+        "exp_of_difference",
+        "exp/exp_of_difference.hpp",
+        "The kernel of `softmax`: ``exp(x1 - x2)``, without rounding the difference.",
+        signature="TT->T",
+        public=False,
+        promotes_like="logaddexp",
+        generic="kernel",
+        cost=4,
+        typical=((-20.0, 0.0), (0.0, 20.0)),
+        reference=_exp_of_difference,
+        gradient=lambda m, dy, y, a, b: (dy * y, -dy * y),
     ),
     Operation(
         "exp2",

@@ -21,21 +21,32 @@ class Fold(NamedTuple):
     dtypes: tuple[str, ...] = REALS
     #: NumPy's function whose dtypes it follows, if that has another name.
     promotes_like: str | None = None
-    #: NumPy's ufunc whose `reduce` it is.
-    ufunc: str | None = None
-    #: Whether it is that ufunc's `accumulate` too.
-    scans: bool = False
+    #: NumPy's words for a result that had too few terms. They are a warning, or an error if the result is a place.
+    too_few: str = ""
     #: The time a term takes, where an addition takes 1.
     cost: int = 1
     #: `gradient(m, dy, y, x)` gives `dy` times the derivative in each term, with `dy` and `y` shaped to fit `x`.
-    #: `m` has fastmath's functions, `m.count` terms go into a result, and `m.sum` adds along the same axes.
+    #: `m` has fastmath's functions, and the call's `ddof` and `about_zero`. `m.count` terms go into a result, and
+    #: `m.fold(name, x)` reduces along the same axes.
     gradient: Callable[..., Any] | None = None
+    #: The same for its scan, which only a fold with this has. `m.sum_to_end(dy)` adds up each element and all after it.
+    #: `m.sum_to_next(dy, marks)` adds up each marked element and those before the next, and is 0 for the others.
+    scan_gradient: Callable[..., Any] | None = None
     #: As for an element-wise function.
     chooses: bool = False
 
     @property
     def result_codes(self) -> str:
         return self.signature.partition("->")[2]
+
+    @property
+    def scans(self) -> bool:
+        return self.scan_gradient is not None
+
+    @property
+    def rounds(self) -> bool:
+        """Whether its kernel of floats has an exact fold behind it."""
+        return self.kernel in ("folds/sums.hpp", "folds/spreads.hpp")
 
     @property
     def struct(self) -> str:

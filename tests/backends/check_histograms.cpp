@@ -65,14 +65,16 @@ template <class T> static void check_ranges() {
   for (int count = 1; count < 300; count += 7) {
     std::vector<T> values(count);
     for (T& x : values) x = T(i64(random()));
-    T range[2], state[2];
+    T range[2], state[2 * (1 + widest_fold)], ends[2][widest_fold];
     const auto find_range = [&] {
       constexpr Fold loops = FoldLoops<Minmax<T>>::template fold<false>();
-      const States states = {reinterpret_cast<char*>(state), 1};
-      char* const results[] = {reinterpret_cast<char*>(range), reinterpret_cast<char*>(range + 1)};
+      const FoldOptions options = {};
+      const States states = {reinterpret_cast<char*>(state), 1, 0, &options};
+      char* const results[] = {reinterpret_cast<char*>(ends[0]), reinterpret_cast<char*>(ends[1])};
       loops.start(states);
-      loops.across(states, {{reinterpret_cast<const char*>(values.data())}, nullptr, 1, count});
-      loops.finish(states, results, count);
+      loops.across(states, {{reinterpret_cast<const char*>(values.data())}, nullptr, 1, count, count});
+      loops.finish(states, results);
+      range[0] = ends[0][0], range[1] = ends[1][0];
     };
     find_range();
     const auto [low, high] = std::minmax_element(values.begin(), values.end());

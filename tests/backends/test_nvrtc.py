@@ -118,12 +118,9 @@ def test_every_fold_compiles_and_neither_flushes_nor_contracts(row):
         graph.fold("scan" if row.scans else "reduce", Folding(row), [*computed, *graph.inputs[2:]])
         kernels = FoldKernels(graph)
         if row.result_codes:
-            for kernel in (
-                kernels.first_round(are_arrays),
-                kernels.later_round,
-                *[kernels.scan(are_arrays)] * row.scans,
-            ):
-                checked_ptx(kernel)
+            for each in filter(None, (kernels, kernels.exact)):
+                for kernel in (each.first_round(are_arrays), each.later_round, *[each.scan(are_arrays)] * row.scans):
+                    checked_ptx(kernel)
         else:
             ptx = checked_ptx(kernels.tally(are_arrays))
             assert "atom.global.add" in ptx

@@ -52,7 +52,7 @@ int sum_of_doubles(long* x, ptrdiff_t count, ptrdiff_t stride, long& sum, const 
   static constexpr Fold loops = FoldLoops<Sum<i64>>::fold<false>();
   char* const data[] = {reinterpret_cast<char*>(x), reinterpret_cast<char*>(&sum)};
   const ptrdiff_t strides[] = {stride, 0};
-  return fold(doubling(1), {&loops, false, 1, 1, {1}, {8}}, {1, &count, data, strides}, controls);
+  return fold(doubling(1), {&loops, false, 1, 1, {1}, {8}, {}}, {1, &count, data, strides}, controls);
 }
 
 void one_round(int round) {

@@ -43,10 +43,8 @@ _CASTS = [
 
 
 def flags(isa: str, is_gcc: bool, source: str, debug: bool = False) -> list[str]:
-    # Casts and folds are left to the compiler's vectoriser. Kernels are vectors already.
-    level = ["-O3"] if Path(source).stem in ("casts", "sums", "extremes") else ["-O2"]
-    # The extremes report no errors, so a comparison may be made where its answer is not needed.
-    level += ["-fno-trapping-math"] * (Path(source).stem == "extremes")
+    # Casts are left to the compiler's vectoriser. Kernels are vectors already.
+    level = ["-O3"] if Path(source).stem == "casts" else ["-O2"]
     # The tallies weave scalar work between their vectors, and scheduling would pull the two apart.
     scheduling = [] if Path(source).stem == "tallies" else _GCC_SCHEDULING
     if debug:

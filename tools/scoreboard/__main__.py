@@ -6,6 +6,7 @@ import importlib
 #: The module of each group, which may need packages that the others do not.
 GROUPS = {
     "functions": "functions",
+    "reductions": "reductions",
     "histograms": "histograms",
     "patch": "patch",
     "drop-in": "drop_in",

@@ -15,9 +15,10 @@ from fastmath._bench.errors import wide_references, wider, worst_ulp
 from fastmath._table import OPERATIONS, Operation
 
 from ..accuracy.references import WIDE
+from . import reduction_peers
 
 CHECKED = 1 << 14
-#: For an expression, in ULP of its largest result: each step rounds, and steps may cancel.
+#: For an expression or a reduction, in ULP of its largest result: each step rounds, and steps may cancel.
 EXPRESSION_BOUND = 32.0
 #: What the reference's own rounding may add.
 _SLACK = 0.01
@@ -43,9 +44,13 @@ def _has_numpys_bits(row: Operation) -> bool:
     return hasattr(np, row.name) and (row.ulp == 0 or (bool(row.error_in_words) and not row.is_approximate))
 
 
+def _has_many_steps(work: Workload) -> bool:
+    return work.function in EXPRESSIONS or work.is_reduction
+
+
 def bound(work: Workload) -> float:
     """The error that fastmath promises not to exceed."""
-    if work.function in EXPRESSIONS:
+    if _has_many_steps(work):
         return EXPRESSION_BOUND
     row = _row(work)
     return row.ulp + _SLACK if row and not _has_numpys_bits(row) else 0.0
@@ -53,7 +58,7 @@ def bound(work: Workload) -> float:
 
 def peer_bound(work: Workload) -> float:
     """The error beyond which a peer does not count."""
-    if work.function in EXPRESSIONS:
+    if _has_many_steps(work):
         return math.inf
     row = _row(work)
     # It is then measured from a result that is itself off, so a more accurate peer must not be put out.
@@ -61,8 +66,17 @@ def peer_bound(work: Workload) -> float:
     return 2.0 if is_from_inexact else max(1.0, bound(work))
 
 
+def _reduced(work: Workload, x: Any) -> Any:
+    if work.group.endswith("centred"):  # too few digits would be left in a wider float
+        return math.fsum(x.ravel()) if work.axis is None else np.apply_along_axis(math.fsum, work.axis, x)
+    library = reduction_peers.scipy if work.function in ("softmax", "log_softmax", "logsumexp") else reduction_peers.numpy
+    return library(work.function, x.astype(wider(x.dtype)), work.axis)()
+
+
 def expected(work: Workload, inputs: list[Any], shape: tuple[int, ...], dtype: np.dtype) -> tuple[np.ndarray, ...]:
     """A sample of each result. `dtype` is the first one's."""
+    if work.is_reduction:
+        return tuple(sample(np.asarray(y), shape) for y in as_tuple(_reduced(work, *inputs)))
     inputs, wide, row = [sample(x, shape) for x in inputs], wider(dtype), _row(work)
     if expression := EXPRESSIONS.get(work.function):
         return (np.asarray(expression.function(np, wide)(*(x.astype(wide) for x in inputs))),)
@@ -78,8 +92,8 @@ def expected(work: Workload, inputs: list[Any], shape: tuple[int, ...], dtype: n
 
 def worst_error(work: Workload, results: Sequence[np.ndarray], references: Sequence[np.ndarray]) -> float:
     """In ULP. It is infinite for a wrong integer or truth value."""
-    if work.function in EXPRESSIONS:
-        (result,), (reference,) = results, references
+    if _has_many_steps(work) and results[0].dtype.kind == "f":
+        result, reference = np.stack(results), np.stack(references)
         error = np.abs(result - reference).max() / np.spacing(np.abs(reference).max().astype(result.dtype))
         return float(error) if np.isfinite(error) else math.inf
     row = _row(work)

@@ -21,6 +21,8 @@ from asv_bench.benchmarks.workloads import PARTS, Workload
 from fastmath._bench.calls import Call, as_out, as_tuple, bind, bind_parts, takes_out
 from fastmath._table import OPERATIONS
 
+from . import reduction_peers
+
 _OPERATORS = {
     **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//", "remainder": "%"},
     **{"power": "**", "equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="},
@@ -299,6 +301,8 @@ def jax(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
 
 def whole_or_in_parts(library: str, work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     """A library that lacks a function of several results may have one for each."""
+    if work.is_reduction:
+        return _find(library, reduction_peers)(work.function, *inputs, work.axis)  # type: ignore[no-any-return]
     make = globals()[library]
     try:
         return make(work, inputs, out, dtype)
@@ -306,8 +310,7 @@ def whole_or_in_parts(library: str, work: Workload, inputs: list[Any], out: Any,
         return _in_parts(make, work, inputs, out, dtype)
 
 
-def installed() -> list[str]:
+def is_installed(peer: str) -> bool:
     from fastmath._backends.mkl import library
 
-    others = [name for name in ("torch", "numexpr", "numba", "jax", "scipy") if importlib.util.find_spec(name)]
-    return ["numpy", *["mkl"] * bool(library.status().library), *others, PARTS]
+    return peer == PARTS or bool(library.status().library if peer == "mkl" else importlib.util.find_spec(peer))

@@ -53,7 +53,7 @@ class Library:
         """The results' shape, dtypes and right values, the count of elements and the bytes read and written."""
         work = EVERYTHING[label]
         inputs = work.inputs()
-        models = as_tuple(peers.fastmath(work._replace(keywords=()), inputs, None, np.dtype(float))())
+        models = as_tuple(peers.whole_or_in_parts("fastmath", work._replace(keywords=()), inputs, None, np.dtype(float))())
         shape, dtypes = models[0].shape, [model.dtype for model in models]
         moved = sum(getattr(x, "nbytes", 0) for x in (*inputs, *models))
         return shape, dtypes, checks.expected(work, inputs, shape, dtypes[0]), np.broadcast(*inputs).size, moved
@@ -70,9 +70,10 @@ class Library:
             return None
         results = [np.asarray(result) for result in as_tuple(self.call())]
         for result, dtype in zip(results, dtypes, strict=True):
-            if (result.shape, result.dtype) != (shape, dtype):
+            # Some peers' reductions give a Python number, or another width of index.
+            if result.shape != shape or (result.dtype != dtype and not self.work.is_reduction):
                 raise TypeError(f"its result is {result.dtype}{list(result.shape)}, not {dtype}{list(shape)}")
-        return [checks.sample(result, shape) for result in results]
+        return [checks.sample(x, shape).astype(dtype) for x, dtype in zip(results, dtypes, strict=True)]
 
     def seconds(self, budget: float) -> float:
         if self.work.result == "kept":

@@ -17,6 +17,8 @@ _MOST_SLOTS_IN_ALL_COPIES = 1 << 16
 
 #: `terms` are those of a result in this round, and `term_count` those that it has in all.
 SIZES = ("int64 results", "int64 terms", "int64 parts", "int64 term_count", "bool adjacent")
+#: The rest of a FoldOptions.
+OPTIONS = {"initial": "float64", "ddof": "float64", "to_odd": "bool", "about_zero": "bool", "is_strict": "bool"}
 
 # Neighbouring threads read neighbouring elements: one result's terms if those are adjacent, or else adjacent results'.
 # A scan's parts are runs of terms instead.
@@ -24,16 +26,12 @@ _BODY = """\
 using Kind = {kind};
 const i64 result = adjacent ? i / parts : i % results, part = adjacent ? i % parts : i / results;
 const i64 run = (terms + parts - 1) / parts, end = {scans} && (part + 1) * run < terms ? (part + 1) * run : terms;
-{begin}
-for (i64 term = {scans} ? part * run : part; term < end; term += {scans} ? 1 : parts) {{
-  const ptrdiff_t at = adjacent ? result * terms + term : term * results + result;
-  {add}
-}}
-{finish}"""
-_START = "Kind::State state = Kind::start();"
-_ADD = "add_term<Kind>(state, t0, term);"
-_EARLIER = "reinterpret_cast<const Kind::State*>(&as_stored<u64>(earlier[0]))"
-_KEEP = "reinterpret_cast<Kind::State*>(&as_stored<u64>(states[0]))[i] = state;"
+const i64 first = {scans} ? part * run : part, step = {scans} ? 1 : parts;
+const auto place_of = [&](i64 k) -> ptrdiff_t {{ return adjacent ? result * terms + k : k * results + result; }};
+{work}"""
+_EACH_TERM = "for (i64 term = first; term < end; term += step)"
+_EARLIER = "reinterpret_cast<const Fold::State*>(&as_stored<u64>(earlier[0]))"
+_KEEP = "reinterpret_cast<Fold::State*>(&as_stored<u64>(states[0]))[i] = state;"
 
 
 def table_shape(row: Fold, slots: int, term_count: int) -> tuple[int, int]:
@@ -43,15 +41,20 @@ def table_shape(row: Fold, slots: int, term_count: int) -> tuple[int, int]:
 
 
 class FoldKernels:
-    """Each takes its inputs, `SIZES`, and then its outputs. They compile on first use."""
+    """Each takes its inputs, `SIZES`, `OPTIONS`, and then its outputs, of which the last marks the unsure results.
 
-    def __init__(self, graph: LoopGraph) -> None:
+    The kernels of the `exact` fold skip every other result. All compile on first use.
+    """
+
+    def __init__(self, graph: LoopGraph, exact: bool = False) -> None:
         assert graph.folding is not None
-        self._graph, self._row, self._preamble = graph, graph.folding.row, preamble(graph)
+        self._graph, self._row, self._preamble, self._exact = graph, graph.folding.row, preamble(graph), exact
         self.scans, self._terms = graph.outputs[0].form == "scan", [type_of(x.dtype) for x in graph.elements]
         self._results = [f"raw {dtype.name} y{i}" for i, dtype in enumerate(graph.output_dtypes)]
-        # The CPU compiles the same struct.
-        _, self.state_size, self.takes_index, _ = simd.fold_loops(self._row, self._terms, self.scans, "scalar")
+        # The CPU compiles the same structs.
+        loops = simd.fold_loops(self._row, self._terms, self.scans, "scalar")
+        self.state_size, self.takes_index = loops.exact_state_size if exact else loops.state_size, loops.takes_index
+        self.exact = FoldKernels(graph, exact=True) if loops.exact_state_size and not exact else None
         self.first_round = functools.cache(self._first_round)
         self.scan = functools.cache(self._scan)
         self.tally = functools.cache(self._tally)
@@ -59,29 +62,36 @@ class FoldKernels:
     def _first_round(self, are_arrays: tuple[bool, ...]) -> Any:
         """Its outputs are the results, which it gives if there is one part, and the states, which it gives if not."""
         inputs, read = self._reading(are_arrays)
-        return self._round(inputs, f"{read} {_ADD}")
+        return self._round(
+            inputs, f"Fold::add_all(state, first, step, end, options, [&](i64 term) {{ {read} return t0; }});"
+        )
 
     @functools.cached_property
     def later_round(self) -> Any:
         """The same, with the states of an earlier round as its terms."""
-        return self._round(["raw uint64 earlier"], f"Kind::merge(state, {_EARLIER}[at]);")
+        return self._round(["raw uint64 earlier"], f"{_EACH_TERM} Fold::merge(state, {_EARLIER}[place_of(term)]);")
 
     def _scan(self, are_arrays: tuple[bool, ...]) -> Any:
         """Its last input is the states of a first round with the same parts."""
         inputs, read = self._reading(are_arrays)
         before = f"{_EARLIER}[adjacent ? result * parts + k : k * results + result]"
-        begin = f"{_START}\nfor (i64 k = 0; k < part; k++) Kind::merge(state, {before});"
-        add = f"{read} {_ADD} {self._storing('at', 'term + 1')}"
-        return self._kernel([*inputs, "raw uint64 earlier"], self._results, begin, add, "")
+        work = f"for (i64 k = 0; k < part; k++) Fold::merge(state, {before});\n"
+        work += f"{_EACH_TERM} {{ {read} Fold::add(state, t0); {self._storing('at')} }}"
+        return self._folding([*inputs, "raw uint64 earlier"], self._results, work)
 
     def _tally(self, are_arrays: tuple[bool, ...]) -> Any:
-        """Its last inputs are the parameters, the number of the table's copies, and the size of each."""
+        """Its last inputs are the parameters, the number of the table's copies, and the size of each.
+
+        It has neither `OPTIONS` nor unsure results.
+        """
         inputs, read = self._reading(are_arrays)
         table = "&as_stored<Kind::Total>(y0[0]) + i % copies * copy_size"
-        begin = f"IN_BLOCK u32 in_block[words_in_block];\nKind tally(&as_stored<u8>(parameters[0]), {table}, in_block);"
-        add = f"{read} tally.add({', '.join(f't{i}' for i in range(len(self._terms)))});"
+        work = (
+            f"IN_BLOCK u32 in_block[words_in_block];\nKind tally(&as_stored<u8>(parameters[0]), {table}, in_block);\n"
+        )
+        work += f"{_EACH_TERM} {{ {read} tally.add({', '.join(f't{i}' for i in range(len(self._terms)))}); }}\n"
         inputs += ["raw uint8 parameters", "int64 copies", "int64 copy_size"]
-        return self._kernel(inputs, self._results, begin, add, "tally.finish();")
+        return self._kernel([*inputs, *SIZES], self._results, work + "tally.finish();")
 
     def _reading(self, are_arrays: tuple[bool, ...]) -> tuple[list[str], str]:
         """The inputs' declarations, and the statements that compute the terms t0 and t1."""
@@ -89,22 +99,34 @@ class FoldKernels:
         arguments = [f"as_stored<{type_of(dtype)}>(x{i}{'[at]' * is_array})" for i, (dtype, is_array) in inputs]
         arguments += [f"t{i}" for i in range(len(self._terms))]
         declared = "".join(f"{term} t{i}; " for i, term in enumerate(self._terms))
-        return [
-            declaration(f"x{i}", *pair, raw=True) for i, pair in inputs
-        ], f"{declared}element({', '.join(arguments)});"
+        read = f"const ptrdiff_t at = place_of(term); {declared}element({', '.join(arguments)});"
+        return [declaration(f"x{i}", *pair, raw=True) for i, pair in inputs], read
 
-    def _storing(self, place: str, count: str) -> str:
-        stores = [
-            f"as_stored<{type_of(dtype)}>(y{i}[{place}]) = result_at<{i}>(found);"
+    def _storing(self, place: str) -> str:
+        return " ".join(
+            f"as_stored<{type_of(dtype)}>(y{i}[{place}]) = Fold::result<{i}>(state, options, is_unsure);"
             for i, dtype in enumerate(self._graph.output_dtypes)
-        ]
-        return f"{{ const auto found = Kind::finish(state, {count}); {' '.join(stores)} }}"
+        )
 
     def _round(self, inputs: list[str], add: str) -> Any:
-        finish = f"if (parts == 1) {self._storing('result', 'term_count')} else {_KEEP}"
-        return self._kernel(inputs, [*self._results, "raw uint64 states"], _START, add, finish)
+        work = f"{add}\nif (parts == 1) {{ {self._storing('result')} }} else {_KEEP}"
+        return self._folding(inputs, [*self._results, "raw uint64 states"], work)
 
-    def _kernel(self, inputs: list[str], outputs: Sequence[str], begin: str, add: str, finish: str) -> Any:
+    def _folding(self, inputs: list[str], outputs: Sequence[str], work: str) -> Any:
+        lines = [
+            f"using Fold = {'Exactly' if self._exact else 'Quickly'}<Kind>;",
+            f"if ({'unsure[result]' if self._exact else 'true'}) {{",
+            f"const FoldOptions options = {{{', '.join(OPTIONS)}, term_count}};",
+            "Fold::State state = Fold::start();",
+            "u8 is_unsure = 0;",
+            work,
+            "if (is_unsure) unsure[result] = 1;",
+            "}",
+        ]
+        options = [f"{dtype} {name}" for name, dtype in OPTIONS.items()]
+        return self._kernel([*inputs, *SIZES, *options], [*outputs, "raw uint8 unsure"], "\n".join(lines))
+
+    def _kernel(self, inputs: list[str], outputs: Sequence[str], work: str) -> Any:
         kind = f"{self._row.struct}<{', '.join(self._terms)}>"
-        body = _BODY.format(kind=kind, scans=str(self.scans).lower(), begin=begin, add=add, finish=finish)
-        return elementwise_kernel(self._row.name, [*inputs, *SIZES], outputs, body, self._preamble)
+        body = _BODY.format(kind=kind, scans=str(self.scans).lower(), work=work)
+        return elementwise_kernel(self._row.name + "_exactly" * self._exact, inputs, outputs, body, self._preamble)

@@ -68,6 +68,7 @@ def preamble(graph: LoopGraph) -> str:
     parameters += [f"Stored<{type_of(x.dtype)}>& y{index}" for index, x in enumerate(graph.elements)]
     steps = [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
     needed = {_row_of(x).kernel for x in graph.nodes if x.form not in ("input", "constant", "copy")}
+    needed |= {"folds/one_thread.hpp"} if graph.folding else set()
     lines = [
         headers.inlined(["elements.hpp", *sorted(needed)]),
         "namespace fastmath {",

@@ -17,7 +17,12 @@ _COUNT_COPIES, _COPY_STRIDE = 8, 1032
 
 
 class _FoldHeader(ctypes.Structure):
-    _fields_ = (("state_size", ctypes.c_int), ("_", ctypes.c_bool * 2), ("takes_index", ctypes.c_bool))
+    _fields_ = (
+        ("state_size", ctypes.c_int),
+        ("width", ctypes.c_int),
+        ("takes_index", ctypes.c_bool),
+        ("exact", ctypes.c_void_p),
+    )
 
 
 def _path(isa: str) -> str | None:
@@ -65,7 +70,9 @@ def kernel_loop(row: Operation, element: str, isa: str, variant: str = "") -> Lo
 def fold_loops(row: Fold, elements: Sequence[str], scans: bool, isa: str) -> FoldLoops:
     found = required("_".join(["scan" if scans else "reduce", row.name, *elements]), isa)
     header = _FoldHeader.from_address(found)
-    return FoldLoops(found, header.state_size, header.takes_index, row.cost * (4 if isa == "scalar" else 1))
+    exact_state_size = _FoldHeader.from_address(header.exact).state_size if header.exact else 0
+    cost = row.cost * (4 if isa == "scalar" else 1) * (4 if scans else 1)
+    return FoldLoops(found, header.state_size, header.takes_index, exact_state_size, cost)
 
 
 def table_shape(row: Fold, slots: int, term_count: int) -> tuple[int, int]:

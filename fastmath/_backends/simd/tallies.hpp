@@ -53,7 +53,7 @@ template <class Total> KERNEL void add_to(Total* total, Total x) {
 }
 
 // Every axis is reduced, so a tally needs no loop along one.
-template <class Total, void Across(States, const Rows&)> struct TallyLoops {
+template <class Total, int Across(States, const Rows&)> struct TallyLoops {
   static constexpr int parts = is_whole<Total> ? 1 : 2;
 
   static void start(States state) { std::fill_n(state.memory, state.size, 0); }
@@ -66,7 +66,9 @@ template <class Total, void Across(States, const Rows&)> struct TallyLoops {
     }
   }
 
-  template <bool> static constexpr Fold fold() { return {0, false, parts == 1, false, start, Across, nullptr, merge}; }
+  template <bool> static constexpr Fold fold() {
+    return {0, 1, false, parts == 1, nullptr, start, Across, nullptr, merge};
+  }
 };
 
 template <class T, int Stride> OUT_OF_LINE void count_in_copies(States state, const Rows& rows) {
@@ -77,18 +79,20 @@ template <class T, int Stride> OUT_OF_LINE void count_in_copies(States state, co
   for_each_slot<T>(state.parameters, rows, count);
 }
 
-template <class T> void count_values(States state, const Rows& rows) {
+template <class T> int count_values(States state, const Rows& rows) {
   const bool has_copies = state.size > std::ptrdiff_t(sizeof(u64)) * (binning_in<T>(state.parameters).last_slot + 2);
   (has_copies ? count_in_copies<T, copy_stride> : count_in_copies<T, 0>)(state, rows);
+  return 0;
 }
 
-template <class T, class Weight> void add_weights(States state, const Rows& rows) {
+template <class T, class Weight> int add_weights(States state, const Rows& rows) {
   Weight* const totals = reinterpret_cast<Weight*>(state.memory);
   const Weight* const weights = reinterpret_cast<const Weight*>(rows.terms[1]);
   const auto weigh = [=](std::ptrdiff_t index, std::size_t slot, int) __attribute__((always_inline)) {
     add_to(totals + (is_whole<Weight> ? 1 : 2) * slot, weights[index]);
   };
   for_each_slot<T>(state.parameters, rows, weigh);
+  return 0;
 }
 
 template <class T> class FoldLoops<Count<T>> : public TallyLoops<u64, count_values<T>> {};

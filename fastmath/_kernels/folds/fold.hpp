@@ -1,43 +1,87 @@
-// What a fold is. It is a struct template over the type of its terms, and works on one term at a time:
+// What a fold is. It is a struct template over the type of its terms, and keeps a separate state in each lane:
 //
-//   State                            a struct whose fields have one size
+//   Term, Operand, Result               the types of a term in memory, of the lanes that it is read into, and of a result
+//   State                               a struct of vectors that are all as wide as those lanes
 //   State start()
-//   void add(State&, Term)           or add(State&, Term, i64 index), with the term's place among those of its result
+//   void add(State&, V term)
 //   void merge(State&, State)
-//   finish(State, i64 term_count)    one result, or Results
+//   finish(State, FoldOptions, Notes&)  one result, or Results
+//   Run                                 takes a few terms in turn, more cheaply than `add` can: see PlainRun
 //
-// A fold in any order may work on vectors: `StateOf<Lanes<Field>>` is then a state in each lane, and `add` and `merge`
-// take that too. The compiler vectorises the others as it can.
+// No order of the terms may change a result, so a driver can share them out as it likes. Floats round differently in
+// each order. Their folds therefore bound their own errors, and note the results that those leave unsure. The driver
+// then makes these again with the fold's `Exact`, which is slow and works on one term at a time:
 //
-// It derives from AnyOrder if no order of the terms can change its results, and from IeeeErrors if the hardware's
-// exception flags are its errors. A tally is a fold whose state is a table of the caller's: see tallies.hpp.
+//   State                               int64 words that start at zero, and merge by addition
+//   void add(State&, Term)
+//   void carry(State&)                  makes room for 2^28 more terms or merges
+//   Result finish(State, FoldOptions, int& errors)
+//
+// A fold that needs its terms' places has `place(State&, first, step)`, which is told those of each run.
+// A tally is a fold whose state is a table of the caller's: see tallies.hpp.
 #pragma once
 #include "../kernel.hpp"
+#include "options.hpp"
 
 namespace fastmath {
 
-struct AnyOrder {};
+// long double has no vectors.
+template <class T> using VectorOf = Either<(sizeof(T) > 8), T, Lanes<T>>;
 
-template <class Kind, class State, class Term>
-KERNEL auto add_term(State& state, Term x, i64 index) -> decltype(Kind::add(state, x, index)) {
-  Kind::add(state, x, index);
+template <class V> struct Notes { decltype(V() < V()) unsure = {}, too_few = {}; };
+
+constexpr int longest_run = 64;
+
+// `finish` may return false instead, to have the terms added one by one.
+template <class Kind> struct PlainRun {
+  typename Kind::State state;
+
+  template <class V> KERNEL void start(V first) { state = Kind::start(), add(first); }
+  template <class V> KERNEL void add(V x) { Kind::add(state, x); }
+  KERNEL void finish(typename Kind::State& found, int /* count */, bool /* is_strict */) const { found = state; }
+};
+
+// The states of N runs side by side. `load(i, k)` gives the term i of the run k.
+template <class Kind, int N, class Load>
+KERNEL void fold_runs(typename Kind::State (&found)[N], int count, bool is_strict, Load load) {
+  typename Kind::Run runs[N];
+  UNROLLED for (int k = 0; k < N; k++) runs[k].start(load(0, k));
+  for (int i = 1; i < count; i++) {
+    UNROLLED for (int k = 0; k < N; k++) runs[k].add(load(i, k));
+  }
+  if constexpr (is_same<decltype(runs[0].finish(found[0], count, is_strict)), void>) {
+    UNROLLED for (int k = 0; k < N; k++) runs[k].finish(found[k], count, is_strict);
+  } else {
+    int refused = 0;
+    UNROLLED for (int k = 0; k < N; k++) refused |= !runs[k].finish(found[k], count, is_strict) << k;
+    for (int k = 0; refused >> k; k++) {
+      if (!(refused >> k & 1)) continue;
+      auto state = Kind::start();
+      for (int i = 0; i < count; i++) Kind::add(state, load(i, k));
+      found[k] = state;
+    }
+  }
 }
-template <class Kind, class State, class Term>
-KERNEL auto add_term(State& state, Term x, i64) -> decltype(Kind::add(state, x)) {
-  Kind::add(state, x);
+
+template <class Kind, class = void> constexpr bool takes_index = false;
+template <class Kind> constexpr bool takes_index<Kind, decltype(void(&Kind::place))> = true;
+
+template <class Kind, class = void> constexpr bool can_be_unsure = false;
+template <class Kind> constexpr bool can_be_unsure<Kind, decltype(void(sizeof(typename Kind::Exact)))> = true;
+
+template <class State> KERNEL void merge_words(State& state, const State& other) {
+  i64* const words = reinterpret_cast<i64*>(&state);
+  for (unsigned i = 0; i < sizeof(State) / 8; i++) words[i] += reinterpret_cast<const i64*>(&other)[i];
 }
 
 // On a GPU, only the lane primitives keep float32 subnormals.
 #if defined(__CUDACC__)
-template <class T> KERNEL bool is_below(T a, T b) { return native::less<T>(a, b); }
-template <class T> KERNEL bool is_unordered(T x) { return !native::equal<T>(x, x); }
 template <class T> KERNEL Unsigned<T> word_of(T x) { return native::reinterpret<Unsigned<T>, T>(x); }
 KERNEL f64 widened(f32 x) { return Widened(F32(x))[0].raw; }
 KERNEL f32 narrowed(f64 x) { return native::narrow(&x); }
 #else
 using long_double = long double;
-template <class T> KERNEL bool is_below(T a, T b) { return a < b; }
-template <class T> KERNEL bool is_unordered(T x) { return x != x; }
+KERNEL long double select(bool first, long double a, long double b) { return first ? a : b; }
 template <class T> KERNEL Unsigned<T> word_of(T x) { return bit_cast<Unsigned<T>>(x); }
 KERNEL f64 widened(f32 x) { return x; }
 KERNEL f32 narrowed(f64 x) { return f32(x); }

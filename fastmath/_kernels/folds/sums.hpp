@@ -1,53 +1,188 @@
-// Sums and means. float32 is added in float64, float64 with what rounding lost kept beside it, and integers wrap.
+// Sums and means. Those of floats are the exact ones, rounded once. Integers wrap.
+//
+// A state is a pair of float64, and a bound on what the pair has lost. That is 0 unless the terms span more than
+// about a hundred bits, so ties and sums that cancel are seldom unsure.
 #pragma once
-#include "fold.hpp"
+#include "digits.hpp"
 
 namespace fastmath {
 
-template <class T> struct Sum : Either<is_float<T>, IeeeErrors, AnyOrder> {
+template <class T> struct WrappingSum {
   using Term = T;
-  struct State { Either<is_float<T>, f64, u64> total; };
+  using Operand = T;
+  using Result = T;
+  using Run = PlainRun<WrappingSum>;
+  struct State { Lanes<T> total; };
 
   static KERNEL State start() { return {0}; }
-  static KERNEL void merge(State& state, State other) { state.total += other.total; }
-  static KERNEL f64 value(State state) { return state.total; }
+  static KERNEL void add(State& state, Lanes<T> x) { state.total = state.total + x; }
+  static KERNEL void merge(State& state, State other) { add(state, other.total); }
+  static KERNEL Lanes<T> finish(State state, const FoldOptions&, Notes<Lanes<T>>&) { return state.total; }
+};
 
-  static KERNEL void add(State& state, T x) {
-    if constexpr (is_float<T>) state.total += widened(x);
-    else state.total += x;
+template <class T, bool SkipsNan> struct Total {
+  using Term = T;
+  using Operand = f64;
+  using Result = T;
+  using Loops = Total;
+  static constexpr int side_by_side = is_same<T, f32> ? 4 : 2;
+
+  struct State : Counted<SkipsNan> {
+    F64 hi, lo, bound;
+    U64 top;
+  };
+
+  static KERNEL F64 counted(Counted<SkipsNan>& state, F64 x) {
+    if constexpr (!SkipsNan) return x;
+    else return state.count = select(x == x, state.count + 1, state.count), select(x == x, x, 0);
   }
 
-  static KERNEL T finish(State state, i64) {
-    if constexpr (is_float<T>) return narrowed(state.total);
-    else return state.total;
+  // float32 is added in float64, and float64 with what rounding lost kept beside it. Whether that was exact follows
+  // from the least magnitude, of whose last digit every term is a multiple, and from the sum of the magnitudes.
+  struct Run : Counted<SkipsNan> {
+    F64 hi, lo, mass;
+    U64 bottom;
+
+    KERNEL void start(F64 first) {
+      if constexpr (SkipsNan) this->count = 0;
+      hi = counted(*this, first), lo = 0, mass = abs(hi), bottom = bits(mass) - 1;
+    }
+
+    KERNEL void add(F64 term) {
+      const F64 x = counted(*this, term);
+      if constexpr (is_same<T, f32>) {
+        hi = hi + x;
+      } else {
+        const Pair<f64> sum = shared_exact_sum(hi, x);
+        hi = sum.hi, lo = lo + sum.lo;
+      }
+      mass = mass + abs(x), bottom = roughly_less(bottom, bits(abs(x)) - 1);  // a zero becomes the greatest
+    }
+
+    KERNEL Mask<f64> is_exact() const {
+      const F64 least = from_bits(bottom & Format<f64>::infinity);
+      return mass < min(least * (is_same<T, f32> ? 0x1p30 : 0x1p46), F64(0x1p1000));
+    }
+
+    // Terms of one sign cannot cancel, so a bound is good enough for them.
+    KERNEL bool finish(State& found, int, bool is_strict) const {
+      found = {*this, hi, lo, 0, 0};
+      const auto is_bounded = !is_exact();
+      if (!any(is_bounded)) return true;
+      found.bound = select(is_bounded, mul_add(mass, is_same<T, f32> ? 0x1p-46 : 0x1p-93, 0x1p-1000), 0);
+      found.top = bits(mass);
+      const auto is_too_loose = is_strict ? is_bounded : is_bounded & !((abs(hi) == mass) & (mass < 0x1p1000));
+      return !any(is_too_loose & !is_nan(mass));
+    }
+  };
+
+  static KERNEL State start() {
+    if constexpr (SkipsNan) return {{0}, -0.0, 0, 0, 0};
+    else return {{}, -0.0, 0, 0, 0};
+  }
+
+  static KERNEL void add(State& state, F64 term) {
+    const F64 x = counted(state, term);
+    add_to_pair(state, x), state.top = roughly_greater(state.top, bits(abs(x)));
+  }
+
+  static KERNEL void add_to_pair(State& state, F64 x) {
+    const Pair<f64> high = shared_exact_sum(state.hi, x);
+    state.hi = high.hi, add_to_low(state, high.lo);
+  }
+
+  static KERNEL void add_to_low(State& state, F64 x) {
+    const Pair<f64> low = shared_exact_sum(state.lo, x);
+    state.lo = low.hi, state.bound = state.bound + abs(low.lo);
+  }
+
+  static KERNEL void merge(State& state, State other) {
+    if constexpr (SkipsNan) state.count = state.count + other.count;
+    state.bound = state.bound + other.bound, state.top = roughly_greater(state.top, other.top);
+    add_to_pair(state, other.hi), add_to_low(state, other.lo);
+  }
+
+  // An infinite `hi` is right if a term was infinite. Overflow and inf - inf are left to the exact fold to report.
+  static KERNEL F64 with_specials(const State& state, F64 y, Mask<f64>& unsure) {
+    if (!any(unsure)) return y;
+    const auto is_infinity = has_nonfinite(state.top) & is_infinite(state.hi), is_no_number = has_nan(state.top);
+    unsure = unsure & !(is_infinity | is_no_number);
+    return select(is_no_number, not_a_number<f64>(), select(is_infinity, state.hi, y));
+  }
+
+  template <bool Divides> struct ExactTotal {
+    using Runs = Total;
+    struct State {
+      Digits<lowest_digit<T>, highest_digit<T>> digits;
+      Census census;
+    };
+
+    static KERNEL void carry(State& state) { state.digits.carry(); }
+    static KERNEL void add(State& state, T x) { add_wide(state, widened(x)); }
+
+    static KERNEL void add_wide(State& state, f64 x) {
+      if (state.census.template count<SkipsNan>(x)) state.digits.add(Unpacked(x));
+    }
+
+    // One lane of a run that was exact, and whose `hi` is not -0.
+    static KERNEL void add_run(State& state, f64 hi, f64 lo, i64 count) {
+      state.digits.add(Unpacked(hi)), state.digits.add(Unpacked(lo)), state.census.terms += count;
+    }
+
+    static OUT_OF_LINE T finish(State state, const FoldOptions& options, int& errors) {
+      if constexpr (!Divides) add_wide(state, options.initial);
+      const Census& census = state.census;
+      const bool has_both = census.infinities[0] && census.infinities[1], has_nan = census.nans && !SkipsNan;
+      errors |= (has_both && !has_nan) << invalid | (census.terms ? 0 : had_too_few);
+      if (has_both || has_nan || !census.terms) return one_nan<T>();
+      const bool is_negative = state.digits.make_magnitude();
+      if (census.infinities[0] || census.infinities[1]) {
+        return bit_cast<T>(Format<T>::infinity | (census.infinities[1] ? Format<T>::sign : 0));
+      }
+      const f64 size = rounded_leading<T>(state.digits.leading(Divides ? census.terms : 1), options.to_odd);
+      const bool is_negative_zero = !Divides && census.negative_zeros == census.terms && !census.nans;
+      return stored<T>(is_negative || is_negative_zero ? -size : size, errors);
+    }
+  };
+};
+
+// `initial` is not NaN. It is -0 where the sum of negative zeros is to be one.
+template <class T, bool SkipsNan> struct FloatSum : Total<T, SkipsNan> {
+  using Base = Total<T, SkipsNan>;
+  using Exact = typename Base::template ExactTotal<false>;
+
+  static KERNEL F64 finish(typename Base::State state, const FoldOptions& options, Notes<F64>& notes) {
+    if (options.initial != 0) Base::add(state, options.initial);
+    const Pair<f64> sum = shared_exact_sum(state.hi, state.lo);
+    F64 y = rounded_within<T>(sum, state.bound + state.bound, state.bound != 0, options.to_odd, notes.unsure);
+    if (bit_cast<u64>(options.initial) == Format<f64>::sign) y = select(state.hi == y, state.hi, y);
+    return Base::with_specials(state, y, notes.unsure);
   }
 };
 
-template <> struct Sum<f64> : IeeeErrors {
-  using Term = f64;
-  struct State { f64 total, lost; };
+template <class T, bool SkipsNan> struct FloatMean : Total<T, SkipsNan> {
+  using Base = Total<T, SkipsNan>;
+  using Exact = typename Base::template ExactTotal<true>;
 
-  static KERNEL State start() { return {0, 0}; }
-  static KERNEL void merge(State& state, State other) { add(state, other.total), state.lost += other.lost; }
-  static KERNEL f64 value(State state) { return is_unordered(state.lost) ? state.total : state.total + state.lost; }
-  static KERNEL f64 finish(State state, i64) { return value(state); }
-
-  static KERNEL void add(State& state, f64 x) {
-    const f64 sum = state.total + x;
-    // Beside an infinity, what was lost would be NaN, and would raise a false error.
-    const u64 finite = -u64((bit_cast<u64>(sum) & Format<f64>::infinity) != Format<f64>::infinity);
-    const auto kept = [finite](f64 value) { return bit_cast<f64>(bit_cast<u64>(value) & finite); };
-    const f64 from_x = kept(sum) - kept(state.total);
-    state.lost += (kept(state.total) - (kept(sum) - from_x)) + (kept(x) - from_x);
-    state.total = sum;
+  static KERNEL F64 finish(typename Base::State state, const FoldOptions& options, Notes<F64>& notes) {
+    F64 count = f64(options.term_count);
+    if constexpr (SkipsNan) notes.too_few = state.count == 0, count = max(state.count, F64(1));
+    const Pair<f64> sum = shared_exact_sum(state.hi, state.lo);
+    const F64 first = sum.hi / count;
+    const Pair<f64> left = shared_exact_sum(mul_add(-first, count, sum.hi), sum.lo);
+    const F64 second = left.hi / count;
+    const auto inexact = (state.bound != 0) | (left.lo != 0) | (mul_add(second, count, -left.hi) != 0);
+    F64 error = abs(second) * 0x1p-51;
+    if (any(state.bound != 0)) error = error + (state.bound + state.bound) / count;
+    const F64 y = rounded_within<T>(ordered_sum(first, second), error, inexact, options.to_odd, notes.unsure);
+    notes.unsure = notes.unsure | ((abs(sum.hi) < 0x1p-800) & (sum.hi != 0));  // the remainders may have underflowed
+    return select(notes.too_few, not_a_number<f64>(), Base::with_specials(state, y, notes.unsure));
   }
 };
 
-template <class T> struct Mean : Sum<T> {
-  static KERNEL T finish(typename Sum<T>::State state, i64 count) {
-    if constexpr (is_same<T, f32>) return narrowed(Sum<T>::value(state) / f64(count));
-    else return Sum<T>::value(state) / f64(count);
-  }
-};
+template <class T> struct Sum : Either<is_float<T>, FloatSum<T, false>, WrappingSum<T>> {};
+template <class T> struct Nansum : FloatSum<T, true> {};
+template <class T> struct Mean : FloatMean<T, false> {};
+template <class T> struct Nanmean : FloatMean<T, true> {};
 
 }  // namespace fastmath

@@ -1,0 +1,66 @@
+// Rounding a number that is known only within a bound, and what the folds of floats share to find one.
+#pragma once
+#include "fold.hpp"
+
+namespace fastmath {
+
+// `exact_sum`, with half of its additions made by the multipliers, which would otherwise be idle.
+KERNEL Pair<f64> shared_exact_sum(F64 a, F64 b) {
+#if defined(FASTMATH_ISA_AVX512) || defined(FASTMATH_ISA_AVX2)
+  const F64 hi = a + b, from_b = mul_add(a, -1, hi);
+  return {hi, mul_add(a - mul_add(from_b, -1, hi), 1, mul_add(from_b, -1, b))};
+#else
+  return exact_sum(a, b);
+#endif
+}
+
+// These order floats by their exponents and first digits, which is all that is needed. AVX2 has no 64-bit extremes.
+#if defined(FASTMATH_VECTOR_BYTES)
+KERNEL U64 roughly_greater(U64 a, U64 b) { return recut<u64>(max(recut<u32>(a), recut<u32>(b))); }
+KERNEL U64 roughly_less(U64 a, U64 b) { return recut<u64>(min(recut<u32>(a), recut<u32>(b))); }
+#else
+KERNEL U64 roughly_greater(U64 a, U64 b) { return max(a, b); }
+KERNEL U64 roughly_less(U64 a, U64 b) { return min(a, b); }
+#endif
+
+// `top` is the roughly greatest of some magnitudes.
+KERNEL Mask<f64> has_nan(U64 top) { return signed_bits(top) >= i64(Format<f64>::infinity + (1ull << 32)); }
+KERNEL Mask<f64> has_nonfinite(U64 top) { return signed_bits(top) >= i64(Format<f64>::infinity); }
+
+template <bool Counts> struct Counted {};
+template <> struct Counted<true> { F64 count; };
+
+// A normalised pair, truncated, with its last bit set if anything was lost. It rounds to fewer digits as the pair does.
+KERNEL U64 bits_rounded_to_odd(Pair<f64> x) {
+  const U64 word = bits(x.hi);
+  return select(x.lo == 0, word, (word - ((word ^ bits(x.lo)) >> 63)) | 1);
+}
+
+// A half has at most 11 digits, and two more are enough to round it once.
+constexpr int digits_for_halves = 13;
+
+// The float64 that narrows to the T nearest to x, a normalised pair. Where x is `inexact` it may be off by `error`.
+// The result is unsure if that could change it, or if it is not finite.
+template <class T>
+KERNEL F64 rounded_within(Pair<f64> x, F64 error, Mask<f64> inexact, bool to_odd, Mask<f64>& unsure) {
+  unsure = !(abs(x.hi) <= f64(Format<T>::largest));
+  const int dropped = to_odd ? 53 - digits_for_halves : 53 - 24;
+  if (any(inexact)) {
+    const F64 slack = mul_add(abs(x.lo), 0x1p-51, error + 0x1p-1000), below = x.lo - slack, above = x.lo + slack;
+    Mask<f64> is_sure;
+    if constexpr (is_same<T, f64>) {
+      is_sure = x.hi + below == x.hi + above;
+    } else {
+      const auto interval_of = [&](F64 lo) {
+        return (bits_rounded_to_odd(ordered_sum(x.hi, lo)) + (u64(!to_odd) << (dropped - 1))) >> dropped;
+      };
+      is_sure = (interval_of(below) == interval_of(above)) & (abs(x.hi) > slack + 0x1p-125);
+    }
+    unsure = unsure | (inexact & !is_sure);
+  }
+  if constexpr (is_same<T, f64>) return x.hi;
+  const U64 word = bits_rounded_to_odd(x), low = (1ull << dropped) - 1;
+  return from_bits(to_odd ? (word | ((word & low) + low)) & ~low : word);
+}
+
+}  // namespace fastmath

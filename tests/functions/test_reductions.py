@@ -1,0 +1,246 @@
+"""The reductions beside NumPy's: their arguments, dtypes, layouts, warnings and errors."""
+
+import inspect
+import itertools
+import operator
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+from support import FLOATS, HALVES, INTEGERS, assert_same_bits, name_of
+
+import fastmath as fm
+from fastmath._functions.reductions import METHODS, REDUCTIONS
+
+PATHS = [path for path in REDUCTIONS if path != "linalg.norm"]
+DTYPES = [np.dtype(bool), *INTEGERS, np.dtype("f2"), *FLOATS, np.dtype(">f8"), np.dtype(">i2")]
+SHAPE = (3, 4, 5)
+MASK = np.arange(20).reshape(4, 5) % 3 != 1
+
+each_function = pytest.mark.parametrize("path", PATHS)
+
+
+def both(path):
+    return operator.attrgetter(path)(fm), operator.attrgetter(path)(np)
+
+
+def small_numbers(dtype, shape=SHAPE):
+    return np.random.default_rng(0).integers(0, 4, shape).astype(dtype)
+
+
+def outcome(function, *arguments, **keywords):
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        try:
+            result = function(*arguments, **keywords)
+        except (TypeError, ValueError, IndexError, OverflowError) as error:
+            return type(error), None
+    return result, {str(each.message).rstrip(".") for each in seen if "invalid value" not in str(each.message)}
+
+
+def assert_like_numpys(path, x, *arguments, **keywords):
+    """Plainly, again by the short path, and fused."""
+    ours, numpys = both(path)
+    expected, warned = outcome(numpys, x, *arguments, **keywords)
+    fused = fm.fuse(lambda x: numpys(x, *arguments, **keywords))
+    plain = [outcome(ours, x, *arguments, **keywords) for _ in range(2)]
+    for found, found_warned in (*plain, *[outcome(fused, x)] * (type(x) is np.ndarray)):
+        assert found_warned == warned, (found, expected, keywords)
+        if isinstance(expected, type):
+            assert found is expected
+            continue
+        assert np.shape(found) == np.shape(expected)
+        assert np.asarray(found).dtype.newbyteorder("=") == np.asarray(expected).dtype.newbyteorder("=")
+        tolerance = 8 * np.finfo(found.dtype).eps if np.asarray(found).dtype.kind == "f" else 0
+        np.testing.assert_allclose(found, expected, tolerance) if tolerance else np.testing.assert_equal(
+            found, expected
+        )
+    if not isinstance(expected, type):
+        assert isinstance(plain[0][0], np.ndarray) == isinstance(expected, np.ndarray)
+        assert repr(plain[1][0]) == repr(plain[0][0])
+
+
+def parameters_of(path):
+    return inspect.signature(both(path)[0]).parameters
+
+
+@each_function
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_each_dtype_runs_on_our_kernels_and_gives_numpys(path, dtype):
+    x = small_numbers(dtype)
+    assert_like_numpys(path, x, 1)
+    assert (path, dtype.kind) == ("ptp", "b") or fm.explain(both(path)[0], x, 1).backend in ("simd", "generic")
+
+
+@each_function
+def test_any_axis_and_numpys_error_for_one_that_is_not_there(path):
+    for x in (small_numbers("f8"), small_numbers("f4", 7), np.array(2.0)):
+        for axis in (None, 0, -1, 3, -4, (), (0, 2), (1, 1), (0,), np.int8(0), 1.0, True, [0], "0"):
+            assert_like_numpys(path, x, axis=axis)
+            if "keepdims" in parameters_of(path):
+                assert_like_numpys(path, x, axis=axis, keepdims=True)
+
+
+@each_function
+def test_every_keyword(path):
+    choices = {
+        "dtype": [None, "f4", np.float64, "f2", "i1", bool, complex],
+        "initial": [2, -0.0, 1.5, np.nan, None, 300, np.float32(1)],
+        "where": [True, False, MASK, MASK[:, :1], np.ones((2, *SHAPE), bool), MASK.astype(int)],
+        "ddof": [1, 0.5],
+        "correction": [1],
+    }
+    given = [(name, values) for name, values in choices.items() if name in parameters_of(path)]
+    for dtype in ("f8", "u1"):
+        x = small_numbers(dtype)
+        for name, values in given:
+            for value in values:
+                if not (name == "where" and value is False and path.endswith(("var", "std"))):
+                    assert_like_numpys(path, x, axis=1, **{name: value})
+        if "initial" in parameters_of(path):
+            assert_like_numpys(path, x, axis=(0, 2), initial=1, where=MASK, keepdims=True)
+        if "mean" in parameters_of(path):
+            assert_like_numpys(path, x, axis=1, mean=x.mean(1, keepdims=True) + 1, ddof=1)
+            assert_like_numpys(path, x, axis=1, ddof=1, correction=1)
+    assert_like_numpys(path, x, unknown=1)
+
+
+@each_function
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+def test_nan_and_slices_of_nothing_else(path, dtype):
+    x = small_numbers(dtype, (40, 21))
+    x[::3, ::4] = np.nan
+    for _ in range(2):
+        for axis in (0, 1, None):
+            assert_like_numpys(path, x, axis)
+            if "where" in parameters_of(path):
+                initial = {"initial": 2} if "initial" in parameters_of(path) else {}
+                assert_like_numpys(path, x, axis, where=np.arange(21) % 8 != 4 if axis else np.True_, **initial)
+        x[17], x[:, 20] = np.nan, np.nan
+
+
+@each_function
+def test_no_elements(path):
+    for shape, axis, dtype in itertools.product([(0,), (0, 3), (3, 0)], (None, 0, -1), ("f4", "i1")):
+        assert_like_numpys(path, np.zeros(shape, dtype), axis)
+        if "initial" in parameters_of(path):
+            assert_like_numpys(path, np.zeros(shape, dtype), axis, initial=3)
+
+
+@pytest.mark.parametrize("path", ["var", "std", "nanvar", "nanstd"])
+def test_no_degrees_of_freedom(path):
+    for x, ddof in itertools.product((np.array([[1.0, 2], [3, 3]]), np.ones((2, 1))), (1, 2, 5)):
+        assert_like_numpys(path, x, 1, ddof=ddof)
+
+
+@each_function
+def test_what_has_no_kernel_is_numpys(path):
+    for x in ([[1, 2], [3, 4]], (1.5, 2), 3, range(4), ["a", "b"], [2**70, 1], np.array([1j, 2]), np.ones(2, "g")):
+        assert_like_numpys(path, x)
+    assert_like_numpys(path, np.array([1, 2], "m8[s]"))
+
+
+@each_function
+def test_out(path):
+    ours, numpys = both(path)
+    if "out" not in parameters_of(path):
+        return
+    x = small_numbers("f4")
+    expected = numpys(x, 1)
+    for dtype in (expected.dtype, "f8", "f2", "i8"):
+        outs = [np.zeros((*expected.shape, 2), dtype)[..., 0] for _ in range(2)]
+        found, wanted = (
+            outcome(function, x, 1, out=out)[0] for function, out in zip((ours, numpys), outs, strict=True)
+        )
+        assert found is (outs[0] if wanted is outs[1] else wanted)
+        np.testing.assert_allclose(*outs, 2e-3)
+    with pytest.raises(ValueError, match=r"shape|dimension|does not match"):
+        ours(x, 1, out=np.zeros((2, *expected.shape), expected.dtype))
+    if expected.dtype == x.dtype:
+        before, inside = ours(x, 1), x if expected.shape == x.shape else x[:, 0]
+        assert_same_bits(ours(x, 1, out=inside), before)
+
+
+def test_a_wider_out_is_what_the_sum_is_rounded_to():
+    assert fm.sum(np.array([1, 2**-40], "f4"), out=np.zeros(())) == 1 + 2**-40
+
+
+@each_function
+def test_a_result_has_numpys_layout(path):
+    ours, numpys = both(path)
+    for axes, axis in itertools.product(itertools.permutations(range(3)), range(3)):
+        x = small_numbers("f8").transpose(axes)
+        assert ours(x, axis).strides == numpys(x, axis).strides
+
+
+@each_function
+def test_it_stands_in_for_numpys_and_pickles_by_its_name(path):
+    ours, numpys = both(path)
+    assert ours is not numpys
+    assert ours == numpys == ours
+    assert {numpys: path}[ours] == path
+    assert pickle.loads(pickle.dumps(ours)) is ours
+    assert b"fastmath._" not in pickle.dumps(ours)
+    assert "." in path or [*parameters_of(path)] == [*inspect.signature(numpys).parameters]
+
+
+def test_a_warning_is_at_the_callers_line():
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="All-NaN") as seen:
+            fm.nanmax(np.full(3, np.nan))
+        assert seen[0].filename == __file__
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, *HALVES], ids=name_of)
+@pytest.mark.parametrize("length", [2, 9, 100, 3000])
+def test_minus_zero_is_less_than_zero_wherever_it_is(engine, dtype, length):
+    for place in (0, length // 2, length - 1):
+        x = np.zeros(length, dtype)
+        x[place] = -0.0
+        for least, greatest in ((fm.min, fm.max), (fm.nanmin, fm.nanmax)):
+            assert_same_bits((engine.run(least, x), engine.run(greatest, -x)), (dtype.type(-0.0), dtype.type(0)))
+        assert engine.run(fm.argmin, x) == 0
+    assert_same_bits((fm.min(abs(x), initial=-0.0), fm.min(-abs(x), initial=0.0)), (dtype.type(-0.0),) * 2)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS, ids=name_of)
+def test_integers_at_their_limits_wrap_and_compare_as_numpys(dtype):
+    info = np.iinfo(dtype)
+    x = np.random.default_rng(0).choice(np.array([info.min, info.max, info.max - 1, 1], dtype), (30, 50))
+    for name, axis in itertools.product(("sum", "cumsum", "min", "max", "ptp", "argmin", "argmax"), (0, 1)):
+        assert_same_bits(getattr(fm, name)(x, axis), getattr(np, name)(x, axis))
+    assert_same_bits(fm.sum(x, 1, dtype), np.sum(x, 1, dtype))
+
+
+@pytest.mark.parametrize("name", ["any", "all", "argmin", "argmax", "count_nonzero", "sum", "max"])
+@pytest.mark.parametrize("length", [256, 257])
+def test_any_byte_but_zero_is_true(name, length):
+    x = np.resize(np.array([2, 0, 255, 1], "u1"), length).view(bool)
+    assert getattr(fm, name)(x) == getattr(np, name)(x.view("u1") != 0)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_an_arrays_methods_are_ours(name):
+    class Subclass(fm.Array):
+        pass
+
+    x = np.array([[1e100, 1, -1e100], [1, 2, 4]])
+    method, expected = getattr(fm.Array(x), name), getattr(fm, name)(x, 1)
+    assert fm.explain(method, 1).backend != "numpy"
+    assert type(method(1)) is type(getattr(fm, name)(fm.Array(x), 1)) is fm.Array
+    assert_same_bits((method(axis=1), getattr(np, name)(fm.Array(x), 1)), (expected, expected))
+    assert isinstance(method(), np.ndarray) == (name == "cumsum")
+    assert_same_bits(getattr(fm, name)(x.view(Subclass), 1), getattr(np, name)(x, 1))
+
+
+@pytest.mark.parametrize("path", ["min", "nanargmax", "any", "var", "ptp", "maximum.accumulate", "count_nonzero"])
+def test_on_the_gpu(device, path):
+    x, ours = small_numbers("f4", (3, 70, 40)), both(path)[0]
+    for view, axis in itertools.product((x, x.T), (0, 1, 2)):
+        assert_same_bits(device.run(ours, view, axis), ours(view, axis))
+
+
+def test_on_the_gpu_a_place_among_nothing_but_nan_is_an_error(device):
+    with pytest.raises(ValueError, match="All-NaN"):
+        device.run(fm.nanargmax, np.array([[1, np.nan], [np.nan, np.nan]], "f4"), 1)
