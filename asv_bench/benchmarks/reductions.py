@@ -14,7 +14,19 @@ from fastmath._bench.calls import FLOATS
 from fastmath._bench.timing import LARGE
 
 SIMPLE = ("sum", "mean", "min", "max")
-STATISTICS = ("var", "std", "nansum", "nanmean", "nanvar", "nanstd", "nanmin", "nanmax", "argmax", "nanargmax", "cumsum")
+STATISTICS = (
+    "var",
+    "std",
+    "nansum",
+    "nanmean",
+    "nanvar",
+    "nanstd",
+    "nanmin",
+    "nanmax",
+    "argmax",
+    "nanargmax",
+    "cumsum",
+)
 SOFTMAX = ("softmax", "logsumexp")
 #: It has no function of its own, and is fused.
 LAYER_NORM = "layer_norm"
@@ -65,7 +77,12 @@ def of_fastmath(name: str, x: Any, axis: int | None) -> partial[Any]:
 
 def cases() -> Iterator[Case]:
     for dtype in FLOATS:
-        for group, functions in (("simple", SIMPLE), ("statistics", STATISTICS), ("softmax", SOFTMAX), ("centred", ["sum"])):
+        for group, functions in (
+            ("simple", SIMPLE),
+            ("statistics", STATISTICS),
+            ("softmax", SOFTMAX),
+            ("centred", ["sum"]),
+        ):
             for function in functions:
                 for place, axis in _AXES.items():
                     yield Case(group, function, dtype, place, _CUBE, axis)

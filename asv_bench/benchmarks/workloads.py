@@ -129,9 +129,13 @@ def _large(group: str, name: str, function: str, inputs: Inputs, **more: Any) ->
         yield Workload(group, f"{name}, {result}", function, inputs, result, all_cores=True, **more)
 
 
-#: The dtypes that each is timed on. The table's private rows for rounding and softmax are reached through those functions.
+#: The dtypes that each is timed on. The private rows of `round` and `softmax` are reached through those.
 FUNCTIONS = {
-    **{name: timed_dtypes(row) for name, row in OPERATIONS.items() if row.public_name not in ("round", "exp_of_difference")},
+    **{
+        name: timed_dtypes(row)
+        for name, row in OPERATIONS.items()
+        if row.public_name not in ("round", "exp_of_difference")
+    },
     "round": FLOATS,
 }
 #: Every function that is not correctly rounded, apart from the algebraic ones. A row that is made of others, or is

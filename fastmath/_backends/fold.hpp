@@ -30,6 +30,7 @@ struct Rows {
   std::ptrdiff_t state, state_step;  // which is 0 or 1
   std::ptrdiff_t index, index_step, index_step_in_row;
   bool starts;  // these are the first terms of their states, which hold nothing yet
+  bool ends;    // and these are the last
 };
 
 // Beside NumPy's error bits and `had_too_few`: a byte of States::unsure was set.

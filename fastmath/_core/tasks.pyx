@@ -200,7 +200,7 @@ cdef class Routed(Function):
 
     @property
     def __signature__(self):
-        return inspect.signature(self._task).replace(return_annotation="Any")
+        return inspect.signature(self._task).replace(return_annotation=inspect.Signature.empty)
 
     def __reduce__(self):
         return self.__qualname__

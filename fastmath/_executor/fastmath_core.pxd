@@ -60,6 +60,7 @@ cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
     enum:
         max_terms
         had_too_few
+        longest_short_row
 
     cdef struct FoldOptions:
         double initial
@@ -92,6 +93,8 @@ cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
         ptrdiff_t table_size
 
     int fold(const Steps&, const Folding&, const Operands&, const Controls&)
+
+    bint fold_short_row(const Folding&, const char* terms, ptrdiff_t length, char* result)
 
 
 cdef extern from "_executor/row_by_row.hpp" namespace "fastmath" nogil:

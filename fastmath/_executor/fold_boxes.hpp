@@ -15,7 +15,8 @@ class FoldBoxes : public Tiling {
   ptrdiff_t most_states = 1, group_count = 1, boxes_in_a_group = 1, terms_of_a_result = 1;
 
   FoldBoxes(const Program& program, const Folding& folding, const Operands& operands)
-      : Tiling(operands, program.input_count + folding.result_count + folding.fold->takes_index, 0, program.input_count),
+      : Tiling(operands, program.input_count + folding.result_count + folding.fold->takes_index, 0,
+               program.input_count),
         first_result(program.input_count), index_operand(first_result + folding.result_count), program_(program),
         folding_(folding), fold_(*folding.fold) {}
 
@@ -137,7 +138,8 @@ class FoldBoxes : public Tiling {
     for (int k = 1; k < dimensions; k++) {
       const bool is_whole = axes[k - 1].extent == axes[k - 1].length;
       const bool grows = k == 1 || (is_whole && (size < small_box || size < least_rows * axes[0].extent));
-      axes[k].extent = std::min({axes[k].length, grows ? capacity / size : 1, states_across / (is_folded(k) ? 1 : states)});
+      const ptrdiff_t for_states = states_across / (is_folded(k) ? 1 : states);
+      axes[k].extent = std::min({axes[k].length, grows ? capacity / size : 1, for_states});
       if (k == 1 && axes[1].extent < axes[1].length && axes[1].extent > fold_.width) axes[1].extent &= -fold_.width;
       size *= axes[k].extent, states *= is_folded(k) ? 1 : axes[k].extent;
     }

@@ -1,6 +1,7 @@
 """The CPU's plan of a graph that ends in a reduction or a scan."""
 
 cimport numpy as cnp
+from cpython.ref cimport PyObject
 from libc.stddef cimport ptrdiff_t
 
 from fastmath._backends.loop cimport max_loop_outputs
@@ -13,11 +14,13 @@ from fastmath._executor.fastmath_core cimport (
     Passes,
     SmallArray,
     States,
+    fold_short_row,
     had_too_few,
+    longest_short_row,
     max_dimensions,
     max_terms,
 )
-from fastmath._executor.operands cimport Address, Scalar, Shape, allocate, broadcast, describe
+from fastmath._executor.operands cimport Address, Scalar, Shape, allocate, broadcast, describe, new_array
 from fastmath._executor.plans cimport CpuPlan
 
 import numpy as np
@@ -25,6 +28,9 @@ import numpy as np
 from fastmath._backends import simd
 
 cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_Scalar(void*, cnp.dtype, PyObject*)
 
 cdef enum:
     DIVIDE_BY_ZERO = 1
@@ -39,7 +45,7 @@ cdef class FoldPlan(CpuPlan):
     cdef Folding folding
     cdef object detail, term_dtype
     cdef tuple error_state
-    cdef bint is_reversed
+    cdef bint is_reversed, has_short_way
 
     def __init__(self, graph, explanation, program, reports, loops, terms):
         """`terms` are their values in the program."""
@@ -58,6 +64,28 @@ cdef class FoldPlan(CpuPlan):
             self.folding.terms[i] = value
         for i, dtype in enumerate(self.output_dtypes):
             self.folding.result_sizes[i] = dtype.itemsize
+        is_bare = len(self.input_dtypes) == len(self.output_dtypes) == 1 and self.program.steps.steps.empty()
+        self.has_short_way = is_bare and not self.is_reversed and (scans or self.drops_axes)
+
+    cdef object launch_short(self, PyObject** inputs, object out, Settings settings):
+        """For a few terms in C order, along all their axes."""
+        if not (self.has_short_way and out is None and cnp.PyArray_CheckExact(<object>inputs[0])):
+            return None
+        cdef cnp.ndarray y, x = <cnp.ndarray>inputs[0]
+        cdef ptrdiff_t count = cnp.PyArray_SIZE(x)
+        cdef Scalar scalar
+        cdef int axis
+        if not (0 < count <= longest_short_row and cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_NDIM(x)):
+            return None
+        for axis in range(cnp.PyArray_NDIM(x)):
+            if not self.folds(axis):
+                return None
+        if self.folding.scans:
+            y = new_array(self.output_dtypes[0], cnp.PyArray_NDIM(x), cnp.PyArray_DIMS(x))
+            return y if fold_short_row(self.folding, cnp.PyArray_BYTES(x), count, cnp.PyArray_BYTES(y)) else None
+        if fold_short_row(self.folding, cnp.PyArray_BYTES(x), count, <char*>&scalar):
+            return PyArray_Scalar(&scalar, self.output_dtypes[0], NULL)
+        return None
 
     cdef int launch_into(
         self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order

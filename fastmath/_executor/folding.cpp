@@ -68,8 +68,9 @@ struct Job {
     const bool is_shared_out = threads == 1 || (folding.scans && boxes.group_count >= threads);
     const ptrdiff_t for_threads = is_shared_out ? 1 : shares_per_thread * threads;
     if (fold.is_in_any_order && for_threads == 1) return 1;
-    const ptrdiff_t wanted = fold.is_in_any_order ? std::min(for_threads / boxes.group_count, boxes.boxes_in_a_group)
-                                                  : std::min(enough_shares, boxes.boxes_in_a_group / least_boxes_in_a_part);
+    const ptrdiff_t in_a_group = boxes.boxes_in_a_group;
+    const ptrdiff_t wanted = fold.is_in_any_order ? std::min(for_threads / boxes.group_count, in_a_group)
+                                                  : std::min(enough_shares, in_a_group / least_boxes_in_a_part);
     if (!is_tally()) return std::min(wanted, most_partial_states / (boxes.most_states * boxes.group_count));
     return std::min(wanted, std::min(2 * boxes.box_count * boxes.box_size, most_partial_bytes) / bytes_of_states);
   }
@@ -156,7 +157,8 @@ class Worker {
   char* own_states() const { return result_box(folding_.result_count) + unsure_bytes_; }
 
   States states_in(char* memory) const {
-    return {memory, state_count_, job_.bytes_of_states, job_.is_tally() ? folding_.parameters : &job_.options, unsure()};
+    const void* const parameters = job_.is_tally() ? folding_.parameters : &job_.options;
+    return {memory, state_count_, job_.bytes_of_states, parameters, unsure()};
   }
 
   int widest() const {
@@ -199,12 +201,17 @@ class Worker {
       rows.state_step = state_steps_[row_axis], rows.index_step = index_step(row_axis);
     }
     if (fold_.takes_index) rows.index = box_.origins[boxes_.index_operand] - boxes_.origin(boxes_.index_operand);
-    rows.starts = is_first && dimensions <= row_axis + 1 && !job_.is_tally() && !job_.is_scanning;
+    rows.starts = is_first && dimensions <= row_axis + 1 && !job_.is_tally();
+    rows.starts &= !job_.is_scanning || boxes_.is_across;
+    rows.ends = boxes_.boxes_in_a_group == 1;
     if (is_first && !rows.starts) fold_.start(states);
     fold_rows(dimensions - 1, states, rows);
-    if (job_.is_scanning) {
-      move_box(Direction::scatter, boxes_, box_, boxes_.first_result, folding_.result_sizes[0], result_box(0));
+    if (!job_.is_scanning) return;
+    const int output = boxes_.first_result, size = folding_.result_sizes[0];
+    if (boxes_.access(output, {size, 1, 0}) != Access::contiguous) {
+      return move_box(Direction::scatter, boxes_, box_, output, size, result_box(0));
     }
+    std::memcpy(box_.origins[output], result_box(0), box_.count * size);
   }
 
   // A term that is an input is read where it lies, if the loops can. Returns false if memory ran out.
@@ -230,7 +237,8 @@ class Worker {
       for (int k = 0; k < dimensions; k++) strides_[i * dimensions + k] = boxes_.axes[k].strides[i];
     }
     const Controls alone = {1, nullptr, job_.controls.step_errors};
-    const int stopped = execute(program_, {dimensions, box_.extents, data_.data(), strides_.data()}, alone) & has_stopped;
+    const Operands operands = {dimensions, box_.extents, data_.data(), strides_.data()};
+    const int stopped = execute(program_, operands, alone) & has_stopped;
     if (stopped) job_.errors |= stopped;
     return !stopped;
   }
@@ -241,19 +249,35 @@ class Worker {
     for (int k = 0; k < axis; k++) packed *= box_.extents[k];
     Rows next = rows;
     for (ptrdiff_t i = 0; i < box_.extents[axis]; i++) {
-      for (int t = 0; t < folding_.term_count; t++) next.terms[t] = rows.terms[t] + i * term_steps_[axis] * term_size(t);
+      for (int t = 0; t < folding_.term_count; t++) {
+        next.terms[t] = rows.terms[t] + i * term_steps_[axis] * term_size(t);
+      }
       if (rows.running) next.running = rows.running + i * packed * folding_.result_sizes[0];
       next.state = rows.state + i * state_steps_[axis], next.index = rows.index + i * index_step(axis);
       fold_rows(axis - 1, states, next);
     }
   }
 
+  // The loops write whole vectors.
+  bool has_room_in_place(int result) const {
+    const ptrdiff_t size = folding_.result_sizes[result];
+    for (int k = 0; k < boxes_.box_dimensions; k++) {
+      if (boxes_.axes[k].strides[boxes_.first_result + result] != state_steps_[k] * size) return false;
+    }
+    return state_count_ % fold_.width == 0;
+  }
+
   void store(States states) {
-    if (folding_.gives_states) return void(std::memcpy(box_.origins[boxes_.first_result], states.memory, fold_.state_size));
+    if (folding_.gives_states) {
+      return void(std::memcpy(box_.origins[boxes_.first_result], states.memory, fold_.state_size));
+    }
     char* results[max_loop_outputs];
-    for (int r = 0; r < folding_.result_count; r++) results[r] = result_box(r);
+    for (int r = 0; r < folding_.result_count; r++) {
+      results[r] = has_room_in_place(r) ? box_.origins[boxes_.first_result + r] : result_box(r);
+    }
     errors_ |= fold_.finish(states, results);
     for (int r = 0; r < folding_.result_count; r++) {
+      if (results[r] != result_box(r)) continue;
       scatter(r, boxes_.box_dimensions - 1, box_.origins[boxes_.first_result + r], results[r]);
     }
   }
@@ -303,7 +327,9 @@ int fold_exactly(const Job& job, const std::vector<ptrdiff_t>& numbers) {
     if (boxes.is_folded(k)) order[dimensions] = k, shape[dimensions++] = boxes.axes[k].length;
   }
   std::vector<ptrdiff_t> strides(operand_count * dimensions);
-  for (std::size_t i = 0; i < strides.size(); i++) strides[i] = boxes.axes[order[i % dimensions]].strides[i / dimensions];
+  for (std::size_t i = 0; i < strides.size(); i++) {
+    strides[i] = boxes.axes[order[i % dimensions]].strides[i / dimensions];
+  }
   Folding folding = job.folding;
   folding.fold = job.fold.exact;
 

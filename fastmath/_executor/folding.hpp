@@ -1,5 +1,7 @@
 // Reduces or scans along axes, box by box, with no array of the terms.
 #pragma once
+#include <cstring>
+
 #include "_backends/fold.hpp"
 #include "executor.hpp"
 
@@ -27,5 +29,23 @@ struct Folding {
 // There is at least one term, and no result overlaps an input. Returns the fold's own error bits. The steps' are in
 // `Controls::step_errors`.
 int fold(const Program&, const Folding&, const Operands&, const Controls&) noexcept;
+
+constexpr std::ptrdiff_t longest_short_row = 256;
+
+// Folds one packed row of terms into one result, or scans it, with none of the planning that `fold` does.
+// Returns false if there is anything to report, which is left to `fold`.
+inline bool fold_short_row(const Folding& folding, const char* terms, std::ptrdiff_t length, char* result) {
+  const Fold& fold = *folding.fold;
+  alignas(64) char memory[2048], results[(longest_short_row + widest_fold) * sizeof(long double)];
+  if (length > longest_short_row || fold.state_size * (1 + fold.width) > int(sizeof memory)) return false;
+  FoldOptions options = folding.options;
+  options.term_count = length;
+  unsigned char unsure;
+  char* const found = results;
+  const States states = {memory, 1, 0, &options, &unsure};
+  const Rows row = {{terms}, folding.scans ? found : nullptr, 1, length, length, 0, 0, 0, 0, 1, true, true};
+  if (fold.across(states, row) || (!folding.scans && fold.finish(states, &found))) return false;
+  return std::memcpy(result, found, folding.result_sizes[0] * (folding.scans ? length : 1)), true;
+}
 
 }  // namespace fastmath

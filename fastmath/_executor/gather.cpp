@@ -79,6 +79,7 @@ template <class T> ptrdiff_t repeat_along_rows(char* to, Plane from, ptrdiff_t r
       T element;
       std::memcpy(&element, from.data + row * from.row_stride, sizeof element);
       const Repeats repeats = Repeats{} + element;
+#pragma GCC unroll 8
       for (ptrdiff_t i = 0; i < stores; i++) std::memcpy(to + 16 * i, &repeats, 16);
     }
   };

@@ -15,15 +15,19 @@ from .._core.explanation import Explanation
 from .._core.layouts import Shape
 from .._core.settings import Settings
 from .._graph.rewrites import LoopGraph
-from .gpu_plans import GpuPlan, axes_by_stride, on_device
+from .gpu_plans import GpuPlan, axes_by_stride, have_wide_loads, on_device
 
 #: An exact fold's states are up to a hundred times as large, and it is launched in case any result is unsure.
 _ENOUGH_THREADS, _ENOUGH_EXACT_THREADS = 1 << 18, 1 << 13
 _MERGED_AT_ONCE = 64
 #: A warp shares a row of adjacent terms, as far as that leaves each thread this many.
 _WARP, _LEAST_TERMS_IN_A_WARPS_PART = 32, 32
-# A multiple of CuPy's block of 128, so that every thread of every block reaches a tally's barriers.
-_TALLY_THREADS_AT_A_TIME = 1024
+_LEAST_TERMS_FOR_WIDE_LOADS = 16
+#: CuPy's. Every thread of every block must reach a tally's barriers.
+_BLOCK = 128
+#: More blocks than these might not have the registers to run at once on one multiprocessor.
+_MOST_TALLY_BLOCKS_AT_ONCE = 8
+_SHARED_BY_A_TALLY_BLOCK = 17 << 10  # with the KiB that CUDA keeps
 _MOST_TALLIED_BY_A_THREAD = 1 << 21  # so that a block's counts fit 32 bits
 
 
@@ -66,14 +70,14 @@ class GpuFoldPlan(GpuPlan):
             return
         with on_device(device):
             terms = _Terms(self, inputs, shape)
-            wanted = max(min(terms.count // 16, _ENOUGH_THREADS - 1), terms.count // _MOST_TALLIED_BY_A_THREAD)
-            threads = (wanted // _TALLY_THREADS_AT_A_TIME + 1) * _TALLY_THREADS_AT_A_TIME
+            threads = _tally_threads(terms.count)
             copies = np.int64(table.shape[0]), np.int64(table.size // table.shape[0])
-            kernel = self.kernels.tally(terms.are_arrays)
+            kernel = self.kernels.tally(terms.are_arrays, terms.width(self.kernels))
             kernel(*terms.inputs, parameters, *copies, *terms.sizes(terms.count, threads), table.ravel(), size=threads)
 
     def _reduce(self, kernels: FoldKernels, threads: int, terms: _Terms, outputs: list[Any], unsure: Any) -> None:
-        kernel, inputs, count = kernels.first_round(terms.are_arrays), terms.inputs, terms.count
+        width = terms.width(kernels) if kernels is self.kernels else 1
+        kernel, inputs, count = kernels.first_round(terms.are_arrays, width), terms.inputs, terms.count
         parts = max(1, min(threads // terms.results, count // 8))
         if terms.are_adjacent and kernels is self.kernels:
             parts = max(parts, min(_WARP, count // _LEAST_TERMS_IN_A_WARPS_PART))
@@ -93,6 +97,14 @@ class GpuFoldPlan(GpuPlan):
         if parts > 1:
             kernels.first_round(terms.are_arrays)(*terms.inputs, *settings, *results, states, unsure, size=threads)
         kernels.scan(terms.are_arrays)(*terms.inputs, states, *settings, *results, unsure, size=threads)
+
+
+def _tally_threads(count: int) -> int:
+    """Part of one wave of blocks, or whole waves: a last few blocks would leave the GPU idle while they ran."""
+    attributes = sys.modules["cupy"].cuda.Device().attributes
+    blocks = min(_MOST_TALLY_BLOCKS_AT_ONCE, attributes["MaxSharedMemoryPerMultiprocessor"] // _SHARED_BY_A_TALLY_BLOCK)
+    wave: int = attributes["MultiProcessorCount"] * blocks * _BLOCK
+    return min((count // (16 * _BLOCK) + 1) * _BLOCK, (count // (wave * _MOST_TALLIED_BY_A_THREAD) + 1) * wave)
 
 
 def _states(kernels: FoldKernels, count: int) -> Any:
@@ -118,6 +130,13 @@ class _Terms:
     def arranged(self, x: Any) -> Any:
         x = x if x.shape == self._shape else sys.modules["cupy"].broadcast_to(x, self._shape)
         return (x[self._reversal] if self._reversal else x).transpose(self._order)
+
+    def width(self, kernels: FoldKernels) -> int:
+        """Of the loads that can read these."""
+        width = kernels.width(self.are_arrays)
+        has_whole_packs = self.results == 1 or (self.are_adjacent and self.count % width == 0)
+        is_wide = has_whole_packs and self.count >= _LEAST_TERMS_FOR_WIDE_LOADS
+        return width if is_wide and have_wide_loads(self.inputs, self.count * self.results, width) else 1
 
     def sizes(self, terms: int, parts: int) -> tuple[Any, ...]:
         return *map(np.int64, (self.results, terms, parts, self.count)), np.bool_(self.are_adjacent)

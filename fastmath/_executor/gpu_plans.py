@@ -103,6 +103,15 @@ def on_device(device: int) -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext() if device == cuda.runtime.getDevice() else cuda.Device(device)
 
 
+def have_wide_loads(operands: Sequence[Any], count: int, width: int) -> bool:
+    """A wide kernel takes each array's address, and CuPy gives the element of a 0-d one by value."""
+    return all(
+        x.size == count and x.ndim and x.flags.c_contiguous and x.data.ptr % (width * x.itemsize) == 0
+        for x in operands
+        if not isinstance(x, np.generic)
+    )
+
+
 class GpuPlan(Plan):
     def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None = None) -> None:
         super().__init__(graph, explanation, guard)
@@ -174,12 +183,8 @@ class GpuMapPlan(GpuPlan):
     def _run_wide(self, operands: list[Any], are_arrays: tuple[bool, ...]) -> bool:
         kernel, width = self.kernels.wide(are_arrays)
         count = operands[-1].size
-        for x in operands:
-            # The kernel takes each array's address, and CuPy gives the element of a 0-d one by value.
-            if not isinstance(x, np.generic) and (
-                x.size != count or not x.ndim or not x.flags.c_contiguous or x.data.ptr % (width * x.itemsize)
-            ):
-                return False
+        if not have_wide_loads(operands, count, width):
+            return False
         first_output = len(are_arrays)
         kernel(*operands[:first_output], np.int64(count), *operands[first_output:], size=-(-count // width))
         return True

@@ -8,7 +8,7 @@
 
 namespace fastmath {
 
-// `run(index, controls)` returns error bits. With fewer pieces than threads, each piece gets all of the threads in turn.
+// `run(index, controls)` returns error bits. With fewer pieces than threads, each piece gets all the threads in turn.
 template <class Run>
 int for_each_piece(std::ptrdiff_t count, std::ptrdiff_t work_in_each, int threads, const Controls& controls, Run run) {
   const bool is_shared = count >= threads && threads > 1;

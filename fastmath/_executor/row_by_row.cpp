@@ -53,7 +53,8 @@ int run_row_by_row(Passes& passes, int leading, const Controls& controls) noexce
       const Operands operands = {dimensions, lengths, data.data(), pass.strides.data()};
       each.step_errors = pass.step_errors.data();
       each.streams = &pass == &passes.back() && product(pass.shape, 0) * element_size >= streaming_bytes;
-      const int errors = pass.folds ? fold(*pass.program, pass.folding, operands, each) : execute(*pass.program, operands, each);
+      const Program& program = *pass.program;
+      const int errors = pass.folds ? fold(program, pass.folding, operands, each) : execute(program, operands, each);
       if (errors & (was_interrupted | out_of_memory)) return errors;
       if (errors) __atomic_fetch_or(&pass.errors, errors, __ATOMIC_RELAXED);
     }

@@ -190,16 +190,25 @@ class Schedule:
         """Raises Unsupported, or the error of shapes that do not fit."""
         self._itinerary(state, (None,) * len(self.results), "write", current())
 
-    def launches_for_any_lengths(self, state: list[Any], settings: Settings) -> tuple[list[Any], int] | None:
-        """For a graph of one array and one result: its launches, and the result's index.
+    def launches_for_any_lengths(
+        self, state: list[Any], settings: Settings
+    ) -> tuple[list[Any], tuple[int, ...]] | None:
+        """For a graph whose arrays have one shape: its launches, and the results' indices.
 
-        Each is a plan, and the indices in a call's state of its inputs and of its outputs.
+        Each is a plan, or None to flatten an array, and the indices in a call's state of its inputs and of its outputs.
         """
-        if self.is_tuple or self.unused or any(x.form not in ("reduce", "scan") for x in self.ends):
+        flattening = [
+            x for x in self.ends if x.form == "reshape" and x.detail == (-1,) and x.operands[0].form == "input"
+        ]
+        if self.unused or any(x.form not in ("reduce", "scan") and x not in flattening for x in self.ends):
             return None
-        (result,), (passes, stores, _) = filter(None, self.results), self._itinerary(state, (None,), "write", settings)
-        launches = [(*launch, tuple([x.index for x in nodes])) for each in passes for launch, nodes, _ in each]
-        return launches + [(*launch, (result.index,)) for launch in stores.launches], result.index
+        passes, stores, _ = self._itinerary(state, (None,) * len(self.results), "write", settings)
+        results = tuple([x.index for x in self.results if x])
+        if len(results) > 1 and stores.launches:
+            return None
+        launches: list[Any] = [(None, (x.operands[0].index,), (x.index,)) for x in flattening]
+        launches += [(*launch, tuple([x.index for x in nodes])) for each in passes for launch, nodes, _ in each]
+        return launches + [(*launch, results) for launch in stores.launches], results
 
     def run(self, state: list[Any], out: Any = None, req: str = "write") -> Any:
         outs, settings = outputs_from(out, len(self.results), req), current()

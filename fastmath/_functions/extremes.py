@@ -54,6 +54,14 @@ def minmax(
     if (a is _ABSENT) == (x is _ABSENT):
         raise TypeError("minmax takes exactly one array: as its first argument, as `a` or as `x`")
     a = x if a is _ABSENT else a
+    if (
+        type(a) is np.ndarray
+        and out is None
+        and keepdims is initial is where is _ABSENT
+        and a.size
+        and a.dtype.kind in "fiu"
+    ):
+        return later(_minmax, a, axis)
     given = {"keepdims": keepdims, "initial": initial, "where": where}
     keywords = {name: value for name, value in given.items() if value is not _ABSENT}
     keywords |= {name: value for name, value in (("axis", axis), ("out", out)) if value is not None}

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native
+from .._core.dtypes import ABSENT, is_device_array, is_float, is_numeric, native
 from .._core.errors import Unsupported
 from .._core.layouts import may_overlap
 from .._core.protocol import Call, as_tuple
@@ -34,6 +34,8 @@ _OTHER_ARRAYS = ("where", "mean", "b")
 METHODS = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax", "any", "all", "cumsum")
 #: On all the axes of this many bools, NumPy's is the faster: it stops at the first that decides, or counts 8 at once.
 _LEFT_FOR_BOOLS, _MANY_BOOLS = ("any", "all", "argmin", "argmax", "count_nonzero"), 256
+#: NumPy counts this many in the time that a launch takes.
+_FEW_TO_COUNT = 256
 
 
 def _hashable(x: Any) -> Any:
@@ -64,6 +66,8 @@ class Reduction(Remembering):
         super().__init__()
         self.__name__, self.__qualname__, self.__module__ = path.rpartition(".")[2], path, "fastmath"
         self.__doc__, self._builder, self._numpys = docstring(path), builder, numpys
+        if path in _LEFT_FOR_BOOLS:
+            self._leave_to_numpy(inspect.unwrap(numpys), _FEW_TO_COUNT * (path == "count_nonzero"), _MANY_BOOLS)  # type: ignore[arg-type]
 
     @functools.cached_property
     def __signature__(self) -> inspect.Signature:
@@ -136,9 +140,10 @@ class Reduction(Remembering):
             return None
         if not (out is None or (type(out) is type(x) and is_numeric(out.dtype))):
             return None
-        is_for_bools = self.__name__ in _LEFT_FOR_BOOLS and x.dtype == BOOL and keywords.get("axis") is None
-        if type(x) is np.ndarray and self._numpys and (x.size == 0 or (is_for_bools and x.size > _MANY_BOOLS)):
-            raise Unsupported("NumPy's is exact for these bools, and stops early" if x.size else "the array is empty")
+        if type(x) is np.ndarray and self._numpys and x.size == 0:
+            raise Unsupported("the array is empty")
+        if not (keywords or others) and out is None and self._is_left_to_numpy(x):
+            raise Unsupported("NumPy's is exact, and the faster on this many elements")
         is_out_wider = out is not None and is_float(out.dtype) and is_float(x.dtype) and out.itemsize > x.itemsize
         if is_out_wider and "dtype" in self._positional and keywords.get("dtype") is None:
             keywords["dtype"] = native(out.dtype)
@@ -150,13 +155,11 @@ class Reduction(Remembering):
         schedule = _schedule(self, kinds, key)
         state = [*arrays.values(), *schedule.graph.examples[len(arrays) :]]
         schedule.require_loops(state)
-        if out is not None:
-            return _into(schedule, state, out)
-        work = functools.partial(schedule.run, state), functools.partial(schedule.explain, state)
-        largest = _MANY_BOOLS if is_for_bools else sys.maxsize
-        return (
-            Task(*work) if others else TaskWithShortcut(*work, functools.partial(_shortcut, schedule, state, largest))
-        )
+        run = functools.partial(schedule.run, state) if out is None else _into(schedule, state, out)
+        explain = functools.partial(schedule.explain, state, out)
+        if not all(type(each) is np.ndarray for each in others):
+            return Task(run, explain)
+        return TaskWithShortcut(run, explain, functools.partial(_shortcut, schedule, state, len(arrays)))
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -179,25 +182,33 @@ def _schedule(function: Reduction, kinds: tuple[tuple[str, promotion.Kind, int],
     return Schedule(graph, as_tuple(results), type(results) is tuple)
 
 
-def _shortcut(schedule: Schedule, state: list[Any], largest: int, settings: Settings) -> Shortcut | None:
+def _shortcut(schedule: Schedule, state: list[Any], arrays: int, settings: Settings) -> Shortcut | None:
     if (found := schedule.launches_for_any_lengths(state, settings)) is None:
         return None
-    launches, result = found
-    return Shortcut([None, *state[1:]], launches, result, largest if len(launches) == 1 else batches.LEAST_SIZE - 1)
+    launches, results = found
+    return Shortcut(
+        [None] * arrays + state[arrays:],
+        launches,
+        results,
+        sys.maxsize if len(launches) == 1 else batches.LEAST_SIZE - 1,
+    )
 
 
-def _into(schedule: Schedule, state: list[Any], out: Any) -> Task[Any]:
+def _into(schedule: Schedule, state: list[Any], out: Any) -> Callable[[], Any]:
     (result,) = filter(None, schedule.results)
     is_alike = native(out.dtype) == result.dtype or (is_float(out.dtype) and is_float(result.dtype))
     if not is_alike or out.shape != schedule.shapes_for(state)[result.index]:
         raise Unsupported("`out` has another shape than the result, or another kind of dtype")
-    explain = functools.partial(schedule.explain, state, out)
     is_direct = type(out) is np.ndarray and out.dtype == result.dtype and out.flags.behaved
     launch = schedule.only_launch(current()) if is_direct and not any(may_overlap(x, out) for x in state) else None
     if not launch or schedule.graph.updates:
-        return Task(functools.partial(schedule.run, state, out), explain)
-    inputs = [state[index] for index in launch.sources]
-    return Task(lambda: launch.plan.launch(inputs, [out], current()), explain).then(lambda _: out)
+        return functools.partial(schedule.run, state, out)
+
+    def run() -> Any:
+        launch.plan.launch([state[index] for index in launch.sources], [out], current())
+        return out
+
+    return run
 
 
 def _namesake(path: str, builder: reductions.Builder) -> Reduction:

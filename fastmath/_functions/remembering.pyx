@@ -4,16 +4,20 @@ cimport cython
 cimport numpy as cnp
 from cpython.long cimport PyLong_CheckExact
 from cpython.ref cimport PyObject
+from libc.math cimport signbit
 from libc.stddef cimport ptrdiff_t
 
 from fastmath._core.settings cimport Settings, current
 from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.plans cimport Plan
 
+from numpy import asarray
+
 cnp.import_array()
 
 cdef extern from "Python.h":
     Py_ssize_t PyVectorcall_NARGS(size_t)
+    object PyObject_Call(object, object, object)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
 cdef extern from "numpy/arrayobject.h":
@@ -21,69 +25,116 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     MOST_KEPT = 256
+    MOST_COPIED = 4096  # results, to `out`
 
 
 @cython.final
 cdef class Shortcut:
     """Launches that are right for an array of any lengths, up to `largest` elements in all.
 
-    The array is the first value of a state that starts as `template`. Each launch is a plan, and the places in that
-    state of its inputs and outputs.
+    The array, and any other of its shape, are the first values of a state that starts as `template`. Each launch is a
+    plan, and the places in that state of its inputs and outputs. With no plan, it flattens an array.
     """
 
     cdef list template, launches
-    cdef Py_ssize_t result
+    cdef tuple results
     cdef ptrdiff_t largest
+    cdef Plan only_plan
 
-    def __init__(self, list template, list launches, Py_ssize_t result, ptrdiff_t largest):
-        self.template, self.launches, self.result, self.largest = template, launches, result, largest
+    def __init__(self, list template, list launches, tuple results, ptrdiff_t largest):
+        self.template, self.launches, self.results, self.largest = template, launches, results, largest
+        self.only_plan = launches[0][0] if len(launches) == 1 and launches[0][1:] == ((0,), results) else None
 
-    cdef object run(self, x, Settings settings):
+    cdef object run(self, x, other, out, Settings settings):
+        """None if the result does not fit `out`."""
+        cdef PyObject* operand = <PyObject*>x
+        if self.only_plan is not None and (result := self.only_plan.launch_short(&operand, out, settings)) is not None:
+            return result
         cdef list outputs, state = self.template.copy()
         cdef Py_ssize_t i
         state[0] = x
+        if other is not None:
+            state[1] = other
         for plan, sources, targets in self.launches:
-            outputs = [None] * len(<tuple>targets)
-            (<Plan>plan).launch([state[i] for i in <tuple>sources], outputs, settings)
+            if plan is None:
+                outputs = [cnp.PyArray_Ravel(state[(<tuple>sources)[0]], cnp.NPY_CORDER)]
+            else:
+                outputs = [None] * len(<tuple>targets)
+                (<Plan>plan).launch([state[i] for i in <tuple>sources], outputs, settings)
             for i in range(len(outputs)):
                 state[<Py_ssize_t>(<tuple>targets)[i]] = outputs[i]
-        cdef cnp.ndarray y = <cnp.ndarray>state[self.result]
-        return y if cnp.PyArray_NDIM(y) else PyArray_ToScalar(cnp.PyArray_DATA(y), y)
-
-
-cdef object key_of(PyObject** arguments, Py_ssize_t count, PyObject* names, Settings settings):
-    """None unless the first argument is an array of one of NumPy's own dtypes, and the rest are small constants."""
-    cdef Py_ssize_t i
-    if count == 0 or not cnp.PyArray_CheckExact(<object>arguments[0]):
-        return None
-    cdef cnp.ndarray x = <cnp.ndarray>arguments[0]
-    if not (cnp.PyTypeNum_ISNUMBER(cnp.PyArray_TYPE(x)) and cnp.PyArray_ISNOTSWAPPED(x) and cnp.PyArray_SIZE(x)):
-        return None
-    of_array = (<unsigned long long>settings.plan_key << 8 | cnp.PyArray_NDIM(x)) << 8 | cnp.PyArray_TYPE(x)
-    if count == 1 and names == NULL:
-        return of_array
-    cdef list key = [of_array, None if names == NULL else <object>names]
-    for i in range(1, count + (0 if names == NULL else len(<tuple>names))):
-        value = <object>arguments[i]
-        if value is True or value is False:
-            key.append("yes" if value is True else "no")  # since True is equal to 1
-        elif value is None or PyLong_CheckExact(value):
-            key.append(value)
-        elif type(value) is tuple and all([PyLong_CheckExact(each) for each in <tuple>value]):
-            key.append(value)
-        else:
+        if len(self.results) > 1:
+            return tuple([returned(state[i]) for i in self.results])
+        cdef cnp.ndarray y = state[<Py_ssize_t>self.results[0]]
+        if out is None:
+            return returned(y)
+        if not (cnp.PyArray_SAMESHAPE(y, out) and cnp.PyArray_ISWRITEABLE(out)):
             return None
-    return tuple(key)
+        cnp.PyArray_CopyInto(out, y)
+        return out
+
+
+cdef object returned(cnp.ndarray y):
+    return y if cnp.PyArray_NDIM(y) else PyArray_ToScalar(cnp.PyArray_DATA(y), y)
+
+
+cdef bint is_plain(x) noexcept:
+    if not cnp.PyArray_CheckExact(x):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>x
+    return cnp.PyTypeNum_ISNUMBER(cnp.PyArray_TYPE(array)) and cnp.PyArray_ISNOTSWAPPED(array)
+
+
+cdef object key_of_constant(value):
+    """Equal only for values that mean the same, as 1 and True or the two zeros do not. None for the uncommon ones."""
+    if PyLong_CheckExact(value):
+        return value
+    if type(value) is tuple:
+        return value if all([PyLong_CheckExact(each) for each in <tuple>value]) else None
+    if type(value) is float:
+        return float, value, signbit(<double>value)
+    is_common = value is None or type(value) in (bool, str, type) or isinstance(value, cnp.dtype)
+    return (type(value), value) if is_common else None
 
 
 cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagged_count, PyObject* names):
+    cdef Py_ssize_t i, count = PyVectorcall_NARGS(flagged_count)
+    cdef Py_ssize_t total = count + (0 if names == NULL else len(<tuple>names))
+    x = <object>arguments[0] if count else None
+    if total == 1 and function._is_left_to_numpy(x):
+        return function.numpys(x)
+    if type(x) in (list, tuple, float, int) and is_plain(array := asarray(x)):
+        return PyObject_Call(function, (array, *[<object>arguments[i] for i in range(1, count)]), <dict>{
+            (<tuple>names)[i - count]: <object>arguments[i] for i in range(count, total)
+        })
+    if not (is_plain(x) and cnp.PyArray_SIZE(x)):
+        return (<Task>PyObject_Vectorcall(function._task, arguments, flagged_count, names)).run()
+
     cdef Settings settings = current()
-    key = key_of(arguments, PyVectorcall_NARGS(flagged_count), names, settings)
-    cdef Shortcut shortcut = None if key is None else function.shortcuts.get(key)
-    if shortcut is not None and cnp.PyArray_SIZE(<cnp.ndarray>arguments[0]) <= shortcut.largest:
-        return shortcut.run(<object>arguments[0], settings)
+    key = (<unsigned long long>settings.plan_key << 8 | cnp.PyArray_NDIM(x)) << 8 | cnp.PyArray_TYPE(x)
+    cdef list parts = [key, None if names == NULL else <object>names] if total > 1 else None
+    other = out = None
+    for i in range(1, total):
+        value, part = <object>arguments[i], None
+        if i < count or not is_plain(value):
+            part = key_of_constant(value)
+        elif (<tuple>names)[i - count] == "out":
+            if cnp.PyArray_SIZE(value) <= MOST_COPIED:
+                out, part = value, (cnp.ndarray, cnp.PyArray_TYPE(value))
+        elif other is None and cnp.PyArray_SAMESHAPE(x, value):
+            other, part = value, (cnp.ndarray, cnp.PyArray_TYPE(value))
+        if part is None:
+            return (<Task>PyObject_Vectorcall(function._task, arguments, flagged_count, names)).run()
+        parts.append(part)
+    key = tuple(parts) if total > 1 else key
+
+    cdef Shortcut shortcut = function.shortcuts.get(key)
+    if shortcut is not None and cnp.PyArray_SIZE(x) <= shortcut.largest:
+        result = shortcut.run(x, other, out, settings)
+        if result is not None:
+            return result
     task = PyObject_Vectorcall(function._task, arguments, flagged_count, names)
-    if key is not None and shortcut is None and type(task) is TaskWithShortcut:
+    if shortcut is None and type(task) is TaskWithShortcut:
         if len(function.shortcuts) >= MOST_KEPT:
             function.shortcuts.clear()
         function.shortcuts[key] = (<TaskWithShortcut>task).shortcut(settings)
@@ -105,7 +156,19 @@ cdef class Remembering(Function):
     """A function that keeps the shortcuts of its tasks."""
 
     cdef dict shortcuts
+    cdef object numpys
+    cdef ptrdiff_t few, many_bools
 
     def __init__(self):
         self.shortcuts = {}
         self.take_vectorcalls(<void*>vectorcall, True)
+
+    def _leave_to_numpy(self, numpys, ptrdiff_t few, ptrdiff_t many_bools):
+        """On all its axes, an array of at most `few` elements goes to `numpys`, as do more than `many_bools` bools."""
+        self.numpys, self.few, self.many_bools = numpys, few, many_bools
+
+    cpdef bint _is_left_to_numpy(self, x) except -1:
+        if self.numpys is None or not cnp.PyArray_CheckExact(x):
+            return False
+        cdef ptrdiff_t size = cnp.PyArray_SIZE(<cnp.ndarray>x)
+        return size <= self.few or (size > self.many_bools and cnp.PyArray_TYPE(<cnp.ndarray>x) == cnp.NPY_BOOL)

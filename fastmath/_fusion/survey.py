@@ -62,11 +62,14 @@ def _is_array(x: object) -> bool:
     return type(x) is np.ndarray or is_device_array(x)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None, typed=True)  # ours are equal to NumPy's
 def _arguments_before_out(function: Any) -> float:
     """For a trusted callable."""
     if isinstance(function, np.ufunc):
         return int(function.nin)
+    if isinstance(function, Function):
+        names = list(inspect.signature(function).parameters)
+        return names.index("out") if "out" in names else math.inf
     code = getattr(inspect.unwrap(function), "__code__", None)
     positional = code.co_varnames[: code.co_argcount] if code else ()
     is_compiled = getattr(function, "__name__", "") in ("concatenate", "dot")

@@ -73,15 +73,18 @@ def logsumexp(
     shift = _finite(graph, _shift(graph, a, axis, if_empty=0.0))
     if b is None:
         logarithm = _log_of_total(graph, a, shift, axis)
-        sign = graph.step("sign", dtype, graph.step("exp", dtype, logarithm))
     else:
         terms = graph.step("multiply", dtype, b, graph.step("exp_of_difference", dtype, a, shift))
         (total,) = graph.reduce(FOLDS["sum"], terms, axis, True)
         logarithm = graph.step("log", dtype, graph.step("absolute", dtype, total) if return_sign else total)
-        sign = graph.step("sign", dtype, total)
-    values = graph.step("add", dtype, shift, logarithm), sign
-    found = [graph.cast(_as_array(graph, x, axis, keepdims), result) for x in values[: 1 + bool(return_sign)]]
-    return (found[0], found[1]) if return_sign else found[0]
+
+    def finished(x: Node) -> Node:
+        return graph.cast(_as_array(graph, x, axis, keepdims), result)
+
+    y = finished(graph.step("add", dtype, shift, logarithm))
+    if not return_sign:
+        return y
+    return y, finished(graph.step("sign", dtype, graph.step("exp", dtype, logarithm) if b is None else total))
 
 
 BUILDERS: dict[str, Builder] = {"softmax": softmax, "log_softmax": log_softmax, "logsumexp": logsumexp}

@@ -121,7 +121,10 @@ def test_every_fold_compiles_and_neither_flushes_nor_contracts(row):
             for each in filter(None, (kernels, kernels.exact)):
                 for kernel in (each.first_round(are_arrays), each.later_round, *[each.scan(are_arrays)] * row.scans):
                     checked_ptx(kernel)
+            ptx = checked_ptx(kernels.first_round(are_arrays, kernels.width(are_arrays)))
         else:
-            ptx = checked_ptx(kernels.tally(are_arrays))
+            checked_ptx(kernels.tally(are_arrays))
+            ptx = checked_ptx(kernels.tally(are_arrays, kernels.width(are_arrays)))
             assert "atom.global.add" in ptx
             assert ("atom.shared.add.u32" in ptx) == ("bar.sync" in ptx) == (row.name == "count")
+        assert re.search(r"ld\.global(\.nc)?\.v[24]", ptx) or terms[0].itemsize < 4 or len(terms) > 1

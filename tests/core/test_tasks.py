@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import pickle
+import typing
 
 import numpy as np
 import pytest
@@ -90,3 +91,9 @@ def test_a_namesake_stands_for_numpys_function_and_for_no_other(name):
 def test_a_function_that_numpy_lacks_differs_from_the_one_that_it_promotes_like():
     assert len({fm.sincos, np.sin}) == 2
     assert fm.sincos != np.sin
+
+
+@pytest.mark.parametrize("function", [fm.clip, fm.round, fm.minmax, fm.nan_to_num])
+def test_introspection_shows_no_task(function):
+    assert inspect.unwrap(function) is function
+    assert typing.get_type_hints(function)["return"] is typing.Any

@@ -13,7 +13,8 @@ from fastmath._backends import simd
 from fastmath._executor import batches
 
 #: Around the widths of vectors, a run, and the sides and sizes of boxes.
-LENGTHS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 511, 513, 1025, 2049, 8191, 8193, 65_537]
+LENGTHS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 256, 511, 513, 1024, 1025, 2048, 2049]
+LENGTHS += [8191, 8193, 65_537]
 FUNCTIONS = ["sum", "min", "max", "argmin", "argmax", "cumsum", "maximum.accumulate", "nanmax", "nansum", "any"]
 
 

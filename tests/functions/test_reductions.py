@@ -244,3 +244,38 @@ def test_on_the_gpu(device, path):
 def test_on_the_gpu_a_place_among_nothing_but_nan_is_an_error(device):
     with pytest.raises(ValueError, match="All-NaN"):
         device.run(fm.nanargmax, np.array([[1, np.nan], [np.nan, np.nan]], "f4"), 1)
+
+
+@pytest.mark.parametrize("name", ["sum", "argmax", "min", "nanstd"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "i1"])
+@pytest.mark.parametrize("shape", [(15,), (16,), (1003,), (3, 64), (3, 66)])
+def test_the_gpus_wide_loads_and_the_terms_that_they_leave(device, name, dtype, shape):
+    x = np.random.default_rng(0).integers(-100, 100, shape).astype(dtype)
+    assert_same_bits(device.run(getattr(fm, name), x, -1), getattr(fm, name)(x, -1))
+
+
+@pytest.mark.parametrize("length", [256, 257])
+def test_numpy_counts_a_few_elements(length):
+    x = small_numbers("f8", length)
+    assert fm.count_nonzero(x) == np.count_nonzero(x)
+    assert (fm.explain(fm.count_nonzero, x).backend == "numpy") == (length <= 256)
+
+
+@pytest.mark.parametrize("path", ["sum", "mean", "max", "var", "any"])
+def test_a_repeated_call_sees_its_new_arguments(path):
+    ours, numpys = both(path)
+    initials = [{"initial": value} for value in (0.0, -0.0, 1, True, 7.0)] if path in ("sum", "max") else [{}]
+    for length, initial in itertools.product((3, 4096, 4097, 2), initials):
+        x = np.random.default_rng(length).integers(-4, 4, (4, length)) * 1.0
+        chosen = np.vstack([np.ones((1, length), bool), x[1:] > 0])
+        for keywords in ({}, {"where": chosen}, {"where": chosen[:, :1]}):
+            expected = numpys(x, 0, **keywords, **initial)
+            out = np.empty_like(expected)
+            assert ours(x, 0, out=out, **keywords, **initial) is out
+            for found in (out, ours(x, 0, **keywords, **initial), ours(x.tolist(), 0, **keywords, **initial)):
+                np.testing.assert_allclose(found, expected, 1e-15)
+        with pytest.raises(ValueError, match=r"output|shape"):
+            ours(x, 0, out=np.empty(length + 1, expected.dtype), **initial)
+        out.flags.writeable = False
+        with pytest.raises(ValueError, match="read-only"):
+            ours(x, 0, out=out, **initial)

@@ -304,6 +304,8 @@ def _counts(x, state):
         _with_state(lambda x, s: (x * s.w + np.multiply(s.w, 2, s.w) + 1j).sum()),
         _with_state(lambda x, s: (x * s.w + np.add(s.w, 2, out=s.w) + 1j).sum()),
         _with_state(lambda x, s: (x * s.w + (s.w + 1).clip(0, 9, s.w) + 1j).sum()),
+        _with_state(lambda x, s: (x * s.w + fm.clip(s.w + 1, 0, 9, s.w) + 1j).sum()),
+        _with_state(lambda x, s: (x * s.w + fm.cumsum(s.w, 0, None, s.w) + 1j).sum()),
         _with_state(lambda x, s: (x * s.w, s.w.fill(s.w[0] + 1), (x + 1j).sum())[0]),
         _with_state(lambda x, s: (s.seen.append(1), x * len(s.seen) + 1j)[1].sum()),
         _with_state(lambda x, s: (x * s.random.random() + 1j).sum()),

@@ -131,3 +131,13 @@ def test_what_cannot_be_shared_is_refused():
             fm.log(x)
     with pytest.raises(ValueError, match="expanded"):
         fm.log(torch.ones(2), out=torch.ones(1).expand(2))
+
+
+def test_nan_to_num_gives_a_tensor_and_carries_the_gradient():
+    x = torch.tensor([1.0, np.nan, np.inf], requires_grad=True)
+    y = fm.nan_to_num(x, posinf=9)
+    y.sum().backward()
+    assert (y.tolist(), x.grad.tolist()) == ([1, 0, 9], [1, 0, 0])
+    plain = x.detach()
+    assert fm.nan_to_num(plain, copy=False, posinf=9) is plain
+    assert plain.tolist() == [1, 0, 9]

@@ -12,7 +12,7 @@ import fastmath as fm
 
 OURS = [engine for engine in ENGINES if engine.backend == "simd"]
 #: Around a vector, a run, the longest row that is transposed, and the row that takes several vectors at once.
-SHAPES = [(35, 1), (35, 2), (35, 3), (19, 4), (19, 9), (17, 64), (17, 65), (3, 511), (2, 2200)]
+SHAPES = [(35, 1), (35, 2), (35, 3), (19, 4), (19, 9), (35, 16), (17, 64), (33, 65), (3, 511), (2, 2200)]
 
 each_float = pytest.mark.parametrize("dtype", [*FLOATS, *HALVES], ids=name_of)
 
@@ -56,7 +56,7 @@ def test_a_sum_and_a_mean_are_the_exact_ones_rounded_once(dtype):
 
 @each_float
 def test_each_running_sum_is_the_exact_one_rounded_once(dtype):
-    for x in (x for shape in [(17, 3), (9, 70), (1, 530)] for x in exact.hard_rows(dtype, *shape).values()):
+    for x in (x for shape in [(35, 3), (9, 70), (1, 530)] for x in exact.hard_rows(dtype, *shape).values()):
         totals = [Fraction(total, 1 << 1074) for row in x for total in itertools.accumulate(exact.as_integers(row))]
         expected = all_rounded(totals, dtype).reshape(x.shape)
         assert_same_bits(on_every_path(fm.cumsum, x) + dtype.type(0), expected)
@@ -112,11 +112,19 @@ def test_neither_threads_nor_order_change_a_bit(dtype, kind):
     assert alone[-1] == exact.rounded(exact.total(x[:70_000]), dtype)
 
 
+@each_float
+@pytest.mark.parametrize("length", [1, 8, 255, 256, 257])
+def test_a_short_array_gives_what_a_row_of_a_larger_one_does(dtype, length):
+    for x, name in itertools.product(exact.hard_rows(dtype, 2, length).values(), ("sum", "mean", "std", "cumsum")):
+        with np.errstate(over="ignore"):
+            assert_same_bits(np.array([getattr(fm, name)(row) for row in x]), getattr(fm, name)(x, 1))
+
+
 @pytest.mark.parametrize("name", ["sum", "nanmean", "std", "cumsum"])
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
 def test_the_gpu_gives_the_cpus_bits(device, name, dtype):
     function = getattr(fm, name)
-    for shape in ((5, 3), (2, 700)):
+    for shape in ((5, 3), (2, 700), (1, 35)):
         x = np.concatenate(list(exact.hard_rows(dtype, *shape).values()))
         for terms, axis in ((x, 1), (x.T.copy(), 0)):
             with np.errstate(all="ignore"):

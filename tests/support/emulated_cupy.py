@@ -4,14 +4,13 @@ It has only what fastmath uses, and refuses what CuPy refuses: `test_cupy_stand_
 code. It proves nothing about a real GPU.
 """
 
-import contextlib
 import ctypes
 import functools
 import re
 import subprocess
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 
@@ -23,16 +22,21 @@ launches = []
 _current_device = [0]
 
 
-@contextlib.contextmanager
-def _device(number):
-    _current_device.append(number)
-    try:
-        yield
-    finally:
+class _Device:
+    #: Of a small GPU, so that short arrays fill it.
+    attributes = MappingProxyType({"MultiProcessorCount": 3, "MaxSharedMemoryPerMultiprocessor": 64 << 10})
+
+    def __init__(self, number=None):
+        self.id = _current_device[-1] if number is None else number
+
+    def __enter__(self):
+        _current_device.append(self.id)
+
+    def __exit__(self, *_):
         _current_device.pop()
 
 
-cuda = SimpleNamespace(Device=_device, runtime=SimpleNamespace(getDevice=lambda: _current_device[-1]))
+cuda = SimpleNamespace(Device=_Device, runtime=SimpleNamespace(getDevice=lambda: _current_device[-1]))
 
 
 def _on_host(value):

@@ -8,9 +8,12 @@ import inspect
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import fastmath as fm
 from fastmath._core.options import OPTIONS, SCOPED
 from fastmath._functions import description
+from fastmath._functions.reductions import PUBLIC as REDUCTIONS
 from fastmath._table import OPERATIONS, Operation
 
 from .. import ROOT
@@ -31,6 +34,12 @@ def declaration(row: Operation, name: str) -> str:
     inputs = "".join(f"{input_name}: _ArrayLike, " for input_name in description.input_names(row))
     parameters = "".join(f"{parameter}: float = ..., " for parameter, _ in row.parameters)
     return f"def {name}({inputs}/, {parameters}**keywords: _Any) -> _Any: ..."
+
+
+def of_reduction(name: str) -> str:
+    """NumPy's own stubs serve for its namesakes."""
+    first, *others = inspect.signature(REDUCTIONS[name]).parameters
+    return f"def {name}({first}: _ArrayLike, {', '.join(f'{each}: _Any = ...' for each in others)}) -> _Any: ..."
 
 
 def with_options(name: str) -> str:
@@ -63,6 +72,7 @@ def stub() -> str:
     lines += [f"{public} = {name}" for _, name, public in imported if public != name]
     rows = [declaration(row, name) for row in PUBLIC_ROWS for name in (row.name, *row.aliases)]
     lines += [line for line in rows if not line.startswith("def ")]
+    rows += [of_reduction(name) for name in REDUCTIONS if name not in np.__all__]
     lines += ["", *(line for line in rows if line.startswith("def ")), *map(with_options, WITH_OPTIONS), ""]
     lines += ["# Last, because mypy keeps the first meaning of a name."]
     lines += ["from numpy import *  # type: ignore[assignment, no-redef, unused-ignore]"]

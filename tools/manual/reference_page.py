@@ -13,6 +13,7 @@ import numpy as np
 
 import fastmath as fm
 from fastmath._functions import description
+from fastmath._functions.reductions import PUBLIC as REDUCTIONS
 from fastmath._table import FAMILIES, OPERATIONS, Operation
 from fastmath._table.operation import INTEGERS, flat
 
@@ -28,8 +29,8 @@ Every name that is not on this page is [NumPy's own](drop-in.md).
 
 {contents}
 
-An element-wise function takes `out`, `where`, `casting`, `order`, `dtype` and `subok` as NumPy's ufuncs do, and `req`
-(see [Calling a function](usage.md)). Its entry gives:
+An element-wise function takes `out`, `where`, `casting`, `order`, `dtype`, `signature` and `subok` as NumPy's ufuncs do, and
+`req` (see [Calling a function](usage.md)). Its entry gives:
 
 - **Kernels**: the dtypes that fastmath computes itself. "Floats" are float16, bfloat16, float32 and float64, and
   "integers" are those of 8 to 64 bits, signed or not. Other inputs are [promoted](usage.md#promotion) as in NumPy, or
@@ -128,11 +129,11 @@ def _sections() -> dict[str, dict[str, Iterator[str]]]:
         sections[title] = {row.name: _row_entry(row) for row in family.OPERATIONS if row.public}
     from_rows = {name for row in OPERATIONS.values() if row.public for name in (row.name, *row.aliases)}
     others = {name: getattr(fm, name) for name in sorted(set(fm._OURS) - from_rows, key=str.lower)}
-    sections["Other functions and classes"] = {
-        name: _docstring_entry(member, [alias for alias in others if others[alias] is member and alias != name])
-        for name, member in others.items()
-        if member.__name__ == name
-    }
+    for name, member in sorted(others.items(), key=lambda pair: pair[0] not in (*REDUCTIONS, "minmax")):
+        title = "Reductions and scans" if name in (*REDUCTIONS, "minmax") else "Other functions and classes"
+        if member.__name__ == name:
+            aliases = [alias for alias in others if others[alias] is member and alias != name]
+            sections.setdefault(title, {})[name] = _docstring_entry(member, aliases)
     return sections
 
 

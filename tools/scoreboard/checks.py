@@ -69,7 +69,9 @@ def peer_bound(work: Workload) -> float:
 def _reduced(work: Workload, x: Any) -> Any:
     if work.group.endswith("centred"):  # too few digits would be left in a wider float
         return math.fsum(x.ravel()) if work.axis is None else np.apply_along_axis(math.fsum, work.axis, x)
-    library = reduction_peers.scipy if work.function in ("softmax", "log_softmax", "logsumexp") else reduction_peers.numpy
+    library = (
+        reduction_peers.scipy if work.function in ("softmax", "log_softmax", "logsumexp") else reduction_peers.numpy
+    )
     return library(work.function, x.astype(wider(x.dtype)), work.axis)()
 
 

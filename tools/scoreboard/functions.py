@@ -8,7 +8,17 @@ from __future__ import annotations
 import argparse
 import os
 
-from asv_bench.benchmarks.workloads import EVERYTHING, GRID, IN_CACHE, LARGE, PARTS, REDUCTIONS, WORKLOADS, Point, Workload
+from asv_bench.benchmarks.workloads import (
+    EVERYTHING,
+    GRID,
+    IN_CACHE,
+    LARGE,
+    PARTS,
+    REDUCTIONS,
+    WORKLOADS,
+    Point,
+    Workload,
+)
 from fastmath._functions.config import cpu_name
 
 from . import runs, timing
@@ -57,7 +67,9 @@ def _far_behind(work: Workload, results: dict[str, Result]) -> list[str]:
 def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
     parser.add_argument("--quick", action="store_true", help="five sizes for every function, and every size for five")
     arguments = runs.parse(parser, words, "scoreboard", _PEERS)
-    results = runs.run(parser, arguments, _chosen(arguments.quick), bool(arguments.pattern.pattern), _is_large, _far_behind)
+    results = runs.run(
+        parser, arguments, _chosen(arguments.quick), bool(arguments.pattern.pattern), _is_large, _far_behind
+    )
     if not results:
         return
     machine = f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores"

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-import fastmath as fm
 from asv_bench.benchmarks.reductions import LAYER_NORM, layer_norm, of_fastmath
 from fastmath._bench.calls import Call
 

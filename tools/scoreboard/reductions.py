@@ -24,7 +24,13 @@ def _summary(results: dict[str, Result]) -> str:
         rival = _RIVALS.get(group)
         if ratios := [ratio for each in rows if (ratio := each.ratio_to(rival or each.rival))]:
             to_numpy = [ratio for each in rows if (ratio := each.ratio_to("numpy"))]
-            cells = [group, str(len(ratios)), rival or "the fastest", f"{geometric_mean(ratios):.2f}", f"{min(ratios):.2f}"]
+            cells = [
+                group,
+                str(len(ratios)),
+                rival or "the fastest",
+                f"{geometric_mean(ratios):.2f}",
+                f"{min(ratios):.2f}",
+            ]
             lines.append(f"| {' | '.join(cells)} | {f'{geometric_mean(to_numpy):.2f}' if to_numpy else ''} |")
     return "\n".join(lines)
 

@@ -53,7 +53,9 @@ class Library:
         """The results' shape, dtypes and right values, the count of elements and the bytes read and written."""
         work = EVERYTHING[label]
         inputs = work.inputs()
-        models = as_tuple(peers.whole_or_in_parts("fastmath", work._replace(keywords=()), inputs, None, np.dtype(float))())
+        models = as_tuple(
+            peers.whole_or_in_parts("fastmath", work._replace(keywords=()), inputs, None, np.dtype(float))()
+        )
         shape, dtypes = models[0].shape, [model.dtype for model in models]
         moved = sum(getattr(x, "nbytes", 0) for x in (*inputs, *models))
         return shape, dtypes, checks.expected(work, inputs, shape, dtypes[0]), np.broadcast(*inputs).size, moved

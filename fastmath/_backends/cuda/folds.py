@@ -9,7 +9,7 @@ from typing import Any
 from ..._graph.rewrites import LoopGraph
 from ..._table import Fold
 from .. import simd
-from .kernels import declaration, elementwise_kernel
+from .kernels import WIDEST_LOAD, declaration, elementwise_kernel
 from .source import preamble, type_of
 
 _MOST_COPIES_OF_WEIGHTS = 256
@@ -40,9 +40,17 @@ def table_shape(row: Fold, slots: int, term_count: int) -> tuple[int, int]:
     return max(1, min(most, min(term_count, _MOST_SLOTS_IN_ALL_COPIES) // slots)), slots
 
 
+def _stretches(width: int) -> list[tuple[int, str]]:
+    """A thread's terms, as packs of some width with their first, step and end. Those that fill no pack come last."""
+    if width == 1:
+        return [(1, "first, step, end")]
+    return [(width, f"first, step, end / {width}"), (1, f"end / {width} * {width} + first, step, end")]
+
+
 class FoldKernels:
     """Each takes its inputs, `SIZES`, `OPTIONS`, and then its outputs, of which the last marks the unsure results.
 
+    A `width` above 1 needs adjacent terms in contiguous arrays, and each result's first term aligned to that many.
     The kernels of the `exact` fold skip every other result. All compile on first use.
     """
 
@@ -59,12 +67,16 @@ class FoldKernels:
         self.scan = functools.cache(self._scan)
         self.tally = functools.cache(self._tally)
 
-    def _first_round(self, are_arrays: tuple[bool, ...]) -> Any:
+    def width(self, are_arrays: tuple[bool, ...]) -> int:
+        """How many adjacent terms a wide load takes."""
+        arrays = [dtype for dtype, is_array in zip(self._graph.input_dtypes, are_arrays, strict=True) if is_array]
+        return WIDEST_LOAD // max(dtype.itemsize for dtype in (*arrays, *(x.dtype for x in self._graph.elements)))
+
+    def _first_round(self, are_arrays: tuple[bool, ...], width: int = 1) -> Any:
         """Its outputs are the results, which it gives if there is one part, and the states, which it gives if not."""
-        inputs, read = self._reading(are_arrays)
-        return self._round(
-            inputs, f"Fold::add_all(state, first, step, end, options, [&](i64 term) {{ {read} return t0; }});"
-        )
+        add = "Fold::add_all<{}>(state, {}, options, [&](i64 term) {{ {} return p0; }});"
+        lines = [add.format(count, terms, self._packs(are_arrays, count)) for count, terms in _stretches(width)]
+        return self._round(self._reading(are_arrays)[0], "\n".join(lines))
 
     @functools.cached_property
     def later_round(self) -> Any:
@@ -79,17 +91,20 @@ class FoldKernels:
         work += f"{_EACH_TERM} {{ {read} Fold::add(state, t0); {self._storing('at')} }}"
         return self._folding([*inputs, "raw uint64 earlier"], self._results, work)
 
-    def _tally(self, are_arrays: tuple[bool, ...]) -> Any:
+    def _tally(self, are_arrays: tuple[bool, ...], width: int = 1) -> Any:
         """Its last inputs are the parameters, the number of the table's copies, and the size of each.
 
         It has neither `OPTIONS` nor unsure results.
         """
-        inputs, read = self._reading(are_arrays)
+        inputs, _ = self._reading(are_arrays)
         table = "&as_stored<Kind::Total>(y0[0]) + i % copies * copy_size"
         work = (
             f"IN_BLOCK u32 in_block[words_in_block];\nKind tally(&as_stored<u8>(parameters[0]), {table}, in_block);\n"
         )
-        work += f"{_EACH_TERM} {{ {read} tally.add({', '.join(f't{i}' for i in range(len(self._terms)))}); }}\n"
+        add = f"tally.add({', '.join(f'p{i}.elements[k]' for i in range(len(self._terms)))});"
+        for count, terms in _stretches(width):
+            work += f"{{ const i64 span[] = {{{terms}}}; for (i64 term = span[0]; term < span[2]; term += span[1]) {{\n"
+            work += f"{self._packs(are_arrays, count)} UNROLLED for (int k = 0; k < {count}; k++) {add} }} }}\n"
         inputs += ["raw uint8 parameters", "int64 copies", "int64 copy_size"]
         return self._kernel([*inputs, *SIZES], self._results, work + "tally.finish();")
 
@@ -101,6 +116,20 @@ class FoldKernels:
         declared = "".join(f"{term} t{i}; " for i, term in enumerate(self._terms))
         read = f"const ptrdiff_t at = place_of(term); {declared}element({', '.join(arguments)});"
         return [declaration(f"x{i}", *pair, raw=True) for i, pair in inputs], read
+
+    def _packs(self, are_arrays: tuple[bool, ...], width: int) -> str:
+        """The statements that compute p0 and p1, which are the packs of terms whose number is `term`."""
+        lines = [f"Pack<{term}, {width}> p{i};" for i, term in enumerate(self._terms)]
+        if width == 1:
+            copies = [f"p{i}.elements[0] = t{i};" for i in range(len(self._terms))]
+            return " ".join([*lines, self._reading(are_arrays)[1], *copies])
+        arguments = []
+        for i, (name, is_array) in enumerate(zip(map(type_of, self._graph.input_dtypes), are_arrays, strict=True)):
+            place = f"place_of(term * {width}) / {width}"
+            lines += [f"const auto in{i} = Pack<{name}, {width}>::at(&as_stored<{name}>(x{i}[0]), {place});"] * is_array
+            arguments.append(f"in{i}.elements[k]" if is_array else f"as_stored<{name}>(x{i})")
+        arguments += [f"p{i}.elements[k]" for i in range(len(self._terms))]
+        return " ".join([*lines, f"UNROLLED for (int k = 0; k < {width}; k++) element({', '.join(arguments)});"])
 
     def _storing(self, place: str) -> str:
         return " ".join(

@@ -14,7 +14,7 @@ from .source import preamble, type_of
 
 #: Contraction would give other bits than the CPU's.
 OPTIONS = ("--std=c++17", "--fmad=false")
-_WIDEST_LOAD = 16
+WIDEST_LOAD = 16
 
 
 def elementwise_kernel(name: str, inputs: Sequence[str], outputs: Sequence[str], body: str, source: str) -> Any:
@@ -65,7 +65,7 @@ class Kernels:
         """The kernel, and how many elements a thread takes. Each array must be aligned to that many."""
         if are_arrays not in self._made:
             array_dtypes = [dtype for dtype, is_array in zip(self.input_dtypes, are_arrays, strict=True) if is_array]
-            width = _WIDEST_LOAD // max(dtype.itemsize for dtype in array_dtypes + self.output_dtypes)
+            width = WIDEST_LOAD // max(dtype.itemsize for dtype in array_dtypes + self.output_dtypes)
             inputs, outputs = self._declarations(are_arrays, raw=True)
             body = self._wide_body(are_arrays, width)
             kernel = elementwise_kernel(f"{self._name}_wide", [*inputs, "int64 count"], outputs, body, self._preamble)

@@ -26,7 +26,7 @@ template <class Kind> class ExactLoops {
       typename Kind::Run run;
       run.start(FoldLanes<Kind>::load(x));
       for (int i = width; i < run_size; i += width) run.add(FoldLanes<Kind>::load(x + i));
-      if (any((!run.is_exact()) | (bits(run.hi) == Format<f64>::sign))) return false;
+      if (any((!run.is_exact(run.mass)) | (bits(run.hi) == Format<f64>::sign))) return false;
       F64 count = longest_run;
       if constexpr (std::is_base_of_v<Counted<true>, typename Kind::Run>) count = run.count;
       const auto lane = [](F64 x, int i) { return native::lane<f64>(x.raw, i); };

@@ -89,9 +89,10 @@ KERNEL void store_all(typename Memory<Value>::Element* to, bool stream, Value fi
 // In bytes. The hardware's own prefetching stops at the edge of each page.
 constexpr std::ptrdiff_t prefetch_distance = 2048;
 
-template <int Bytes> KERNEL void prefetch(const void* start, std::ptrdiff_t offset) {
+template <int Bytes, int Cache = 1> KERNEL void prefetch(const void* start, std::ptrdiff_t offset) {
   UNROLLED for (int line = 0; line < Bytes; line += 64) {
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + offset + line));
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(start) + offset + line;
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - Cache);
   }
 }
 

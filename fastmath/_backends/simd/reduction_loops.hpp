@@ -1,6 +1,6 @@
-// The loops that add terms to a fold's states. All of them come down to adding vectors that lie a fixed step apart.
+// The loops that add terms to a fold's states.
 #pragma once
-#include "states.hpp"
+#include "strips.hpp"
 
 namespace fastmath {
 
@@ -16,38 +16,55 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   using typename L::State;
   using typename L::Term;
   static constexpr int several = side_by_side<Kind>;
-
-  // Adjacent vectors, and `count` of those in all.
-  struct Strip {
-    const Term* terms;
-    Count step, count;
-    Count index, index_step, index_step_in_vector;
-    Count ahead;  // in bytes, for prefetching
-    bool is_strict;
-  };
+  static constexpr Count term_size = sizeof(Term), far_ahead = 3 * prefetch_distance;
+  static constexpr bool merges_cheaply = L::field_count == 1 || WholeStrips<Kind>::exists;
 
   static KERNEL const FoldOptions& options_of(States states) {
     return *static_cast<const FoldOptions*>(states.parameters);
   }
 
-  template <int N> static OUT_OF_LINE void fold_strip(State* found, const Strip& strip) {
-    const Count step = strip.step, ahead = strip.ahead;
-    for (Count done = 0; done < strip.count; done += longest_run) {
-      const Term* const x = strip.terms + done * step;
-      const auto load = [=](int i, int k) __attribute__((always_inline)) {
-        if (k * width * sizeof(Term) % 64 == 0) prefetch<64>(x + i * step + k * width, ahead);
-        return L::load(x + i * step + k * width);
-      };
-      State runs[N];
-      fold_runs<Kind>(runs, int(std::min<Count>(longest_run, strip.count - done)), strip.is_strict, load);
-      for (int k = 0; k < N; k++) {
-        if constexpr (takes_index<Kind>) {
-          const I64 in_vector = (L::lane_numbers() + k * width) * strip.index_step_in_vector;
-          Kind::place(runs[k], in_vector + (strip.index + done * strip.index_step), strip.index_step);
-        }
-        if (done == 0) found[k] = runs[k];
-        else L::merge(found[k], runs[k]);
+  // Of a strip that is no longer than a run.
+  template <bool IsInOrder, int N> static KERNEL void fold_run(State (&runs)[N], const Strip<Term>& strip) {
+    const auto load = [=](int i, int k) __attribute__((always_inline)) {
+      if (k == 0) strip.template prefetch_at<N * width * term_size, IsInOrder>(i);
+      return L::load(strip.terms + i * strip.step + k * width);
+    };
+    fold_runs<Kind>(runs, int(strip.count), strip.is_strict, load);
+    if constexpr (takes_index<Kind>) {
+      UNROLLED for (int k = 0; k < N; k++) {
+        const I64 in_vector = (L::lane_numbers() + k * width) * strip.index_step_in_vector;
+        Kind::place(runs[k], in_vector + strip.index, strip.index_step);
       }
+    }
+  }
+
+  template <int N, bool Merges> static KERNEL void fold_by_runs(State* found, const Strip<Term>& strip) {
+    State runs[N];
+    fold_run<Merges>(runs, strip);
+    UNROLLED for (int k = 0; k < N; k++) {
+      if (Merges && k) L::merge(*found, runs[k]);
+      else found[k] = runs[k];
+    }
+  }
+
+  template <int N, bool Merges> static OUT_OF_LINE void fold_refused(State* found, Strip<Term> strip) {
+    fold_by_runs<N, Merges>(found, strip);
+  }
+
+  // Gives a state for each of the N vectors, or one if it `Merges` them.
+  template <int N, bool Merges = false> static OUT_OF_LINE void fold_strip(State* found, const Strip<Term>& whole) {
+    Strip<Term> strip = whole;
+    State later[Merges ? 1 : N];
+    for (Count done = 0; done < whole.count; done += longest_run) {
+      State* const states = done ? later : found;
+      strip.count = std::min<Count>(longest_run, whole.count - done);
+      if constexpr (WholeStrips<Kind>::exists && N == several) {
+        if (!WholeStrips<Kind>::template fold<Merges>(states, strip)) fold_refused<N, Merges>(states, strip);
+      } else {
+        fold_by_runs<N, Merges>(states, strip);
+      }
+      for (int k = 0; done && k < (Merges ? 1 : N); k++) L::merge(found[k], later[k]);
+      strip.terms += strip.count * strip.step, strip.index += strip.count * strip.index_step;
     }
   }
 
@@ -55,44 +72,72 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   static KERNEL void fold_long_row(State& found, const Term* x, const Rows& rows, Count index, bool is_strict) {
     const Count length = rows.length, step = rows.index_step_in_row;
     Count done = 0;
-    const auto fold_vectors = [&](auto n, State* states, Count count) {
-      fold_strip<n>(states, {x + done, n * width, count, index + done * step, n * width * step, step,
-                             prefetch_distance, is_strict});
+    const auto fold_vectors = [&](auto n, State& state, Count count) __attribute__((always_inline)) {
+      fold_strip<n, true>(&state, {x + done, n * width, count, far_ahead, n * width * term_size,
+                                      index + done * step, n * width * step, step, is_strict});
       done += count * n * width;
     };
     const std::integral_constant<int, 1> one;
-    State more[several];
-    if (several > 1 && length >= (sizeof(State) > sizeof(typename L::V) ? 64 : 8) * width) {
-      fold_vectors(std::integral_constant<int, several>(), more, length / (several * width));
-      found = more[0];
-      for (int k = 1; k < several; k++) L::merge(found, more[k]);
-      if (length - done >= width) fold_vectors(one, more, (length - done) / width), L::merge(found, more[0]);
+    State more;
+    if (several > 1 && length >= (merges_cheaply ? 8 : 64) * width) {
+      fold_vectors(std::integral_constant<int, several>(), found, length / (several * width));
+      if (length - done >= width) fold_vectors(one, more, (length - done) / width), L::merge(found, more);
     } else {
-      fold_vectors(one, &found, length / width);
+      fold_vectors(one, found, length / width);
     }
     if (const Count left = length - done) {
       done = length - width;
-      fold_vectors(one, more, 1), L::merge(found, L::between(width - left, width, more[0]));
+      fold_vectors(one, more, 1), L::merge(found, L::between(width - left, width, more));
     }
   }
 
+  // So that later rows are fetched while the columns of these are added.
+  static KERNEL Count ahead_of(const Term* x, const Term* columns) {
+    return reinterpret_cast<std::uintptr_t>(x) - reinterpret_cast<std::uintptr_t>(columns) + far_ahead;
+  }
+
+  static KERNEL bool is_short(const Rows& rows) {
+    return rows.length < width || (1 < width && width <= 16 && rows.length <= longest_short);
+  }
+  static constexpr int longest_short = L::field_count > 1 ? longest_run : std::max(width, 16);
+
   // The states of at most `width` rows, from the row `first` on, one in each lane.
   static OUT_OF_LINE void fold_rows(State& found, const Rows& rows, Count first, bool is_strict) {
-    constexpr int longest_short = sizeof(State) > sizeof(typename L::V) ? longest_run : width;
     const int count = int(std::min<Count>(width, rows.count - first));
     const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
     const Count index = rows.index + first * rows.index_step;
-    if (rows.length < width || (width > 1 && rows.length <= longest_short && count == width && width <= 16)) {
+    if (rows.length < width || (is_short(rows) && count == width)) {
       alignas(64) Term columns[std::max(longest_short, width) * width];
       const bool may_overrun = (rows.count - first - width + 1) * rows.length >= width;
       Columns<Term, width>::read(columns, x, rows.step, count, int(rows.length), may_overrun);
-      fold_strip<1>(&found, {columns, width, rows.length, index, rows.index_step_in_row, rows.index_step, 0, is_strict});
-      return;
+      return fold_strip<1>(&found, {columns, width, rows.length, ahead_of(x, columns), width * term_size, index,
+                                    rows.index_step_in_row, rows.index_step, is_strict});
     }
     State each[width];
-    for (int i = 0; i < count; i++) fold_long_row(each[i], x + i * rows.step, rows, index + i * rows.index_step, is_strict);
+    for (int i = 0; i < count; i++) {
+      fold_long_row(each[i], x + i * rows.step, rows, index + i * rows.index_step, is_strict);
+    }
     L::merge_lanes(each, count);
     found = each[0];
+  }
+
+  // Short rows that each start a state, as many at once as a vector has terms. Returns how many it has folded: the
+  // last few are left, since it may read past a row.
+  static OUT_OF_LINE Count fold_short_rows(States states, const Rows& given) {
+    constexpr int at_once = sizeof(typename L::V) / term_size, count = at_once / width;
+    const Rows rows = given;
+    const bool is_strict = options_of(states).is_strict;
+    alignas(64) Term columns[std::max(longest_short, at_once) * at_once];
+    Count first = 0;
+    for (; (rows.count - first - at_once + 1) * rows.length >= at_once; first += at_once) {
+      const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
+      Columns<Term, at_once>::read_all(columns, x, rows.step, int(rows.length));
+      State found[count];
+      fold_run<true>(found, {columns, at_once, rows.length, ahead_of(x, columns), at_once * term_size,
+                             rows.index + first * rows.index_step, rows.index_step_in_row, rows.index_step, is_strict});
+      UNROLLED for (int k = 0; k < count; k++) L::set(states, rows.state + first + k * width, found[k]);
+    }
+    return first;
   }
 
   // Only the lanes from `first` to `end` count. If they start their states, the others may overwrite later ones.
@@ -114,7 +159,11 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
 
   static int across(States states, const Rows& rows) {
     State found, all;
-    for (Count first = 0; first < rows.count; first += width) {
+    Count first = 0;
+    if constexpr (width > 1) {
+      if (rows.starts && rows.state_step && is_short(rows)) first = fold_short_rows(states, rows);
+    }
+    for (; first < rows.count; first += width) {
       fold_rows(found, rows, first, options_of(states).is_strict);
       if (rows.state_step) add_to(states, rows.state + first, found, 0, rows.count - first, rows.starts);
       else if (first == 0) all = L::between(0, rows.count, found);
@@ -126,24 +175,32 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
     return 0;
   }
 
+  // Memory is quickest in order, so while some packed rows are read down their columns, the next are fetched in order.
   // Rows that lie far apart are read a few at a time, since the cache has room for few lines with one offset.
   static int along(States states, const Rows& rows) {
-    const Count at_a_time = std::abs(rows.step) * Count(sizeof(Term)) <= 512 ? longest_run : 16;
-    const Count ahead = at_a_time == 16 ? 512 : at_a_time * rows.step * sizeof(Term);
+    const Count row_bytes = rows.step * term_size;
+    const bool are_near = std::abs(row_bytes) <= 8192, are_packed = are_near && rows.step == rows.length;
+    const Count at_a_time = are_near ? longest_run : L::field_count == 1 ? 8 : 16;
+    const Count ahead = are_near ? at_a_time * row_bytes : 512;
     for (Count first = 0; first < rows.count; first += at_a_time) {
       const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
-      Strip strip = {x, rows.step, std::min(at_a_time, rows.count - first), rows.index + first * rows.index_step,
-                     rows.index_step, 0, ahead, options_of(states).is_strict};
+      Strip<Term> strip = {x, rows.step, std::min(at_a_time, rows.count - first), ahead, row_bytes,
+                           rows.index + first * rows.index_step, rows.index_step, 0, options_of(states).is_strict};
+      const auto fold_from = [&](auto n, State* found, Count at) {
+        if (are_packed) strip.ahead = strip.count * row_bytes + (strip.count - 1) * at * term_size;
+        if (are_packed) strip.step_ahead = n * width * term_size;
+        strip.terms = x + at, fold_strip<n>(found, strip);
+      };
       const bool starts = rows.starts && first == 0;
       State found[several];
       Count done = 0;
       for (; done + several * width <= rows.length; done += several * width) {
-        strip.terms = x + done, fold_strip<several>(found, strip);
+        fold_from(std::integral_constant<int, several>(), found, done);
         for (int k = 0; k < several; k++) add_to(states, rows.state + done + k * width, found[k], 0, width, starts);
       }
       for (; done < rows.length; done += width) {
         const Count at = std::max<Count>(0, std::min(done, rows.length - width));
-        strip.terms = x + at, fold_strip<1>(found, strip);
+        fold_from(std::integral_constant<int, 1>(), found, at);
         add_to(states, rows.state + at, found[0], done - at, rows.length - at, starts);
       }
     }

@@ -23,7 +23,14 @@ template <class Kind> struct FoldLanes {
     return to;
   }
 
+  static KERNEL V field_of(const State& state, int k) {
+    V x;
+    __builtin_memcpy(static_cast<void*>(&x), reinterpret_cast<const char*>(&state) + k * sizeof x, sizeof x);
+    return x;
+  }
+
   static KERNEL V load(const Term* x) {
+    using Terms [[maybe_unused]] = typename Pack<Term, width>::Type;
     if constexpr (width == 1) return V(*x);
     else if constexpr (is_same<Term, Operand>) return Memory<V>::load(x);
 #if defined(FASTMATH_ISA_AVX512)
@@ -31,7 +38,7 @@ template <class Kind> struct FoldLanes {
 #elif defined(FASTMATH_ISA_AVX2)
     else return V::of(_mm256_cvtps_pd(_mm_loadu_ps(x)));
 #elif defined(FASTMATH_VECTOR_BYTES)
-    else return V::of(__builtin_convertvector(*reinterpret_cast<const typename Pack<Term, width>::Type*>(x), typename V::Register));
+    else return V::of(__builtin_convertvector(*reinterpret_cast<const Terms*>(x), typename V::Register));
 #endif
   }
 
@@ -60,8 +67,10 @@ template <class Kind> struct FoldLanes {
   }
 
   static KERNEL void set(States states, Count at, const State& state) {
-    const Fields fields = same_bytes<Fields>(state);
-    UNROLLED for (int k = 0; k < field_count; k++) __builtin_memcpy(field(states, k, at), fields.of + k, sizeof(V));
+    UNROLLED for (int k = 0; k < field_count; k++) {
+      const V x = field_of(state, k);
+      __builtin_memcpy(field(states, k, at), &x, sizeof x);
+    }
   }
 
   static KERNEL auto lane_numbers() {
@@ -81,9 +90,8 @@ template <class Kind> struct FoldLanes {
   }
 
   static KERNEL State chosen(Flags first, const State& a, const State& b) {
-    Fields x = same_bytes<Fields>(a);
-    const Fields y = same_bytes<Fields>(b);
-    UNROLLED for (int k = 0; k < field_count; k++) x.of[k] = select(first, x.of[k], y.of[k]);
+    Fields x;
+    UNROLLED for (int k = 0; k < field_count; k++) x.of[k] = select(first, field_of(a, k), field_of(b, k));
     return same_bytes<State>(x);
   }
 
@@ -92,20 +100,28 @@ template <class Kind> struct FoldLanes {
     return first == 0 && end >= width ? state : chosen(lanes_between(first, end), state, Kind::start());
   }
 
-  static OUT_OF_LINE void merge(State& state, const State& other) { Kind::merge(state, other); }
+  static OUT_OF_LINE void merge_apart(State& state, const State& other) { Kind::merge(state, other); }
+  static KERNEL void merge(State& state, const State& other) {
+    if constexpr (field_count == 1) Kind::merge(state, other);
+    else merge_apart(state, other);
+  }
+
+  template <int Parity> static KERNEL State every_other_lane(const State& a, const State& b) {
+    Fields fields;
+    UNROLLED for (int k = 0; k < field_count; k++) {
+      fields.of[k].raw = every_other<Parity>(field_of(a, k).raw, field_of(b, k).raw);
+    }
+    return same_bytes<State>(fields);
+  }
 
   // Merges the lanes of each of `count` states, which it uses up. The results are the first lanes of the first.
   static OUT_OF_LINE void merge_lanes(State* states, int count) {
     if constexpr (width > 1) {
       for (int round = 1; round < width; round *= 2, count = (count + 1) / 2) {
         for (int i = 0; i < count; i += 2) {
-          Fields a = same_bytes<Fields>(states[i]), b = same_bytes<Fields>(states[std::min(i + 1, count - 1)]);
-          UNROLLED for (int k = 0; k < field_count; k++) {
-            const auto x = a.of[k].raw, y = b.of[k].raw;
-            a.of[k].raw = every_other<0>(x, y), b.of[k].raw = every_other<1>(x, y);
-          }
-          State state = same_bytes<State>(a);
-          Kind::merge(state, same_bytes<State>(b));
+          const State &a = states[i], &b = states[std::min(i + 1, count - 1)];
+          State state = every_other_lane<0>(a, b);
+          Kind::merge(state, every_other_lane<1>(a, b));
           states[i / 2] = state;
         }
       }

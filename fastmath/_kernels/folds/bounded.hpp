@@ -4,14 +4,19 @@
 
 namespace fastmath {
 
-// `exact_sum`, with half of its additions made by the multipliers, which would otherwise be idle.
-KERNEL Pair<f64> shared_exact_sum(F64 a, F64 b) {
+// a + b, made by the multipliers where those would otherwise be idle.
+template <class T> KERNEL Lanes<T> by_multiplier(Lanes<T> a, Lanes<T> b) {
 #if defined(FASTMATH_ISA_AVX512) || defined(FASTMATH_ISA_AVX2)
-  const F64 hi = a + b, from_b = mul_add(a, -1, hi);
-  return {hi, mul_add(a - mul_add(from_b, -1, hi), 1, mul_add(from_b, -1, b))};
+  return mul_add(b, 1, a);
 #else
-  return exact_sum(a, b);
+  return a + b;
 #endif
+}
+
+// `exact_sum`, with half of its additions made so.
+KERNEL Pair<f64> shared_exact_sum(F64 a, F64 b) {
+  const F64 hi = a + b, from_b = by_multiplier(hi, -a);
+  return {hi, by_multiplier(by_multiplier(b, -from_b), a - by_multiplier(hi, -from_b))};
 }
 
 // These order floats by their exponents and first digits, which is all that is needed. AVX2 has no 64-bit extremes.
@@ -22,6 +27,7 @@ KERNEL U64 roughly_less(U64 a, U64 b) { return recut<u64>(min(recut<u32>(a), rec
 KERNEL U64 roughly_greater(U64 a, U64 b) { return max(a, b); }
 KERNEL U64 roughly_less(U64 a, U64 b) { return min(a, b); }
 #endif
+KERNEL U32 roughly_less(U32 a, U32 b) { return min(a, b); }
 
 // `top` is the roughly greatest of some magnitudes.
 KERNEL Mask<f64> has_nan(U64 top) { return signed_bits(top) >= i64(Format<f64>::infinity + (1ull << 32)); }

@@ -24,7 +24,7 @@ struct Unpacked {
   }
 };
 
-// A multiple of 2^Lowest that is less than 2^Highest. Each word holds 32 bits, and has room for those yet to be carried.
+// A multiple of 2^Lowest that is less than 2^Highest. Each word holds 32 bits, and has room for those to be carried.
 template <int Lowest, int Highest> struct Digits {
   static constexpr int lowest = Lowest, count = (Highest - Lowest) / 32 + 4;
   static constexpr u64 digit_mask = 0xffffffff;

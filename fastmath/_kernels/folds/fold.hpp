@@ -1,6 +1,6 @@
 // What a fold is. It is a struct template over the type of its terms, and keeps a separate state in each lane:
 //
-//   Term, Operand, Result               the types of a term in memory, of the lanes that it is read into, and of a result
+//   Term, Operand, Result               the types of a term in memory, of the lanes that hold it, and of a result
 //   State                               a struct of vectors that are all as wide as those lanes
 //   State start()
 //   void add(State&, V term)
@@ -46,6 +46,9 @@ template <class Kind, int N, class Load>
 KERNEL void fold_runs(typename Kind::State (&found)[N], int count, bool is_strict, Load load) {
   typename Kind::Run runs[N];
   UNROLLED for (int k = 0; k < N; k++) runs[k].start(load(0, k));
+#if defined(__CUDACC__)
+#pragma unroll 4  // so that several loads are in flight
+#endif
   for (int i = 1; i < count; i++) {
     UNROLLED for (int k = 0; k < N; k++) runs[k].add(load(i, k));
   }

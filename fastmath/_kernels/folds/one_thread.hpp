@@ -13,16 +13,22 @@ template <class Kind> struct Quickly {
   static KERNEL void merge(State& state, const State& other) { Kind::merge(state, other); }
   static KERNEL void add(State& state, typename Kind::Term x) { Kind::add(state, operand_of(x)); }
 
-  // `load(index)` gives a term.
-  template <class Load>
+  // `load(index)` gives a Pack of Width adjacent terms, each of which goes to a run of its own. Indices count packs.
+  template <int Width, class Load>
   static KERNEL void add_all(State& state, i64 first, i64 step, i64 end, const FoldOptions& options, Load load) {
     for (; first < end; first += longest_run * step) {
       const i64 left = (end - first + step - 1) / step;
-      State run[1];
-      fold_runs<Kind>(run, left < longest_run ? int(left) : longest_run, options.is_strict,
-                      [&](int i, int) { return operand_of(load(first + i * step)); });
-      if constexpr (takes_index<Kind>) Kind::place(run[0], first, step);
-      Kind::merge(state, run[0]);
+      State runs[Width];
+      Pack<typename Kind::Term, Width> pack;
+      int loaded = -1;
+      fold_runs<Kind>(runs, left < longest_run ? int(left) : longest_run, options.is_strict, [&](int i, int k) {
+        if (k == 0 || i != loaded) pack = load(first + i * step), loaded = i;
+        return operand_of(pack.elements[k]);
+      });
+      UNROLLED for (int k = 0; k < Width; k++) {
+        if constexpr (takes_index<Kind>) Kind::place(runs[k], first * Width + k, step * Width);
+        Kind::merge(state, runs[k]);
+      }
     }
   }
 
@@ -49,8 +55,9 @@ template <class Kind> struct Exactly {
   static KERNEL void merge(State& state, const State& other) { merge_words(state, other), Exact::carry(state); }
   static KERNEL void add(State& state, typename Kind::Term x) { Exact::add(state, x); }
 
-  template <class Load> static KERNEL void add_all(State& state, i64 first, i64 step, i64 end, FoldOptions, Load load) {
-    for (; first < end; first += step) Exact::add(state, load(first));
+  template <int, class Load>
+  static KERNEL void add_all(State& state, i64 first, i64 step, i64 end, const FoldOptions&, Load load) {
+    for (; first < end; first += step) Exact::add(state, load(first).elements[0]);
   }
 
   template <int> static KERNEL auto result(const State& state, const FoldOptions& options, u8&) {

@@ -73,7 +73,8 @@ template <class T, bool SkipsNan> struct Moments {
 
     KERNEL void start(F64 first) {
       centre = first, distances = squares = Moments::start().squares;
-      if constexpr (SkipsNan) this->count = select(first == first, F64(1), 0), centre = select(first == first, first, 0);
+      if constexpr (SkipsNan) this->count = select(first == first, F64(1), 0);
+      if constexpr (SkipsNan) centre = select(first == first, first, 0);
       top = bits(abs(centre));
     }
 

@@ -56,25 +56,34 @@ template <class T, bool SkipsNan> struct Total {
         const Pair<f64> sum = shared_exact_sum(hi, x);
         hi = sum.hi, lo = lo + sum.lo;
       }
-      mass = mass + abs(x), bottom = roughly_less(bottom, bits(abs(x)) - 1);  // a zero becomes the greatest
+      mass = by_multiplier(mass, abs(x));
+      bottom = roughly_less(bottom, bits(abs(x)) - 1);  // a zero becomes the greatest
     }
 
-    KERNEL Mask<f64> is_exact() const {
+    // No partial sum was above `scale`. A lane may hold four runs of float32.
+    KERNEL Mask<f64> is_exact(F64 scale) const {
       const F64 least = from_bits(bottom & Format<f64>::infinity);
-      return mass < min(least * (is_same<T, f32> ? 0x1p30 : 0x1p46), F64(0x1p1000));
+      return scale < min(least * (is_same<T, f32> ? 0x1p30 : 0x1p46), F64(0x1p1000));
     }
 
-    // Terms of one sign cannot cancel, so a bound is good enough for them.
-    KERNEL bool finish(State& found, int, bool is_strict) const {
+    // Terms of nearly one sign cannot cancel, so a bound is good enough for them.
+    KERNEL bool finish_within(State& found, F64 scale, bool is_strict) const {
       found = {*this, hi, lo, 0, 0};
-      const auto is_bounded = !is_exact();
+      const auto is_bounded = !is_exact(scale);
       if (!any(is_bounded)) return true;
-      found.bound = select(is_bounded, mul_add(mass, is_same<T, f32> ? 0x1p-46 : 0x1p-93, 0x1p-1000), 0);
+      found.bound = select(is_bounded, mul_add(scale, is_same<T, f32> ? 0x1p-46 : 0x1p-93, 0x1p-1000), 0);
       found.top = bits(mass);
-      const auto is_too_loose = is_strict ? is_bounded : is_bounded & !((abs(hi) == mass) & (mass < 0x1p1000));
+      const auto is_too_loose = is_strict ? is_bounded : is_bounded & !((abs(hi) > 0.99 * mass) & (scale < 0x1p1000));
       return !any(is_too_loose & !is_nan(mass));
     }
+
+    KERNEL bool finish(State& found, int, bool is_strict) const { return finish_within(found, mass, is_strict); }
   };
+
+  // Sums of a few float32 mostly are, and then need no pair to be rounded.
+  static KERNEL bool is_one_float64(const State& state) {
+    return is_same<T, f32> && !any((bits(abs(state.lo)) | bits(state.bound)) != 0);
+  }
 
   static KERNEL State start() {
     if constexpr (SkipsNan) return {{0}, -0.0, 0, 0, 0};
@@ -153,6 +162,10 @@ template <class T, bool SkipsNan> struct FloatSum : Total<T, SkipsNan> {
 
   static KERNEL F64 finish(typename Base::State state, const FoldOptions& options, Notes<F64>& notes) {
     if (options.initial != 0) Base::add(state, options.initial);
+    if (Base::is_one_float64(state) && !options.to_odd) {
+      notes.unsure = !(abs(state.hi) <= f64(Format<T>::largest));
+      return Base::with_specials(state, options.initial == 0 ? state.hi + options.initial : state.hi, notes.unsure);
+    }
     const Pair<f64> sum = shared_exact_sum(state.hi, state.lo);
     F64 y = rounded_within<T>(sum, state.bound + state.bound, state.bound != 0, options.to_odd, notes.unsure);
     if (bit_cast<u64>(options.initial) == Format<f64>::sign) y = select(state.hi == y, state.hi, y);
@@ -167,6 +180,15 @@ template <class T, bool SkipsNan> struct FloatMean : Total<T, SkipsNan> {
   static KERNEL F64 finish(typename Base::State state, const FoldOptions& options, Notes<F64>& notes) {
     F64 count = f64(options.term_count);
     if constexpr (SkipsNan) notes.too_few = state.count == 0, count = max(state.count, F64(1));
+    const auto or_specials = [&](F64 y) {
+      return select(notes.too_few, not_a_number<f64>(), Base::with_specials(state, y, notes.unsure));
+    };
+    if (Base::is_one_float64(state)) {
+      // Only the remainder's sign matters.
+      const F64 sum = state.hi + 0, quotient = sum / count;
+      const Pair<f64> mean = {quotient, mul_add(-quotient, count, sum)};
+      return or_specials(rounded_within<T>(mean, 0, count == 0, options.to_odd, notes.unsure));
+    }
     const Pair<f64> sum = shared_exact_sum(state.hi, state.lo);
     const F64 first = sum.hi / count;
     const Pair<f64> left = shared_exact_sum(mul_add(-first, count, sum.hi), sum.lo);
@@ -176,7 +198,7 @@ template <class T, bool SkipsNan> struct FloatMean : Total<T, SkipsNan> {
     if (any(state.bound != 0)) error = error + (state.bound + state.bound) / count;
     const F64 y = rounded_within<T>(ordered_sum(first, second), error, inexact, options.to_odd, notes.unsure);
     notes.unsure = notes.unsure | ((abs(sum.hi) < 0x1p-800) & (sum.hi != 0));  // the remainders may have underflowed
-    return select(notes.too_few, not_a_number<f64>(), Base::with_specials(state, y, notes.unsure));
+    return or_specials(y);
   }
 };
 

@@ -1,0 +1,143 @@
+// A strip is some vectors side by side, and more of the same at a fixed step from them. A fold's loops read those.
+#pragma once
+#include "_kernels/folds/bounded.hpp"
+#include "states.hpp"
+
+namespace fastmath {
+
+template <class Term> struct Strip {
+  const Term* terms;
+  std::ptrdiff_t step, count;
+  // In bytes from `terms`: what to prefetch first, and how far to go on at each step.
+  std::ptrdiff_t ahead, step_ahead;
+  std::ptrdiff_t index, index_step, index_step_in_vector;
+  bool is_strict;
+
+  // What is fetched for the strips beside this one would not stay in the first cache until it is read.
+  template <int Bytes, bool IsInOrder> KERNEL void prefetch_at(std::ptrdiff_t i) const {
+    prefetch<Bytes, IsInOrder ? 1 : 2>(terms, ahead + i * step_ahead);
+  }
+
+  // Calls `take` with the address of each step's terms, which fill this many vectors.
+  template <int Vectors, bool IsInOrder, class Take> KERNEL void visit(Take take) const {
+    std::ptrdiff_t i = 0;
+    do {
+      prefetch_at<Vectors * sizeof(Lanes<Term>), IsInOrder>(i), take(terms + i * step);
+    } while (++i < count);
+  }
+};
+
+// A kind may have a quicker way with a whole strip than its `Run`. `fold` gives the state of each of N vectors, or one
+// state if it `Merges` them. It returns false if it cannot.
+template <class Kind> struct WholeStrips { static constexpr bool exists = false; };
+
+#if defined(FASTMATH_VECTOR_BYTES)
+template <class T, bool SkipsNan> struct Total;
+
+// What a sum's run needs to know of its terms, in vectors of their own type.
+template <class T, bool SkipsNan> struct Survey {
+  using V = Lanes<T>;
+  V mass = 0, count = 0;
+  Lanes<Unsigned<T>> bottom = ~Unsigned<T>(0);
+
+  static KERNEL V without_nan(V x) { return SkipsNan ? select(x == x, x, 0) : x; }
+
+  KERNEL V add(const T* from) {
+    const V term = Memory<V>::load(from), x = without_nan(term);
+    if constexpr (SkipsNan) count = select(term == term, count + 1, count);
+    mass = by_multiplier(mass, abs(x)), bottom = roughly_less(bottom, bits(abs(x)) - 1);
+    return x;
+  }
+
+  // `wide` gives some of a vector's lanes as float64.
+  template <class Wide> KERNEL typename Total<T, SkipsNan>::Run run(F64 hi, F64 lo, Wide wide) const {
+    Counted<SkipsNan> counted;
+    if constexpr (SkipsNan) counted.count = wide(count);
+    return {counted, hi, lo, wide(mass), bits(wide(from_bits(bottom & Format<T>::infinity)))};
+  }
+};
+
+// float32 is surveyed before it is widened, twice as many terms at once.
+template <bool SkipsNan> struct WholeStrips<Total<f32, SkipsNan>> {
+  static constexpr bool exists = true;
+  using Kind = Total<f32, SkipsNan>;
+
+  struct Sums : Survey<f32, SkipsNan> {
+    F64 first = -0.0, second = -0.0;
+
+    KERNEL void add(const f32* from) {
+      const Widened x(Survey<f32, SkipsNan>::add(from));
+      first = first + (SkipsNan ? x[0] : FoldLanes<Kind>::load(from));
+      second = second + (SkipsNan ? x[1] : FoldLanes<Kind>::load(from + F64::width));
+    }
+
+    template <int Half> KERNEL auto half() const {
+      return this->run(Half ? second : first, 0, [](F32 x) { return Widened(x)[Half]; });
+    }
+  };
+
+  template <bool Merges> static KERNEL bool fold(typename Kind::State* found, const Strip<f32>& strip) {
+    Sums a, b;
+    strip.template visit<2, Merges>([&](const f32* x) { a.add(x), b.add(x + F32::width); });
+    const auto finish = [&](const typename Kind::Run& run, int k) __attribute__((always_inline)) {
+      return run.finish_within(found[k], run.mass * 1.001, strip.is_strict);  // the mass was rounded in float32
+    };
+    if constexpr (!Merges) {
+      return finish(a.template half<0>(), 0) && finish(a.template half<1>(), 1) && finish(b.template half<0>(), 2) &&
+             finish(b.template half<1>(), 3);
+    }
+    a.mass = a.mass + b.mass, a.count = a.count + b.count, a.bottom = min(a.bottom, b.bottom);
+    auto run = a.template half<0>();
+    const auto other = a.template half<1>();
+    if constexpr (SkipsNan) run.count = run.count + other.count;
+    run.hi = (a.first + a.second) + (b.first + b.second), run.mass = run.mass + other.mass;
+    run.bottom = roughly_less(run.bottom, other.bottom);
+    return finish(run, 0);
+  }
+};
+
+// float64 is added to a bias that outweighs all the terms, so that three additions find what each one lost, and not
+// six. The bias is guessed from the first terms, and the strip is added again if the guess was too small.
+template <bool SkipsNan> struct WholeStrips<Total<f64, SkipsNan>> {
+  static constexpr bool exists = true;
+  using Kind = Total<f64, SkipsNan>;
+
+  struct Sums : Survey<f64, SkipsNan> {
+    F64 bias, hi, lo = 0;
+
+    KERNEL explicit Sums(F64 bias) : bias(bias), hi(select(bias == 0, -0.0, bias)) {}
+    KERNEL Mask<f64> is_outweighed() const { return bias < 4 * this->mass; }
+
+    KERNEL void add(const f64* from) {
+      const F64 x = Survey<f64, SkipsNan>::add(from), sum = hi + x;
+      lo = by_multiplier(lo, x - by_multiplier(sum, -hi)), hi = sum;
+    }
+
+    KERNEL bool finish(typename Kind::State& found, bool is_strict) const {
+      const auto run = this->run(select(bias == 0, hi, hi - bias), lo, [](F64 x) { return x; });
+      return run.finish_within(found, bias + bias, is_strict);
+    }
+  };
+
+  template <bool Merges> static KERNEL bool fold(typename Kind::State* found, const Strip<f64>& strip) {
+    const auto guess = [&](const f64* x) __attribute__((always_inline)) {
+      const auto size_at = [&](std::ptrdiff_t i) {
+        return abs(Sums::without_nan(Memory<F64>::load(x + std::min(i, strip.count - 1) * strip.step)));
+      };
+      return (size_at(0) + size_at(1) + size_at(2)) * 0x1p14;
+    };
+    Sums a(guess(strip.terms)), b(guess(strip.terms + F64::width));
+    while (true) {
+      strip.template visit<2, Merges>([&](const f64* x) { a.add(x), b.add(x + F64::width); });
+      if (!any(a.is_outweighed() | b.is_outweighed())) break;
+      a = Sums(4 * a.mass), b = Sums(4 * b.mass);
+    }
+    if constexpr (!Merges) return a.finish(found[0], strip.is_strict) && b.finish(found[1], strip.is_strict);
+    typename Kind::State first, second;
+    if (!a.finish(first, strip.is_strict) || !b.finish(second, strip.is_strict)) return false;
+    return Kind::merge(first, second), *found = first, true;
+  }
+};
+#endif
+
+}  // namespace fastmath
