@@ -1,4 +1,4 @@
-"""NumPy's element-wise math, several times faster and within 1 ULP. Every other name is NumPy's own."""
+"""NumPy's element-wise math and reductions, several times faster, within 1 ULP. Every other name is NumPy's own."""
 
 import functools as _functools
 import os as _os

@@ -12,7 +12,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make an element-wise function run in one pass over memory, with no temporary arrays.
 
     The body may use Python's operators, fastmath's functions and their NumPy namesakes, other fused functions, and
-    ``sum``, ``mean``, ``min``, ``max``, ``argmin`` and ``argmax``. It may return a tuple. The result has the bits,
+    reductions and scans, such as ``sum``, ``std`` and ``cumsum``. It may return a tuple. The result has the bits,
     dtype and warnings of the unfused fastmath calls. The fused function also takes ``out`` and ``req``. A body that is
     not known to be safe to trace runs unfused, and `explain` says why.
 

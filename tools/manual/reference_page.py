@@ -6,7 +6,7 @@ import inspect
 import itertools
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,8 @@ Every name that is not on this page is [NumPy's own](drop-in.md).
 
 {contents}
 
-An element-wise function takes `out`, `where`, `casting`, `order`, `dtype`, `signature` and `subok` as NumPy's ufuncs do, and
-`req` (see [Calling a function](usage.md)). Its entry gives:
+An element-wise function takes `out`, `where`, `casting`, `order`, `dtype`, `signature` and `subok` as NumPy's ufuncs
+do, and `req` (see [Calling a function](usage.md)). Its entry gives:
 
 - **Kernels**: the dtypes that fastmath computes itself. "Floats" are float16, bfloat16, float32 and float64, and
   "integers" are those of 8 to 64 bits, signed or not. Other inputs are [promoted](usage.md#promotion) as in NumPy, or
@@ -53,6 +53,10 @@ def _call(name: str, arguments: list[str]) -> str:
     unbreakable = ", ".join(argument.replace(" ", "\0") for argument in arguments)
     text = textwrap.fill(f"{name}({unbreakable})", WIDTH, subsequent_indent=" " * (len(name) + 1))
     return "```text\n" + text.replace("\0", " ") + "\n```"
+
+
+def _also_named(aliases: Sequence[str]) -> str:
+    return f"\nAlso named {' and '.join(f'`{alias}`' for alias in aliases)}." if aliases else ""
 
 
 def _facts(row: Operation) -> str:
@@ -85,7 +89,7 @@ def _example(row: Operation) -> str:
 def _row_entry(row: Operation) -> Iterator[str]:
     yield f"### `{row.name}`"
     yield _call(row.name, [*description.input_names(row), *(f"{name}={value!r}" for name, value in row.parameters)])
-    yield _markdown(row.doc) + "".join(f" Also named `{alias}`." for alias in row.aliases)
+    yield _markdown(row.doc) + _also_named(row.aliases)
     yield _facts(row)
     yield _example(row)
 
@@ -114,7 +118,7 @@ def _docstring_entry(member: Any, aliases: list[str]) -> Iterator[str]:
     plain = [each.replace(annotation=each.empty) for each in inspect.signature(member).parameters.values()]
     yield f"### `{name}`"
     yield _call(name, str(inspect.Signature(plain))[1:-1].split(", "))
-    yield _markdown(summary) + "".join(f"\nAlso named `{alias}`." for alias in aliases)
+    yield _markdown(summary) + _also_named(aliases)
     if name in OPERATIONS:
         yield _facts(OPERATIONS[name])
     for title, text in sections.items():

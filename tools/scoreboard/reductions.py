@@ -14,7 +14,7 @@ from . import runs
 from .results import Result
 
 #: Where it is not the fastest peer.
-_RIVALS = {"reduce in cache": "numpy", "reduce softmax": "torch"}
+_RIVALS = {"reduce in cache": "numpy", "reduce 8 elements": "numpy", "reduce softmax": "torch"}
 
 
 def _summary(results: dict[str, Result]) -> str:

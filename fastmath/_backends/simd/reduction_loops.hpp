@@ -24,9 +24,9 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   }
 
   // Of a strip that is no longer than a run.
-  template <bool IsInOrder, int N> static KERNEL void fold_run(State (&runs)[N], const Strip<Term>& strip) {
+  template <int N> static KERNEL void fold_run(State (&runs)[N], const Strip<Term>& strip) {
     const auto load = [=](int i, int k) __attribute__((always_inline)) {
-      if (k == 0) strip.template prefetch_at<N * width * term_size, IsInOrder>(i);
+      if (k == 0) strip.template prefetch_at<N * width * term_size>(i);
       return L::load(strip.terms + i * strip.step + k * width);
     };
     fold_runs<Kind>(runs, int(strip.count), strip.is_strict, load);
@@ -40,7 +40,7 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
 
   template <int N, bool Merges> static KERNEL void fold_by_runs(State* found, const Strip<Term>& strip) {
     State runs[N];
-    fold_run<Merges>(runs, strip);
+    fold_run(runs, strip);
     UNROLLED for (int k = 0; k < N; k++) {
       if (Merges && k) L::merge(*found, runs[k]);
       else found[k] = runs[k];
@@ -71,9 +71,10 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   // A state in each lane, of a row that fills a vector.
   static KERNEL void fold_long_row(State& found, const Term* x, const Rows& rows, Count index, bool is_strict) {
     const Count length = rows.length, step = rows.index_step_in_row;
+    constexpr Count ahead = L::field_count == 1 ? 0 : far_ahead;  // the hardware's own prefetching suits the simplest
     Count done = 0;
     const auto fold_vectors = [&](auto n, State& state, Count count) __attribute__((always_inline)) {
-      fold_strip<n, true>(&state, {x + done, n * width, count, far_ahead, n * width * term_size,
+      fold_strip<n, true>(&state, {x + done, n * width, count, ahead, n * width * term_size,
                                       index + done * step, n * width * step, step, is_strict});
       done += count * n * width;
     };
@@ -133,8 +134,8 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
       const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
       Columns<Term, at_once>::read_all(columns, x, rows.step, int(rows.length));
       State found[count];
-      fold_run<true>(found, {columns, at_once, rows.length, ahead_of(x, columns), at_once * term_size,
-                             rows.index + first * rows.index_step, rows.index_step_in_row, rows.index_step, is_strict});
+      fold_run(found, {columns, at_once, rows.length, ahead_of(x, columns), at_once * term_size,
+                       rows.index + first * rows.index_step, rows.index_step_in_row, rows.index_step, is_strict});
       UNROLLED for (int k = 0; k < count; k++) L::set(states, rows.state + first + k * width, found[k]);
     }
     return first;

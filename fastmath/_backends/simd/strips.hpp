@@ -13,16 +13,16 @@ template <class Term> struct Strip {
   std::ptrdiff_t index, index_step, index_step_in_vector;
   bool is_strict;
 
-  // What is fetched for the strips beside this one would not stay in the first cache until it is read.
-  template <int Bytes, bool IsInOrder> KERNEL void prefetch_at(std::ptrdiff_t i) const {
-    prefetch<Bytes, IsInOrder ? 1 : 2>(terms, ahead + i * step_ahead);
+  // So far ahead, the first cache would not keep it until it is read.
+  template <int Bytes> KERNEL void prefetch_at(std::ptrdiff_t i) const {
+    prefetch<Bytes, 2>(terms, ahead + i * step_ahead);
   }
 
   // Calls `take` with the address of each step's terms, which fill this many vectors.
-  template <int Vectors, bool IsInOrder, class Take> KERNEL void visit(Take take) const {
+  template <int Vectors, class Take> KERNEL void visit(Take take) const {
     std::ptrdiff_t i = 0;
     do {
-      prefetch_at<Vectors * sizeof(Lanes<Term>), IsInOrder>(i), take(terms + i * step);
+      prefetch_at<Vectors * sizeof(Lanes<Term>)>(i), take(terms + i * step);
     } while (++i < count);
   }
 };
@@ -78,7 +78,7 @@ template <bool SkipsNan> struct WholeStrips<Total<f32, SkipsNan>> {
 
   template <bool Merges> static KERNEL bool fold(typename Kind::State* found, const Strip<f32>& strip) {
     Sums a, b;
-    strip.template visit<2, Merges>([&](const f32* x) { a.add(x), b.add(x + F32::width); });
+    strip.template visit<2>([&](const f32* x) { a.add(x), b.add(x + F32::width); });
     const auto finish = [&](const typename Kind::Run& run, int k) __attribute__((always_inline)) {
       return run.finish_within(found[k], run.mass * 1.001, strip.is_strict);  // the mass was rounded in float32
     };
@@ -128,7 +128,7 @@ template <bool SkipsNan> struct WholeStrips<Total<f64, SkipsNan>> {
     };
     Sums a(guess(strip.terms)), b(guess(strip.terms + F64::width));
     while (true) {
-      strip.template visit<2, Merges>([&](const f64* x) { a.add(x), b.add(x + F64::width); });
+      strip.template visit<2>([&](const f64* x) { a.add(x), b.add(x + F64::width); });
       if (!any(a.is_outweighed() | b.is_outweighed())) break;
       a = Sums(4 * a.mass), b = Sums(4 * b.mass);
     }
