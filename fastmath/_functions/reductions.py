@@ -127,8 +127,9 @@ class Reduction(Remembering):
         if type(x) is np.ndarray or is_device_array(x) or (is_number(x) and not is_first):
             return x
         is_convertible = type(x) in (list, tuple, range, np.memmap) or is_number(x)
-        # SciPy's functions drop labels, too.
-        is_labelled = not self._numpys and protocol.library_of(x) in ("pandas", "xarray")
+        # SciPy's functions drop labels and subclasses, too.
+        is_subclass = isinstance(x, np.ndarray) and not (protocol.overrides_ufuncs(x) or hasattr(x, "mask"))
+        is_labelled = not self._numpys and (is_subclass or protocol.library_of(x) in ("pandas", "xarray"))
         return np.asarray(x) if is_convertible or is_labelled else None
 
     def _on_plain(self, call: Call) -> Task[Any] | None:

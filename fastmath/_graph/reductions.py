@@ -129,7 +129,9 @@ def _spread(
         common = np.result_type(a.dtype, mean.kind() if isinstance(mean.kind, type) else mean.dtype)
         if not is_float(common):
             raise Unsupported("`mean` is not of floats")
-        a = graph.reported(graph.step("subtract", common, a, mean), "subtract")
+        common = common if is_float(a.dtype) else np.result_type(common, np.float64)
+        distances = graph.reported(graph.step("subtract", common, a, mean), "subtract")
+        a = graph.cast(distances, native(a.dtype)) if _row_for(name, a).startswith("nan") else distances
     return _average(name, graph, a, where, axis, keepdims, dtype, ddof=float(ddof), about_zero=isinstance(mean, Node))
 
 

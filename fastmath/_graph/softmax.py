@@ -39,6 +39,19 @@ def _log_of_total(graph: Graph, x: Node, shift: Node, axis: Any) -> Node:
     return graph.step("log1p", x.dtype, excess)
 
 
+def _weighted(graph: Graph, a: Node, b: Node, axis: Any) -> tuple[Node, Node]:
+    """``b * exp(a - shift)``, and a shift that leaves the greatest of those near 1, whatever the weights."""
+    dtype, limit = a.dtype, 0.9 * np.log(np.finfo(a.dtype).max)
+    is_hidden = graph.step("equal", dtype, b, 0)
+    size = graph.step("clip", dtype, graph.step("log", dtype, graph.step("absolute", dtype, b)), -limit, limit)
+    logarithms = graph.step("where", dtype, is_hidden, -np.inf, graph.step("add", dtype, a, size))
+    shift = _finite(graph, _shift(graph, logarithms, axis, if_empty=0.0))
+    # A weight of 0 hides even an infinite term, but has the gradient of a finite one.
+    is_finite = graph.step("less", dtype, graph.step("subtract", dtype, a, shift), limit)
+    a = graph.step("where", dtype, is_hidden, graph.step("where", dtype, is_finite, a, -np.inf), a)
+    return graph.step("multiply", dtype, b, graph.step("exp_of_difference", dtype, a, shift)), shift
+
+
 def _as_array(graph: Graph, x: Node, axis: Any, keepdims: bool) -> Node:
     """Computes a value whose axes have been reduced already, once for each result."""
     return graph.reduce(FOLDS["max"], x, axis, keepdims)[0]
@@ -68,13 +81,11 @@ def logsumexp(
     result = result if is_float(result) or result.kind == "c" else FLOAT64
     a = _in_floats(graph, a if a.ndim else graph.reshape(a, (1,)), result)
     dtype = a.dtype
-    if b is not None:
-        a = graph.step("where", dtype, graph.step("equal", dtype, b, 0), -np.inf, a)
-    shift = _finite(graph, _shift(graph, a, axis, if_empty=0.0))
     if b is None:
+        shift = _finite(graph, _shift(graph, a, axis, if_empty=0.0))
         logarithm = _log_of_total(graph, a, shift, axis)
     else:
-        terms = graph.step("multiply", dtype, b, graph.step("exp_of_difference", dtype, a, shift))
+        terms, shift = _weighted(graph, a, b, axis)
         (total,) = graph.reduce(FOLDS["sum"], terms, axis, True)
         logarithm = graph.step("log", dtype, graph.step("absolute", dtype, total) if return_sign else total)
 

@@ -1,6 +1,6 @@
-"""Reductions of Dask's arrays that round: each node of their graph becomes a lazy array.
+"""Reductions of Dask's arrays: each node of their graph becomes a lazy array.
 
-A chunk cannot be visited twice, so it hands on the state of the exact fold. Dask's own reductions serve the rest.
+A chunk cannot be visited twice, so it hands on the state of the exact fold. Dask's own serve for integer sums.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from .._graph import promotion
 from .._graph.nodes import Folding, Graph, Node, is_number
 from .._graph.passes import needed_for
 from .._graph.rewrites import LoopGraph
+from . import dask_extremes
 from .dask import CallersOptions
 
 #: A state is up to 200 words, so chunks are first joined until they give each about as many terms.
@@ -40,10 +41,10 @@ def _plan(form: Any, folding: Folding, dtype: DType) -> Any:
 
 
 def _whole(options: CallersOptions, form: str, folding: Folding, chunk: Any) -> Any:
-    outputs = [None]
+    outputs: list[Any] = [None]
     with options.in_force():
         _plan(form, folding, chunk.dtype).launch([np.asarray(chunk)], outputs, settings.current())
-    return outputs[0]
+    return outputs[0][()]
 
 
 def _states(options: CallersOptions, folding: Folding, chunk: Any, **_: Any) -> Any:
@@ -58,7 +59,7 @@ def _merged(states: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
 
 def _finished(options: CallersOptions, folding: Folding, term: DType, states: Any, axis: Any, keepdims: bool) -> Any:
     with options.in_force():
-        return _plan("reduce", folding, term).finish_exactly(_merged(states, axis, keepdims))
+        return _plan("reduce", folding, term).finish_exactly(_merged(states, axis, keepdims))[()]
 
 
 def _with_long_chunks(x: da.Array, axes: tuple[int, ...]) -> da.Array:
@@ -109,6 +110,8 @@ def _lazily(node: Node, operands: list[Any], warns: bool) -> Any:
         return x.reshape(node.detail)
     if _rounds(node):
         return (_scanned if node.form == "scan" else _reduced)(x, node.detail)
+    if dask_extremes.serves(x, node.detail):
+        return dask_extremes.reduced(x, node.detail)
     return getattr(da, node.detail.row.name)(x, node.detail.axis, keepdims=node.detail.keepdims).astype(node.dtype)
 
 
@@ -126,7 +129,10 @@ def reduce(call: Call) -> Task[Any] | None:
     except Unsupported:
         return None
     steps = needed_for(as_tuple(results))
-    if not any(map(_rounds, steps)):
+    folds = [node for node in steps if node.form in ("reduce", "scan")]
+    if not all(_rounds(node) or (node.form == "reduce" and node.detail.row.name != "minmax") for node in folds):
+        return None
+    if not any(_rounds(node) or (node.detail.row.name != "sum" and not node.detail.is_of_bools) for node in folds):
         return None
 
     def run() -> Any:

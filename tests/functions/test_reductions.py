@@ -102,6 +102,8 @@ def test_every_keyword(path):
             assert_like_numpys(path, x, axis=(0, 2), initial=1, where=MASK, keepdims=True)
         if "mean" in parameters_of(path):
             assert_like_numpys(path, x, axis=1, mean=x.mean(1, keepdims=True) + 1, ddof=1)
+            assert_like_numpys(path, x, axis=1, mean=np.float32(2))
+            assert_like_numpys(path, x.astype("f4"), axis=1, mean=np.ones(1))
             assert_like_numpys(path, x, axis=1, ddof=1, correction=1)
     assert_like_numpys(path, x, unknown=1)
 

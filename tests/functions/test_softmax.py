@@ -72,6 +72,21 @@ def test_the_arguments_and_dtypes_are_scipys(name, dtype):
         np.testing.assert_allclose(found, expected, *[{"f2": 1e-2, "f4": 1e-5}.get(dtype, 1e-12)] * 2)
 
 
+def test_no_weight_is_too_large_or_small():
+    assert fm.logsumexp(np.float32([0, 0]), b=np.float32([3e38, 3e38])) == pytest.approx(np.log(6e38), rel=2e-7)
+    assert fm.logsumexp([0.0, -750], b=[1e-300, 1e300]) == pytest.approx(np.log(1e300) - 750, rel=1e-14)
+    assert fm.logsumexp([0.0], b=[5e-324]) == pytest.approx(np.log(5e-324), rel=1e-15)
+
+
+def test_a_weight_of_zero_has_its_gradient():
+    _, pullback = fm.vjp(lambda a, b: fm.logsumexp(a, b=b), np.array([1.0, 2, INF]), np.array([1.0, 0, 0]))
+    np.testing.assert_allclose(pullback(1.0), [[1, 0, 0], [1, np.e, 0]], 1e-15)
+
+
+def test_a_subclass_is_taken_for_its_numbers():
+    assert_same_bits(fm.softmax(np.zeros(2).view(np.recarray)), [0.5, 0.5])
+
+
 def test_a_weight_of_zero_hides_any_term():
     assert fm.logsumexp([INF, 1, NAN], b=[0, 1, 0]) == 1
     assert fm.logsumexp([1.0, 1], b=[1, -1], return_sign=True) == (-INF, 0)

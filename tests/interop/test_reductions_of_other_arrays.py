@@ -100,3 +100,30 @@ def test_a_running_sum_on_dask_is_carried_in_float64(da):
     x = np.full(60_000, 0.1, "f4")
     assert_same_bits(fm.cumsum(da.from_array(x, 7000)).compute(), fm.cumsum(x))
     assert_same_bits(fm.cumsum(da.from_array(X, (1, 4)), 1).compute(), fm.cumsum(X, 1))
+
+
+@pytest.mark.parametrize("name", ["min", "max", "argmin", "argmax", "nanmin", "nanmax", "nanargmin", "nanargmax"])
+def test_dasks_chunks_settle_no_tie(da, name):
+    function, random = getattr(fm, name), np.random.default_rng(0)
+    for values, axis, chunks in itertools.product(
+        ([0.0, -0.0], [-np.inf, np.nan, np.inf], [1, 2]), (None, 0, -1), (1, 4)
+    ):
+        x = random.choice(values, (5, 6))
+        x[4], x[:, 5] = values[0], values[0]
+        for keepdims in (False, True):
+            found, expected = (function(each, axis, keepdims=keepdims) for each in (da.from_array(x, chunks), x))
+            assert (found.shape, found.dtype, type(found.compute())) == (expected.shape, expected.dtype, type(expected))
+            assert_same_bits(found.compute(), expected)
+
+
+def test_dask_reports_a_slice_that_is_all_nan_in_every_chunk(da):
+    x = da.from_array(np.array([[np.nan, np.nan], [np.nan, 1]]), 1)
+    with pytest.warns(RuntimeWarning, match="All-NaN"):
+        assert_same_bits(fm.nanmax(x, 1).compute(), [np.nan, 1])
+    with pytest.raises(ValueError, match="All-NaN"):
+        fm.nanargmax(x, 1).compute()
+
+
+@pytest.mark.parametrize("chunks", [300, 600])
+def test_a_whole_dask_sum_is_a_scalar(da, chunks):
+    assert type(fm.sum(da.ones(600, chunks=chunks)).compute()) is np.float64

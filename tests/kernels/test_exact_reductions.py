@@ -175,3 +175,9 @@ def test_the_sign_of_a_zero_is_numpys(dtype, length):
         assert_same_bits(getattr(fm, name)(x, **keywords), getattr(np, name)(x, **keywords))
     unsure_later = np.append(x, np.array([2.0**120, 1, 2.0**-120, -(2.0**120), -1], dtype))
     assert_same_bits(fm.cumsum(unsure_later)[[0, length - 1, -1]], np.array([-0.0, -0.0, 2.0**-120], dtype))
+
+
+def test_running_sums_that_rise_through_the_subnormals():
+    x = np.exp(-(np.linspace(-28, -24, 3000) ** 2))
+    totals = [Fraction(total, 1 << 1074) for total in itertools.accumulate(exact.as_integers(x))]
+    assert_same_bits(fm.cumsum(x), all_rounded(totals, x.dtype))

@@ -52,7 +52,7 @@ KERNEL F64 rounded_within(Pair<f64> x, F64 error, Mask<f64> inexact, bool to_odd
   unsure = !(abs(x.hi) <= f64(Format<T>::largest));
   const int dropped = to_odd ? 53 - digits_for_halves : 53 - 24;
   if (any(inexact)) {
-    const F64 slack = mul_add(abs(x.lo), 0x1p-51, error + 0x1p-1000), below = x.lo - slack, above = x.lo + slack;
+    const F64 slack = mul_add(abs(x.lo), 0x1p-51, error), below = x.lo - slack, above = x.lo + slack;
     Mask<f64> is_sure;
     if constexpr (is_same<T, f64>) {
       is_sure = x.hi + below == x.hi + above;

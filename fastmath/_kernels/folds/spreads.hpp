@@ -161,7 +161,7 @@ template <class T, bool SkipsNan, Measure Which> struct Spread : Moments<T, Skip
     const F64 freedom = state.count - options.ddof;
     const auto inexact = error != 0, has_no_freedom = (freedom <= 0) | (state.count == 0);
     const Pair<f64> spread = measured(state.squares, freedom, error);
-    const F64 y = rounded_within<T>(spread, error, inexact, options.to_odd, notes.unsure);
+    const F64 y = rounded_within<T>(spread, error + 0x1p-1000, inexact, options.to_odd, notes.unsure);
     const auto may_have_underflowed = (state.top != 0) & (from_bits(state.top) < 0x1p-300);
     if constexpr (SkipsNan) notes.too_few = has_no_freedom;
     const auto is_no_number = SkipsNan ? has_no_freedom : has_nan(state.top) & !has_no_freedom;

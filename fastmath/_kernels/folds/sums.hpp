@@ -194,7 +194,7 @@ template <class T, bool SkipsNan> struct FloatMean : Total<T, SkipsNan> {
     const Pair<f64> left = shared_exact_sum(mul_add(-first, count, sum.hi), sum.lo);
     const F64 second = left.hi / count;
     const auto inexact = (state.bound != 0) | (left.lo != 0) | (mul_add(second, count, -left.hi) != 0);
-    F64 error = abs(second) * 0x1p-51;
+    F64 error = mul_add(abs(second), 0x1p-51, 0x1p-1000);
     if (any(state.bound != 0)) error = error + (state.bound + state.bound) / count;
     const F64 y = rounded_within<T>(ordered_sum(first, second), error, inexact, options.to_odd, notes.unsure);
     notes.unsure = notes.unsure | ((abs(sum.hi) < 0x1p-800) & (sum.hi != 0));  // the remainders may have underflowed
