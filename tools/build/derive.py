@@ -39,7 +39,7 @@ def declaration(row: Operation, name: str) -> str:
 def of_reduction(name: str) -> str:
     """NumPy's own stubs serve for its namesakes."""
     first, *others = inspect.signature(REDUCTIONS[name]).parameters
-    return f"def {name}({first}: _ArrayLike, {', '.join(f'{each}: _Any = ...' for each in others)}) -> _Any: ..."
+    return f"def {name}({first}: _Any, {', '.join(f'{each}: _Any = ...' for each in others)}) -> _Any: ..."
 
 
 def with_options(name: str) -> str:
@@ -60,7 +60,7 @@ def stub() -> str:
         for name in node.names
         if (name.asname or name.name) in fm._OURS and name.name not in WITH_OPTIONS
     ]
-    lines = [f"# {NOTICE}", "# ruff: noqa: E402, F401, F403, I001", "from typing import Any as _Any", ""]
+    lines = [f"# {NOTICE}", "# ruff: noqa: E402, F403, I001", "from typing import Any as _Any", ""]
     lines += ["from numpy.typing import ArrayLike as _ArrayLike", ""]
     lines += [f"from .{module} import {name} as {name}" for module, name, public in imported if public == name]
     lines += ["from ._core.settings import scope as _scope"]
