@@ -146,12 +146,14 @@ def options(
     isa: str | None = ...,
     threads: int | None = ...,
     default_float: str = ...,
+    jit: str = ...,
 ) -> _scope: ...
 def set_options(
     backend: str = ...,
     isa: str | None = ...,
     threads: int | None = ...,
     default_float: str = ...,
+    jit: str = ...,
     *,
     buffer_pool_mib: int = ...,
 ) -> None: ...

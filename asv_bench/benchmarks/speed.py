@@ -17,6 +17,7 @@ import fastmath as fm
 from fastmath._bench.calls import as_out, as_tuple
 
 from . import reductions
+from .bodies import BODIES
 from .expressions import EXPRESSIONS
 from .workloads import PARTS, WORKLOADS, Workload
 
@@ -24,6 +25,8 @@ from .workloads import PARTS, WORKLOADS, Workload
 def _bound(work: Workload) -> partial[Any]:
     if work.is_reduction:
         return reductions.of_fastmath(work.function, *work.inputs(), work.axis)
+    if work.function in BODIES:
+        return partial(fm.fuse(BODIES[work.function].on(np)), *work.inputs())
     if work.function not in EXPRESSIONS:
         return partial(getattr(fm, work.function), *work.inputs())
     body = EXPRESSIONS[work.function].function(fm, float)

@@ -14,6 +14,7 @@ from fastmath._bench.timing import IN_CACHE, LARGE
 from fastmath._table import OPERATIONS
 
 from . import reductions
+from .bodies import BODIES
 from .expressions import EXPRESSIONS
 
 SIZES = (8, 1 << 7, 1 << 10, 1 << 13, IN_CACHE, 1 << 18, 1 << 20, 1 << 22, LARGE, 1 << 26)
@@ -27,7 +28,7 @@ Inputs = Callable[[], list[Any]]
 class Workload(NamedTuple):
     group: str
     name: str
-    #: One of fastmath's, a key of EXPRESSIONS, or one of `reductions.NAMES`.
+    #: One of fastmath's, a key of EXPRESSIONS or BODIES, or one of `reductions.NAMES`.
     function: str
     inputs: Inputs
     #: Where the result goes: into "out", into a "new" array, or into a new one that is "kept" alive.
@@ -223,6 +224,13 @@ def _fused() -> Iterator[Workload]:
         yield Workload("first call", f"fused {name}", name, typical(name, "float64", 8), "new", peers=("numba", "jax"))
 
 
+def _formulas() -> Iterator[Workload]:
+    for name, body in BODIES.items():
+        for dtype in FLOATS:
+            inputs, options = partial(body.inputs, dtype), (("jit", "always"),)
+            yield Workload("formula", f"{name} {dtype}", name, inputs, "new", all_cores=True, options=options)
+
+
 def _reduction(case: reductions.Case) -> Workload:
     name, is_large = f"{case.function} {case.dtype}, {case.place}", case.group not in ("in cache", "8 elements")
     return Workload(f"reduce {case.group}", name, case.function, case.inputs, "new", is_large, axis=case.axis)
@@ -236,7 +244,16 @@ def _some_reductions() -> Iterator[Workload]:
     return (work for label, work in REDUCTIONS.items() if any(place in label for place in places))
 
 
-_SOURCES = (_every_function, _against_parts, _logarithms, _with_scalars, _broadcasts, _fused, _some_reductions)
+_SOURCES = (
+    _every_function,
+    _against_parts,
+    _logarithms,
+    _with_scalars,
+    _broadcasts,
+    _fused,
+    _formulas,
+    _some_reductions,
+)
 
 #: What asv tracks.
 WORKLOADS = {work.label: work for source in _SOURCES for work in source()}

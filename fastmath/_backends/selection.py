@@ -57,14 +57,14 @@ def select(row: Operation, dtype: DType, settings: Settings, overwrites: bool = 
 
 def select_fold(row: Fold, dtypes: Sequence[DType], scans: bool, settings: Settings) -> tuple[Choice, FoldLoops]:
     """The generic backend's loops are our own kernels, one element at a time."""
-    if why := _why_generic(settings):
+    if why := why_generic(settings):
         choice = Choice("generic", None, why)
     else:
         choice = Choice("simd", isa_of(settings), _why_ours(settings, "MKL is not used for reductions"))
     return choice, simd.fold_loops(row, [*map(kernel_name, dtypes)], scans, choice.isa or "scalar")
 
 
-def _why_generic(settings: Settings) -> str | None:
+def why_generic(settings: Settings) -> str | None:
     if settings.backend == "generic":
         return "backend='generic' was asked for"
     if isa_of(settings) == "scalar" and settings.isa is None and settings.backend == "auto":
@@ -82,7 +82,7 @@ def _why_ours(settings: Settings, why_not_mkl: str) -> str:
 
 def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) -> Selection:
     element, isa = kernel_name(dtype), isa_of(settings)
-    why = _why_generic(settings) or (None if element in row.dtypes else f"{row.name} has no SIMD kernel for {dtype}")
+    why = why_generic(settings) or (None if element in row.dtypes else f"{row.name} has no SIMD kernel for {dtype}")
     if why:
         from . import generic
 

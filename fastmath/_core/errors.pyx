@@ -14,6 +14,7 @@ cdef extern from "numpy/ufuncobject.h":
     int PyUFunc_GiveFloatingpointErrors(const char* name, int errors) except -1
 
 cdef dict BITS = {"divide by zero": 1, "overflow": 2, "underflow": 4, "invalid value": 8}
+cdef tuple BITS_OF_MODES = (("divide", 1), ("over", 2), ("under", 4), ("invalid", 8))
 
 
 class Unsupported(Exception):
@@ -28,6 +29,16 @@ cpdef int report(str name, int errors, tuple error_state=()) except -1:
     elif errors:
         PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
     return 0
+
+
+def ignored_under(error_states):
+    """The bits of the errors that are ignored under each of these changes to the error state in force."""
+    modes = np.geterr()
+    ignored = 15
+    for changes in error_states:
+        changed = modes | dict(changes) if changes else modes
+        ignored &= sum([bit for mode, bit in BITS_OF_MODES if changed[mode] == "ignore"])
+    return ignored
 
 
 def warn(str message):

@@ -107,6 +107,14 @@ _DECLARED = (
         decides="dtypes",
     ),
     Option(
+        "jit",
+        Choice(("auto", "always", "never")),
+        "auto",
+        'When the exact steps of a fused function are compiled, if llvmlite is installed. At first "auto": once they\n'
+        "have run for as long as compiling takes.",
+        "FASTMATH_JIT",
+    ),
+    Option(
         "buffer_pool_mib",
         Count(0, 1 << 30),
         512,

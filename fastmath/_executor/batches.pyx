@@ -8,6 +8,8 @@ from fastmath._executor.fastmath_core cimport Passes, run_together
 from fastmath._executor.operands cimport PyArray_Pack, Shape, broadcast, new_array
 from fastmath._executor.plans cimport CpuPlan
 
+from time import perf_counter
+
 cnp.import_array()
 
 #: The passes over fewer elements find them in cache anyway.
@@ -61,8 +63,11 @@ cdef class Batch:
         if not self.plans:
             return
         try:
+            start = perf_counter()
             run_together(self.passes, self.leading, self.settings.thread_limit)
+            share = (perf_counter() - start) / len(self.plans)
             for i in range(self.passes.size()):
+                (<CpuPlan>self.plans[i]).seconds_used += share
                 (<CpuPlan>self.plans[i]).report_all(self.passes[i].step_errors.data(), self.passes[i].errors)
         finally:
             self.passes.clear()

@@ -27,6 +27,7 @@ int noted(int errors, const Controls& controls, int step) {
 struct Place {
   char* data;
   bool uniform;
+  bool is_one_value;          // as it still is when it has been expanded
   const char* gathered_from;  // an input that repeats is gathered only once
   ptrdiff_t gathered_count;
 };
@@ -39,6 +40,7 @@ struct Job {
   const int mask_operand;
   Tiling tiling;
   SmallArray<Access> access;
+  const bool is_in_place = writes_over_input();
   bool stream = false;
   ptrdiff_t share_count = 1;
   std::atomic<ptrdiff_t> next_share{0};
@@ -56,16 +58,27 @@ struct Job {
       for (const Value& value : program.values) widest = std::max(widest, value.size);
       cut_in_place(slot_bytes / widest);
     }
-    stream = (controls.streams || count * program.values.back().size >= streaming_bytes) && !writes_over_input();
+    stream = (controls.streams || count * program.values.back().size >= streaming_bytes) && !is_in_place;
   }
 
   const Value& value_of(int operand) const {
     return program.values[operand < program.input_count ? operand : program.outputs[operand - program.input_count]];
   }
 
+  // A row this long is better worked on where it lies than gathered with its neighbours.
+  ptrdiff_t long_row() const {
+    ptrdiff_t sliced = 0, calls = program.steps.size();
+    for (int i = 0; tiling.dimensions > 1 && i < mask_operand; i++) {
+      const ptrdiff_t size = value_of(i).size, next = tiling.axes[1].strides[i];
+      sliced += tiling.axes[0].strides[i] == size && next != 0 && next != size * tiling.axes[0].length;
+    }
+    for (const Run& run : program.runs) calls -= run.end - run.first - 1;
+    return sliced ? std::clamp<ptrdiff_t>(48 * (calls + 4) / sliced, 64, 512) : 512;
+  }
+
   // Returns whether the first step can use every operand where it lies.
   bool cut_in_place(ptrdiff_t capacity) {
-    tiling.cut(capacity);
+    tiling.cut(capacity, long_row());
     bool in_place = true;
     for (int i = 0; i < mask_operand; i++) {
       access[i] = tiling.access(i, value_of(i));
@@ -94,7 +107,7 @@ class Worker {
   Worker(Job& job, bool is_caller)
       : job_(job), program_(job.program), poller_(is_caller ? job.controls.interrupted : nullptr),
         scratch_((program_.slot_count + 1) * slot_bytes + program_.values.size() * sizeof(Place)),
-        box_(job.tiling.operand_count()) {}
+        box_(job.tiling.operand_count()), arguments_(program_.runs.empty() ? 0 : program_.values.size()) {}
 
   void run() {
     places_ = reinterpret_cast<Place*>(scratch_.data() + (program_.slot_count + 1) * slot_bytes);
@@ -119,6 +132,7 @@ class Worker {
   Scratch scratch_;
   Place* places_ = nullptr;
   Box box_;
+  SmallArray<std::uint64_t> arguments_;  // of a run
   int errors_ = 0;
 
   char* slot(int value) const { return scratch_.data() + program_.values[value].slot * slot_bytes; }
@@ -132,11 +146,12 @@ class Worker {
     for (int i = 0; i < program_.input_count; i++) place_input(i);
 
     // Only the last step may write to the caller's memory, which an earlier one could still have to read.
-    const int first_of_last = int(program_.values.size()) - program_.steps.back().output_count;
+    const int first_of_last = program_.steps.back().first_result;
     char* direct[max_loop_outputs] = {};
     for (int i = program_.input_count; i < job_.mask_operand; i++) {
       const int position = program_.outputs[i - program_.input_count] - first_of_last;
-      if (position >= 0 && job_.access[i] == Access::contiguous) direct[position] = box_.origins[i];
+      const bool is_of_last = 0 <= position && position < program_.steps.back().output_count;
+      if (is_of_last && job_.access[i] == Access::contiguous) direct[position] = box_.origins[i];
     }
     run_steps(box_.count, direct);
 
@@ -152,7 +167,7 @@ class Worker {
   void place_input(int input) {
     Place& place = places_[input];
     char* const origin = box_.origins[input];
-    place.uniform = job_.access[input] == Access::uniform;
+    place.is_one_value = place.uniform = job_.access[input] == Access::uniform;
     if (job_.access[input] != Access::scattered) {
       place.data = origin;
       return;
@@ -183,7 +198,7 @@ class Worker {
       if (job_.access[i] == Access::uniform) {
         place_input(i);
       } else {
-        places_[i] = {slot(i), false, nullptr, 0};
+        places_[i] = {slot(i), false, false, nullptr, 0};
         move_selected(Direction::gather, job_.tiling, box_, i, program_.values[i].size, slot(i), positions, count);
       }
     }
@@ -212,30 +227,60 @@ class Worker {
   }
 
   void run_steps(ptrdiff_t count, char* const* direct) {
-    int result = program_.input_count;
-    for (const Step& step : program_.steps) {
-      const auto is_uniform = [&](int value) { return places_[value].uniform; };
-      const bool once = std::all_of(step.inputs, step.inputs + step.input_count, is_uniform);
-      Tile tile;
-      tile.uniform = 0;
-      for (int i = 0; i < step.input_count; i++) {
-        const int value = step.inputs[i];
-        tile.inputs[i] = once || step.takes_uniform ? places_[value].data : expanded(value, count);
-        tile.uniform |= unsigned(places_[value].uniform) << i;
-      }
-      const bool may_write_directly = &step == &program_.steps.back() && direct && !once;
-      tile.stream = job_.stream;
-      for (int i = 0; i < step.output_count; i++, result++) {
-        const bool writes_directly = may_write_directly && direct[i];
-        places_[result].data = tile.outputs[i] = writes_directly ? direct[i] : slot(result);
-        places_[result].uniform = once;
-        tile.stream &= writes_directly;
-      }
-      tile.count = once ? 1 : count;
-      tile.context = step.context;
-      tile.upcoming = step.prefetched >= 0 ? next_tile_of(step.prefetched) : nullptr;
-      errors_ |= noted(step.loop(&tile), job_.controls, int(&step - program_.steps.data()));
+    int next = 0;
+    for (const Run& run : program_.runs) {
+      while (next < run.first) run_step(program_.steps[next++], count, nullptr);
+      if (count >= run.width && run_compiled(run, count, direct && !job_.is_in_place)) next = run.end;
     }
+    for (const int end = int(program_.steps.size()); next < end; next++) {
+      run_step(program_.steps[next], count, next + 1 == end ? direct : nullptr);
+    }
+  }
+
+  void run_step(const Step& step, ptrdiff_t count, char* const* direct) {
+    const auto is_one_value = [&](int value) { return places_[value].is_one_value; };
+    const bool once = std::all_of(step.inputs, step.inputs + step.input_count, is_one_value);
+    Tile tile;
+    tile.uniform = 0;
+    for (int i = 0; i < step.input_count; i++) {
+      const int value = step.inputs[i];
+      tile.inputs[i] = once || step.takes_uniform ? places_[value].data : expanded(value, count);
+      tile.uniform |= unsigned(places_[value].uniform) << i;
+    }
+    tile.stream = job_.stream;
+    for (int i = 0, result = step.first_result; i < step.output_count; i++, result++) {
+      const bool writes_directly = direct && !once && direct[i];
+      places_[result].data = tile.outputs[i] = writes_directly ? direct[i] : slot(result);
+      places_[result].is_one_value = places_[result].uniform = once;
+      tile.stream &= writes_directly;
+    }
+    tile.count = once ? 1 : count;
+    tile.context = step.context;
+    tile.upcoming = step.prefetched >= 0 ? next_tile_of(step.prefetched) : nullptr;
+    errors_ |= noted(step.loop(&tile), job_.controls, step.number);
+  }
+
+  // Returns false if its steps must run.
+  bool run_compiled(const Run& run, ptrdiff_t count, bool may_write_directly) {
+    std::uint64_t* scalar = arguments_.data();
+    for (const int value : run.scalars) {
+      if (!places_[value].is_one_value) return false;
+      const char* const from = places_[value].data;
+      const int size = program_.values[value].size;
+      if (size == 8) std::memcpy(scalar++, from, 8);
+      else if (size == 4) std::memcpy(scalar++, from, 4);
+      else std::memcpy(scalar++, from, size);
+    }
+    char** const addresses = reinterpret_cast<char**>(scalar);
+    char** address = addresses;
+    for (const int value : run.arrays) *address++ = expanded(value, count);
+    for (std::size_t i = 0; i < run.results.size(); i++) {
+      const int operand = program_.input_count + run.outputs[i];
+      const bool is_direct = may_write_directly && run.outputs[i] >= 0 && job_.access[operand] == Access::contiguous;
+      places_[run.results[i]] = {*address++ = is_direct ? box_.origins[operand] : slot(run.results[i]), false, false};
+    }
+    clear_hardware_errors();
+    return run.function(addresses, arguments_.data(), count) && !(hardware_errors() & ~job_.controls.ignored_errors);
   }
 };
 

@@ -18,6 +18,20 @@ struct Step {
   bool takes_uniform;  // whether the loop honours Tile::uniform
   int output_count = 1;
   int prefetched = -1;  // the input whose next tile this step fetches while it computes
+  int first_result = 0;
+  int number = 0;  // its place in `Controls::step_errors`
+};
+
+// The steps from `first` to `end`, compiled as one loop. That takes the addresses of its arrays and then of its
+// results, which overlap none of those, a table with 8 bytes for each scalar, and a count of at least `width`. It
+// returns 0 if it is not for these scalars. It tells of errors only by the hardware's flags, and the steps then run
+// too, to find whose they are.
+struct Run {
+  using Function = int (*)(char* const* addresses, const void* scalars, std::ptrdiff_t count);
+  Function function;
+  int first, end, width;
+  std::vector<int> arrays, scalars, results;
+  std::vector<int> outputs;  // for each result, its place among the program's, or -1
 };
 
 struct Value {
@@ -30,6 +44,7 @@ struct Program {
   int input_count = 0;
   std::vector<Value> values;
   std::vector<Step> steps;
+  std::vector<Run> runs;
   std::vector<int> outputs;  // results of steps
   int slot_count = 0;
   std::ptrdiff_t cost = 1;  // of an element, where adding two float32 is 4
@@ -53,6 +68,7 @@ struct Controls {
   bool (*interrupted)() = nullptr;  // asked now and then, on the calling thread
   unsigned char* step_errors = nullptr;  // if given, each step adds its error bits to its entry
   bool streams = false;                  // the output is part of one of `streaming_bytes`
+  int ignored_errors = 0;                // these may go unreported
 };
 
 // An output this large would only empty the caches.

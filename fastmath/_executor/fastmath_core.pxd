@@ -21,6 +21,15 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         cpp_bool takes_uniform
         int output_count
         int prefetched
+        int first_result
+        int number
+
+    ctypedef int (*RunFunction "fastmath::Run::Function")(char**, const void*, ptrdiff_t)
+
+    cdef cppclass Run:
+        RunFunction function
+        int first, end, width
+        vector[int] arrays, scalars, results, outputs
 
     cdef struct Value:
         int size
@@ -31,6 +40,7 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         int input_count
         vector[Value] values
         vector[Step] steps
+        vector[Run] runs
         vector[int] outputs
         int slot_count
         ptrdiff_t cost
@@ -46,6 +56,7 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
         int threads
         cpp_bool (*interrupted)() noexcept nogil
         unsigned char* step_errors
+        int ignored_errors
 
     int execute(const Steps&, const Operands&, const Controls&)
     int threads_for(const Steps&, ptrdiff_t count, int limit)
@@ -113,9 +124,7 @@ cdef class Program:
     cdef Steps steps
     cdef list owners
 
-    cdef int run(
-        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Folding* folding
-    ) except -1
+    cdef int run(self, const Operands& operands, ptrdiff_t count, Controls controls, const Folding* folding) except -1
 
 
 cdef int run_together(Passes& passes, int leading, int threads) except -1

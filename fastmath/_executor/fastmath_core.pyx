@@ -109,11 +109,33 @@ cdef class Program:
             step.context = <void*><size_t>loop.context
             step.takes_uniform = loop.takes_uniform
             step.input_count, step.output_count = len(inputs), loop.output_count
+            step.first_result, step.number = known, index
             known += step.output_count
             for i in range(step.input_count):
                 step.inputs[i] = inputs[i]
             self.steps.steps.push_back(step)
             self.steps.cost += loop.cost * max([values[value][0] for value in inputs], default=0)
+
+    def with_runs(self, order, slots, runs, code):
+        """The same steps in this order. Each run is its function's address and the other fields of a `Run`."""
+        cdef Program program = Program.__new__(Program)
+        cdef Run run
+        cdef Step step
+        cdef size_t i, address
+        program.steps, program.owners = self.steps, [*self.owners, code]
+        program.steps.slot_count = max(slots) + 1
+        for i, slot in enumerate(slots):
+            program.steps.values[i].slot = slot
+        for i, index in enumerate(order):
+            step = self.steps.steps[<size_t>index]
+            program.steps.steps[i] = step
+        outputs = {value: position for position, value in enumerate(self.steps.outputs)}
+        for address, first, end, width, arrays, scalars, results in runs:
+            run.function, run.first, run.end, run.width = <RunFunction>address, first, end, width
+            run.arrays, run.scalars, run.results = arrays, scalars, results
+            run.outputs = [outputs.get(value, -1) for value in results]
+            program.steps.runs.push_back(run)
+        return program
 
     @property
     def address(self):
@@ -125,13 +147,8 @@ cdef class Program:
     def threads_for(self, ptrdiff_t count, int limit):
         return threads_for(self.steps, count, limit)
 
-    cdef int run(
-        self, const Operands& operands, ptrdiff_t count, int threads, unsigned char* step_errors, const Folding* folding
-    ) except -1:
-        cdef Controls controls
+    cdef int run(self, const Operands& operands, ptrdiff_t count, Controls controls, const Folding* folding) except -1:
         cdef int errors
-        controls.threads = threads
-        controls.step_errors = step_errors
         if count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
             errors = execute_or_fold(self.steps, folding, operands, controls)
         else:

@@ -236,7 +236,7 @@ class Worker {
       data_[i] = box_.origins[i];
       for (int k = 0; k < dimensions; k++) strides_[i * dimensions + k] = boxes_.axes[k].strides[i];
     }
-    const Controls alone = {1, nullptr, job_.controls.step_errors};
+    const Controls alone = {1, nullptr, job_.controls.step_errors, false, job_.controls.ignored_errors};
     const Operands operands = {dimensions, box_.extents, data_.data(), strides_.data()};
     const int stopped = execute(program_, operands, alone) & has_stopped;
     if (stopped) job_.errors |= stopped;

@@ -88,6 +88,13 @@ template <class T> ptrdiff_t repeat_along_rows(char* to, Plane from, ptrdiff_t r
 }
 
 template <class Size> void copy_plane(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, Size size) {
+  if (from.row_stride == 0 && rows > 2 && to.column_stride == size && to.row_stride == columns * size) {
+    copy_row(to, from, columns, size);
+    for (ptrdiff_t done = 1; done < rows; done *= 2) {
+      std::memcpy(to.at(done, 0), to.data, std::min(done, rows - done) * to.row_stride);
+    }
+    return;
+  }
   if constexpr (std::is_same_v<Size, std::integral_constant<int, 4>> ||
                 std::is_same_v<Size, std::integral_constant<int, 8>>) {
     if (to.column_stride == size && to.row_stride == columns * size && from.column_stride == 0) {

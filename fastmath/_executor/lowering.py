@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .._backends import Loop, selection, simd
+from .._backends.jit import source as exact_steps
 from .._core.dtypes import FLOAT32, DType, kernel_name
 from .._core.settings import Settings
 from .._graph.nodes import Node
@@ -20,24 +22,34 @@ def _before_copies(node: Node) -> Node:
     return _before_copies(node.operands[0]) if node.form == "copy" else node
 
 
+class Step(NamedTuple):
+    loop: Loop
+    inputs: Sequence[int]
+    results: range
+    #: Its name to the compiler of runs, if that has it.
+    exact: str | None
+
+
 class Lowering:
     """Builds a program step by step. Values are numbered: first the inputs, then each step's results."""
 
-    def __init__(self, graph: LoopGraph, settings: Settings) -> None:
+    def __init__(self, graph: LoopGraph, settings: Settings, may_compile: bool = False) -> None:
+        self._may_compile = may_compile and settings.jit != "never" and not selection.why_generic(settings)
         selection.require(settings)
         self.choices: list[selection.Choice] = []
-        self._graph, self._settings, self._widest = graph, settings, selection.isa_of(settings)
+        self._graph, self._settings, self.isa = graph, settings, selection.isa_of(settings)
         self._added = {_before_copies(node.operands[1]) for node in graph.nodes if node.form == "add"}
-        self._dtypes = [node.dtype for node in graph.inputs]
-        self._steps: list[tuple[Loop, Sequence[int]]] = []
+        self.dtypes = [node.dtype for node in graph.inputs]
+        self.steps: list[Step] = []
         self._values = {node: node.index for node in graph.inputs}
+        self._selected: dict[Hashable, list[selection.Selection]] = {}
         self._steps_of_node: dict[int, range] = {}
         made: dict[Hashable, tuple[list[int], range]] = {}
         for node in graph.nodes[len(graph.inputs) : len(graph.nodes) - len(graph.outputs) * bool(graph.folding)]:
             step, position = (node.step, node.detail.position) if node.form == "map" else (node, 0)
             if step not in made:
-                first = len(self._steps)
-                made[step] = self._lower(node, [self._values[x] for x in node.operands]), range(first, len(self._steps))
+                first = len(self.steps)
+                made[step] = self._lower(node, [self._values[x] for x in node.operands]), range(first, len(self.steps))
             self._values[node], self._steps_of_node[node.index] = made[step][0][position], made[step][1]
 
     @property
@@ -51,15 +63,19 @@ class Lowering:
     def program(self, cost_of_fold: int = 0) -> Program:
         input_count = len(self._graph.inputs)
         outputs = [value for value in self.elements if value >= input_count]
-        slots = self._slots(outputs)
-        values = [(dtype.itemsize, dtype.alignment, slot) for dtype, slot in zip(self._dtypes, slots, strict=True)]
-        return Program(values, input_count, self._steps, outputs, cost_of_fold)
+        slots = self.slots(range(len(self.steps)))
+        values = [(dtype.itemsize, dtype.alignment, slot) for dtype, slot in zip(self.dtypes, slots, strict=True)]
+        return Program(values, input_count, [step[:2] for step in self.steps], outputs, cost_of_fold)
 
-    def _step(self, loop: Loop, inputs: Sequence[int], *dtypes: DType) -> int:
+    def _step(self, loop: Loop, inputs: Sequence[int], *dtypes: DType, name: str = "") -> int:
         """Returns the value of its first result."""
-        self._steps.append((loop, inputs))
-        self._dtypes += dtypes
-        return len(self._dtypes) - len(dtypes)
+        is_exact = (
+            name and self._may_compile and exact_steps.has(name, tuple([self.dtypes[x] for x in inputs]), dtypes[0])
+        )
+        results = range(len(self.dtypes), len(self.dtypes) + len(dtypes))
+        self.steps.append(Step(loop, inputs, results, name if is_exact else None))
+        self.dtypes += dtypes
+        return results[0]
 
     def _lower(self, node: Node, inputs: list[int]) -> list[int]:
         if node.form == "map":
@@ -70,7 +86,7 @@ class Lowering:
         if source is not None and source == node.dtype and source.itemsize <= 8 and source.alignment == source.itemsize:
             (chosen,) = selection.select(OPERATIONS["positive"], np.dtype(f"u{source.itemsize}"), self._settings)
             self.choices.append(chosen.choice)
-            return [self._step(chosen.loop, inputs, node.dtype)]
+            return [self._step(chosen.loop, inputs, node.dtype, name="positive")]
 
         from .._backends.generic import conversions, loops
 
@@ -79,30 +95,32 @@ class Lowering:
         elif node.form == "constant":
             loop = loops.constant_loop(node.detail)
         else:
-            loop = loops.accumulate_loop(node.dtype, self._widest)
-        return [self._step(loop, inputs, node.dtype)]
+            loop = loops.accumulate_loop(node.dtype, self.isa)
+        return [self._step(loop, inputs, node.dtype, name="add" * (node.form == "add"))]
 
     def _map(self, node: Node, inputs: list[int]) -> list[int]:
         element, results = node.detail.element, list(node.detail.dtypes[len(inputs) :])
         values: list[int] = []
-        for choice, loop, computed in selection.select(
-            node.detail.row, element, self._settings, node not in self._added
-        ):
+        key = node.detail.row.name, element, node not in self._added
+        if key not in self._selected:
+            self._selected[key] = selection.select(node.detail.row, element, self._settings, key[2])
+        for choice, loop, computed in self._selected[key]:
             self.choices.append(choice)
             wanted = results[len(values) : len(values) + loop.output_count]
-            read = [self._cast(x, computed) if self._dtypes[x] == element else x for x in inputs]
-            first = self._step(loop, read, *[computed if dtype == element else dtype for dtype in wanted])
+            read = [self._cast(x, computed) if self.dtypes[x] == element else x for x in inputs]
+            name = node.detail.row.name * (choice.backend == "simd")
+            first = self._step(loop, read, *[computed if dtype == element else dtype for dtype in wanted], name=name)
             values += [self._cast(first + i, dtype) for i, dtype in enumerate(wanted)]
         return values
 
     def _cast(self, value: int, dtype: DType) -> int:
         # A cast is the same on every backend, so the best instruction set does it where it can.
-        source = self._dtypes[value]
+        source = self.dtypes[value]
         if source == dtype:
             return value
-        loop = simd.cast_loop(kernel_name(source), kernel_name(dtype), self._widest)
+        loop = simd.cast_loop(kernel_name(source), kernel_name(dtype), self.isa)
         if loop:
-            return self._step(loop, [value], dtype)
+            return self._step(loop, [value], dtype, name="cast")
 
         from .._backends.generic import conversions
 
@@ -110,20 +128,30 @@ class Lowering:
             return self._cast(self._step(conversions.narrow_to_odd_loop(), [value], FLOAT32), dtype)
         return self._step(conversions.cast_loop(source, dtype), [value], dtype)
 
-    def _slots(self, outputs: Sequence[int]) -> list[int]:
-        """A result's slot is free again after its last use. An input keeps its own, which may outlast a tile."""
-        first_result = len(self._graph.inputs)
-        last_use = {value: index for index, (_, inputs) in enumerate(self._steps) for value in inputs}
-        last_use |= dict.fromkeys(outputs, -1)
-        slots, unused = list(range(first_result)), itertools.count(first_result)
+    def slots(self, order: Sequence[int], runs: Iterable[range] = ()) -> list[int]:
+        """A result's slot is free again after its last use. An input keeps its own, which may outlast a tile.
+
+        `runs` are places in `order`. What a run reads from before it must outlast it, since it may have to be repeated.
+        """
+        first_result, steps = len(self._graph.inputs), [self.steps[index] for index in order]
+        last_use = {value: place for place, step in enumerate(steps) for value in step.inputs}
+        for run in runs:
+            read = {x for place in run for x in steps[place].inputs}.difference(
+                steps[place].results[0] for place in run
+            )
+            last_use |= {value: run.stop for value in read if last_use[value] < run.stop}
+        last_use |= dict.fromkeys(self.elements, len(steps))
+        ending: dict[int, list[int]] = {}
+        for value, place in sorted(last_use.items()):
+            ending.setdefault(place, []).extend([value] * (value >= first_result))
+        slots, unused = list(range(len(self.dtypes))), itertools.count(first_result)
         free: list[int] = []
-        for index, (loop, inputs) in enumerate(self._steps):
-            done = sorted({v for v in inputs if last_use[v] == index and v >= first_result})
-            results = range(len(slots), len(slots) + loop.output_count)
+        for place, step in enumerate(steps):
             # A loop may write over an input whose elements are as large as each of its results'.
-            sizes = {self._dtypes[value].itemsize for value in results}
-            free += [slots[value] for value in done if {self._dtypes[value].itemsize} == sizes]
-            slots += [free.pop() if free else next(unused) for _ in results]
-            free += [slots[value] for value in done if {self._dtypes[value].itemsize} != sizes]
-            free += [slots[value] for value in results if value not in last_use]
+            done, sizes = ending.get(place, ()), {self.dtypes[value].itemsize for value in step.results}
+            free += [slots[value] for value in done if {self.dtypes[value].itemsize} == sizes]
+            for value in step.results:
+                slots[value] = free.pop() if free else next(unused)
+            free += [slots[value] for value in done if {self.dtypes[value].itemsize} != sizes]
+            free += [slots[value] for value in step.results if value not in last_use]
         return slots

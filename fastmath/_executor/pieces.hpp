@@ -16,7 +16,8 @@ int for_each_piece(std::ptrdiff_t count, std::ptrdiff_t work_in_each, int thread
   std::atomic<int> errors{0};
   auto work = [&](bool is_caller) {
     const auto interrupted = is_caller ? controls.interrupted : nullptr;
-    const Controls each = {is_shared ? 1 : threads, interrupted, controls.step_errors, controls.streams};
+    Controls each = controls;
+    each.threads = is_shared ? 1 : threads, each.interrupted = interrupted;
     Poller poller(interrupted);
     try {
       for (std::ptrdiff_t i; !(errors & (was_interrupted | out_of_memory)) && (i = next++) < count;) {

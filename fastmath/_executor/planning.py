@@ -18,7 +18,7 @@ from .._table import Operation
 from . import guards
 from .guards import Guard
 from .lowering import Lowering
-from .plans import MapPlan, Plan
+from .plans import CpuPlan, MapPlan, Plan
 
 
 def plan_of(
@@ -43,18 +43,26 @@ def plan_of(
 
     if any(x.form == "copy" and x.operands[0].dtype.kind == "c" != x.dtype.kind for x in graph.nodes):
         raise Unsupported("a cast discards imaginary parts")
-    lowering = Lowering(graph, settings)
+    lowering = Lowering(graph, settings, may_compile=reports is not None)
     steps: Any = None if reports is None else [(*report, lowering.steps_of(nodes)) for *report, nodes in reports]
     if not graph.folding:
         explanation = _explanation(lowering.choices, dtype, "; a generic loop adds the result to out" * graph.adds)
-        return MapPlan(graph, explanation, lowering.program(), name, steps, guard)
+        return _compilable(MapPlan(graph, explanation, lowering.program(), name, steps, guard), lowering, settings)
 
     from .fold_plans import FoldPlan
 
     terms = [x.dtype for x in graph.elements]
     choice, loops = selection.select_fold(graph.folding.row, terms, graph.outputs[0].form == "scan", settings)
     program = lowering.program(loops.cost * max(term.itemsize for term in terms))
-    return FoldPlan(graph, _explanation([*lowering.choices, choice], dtype), program, steps, loops, lowering.elements)
+    plan = FoldPlan(graph, _explanation([*lowering.choices, choice], dtype), program, steps, loops, lowering.elements)
+    return _compilable(plan, lowering, settings)
+
+
+def _compilable(plan: CpuPlan, lowering: Lowering, settings: Settings) -> Plan:
+    exact = [step for step in lowering.steps if step.exact]
+    if len(exact) > 1:
+        plan.may_compile(lowering, 0 if settings.jit == "always" else len(exact))
+    return plan
 
 
 def _explanation(choices: Sequence[selection.Choice], dtype: DType | None, remark: str = "") -> Explanation:

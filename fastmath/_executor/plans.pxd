@@ -20,6 +20,11 @@ cdef class CpuPlan(Plan):
     cdef readonly Program program
     cdef str name
     cdef list reports
+    #: What it takes to compile the program, until that has been tried, and then the outcome.
+    cdef object lowering, compiled
+    cdef int steps_to_compile
+    cdef double seconds_used, seconds_to_wait
+    cdef set error_states
     #: A bit for each axis that is folded, and whether the results lack those.
     cdef unsigned long long folded_axes
     cdef bint drops_axes
@@ -31,5 +36,6 @@ cdef class CpuPlan(Plan):
     cdef int execute(
         self, Passes*, const Operands& operands, int operand_count, ptrdiff_t count, Settings settings, const Folding*
     ) except -1
+    cdef Program fastest(self, const Operands& operands, ptrdiff_t count)
     cdef int report_all(self, const unsigned char* step_errors, int errors) except -1
     cdef int report_own(self, int errors) except -1

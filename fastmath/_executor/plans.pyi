@@ -6,6 +6,7 @@ from fastmath._core.explanation import Explanation
 from fastmath._core.settings import Settings
 from fastmath._executor.fastmath_core import Program
 from fastmath._executor.guards import Guard
+from fastmath._executor.lowering import Lowering
 from fastmath._graph.rewrites import LoopGraph
 
 class Plan:
@@ -31,5 +32,6 @@ class CpuPlan(Plan):
         reports: list[tuple[str, Any, Sequence[int]]] | None = None,
         guard: Guard | None = None,
     ) -> None: ...
+    def may_compile(self, lowering: Lowering, step_count: int) -> None: ...
 
 class MapPlan(CpuPlan): ...

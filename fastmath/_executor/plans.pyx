@@ -1,9 +1,10 @@
 """What a plan is, and the CPU's plan of a graph that only maps."""
 
+cimport cython
 from libcpp.vector cimport vector
 
 from fastmath._core.errors cimport report
-from fastmath._executor.fastmath_core cimport SmallArray, defer
+from fastmath._executor.fastmath_core cimport Controls, SmallArray, defer
 from fastmath._executor.operands cimport (
     Address,
     PyArray_Pack,
@@ -18,6 +19,13 @@ from fastmath._executor.operands cimport (
     safe_from,
 )
 
+from time import perf_counter
+
+import numpy as np
+
+from fastmath._backends import jit
+from fastmath._core.errors import ignored_under
+
 cnp.import_array()
 
 cdef extern from "numpy/arrayobject.h":
@@ -25,10 +33,12 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     SHORT = 1 << 19  # the bytes of a result that is too small for the buffer pool
+    LEAST_COMPILED = 8  # elements, which no compiled loop takes fewer of
+    LEAST_TO_ASK_WHAT_IS_IGNORED = 1 << 14
 
 
 cdef class Plan:
-    """A graph that is ready to run, on the CPU or on a GPU. It never changes, so threads may share it.
+    """A graph that is ready to run, on the CPU or on a GPU. Threads may share it, since its results never change.
 
     Inputs are scalars, or arrays of the plan's dtypes. `guard` checks their values before anything is written.
     """
@@ -69,7 +79,35 @@ cdef class CpuPlan(Plan):
         return shape.count
 
     def explain(self, count, Settings settings):
-        return self.explanation._replace(threads=self.program.threads_for(count, settings.thread_limit))
+        explanation = self.explanation._replace(threads=self.program.threads_for(count, settings.thread_limit))
+        if self.compiled is None and self.lowering is None:
+            return explanation
+        if self.compiled is not None:
+            remark = self.compiled.remark
+        elif not jit.is_installed():
+            remark = "its steps run one by one, because llvmlite is not installed"
+        else:
+            remark = "it will be compiled" + " once it has run long enough to repay that" * bool(self.steps_to_compile)
+        return explanation._replace(why=f"{explanation.why}; {remark}")
+
+    def may_compile(self, lowering, int step_count):
+        """Once it has run for as long as compiling this many steps takes. With none, at its first launch."""
+        self.lowering, self.steps_to_compile = lowering, step_count
+        self.error_states = {error_state for _, error_state, _ in self.reports}
+
+    cdef Program fastest(self, const Operands& operands, ptrdiff_t count):
+        if self.lowering is not None and self.seconds_used >= self.seconds_to_wait and count >= LEAST_COMPILED:
+            due = jit.seconds_to_compile(self.steps_to_compile) if self.steps_to_compile else 0
+            # It asks again before then, since another plan may have loaded LLVM.
+            self.seconds_to_wait = min(due, self.seconds_used + due / 8)
+            if self.seconds_used >= due:
+                with cython.critical_section(self):
+                    lowering, self.lowering = self.lowering, None
+                if lowering is not None:
+                    from fastmath._executor.compiling import compile_program
+
+                    self.compiled = compile_program(lowering, self.program, scalars_among(operands, self.input_dtypes))
+        return self.program if self.compiled is None else self.compiled[0] or self.program
 
     cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
         self.launch_into(NULL, inputs, outputs, settings, where, order)
@@ -90,12 +128,21 @@ cdef class CpuPlan(Plan):
         const Folding* folding,
     ) except -1:
         cdef vector[unsigned char] step_errors
+        cdef Program program = self.program if self.error_states is None else self.fastest(operands, count)
         if deferred != NULL:
-            defer(deferred[0], self.program.steps, folding, operands, operand_count)
+            defer(deferred[0], program.steps, folding, operands, operand_count)
             return 0
         if self.reports is not None:
-            step_errors.resize(self.program.steps.steps.size())
-        cdef int errors = self.program.run(operands, count, settings.thread_limit, step_errors.data(), folding)
+            step_errors.resize(program.steps.steps.size())
+        cdef Controls controls
+        controls.threads, controls.step_errors = settings.thread_limit, step_errors.data()
+        if program is not self.program and count >= LEAST_TO_ASK_WHAT_IS_IGNORED:
+            controls.ignored_errors = ignored_under(self.error_states)
+        cdef bint is_timed = self.lowering is not None and count >= LEAST_COMPILED
+        cdef double start = perf_counter() if is_timed else 0
+        cdef int errors = program.run(operands, count, controls, folding)
+        if is_timed:
+            self.seconds_used += <double>perf_counter() - start
         return self.report_all(step_errors.data(), errors) if errors or folding != NULL else 0
 
     cdef int report_all(self, const unsigned char* step_errors, int errors) except -1:
@@ -213,6 +260,20 @@ cdef class MapPlan(CpuPlan):
             for i in range(len(arrays)):
                 strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i]) if has_axes(arrays[i]) else 0
         return self.execute(deferred, operands, len(arrays), shape.count, settings, NULL)
+
+
+cdef dict scalars_among(const Operands& operands, tuple dtypes):
+    """The value of each input that has just one."""
+    cdef dict found = {}
+    cdef Py_ssize_t i
+    cdef int axis
+    for i, dtype in enumerate(dtypes):
+        for axis in range(operands.dimensions):
+            if operands.shape[axis] > 1 and operands.strides[i * operands.dimensions + axis]:
+                break
+        else:
+            found[i] = np.frombuffer(operands.data[i][:<Py_ssize_t>dtype.itemsize], dtype)[0]
+    return found
 
 
 cdef inline bint has_axes(x) noexcept:

@@ -89,6 +89,17 @@ class Stores:
         self._positions = [*[None] * len(dropped), *positions.values()]
         self._is_checked = len(groups) > 1 and any(out is not None for out in outs)
 
+    def as_steps(self, first: int) -> tuple[list[Any], tuple[int, ...]] | None:
+        """With no `out`: a Shortcut's steps, whose outputs have places from `first` on, and each result's place."""
+        if None in self._positions:
+            return None
+        places = {position: node.index for position, node in self._taken}
+        steps = []
+        for launch, positions in zip(self.launches, filter(None, self._positions), strict=True):
+            places |= {position: first + position for position in positions}
+            steps.append((*launch, tuple([first + position for position in positions])))
+        return steps, tuple([place for _, place in sorted(places.items())])
+
     def run(self, state: list[Any], outs: Sequence[Any], req: str, launch: Launcher) -> list[Any]:
         results: list[Any] = [None] * len(outs)
         for position, node in self._taken:

@@ -64,16 +64,15 @@ class Tiling {
   int operand_count() const { return operand_count_; }
   char* origin(int operand) const { return data_[operand]; }
 
-  // Chooses boxes of at most `capacity` elements.
-  void cut(ptrdiff_t capacity) {
-    constexpr ptrdiff_t transposed_rows = 32, long_row = 512;
+  // Chooses boxes of at most `capacity` elements. A row of `long_row` elements is not joined with its neighbours.
+  void cut(ptrdiff_t capacity, ptrdiff_t long_row = 512) {
+    constexpr ptrdiff_t transposed_rows = 32;
     const bool transposed = bring_transposed_axis_second(operand_count_);
     ptrdiff_t room = capacity;
     if (transposed) room = std::max<ptrdiff_t>(1, capacity / std::min(transposed_rows, axes[1].length));
     for (ptrdiff_t k = 0, size = 1; k < dimensions; k++) {
       Axis& axis = axes[k];
       size *= axis.extent = std::min(axis.length, room);
-      // A long row is better worked on where it lies than gathered with its neighbours.
       const bool grow = transposed && k == 0 ? true : axis.extent == axis.length && size < long_row;
       room = grow ? capacity / size : 1;
     }

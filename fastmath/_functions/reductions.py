@@ -25,7 +25,7 @@ from .._graph import promotion, reductions, softmax
 from .._graph.nodes import Graph, Node, is_number
 from .fallback import FOREIGN
 from .reduction_docs import docstring
-from .remembering import Remembering, Shortcut, TaskWithShortcut
+from .remembering import Remembered, Remembering, TaskWithShortcut
 from .ufunc import UFUNCS
 
 #: The parameters, beside the first, that take arrays.
@@ -183,16 +183,11 @@ def _schedule(function: Reduction, kinds: tuple[tuple[str, promotion.Kind, int],
     return Schedule(graph, as_tuple(results), type(results) is tuple)
 
 
-def _shortcut(schedule: Schedule, state: list[Any], arrays: int, settings: Settings) -> Shortcut | None:
-    if (found := schedule.launches_for_any_lengths(state, settings)) is None:
+def _shortcut(schedule: Schedule, state: list[Any], arrays: int, settings: Settings) -> Remembered | None:
+    if (found := schedule.shortcut(state, settings)) is None:
         return None
-    launches, results = found
-    return Shortcut(
-        [None] * arrays + state[arrays:],
-        launches,
-        results,
-        sys.maxsize if len(launches) == 1 else batches.LEAST_SIZE - 1,
-    )
+    largest = sys.maxsize if found.launch_count == 1 else batches.LEAST_SIZE - 1
+    return Remembered(found, [None] * arrays + state[arrays:], largest)
 
 
 def _into(schedule: Schedule, state: list[Any], out: Any) -> Callable[[], Any]:

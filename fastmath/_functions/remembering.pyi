@@ -4,16 +4,17 @@ from typing import Any
 from fastmath._core.explanation import Explanation
 from fastmath._core.settings import Settings
 from fastmath._core.tasks import Function, Task
+from fastmath._executor.shortcuts import Shortcut
 
-class Shortcut:
-    def __init__(self, template: list[Any], launches: list[Any], results: tuple[int, ...], largest: int) -> None: ...
+class Remembered:
+    def __init__(self, shortcut: Shortcut, template: list[Any], largest: int) -> None: ...
 
 class TaskWithShortcut(Task[Any]):
     def __init__(
         self,
         work: Callable[[], Any],
         explainer: Callable[[], Explanation],
-        shortcut: Callable[[Settings], Shortcut | None],
+        shortcut: Callable[[Settings], Remembered | None],
     ) -> None: ...
 
 class Remembering(Function):

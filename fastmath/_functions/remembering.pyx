@@ -10,6 +10,7 @@ from libc.stddef cimport ptrdiff_t
 from fastmath._core.settings cimport Settings, current
 from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.plans cimport Plan
+from fastmath._executor.shortcuts cimport Shortcut
 
 from numpy import asarray
 
@@ -20,62 +21,43 @@ cdef extern from "Python.h":
     object PyObject_Call(object, object, object)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
-cdef extern from "numpy/arrayobject.h":
-    object PyArray_ToScalar(void*, cnp.ndarray)
-
 cdef enum:
     MOST_KEPT = 256
     MOST_COPIED = 4096  # results, to `out`
 
 
 @cython.final
-cdef class Shortcut:
-    """Launches that are right for an array of any lengths, up to `largest` elements in all.
+cdef class Remembered:
+    """A shortcut that is right for an array of any lengths, up to `largest` elements in all.
 
-    The array, and any other of its shape, are the first values of a state that starts as `template`. Each launch is a
-    plan, and the places in that state of its inputs and outputs. With no plan, it flattens an array.
+    The array, and any other of its shape, are the first values of a state that starts as `template`.
     """
 
-    cdef list template, launches
-    cdef tuple results
+    cdef Shortcut shortcut
+    cdef list template
     cdef ptrdiff_t largest
-    cdef Plan only_plan
 
-    def __init__(self, list template, list launches, tuple results, ptrdiff_t largest):
-        self.template, self.launches, self.results, self.largest = template, launches, results, largest
-        self.only_plan = launches[0][0] if len(launches) == 1 and launches[0][1:] == ((0,), results) else None
+    def __init__(self, Shortcut shortcut, list template, ptrdiff_t largest):
+        self.shortcut, self.template, self.largest = shortcut, template, largest
 
     cdef object run(self, x, other, out, Settings settings):
         """None if the result does not fit `out`."""
         cdef PyObject* operand = <PyObject*>x
-        if self.only_plan is not None and (result := self.only_plan.launch_short(&operand, out, settings)) is not None:
-            return result
-        cdef list outputs, state = self.template.copy()
-        cdef Py_ssize_t i
+        cdef Plan plan = self.shortcut.only_plan
+        if plan is not None and (y := plan.launch_short(&operand, out, settings)) is not None:
+            return y
+        cdef list state = self.template.copy()
         state[0] = x
         if other is not None:
             state[1] = other
-        for plan, sources, targets in self.launches:
-            if plan is None:
-                outputs = [cnp.PyArray_Ravel(state[(<tuple>sources)[0]], cnp.NPY_CORDER)]
-            else:
-                outputs = [None] * len(<tuple>targets)
-                (<Plan>plan).launch([state[i] for i in <tuple>sources], outputs, settings)
-            for i in range(len(outputs)):
-                state[<Py_ssize_t>(<tuple>targets)[i]] = outputs[i]
-        if len(self.results) > 1:
-            return tuple([returned(state[i]) for i in self.results])
-        cdef cnp.ndarray y = state[<Py_ssize_t>self.results[0]]
+        y = self.shortcut.run(state, settings)
         if out is None:
-            return returned(y)
+            return y
+        y = asarray(y)
         if not (cnp.PyArray_SAMESHAPE(y, out) and cnp.PyArray_ISWRITEABLE(out)):
             return None
         cnp.PyArray_CopyInto(out, y)
         return out
-
-
-cdef object returned(cnp.ndarray y):
-    return y if cnp.PyArray_NDIM(y) else PyArray_ToScalar(cnp.PyArray_DATA(y), y)
 
 
 cdef bint is_plain(x) noexcept:
@@ -128,7 +110,7 @@ cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagge
         parts.append(part)
     key = tuple(parts) if total > 1 else key
 
-    cdef Shortcut shortcut = function.shortcuts.get(key)
+    cdef Remembered shortcut = function.shortcuts.get(key)
     if shortcut is not None and cnp.PyArray_SIZE(x) <= shortcut.largest:
         result = shortcut.run(x, other, out, settings)
         if result is not None:
@@ -143,7 +125,7 @@ cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagge
 
 @cython.final
 cdef class TaskWithShortcut(Task):
-    """`shortcut(settings)` gives a Shortcut or None."""
+    """`shortcut(settings)` gives a Remembered or None."""
 
     cdef object shortcut
 

@@ -11,15 +11,15 @@ from .._core.tasks import Routed, Task
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make an element-wise function run in one pass over memory, with no temporary arrays.
 
-    The body may use Python's operators, fastmath's functions and their NumPy namesakes, other fused functions, and
-    reductions and scans, such as ``sum``, ``std`` and ``cumsum``. It may return a tuple. The result has the bits,
+    The body may use Python's operators and slices, fastmath's functions and their NumPy namesakes, other fused
+    functions, and reductions such as ``sum``, ``std`` and ``cumsum``. It may return a tuple. The result has the bits,
     dtype and warnings of the unfused fastmath calls. The fused function also takes ``out`` and ``req``. A body that is
     not known to be safe to trace runs unfused, and `explain` says why.
 
     Raises
     ------
     TypeError
-        At a call, if the body does what cannot be traced, such as indexing an array or branching on one.
+        At a call, if the body does what cannot be traced, such as branching on an array.
 
     Examples
     --------

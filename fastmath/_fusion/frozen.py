@@ -61,19 +61,20 @@ class Frozen(Function):
         return len(self._traced.results)
 
     @property
-    def updates_in_place(self) -> bool:
-        return bool(self._traced.trace.updates)
+    def needs_numpys_rules(self) -> bool:
+        """As it does if it updates in place, indexes, or asks for a shape."""
+        return bool(self._traced.trace.updates) or self._traced.trace.treats_as_numpys
 
     @property
     def is_pointwise(self) -> bool:
         """Whether pieces of the arrays can be computed apart.
 
-        They cannot if it reduces, closes over an array, or has a result that ignores an argument.
+        They cannot if it reduces, indexes, closes over an array, or has a result that ignores an argument.
         """
         trace = self._traced.trace
         if any(x.form in ("reduce", "scan") and x not in trace.negative_exponents for x in self._traced.ends):
             return False
-        if any(x.form == "constant" and not x.is_scalar for x in trace.nodes):
+        if trace.treats_as_numpys or any(x.form == "constant" and not x.is_scalar for x in trace.nodes):
             return False
         return all(self._arrays.keys() <= set(needed_for([x])) for x in filter(None, self._traced.results))
 

@@ -3,13 +3,16 @@
 cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
+from libcpp.vector cimport vector
 
 from fastmath._core.settings cimport Settings, current
 from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.fastmath_core cimport SmallArray
 from fastmath._executor.plans cimport Plan
+from fastmath._executor.shortcuts cimport Shortcut
 
 import functools
+import math
 import sys
 import types
 
@@ -20,10 +23,17 @@ from fastmath._core.dtypes import is_device_array
 from fastmath._core.errors import ErrorLog, Unsupported, report_all
 from fastmath._core.settings import scope
 from fastmath._core.tasks import by_numpy
+from fastmath._executor import schedule
+from fastmath._executor.batches import LEAST_SIZE
 from fastmath._fusion import survey, tracing, unfused
 from fastmath._fusion.frozen import Frozen
+from fastmath._fusion.recording import SHAPE
+from fastmath._graph import shapes
 
 cnp.import_array()
+
+cdef extern from "Python.h":
+    Py_ssize_t PyVectorcall_NARGS(size_t)
 
 ctypedef PyObject* Reference
 
@@ -34,6 +44,7 @@ cdef enum:
     MOST_VARIANTS = 8
     MOST_BYTES_IN_A_TRACE = 1 << 16  # of arrays that the body made, which a kept trace would hold on to
 
+cdef Py_ssize_t LEAST_WORK_SAVED = shapes.LEAST_WORK_SAVED
 cdef object MISSING = survey.MISSING
 #: What another library raises for an operation that it lacks.
 cdef tuple REFUSALS = (TypeError, ValueError, AttributeError, RuntimeError)
@@ -65,7 +76,7 @@ cdef bint all_hold(list checks) except -1:
 
 cdef bint is_same_number(a, b) except -1:
     """Zeros of opposite signs differ."""
-    return a == b and (type(a) in (bool, int, str) or a.real and a.imag or repr(a) == repr(b))
+    return a == b and (type(a) in (bool, int, str, tuple) or a.real and a.imag or repr(a) == repr(b))
 
 
 @cython.final
@@ -77,9 +88,15 @@ cdef class Variant:
     cdef object constant_errors
     cdef Plan plan
     cdef tuple sources
-    cdef bint ignores_shapes, is_tuple, takes_out
+    cdef bint ignores_shapes, is_tuple, takes_out, has_smaller_steps, on_device, may_have_plan
+    #: Whether a call has nothing to compute or check before it launches, given the shapes of its arrays.
+    cdef bint needs_only_arrays
+    #: By the shapes of the leaves, a Shortcut or None.
+    cdef dict shortcuts
+    cdef list leaves
 
-    def __init__(self, traced, Settings settings, bint on_device):
+    def __init__(self, traced, Settings settings, bint on_device, bint is_broadcast):
+        """If large arrays are broadcast, the plan of the whole as one launch may never be needed."""
         self.traced = traced
         self.template = traced.trace.examples
         self.captured = [x for x in self.template if cnp.PyArray_Check(x) or is_device_array(x)]
@@ -95,11 +112,23 @@ cdef class Variant:
             if node.form == "scalar"
         ]
         self.pins = [(node.index, convert, seen) for node, convert, seen in traced.trace.pins]
-        found = None if on_device else traced.only_launch(settings)
+        self.on_device = on_device or any(map(is_device_array, self.captured))
+        self.shortcuts, self.leaves = {}, traced.leaves
+        self.has_smaller_steps = traced.may_have_smaller_steps
+        has_pins = any([convert is not SHAPE for _, convert, _ in self.pins])
+        self.needs_only_arrays = not (has_pins or self.scalar_steps or self.constant_errors or self.captured)
+        self.may_have_plan = not on_device
+        if self.may_have_plan and not (is_broadcast and self.has_smaller_steps):
+            self.find_plan(settings)
+
+    cdef find_plan(self, Settings settings):
+        found = self.traced.only_launch(settings)
         if found is not None:
-            self.plan, self.sources = found
-            self.ignores_shapes, self.is_tuple = traced.ignores_shapes, traced.is_tuple
-            self.takes_out = not (traced.ends or traced.is_tuple)
+            self.ignores_shapes, self.is_tuple = self.traced.ignores_shapes, self.traced.is_tuple
+            self.takes_out = not (self.traced.ends or self.traced.is_tuple)
+            self.sources = found[1]
+            self.plan = found[0]
+        self.may_have_plan = False
 
     cdef list state_for(self, list operands):
         """None if the scalars would take the body another way."""
@@ -126,17 +155,47 @@ cdef class Variant:
             step += 1
         return step
 
+    cdef bint is_short(self) noexcept:
+        return self.plan is not None and not self.pins and self.is_tuple == (len(self.plan.output_dtypes) > 1)
+
+    cdef object run_short(self, PyObject** arguments, Py_ssize_t count, Settings settings):
+        """If it `is_short`. None where its plan has no short way."""
+        cdef SmallArray[Reference] room
+        cdef PyObject** inputs = room.reserve(len(self.sources))
+        cdef Py_ssize_t i, index
+        for i in range(len(self.sources)):
+            index = self.sources[i]
+            inputs[i] = arguments[index] if index < count else <PyObject*>self.template[index]
+        return self.plan.launch_short(inputs, None, settings)
+
+    cdef Shortcut shortcut_for(self, list state, Settings settings):
+        """There is none for large arrays, whose passes may run together and free their arrays as they go."""
+        key = tuple([state[<Py_ssize_t>index].shape for index in self.leaves])
+        found = self.shortcuts.get(key, MISSING)
+        if found is MISSING:
+            is_small = max(map(math.prod, set(self.traced.shapes_for(state)))) < LEAST_SIZE
+            found = schedule.keep(self.shortcuts, key, self.traced.shortcut(state, settings) if is_small else None)
+        return found
+
     cdef object run(self, list state, out, req, bint has_one_shape, Settings settings):
         cdef SmallArray[Reference] room
         cdef Py_ssize_t i
-        cdef Plan plan = self.plan
         if self.constant_errors:
             report_all(self.constant_errors)
-        cdef bint is_one_launch = plan is not None and (self.ignores_shapes or (has_one_shape and not self.captured))
+        cdef bint is_write = type(req) is str and req == "write"
+        cdef bint is_few = cnp.PyArray_CheckExact(out) and cnp.PyArray_SIZE(<cnp.ndarray>out) < LEAST_WORK_SAVED
+        if self.may_have_plan and (has_one_shape or is_few):
+            self.find_plan(settings)
+        cdef Plan plan = self.plan
+        cdef bint takes_any_shapes = self.ignores_shapes and (is_few or not self.has_smaller_steps)
+        cdef bint is_one_launch = plan is not None and (takes_any_shapes or (has_one_shape and not self.captured))
         if is_one_launch and out is not None:
             is_one_launch = self.takes_out and cnp.PyArray_CheckExact(out) and out.dtype is plan.output_dtypes[0]
-        if not (is_one_launch and type(req) is str and req == "write"):
-            return self.traced.run(state, out, req)
+        if not (is_one_launch and is_write):
+            shortcut = self.shortcut_for(state, settings) if is_write and out is None and not self.on_device else None
+            if shortcut is None:
+                return self.traced.run(state, out, req)
+            return (<Shortcut>shortcut).run(state[:], settings)
         cdef PyObject** inputs = room.reserve(len(self.sources))
         for i in range(len(self.sources)):
             inputs[i] = <PyObject*>state[self.sources[i]]
@@ -209,6 +268,74 @@ cdef class Memory:
 
 
 @cython.final
+cdef class Latest:
+    """The variant that served the last call of plain arrays and numbers. It never changes."""
+
+    cdef Variant variant
+    cdef Memory memory
+    #: As `Fused.call` makes it.
+    cdef tuple key
+    #: If the variant is not one short launch: its shortcut, and the lengths of all the arrays in turn.
+    cdef Shortcut shortcut
+    cdef vector[Py_ssize_t] lengths
+
+    cdef bint is_for(self, PyObject** arguments, Py_ssize_t count, Settings settings) except -1:
+        cdef Py_ssize_t i, at = 1
+        if <size_t>self.key[0] != settings.plan_key:
+            return False
+        for i in range(count):
+            x = <object>arguments[i]
+            if at == len(self.key):
+                return False
+            if not cnp.PyArray_CheckExact(x):
+                if self.key[at] is not type(x):
+                    return False
+                at += 1
+            elif self.key[at] is (<cnp.ndarray>x).descr and <int>self.key[at + 1] == cnp.PyArray_NDIM(x):
+                at += 2
+                if not cnp.PyArray_SIZE(x):
+                    return False
+            else:
+                return False
+        return at == len(self.key) and all_hold(self.memory.checks)
+
+    cdef object run(self, PyObject** arguments, Py_ssize_t count, Settings settings):
+        """None if the arrays do not suit it."""
+        if self.shortcut is None:
+            return self.variant.run_short(arguments, count, settings)
+        cdef list state = self.variant.template.copy()
+        cdef Py_ssize_t i, at = 0
+        cdef int axis
+        for i in range(count):
+            x = state[i] = <object>arguments[i]
+            for axis in range(cnp.PyArray_NDIM(x) if cnp.PyArray_CheckExact(x) else 0):
+                if cnp.PyArray_DIMS(x)[axis] != self.lengths[at]:
+                    return None
+                at += 1
+        return self.shortcut.run(state, settings)
+
+
+cdef object vectorcall(Fused function, PyObject** arguments, size_t flagged_count, PyObject* names):
+    """A repeated call on small arrays needs no key or task."""
+    cdef Py_ssize_t i, count = PyVectorcall_NARGS(flagged_count)
+    cdef Settings settings = current()
+    cdef Latest latest
+    with cython.critical_section(function):
+        latest = function.latest
+    if names == NULL and latest is not None and latest.is_for(arguments, count, settings):
+        try:
+            result = latest.run(arguments, count, settings)
+        except OverflowError:
+            result = None
+        if result is not None:
+            return result
+    given = tuple([<object>arguments[i] for i in range(count)])
+    if names == NULL:
+        return function.call(given, None, "write")
+    return function.__call__(*given, **{name: <object>arguments[count + i] for i, name in enumerate(<tuple>names)})
+
+
+@cython.final
 cdef class Fused(Function):
     """What `fuse` returns."""
 
@@ -217,6 +344,7 @@ cdef class Fused(Function):
     #: Threads may each add one, and all use the first.
     cdef list renamed
     cdef Memory memory
+    cdef Latest latest
     cdef dict by_keywords
 
     _is_fused = True
@@ -227,11 +355,15 @@ cdef class Fused(Function):
         self.keywords = keywords
         self.by_keywords, self.renamed = {}, []
         self.__name__ = self.__qualname__ = type(function).__name__
+        self.take_vectorcalls(<void*>vectorcall, False)
         functools.update_wrapper(self, function, updated=())
 
     def __call__(self, /, *arguments, out=None, req="write", **named):
         if named:
-            return self.taking(tuple(named))(*arguments, *named.values(), out=out, req=req)
+            return self.taking(tuple(named)).call((*arguments, *named.values()), out, req)
+        return self.call(arguments, out, req)
+
+    cdef object call(self, tuple arguments, out, req):
         cdef Settings settings = current()
         cdef list key = [settings.plan_key]
         cdef cnp.ndarray first = None
@@ -248,10 +380,27 @@ cdef class Fused(Function):
                 key.append(type(x))
             else:
                 return self.task(arguments, out, req, settings).run()
+        cdef Memory memory = self.kept_memory()
         found = self.find(tuple(key), list(arguments)) if out is None or cnp.PyArray_CheckExact(out) else None
         if found is None or ((<Variant>found[0]).plan is None and tracing.is_tracing.get()):
             return self.task(arguments, out, req, settings).run()
-        return self.attempt(found, arguments, out, req, has_one_shape, settings).run()
+        result = self.attempt(found, arguments, out, req, has_one_shape, settings).run()
+        if out is None and req == "write" and memory is self.kept_memory() and tuple(key) in memory.variants:
+            self.remember(found[0], memory, tuple(key), found[1], has_one_shape, settings)
+        return result
+
+    cdef remember(self, Variant variant, Memory memory, tuple key, list state, bint has_one_shape, Settings settings):
+        if not variant.needs_only_arrays:
+            return
+        cdef Latest latest = Latest.__new__(Latest)
+        latest.variant, latest.memory, latest.key = variant, memory, key
+        if not (has_one_shape and variant.is_short()):
+            latest.shortcut = variant.shortcut_for(state, settings)
+            if latest.shortcut is None:
+                return
+            latest.lengths = [length for index in variant.leaves for length in state[index].shape]
+        with cython.critical_section(self):
+            self.latest = latest
 
     def _task(self, /, *arguments, out=None, req="write", **named):
         if named:
@@ -285,7 +434,7 @@ cdef class Fused(Function):
         if memory is None or not all_hold(memory.checks):
             memory = Memory(survey.Survey(self._function))
             with cython.critical_section(self):
-                self.memory = memory
+                self.memory, self.latest = memory, None
         return memory
 
     def _survey(self, arguments):
@@ -331,7 +480,10 @@ cdef class Fused(Function):
                 raise Unsupported(why)
             try:
                 is_safe = None if reach.obstacle else reach.holds
-                variant = Variant(tracing.trace(self._function, arguments, self.keywords, is_safe), settings, on_device)
+                sizes = [x.size for x in operands if cnp.PyArray_CheckExact(x)]
+                is_broadcast = len(set(sizes)) > 1 and max(sizes) >= 64
+                traced = tracing.trace(self._function, arguments, self.keywords, is_safe)
+                variant = Variant(traced, settings, on_device, is_broadcast)
                 why = why or variant.traced.trace.doubt
                 if why and not insists:
                     raise Unsupported(why)
@@ -377,7 +529,7 @@ cdef class Fused(Function):
         if served is not None:
             return served
         why = self._survey(arguments).obstacle or (
-            f"the body reduces, or has a step for which the type {type(foreign[0]).__name__} has rules of its own"
+            f"the body reduces, indexes, or has a step for which {type(foreign[0]).__name__} has rules of its own"
         )
         as_written = self.as_written(arguments, out, req, why)
         return Task(functools.partial(run_or_insist, as_written, call), as_written.explain)

@@ -23,10 +23,11 @@ from .._functions.array import Array
 from .._functions.reductions import Reduction
 from .._functions.ufunc import UFUNCS, Ufunc
 from .._graph.nodes import InPython, Node
+from .._graph.views import Viewing
 from .._table import FOLDS
 from . import tracing
 from .fused import Fused
-from .recording import Trace
+from .recording import SHAPE, Trace
 from .stand_ins import node_of, tracer
 from .traced import Traced
 from .unfused import View
@@ -88,7 +89,7 @@ class _Backward:
             ):
                 self._varies.add(node)
         for node, convert, _ in forward.trace.pins:
-            if node in self._varies and convert not in (bool, int, str, repr):
+            if node in self._varies and convert not in (bool, int, str, repr, SHAPE):
                 raise TypeError(
                     "vjp cannot follow a float input into a foreign call, such as one of the math module: "
                     "use fastmath's function, or close over the number if it needs no gradient"
@@ -138,8 +139,8 @@ class _Backward:
 
     def _through_fold(self, node: Node) -> None:
         (operand,), folding, trace = node.operands, node.detail, self.trace
-        shape, is_gated = self._shapes[operand.index], any(term.is_gated for term in self._terms[node].values())
-        axes, ends = folding.axes(shape), (self._total(node)._node, node)
+        shape, (total, is_gated) = self._shapes[operand.index], self._whole(node)
+        axes, ends = folding.axes(shape), (total, node)
         dy, y = (tracer(trace, x if node.form == "scan" else trace.reshape(x, folding.kept_shape(shape))) for x in ends)
         functions = SimpleNamespace(
             **vars(_FUNCTIONS),
@@ -156,10 +157,30 @@ class _Backward:
             found = UFUNCS["where"](dy == 0, 0, found)
         self._send(operand, shape, _Term(found, is_gated or folding.row.chooses))
 
-    def _through_reshape(self, node: Node) -> None:
-        shape, is_gated = self._shapes[node.operands[0].index], any(x.is_gated for x in self._terms[node].values())
-        total = tracer(self.trace, self.trace.reshape(self._total(node)._node, shape))
-        self._send(node.operands[0], shape, _Term(total, is_gated))
+    def _whole(self, node: Node) -> tuple[Node, bool]:
+        """Its gradient in its own shape, and whether that is gated."""
+        return self._total(node)._node, any(term.is_gated for term in self._terms[node].values())
+
+    def _through_view(self, node: Node) -> None:
+        (operand,), (total, is_gated), trace = node.operands, self._whole(node), self.trace
+        shape = self._shapes[operand.index]
+        if node.detail.method == "index":
+            zeros = trace.expand(trace.constant(total.dtype.type(0)), operand)
+            # The elements that are left out count as not chosen.
+            found, is_gated = trace.paste(zeros, node.detail, total), True
+        elif node.detail.method == "transpose":
+            found = trace.view(total, Viewing("transpose", tuple(np.argsort(node.detail.arguments).tolist())))
+        else:
+            found = trace.reshape(total, shape)
+        self._send(operand, shape, _Term(tracer(trace, found), is_gated))
+
+    def _through_paste(self, node: Node) -> None:
+        (base, value), (total, is_gated), trace = node.operands, self._whole(node), self.trace
+        shape, part = self._shapes[node.index], trace.view(total, node.detail)
+        rest = trace.paste(total, node.detail, trace.constant(total.dtype.type(0)))
+        self._models.setdefault(node.detail.shape(shape), part)
+        self._send(base, shape, _Term(tracer(trace, rest), True))
+        self._send(value, node.detail.shape(shape), _Term(tracer(trace, part), is_gated))
 
     def gradients(self, seeds: Sequence[Any]) -> list[Node | None]:
         """One for each argument of the forward trace."""
@@ -175,8 +196,10 @@ class _Backward:
                 self._through_call(node)
             elif node.form in ("reduce", "scan"):
                 self._through_fold(node)
-            elif node.form == "reshape":
-                self._through_reshape(node)
+            elif node.form == "view":
+                self._through_view(node)
+            elif node.form == "paste":
+                self._through_paste(node)
             else:
                 for shape, term in self._terms[node].items():
                     self._send(node.operands[0], shape, term)
@@ -294,7 +317,7 @@ def forward_and_pullback(
             y = traced.run(state)
             _require_same_as_the_body(fused, inputs, y)
         for node in traced.ends:
-            if node in traced.results and node.form != "late":
+            if node in traced.results and node.form not in ("late", "view"):
                 state[node.index] = with_room(state[node.index].copy)  # it is `y`, which is the caller's to change
         return y, Pullback(traced, state, [tracing.is_operand(x) for x in inputs], wanted)
 

@@ -24,10 +24,12 @@ def _where(node: Node, on_device: bool) -> str:
 
 
 def _call(node: Node, operands: list[str]) -> str:
-    if node.form in ("copy", "reshape"):
-        return (
-            f"{node.form if node.form == 'reshape' else ('cast', 'expand')[len(operands) - 1]}({', '.join(operands)})"
-        )
+    if node.form == "view":
+        return f"{operands[0]}{node.detail}"
+    if node.form == "paste":
+        return f"{operands[0]}, with {node.detail} = {operands[1]}"
+    if node.form == "copy":
+        return f"{('cast', 'expand')[len(operands) - 1]}({', '.join(operands)})"
     if node.form in _FOLDS:
         name = node.detail.row.name if node.form == "reduce" else f"running_{node.detail.row.name}"
         return f"{name}({', '.join(operands + [f'axis={node.detail.axis}'] * (node.detail.axis is not None))})"

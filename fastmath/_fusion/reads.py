@@ -25,6 +25,7 @@ from .._functions.piecewise import clip, nan_to_num, where
 from .._functions.reductions import OF_NUMPYS, Reduction
 from .._functions.rounding import round as our_round
 from .._functions.ufunc import Ufunc
+from . import scipy_ufuncs
 from .bytecode import Instruction, call_of, instructions_of
 
 #: Each works on the stack and the function's own variables alone, or is followed up by `_Reader`.
@@ -67,7 +68,7 @@ _MAKERS = {
         copy corrcoef count_nonzero cov cross cumprod cumsum deg2rad dot eye full full_like geomspace hstack identity
         inner interp isclose kron linspace logspace max mean median min nanmax nanmean nanmin nanstd nansum ones
         ones_like outer percentile polyval prod ptp quantile repeat roll round searchsorted sinc sort stack std sum take
-        tile trace tril triu unique var vdot vstack where zeros zeros_like""",
+        tile trace tril triu unique var vdot vstack where empty_like zeros zeros_like""",
 }
 _OTHERS = {
     builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next print range repr
@@ -78,7 +79,7 @@ _OTHERS = {
         pos pow rshift sub truediv truth xor""",
     np: """array asarray ascontiguousarray atleast_1d atleast_2d broadcast_to can_cast diag diff dtype errstate
         expand_dims finfo flip iinfo imag isscalar issubdtype moveaxis ndarray ndim promote_types ravel real reshape
-        result_type shape size squeeze swapaxes transpose""",
+        result_type shape size squeeze swapaxes transpose fliplr flipud""",
     options: "options",
 }
 _WRITERS = {operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem"}
@@ -116,7 +117,7 @@ def trust_in(x: object) -> Trust | None:
         return "makes"
     if type(x) is type and issubclass(x, BaseException) and x.__module__ == "builtins":
         return "reads"
-    return _callables().get(id(x))
+    return "makes" if scipy_ufuncs.is_ours_too(x) else _callables().get(id(x))
 
 
 def is_trusted_decorator(function: types.FunctionType) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,15 +11,19 @@ import numpy as np
 from .._core import settings
 from .._core.dtypes import DType, is_numeric
 from .._core.errors import ErrorLog, Unsupported
+from .._core.layouts import Shape
 from .._core.options import SCOPED
 from .._executor import guards, planning
 from .._executor.fastmath_core import with_room
 from .._graph import promotion
 from .._graph.nodes import ErrorState, Form, Graph, InPython, Node, is_number
+from .._graph.passes import needed_for
+from .._graph.shapes import shapes_of
 from .._table import FOLDS, OPERATIONS, Operation
 
 #: In bytes. Equal arrays of this size are one constant.
 _SMALL_ARRAY = 4096
+SHAPE = operator.attrgetter("shape")
 
 
 class Pin(NamedTuple):
@@ -48,6 +53,10 @@ class Trace(Graph):
         self.pins: list[Pin] = []
         #: The calls that were written as operators, for which another library may have rules of its own.
         self.operators: dict[Node, None] = {}
+        #: Whether the body indexes, transposes or asks for a shape. Other libraries' arrays have their own rules there.
+        self.treats_as_numpys = False
+        self._loops: dict[Any, tuple[DType, ...]] = {}
+        self._shapes: dict[int, Shape] = {}
         #: Why the trace may not give just what the body would.
         self.doubt: str | None = None
         #: NumPy turns a result of no dimensions into a scalar, and CuPy does not.
@@ -57,7 +66,7 @@ class Trace(Graph):
 
     def close(self) -> None:
         super().close()
-        self.is_open, self._is_safe, self._settings = False, None, None
+        self.is_open, self._is_safe, self._settings, self._loops = False, None, None, {}
 
     def _changed_options(self) -> list[str]:
         """Those of plans that the body has set."""
@@ -76,7 +85,18 @@ class Trace(Graph):
         return tuple([item for item in np.geterr().items() if item[1] != "log"])  # type: ignore[misc]
 
     def argument(self, name: str, x: Any) -> Node:
-        return _numeric(self.input(promotion.kind_of(x), getattr(x, "ndim", 0), name, x if is_number(x) else None))
+        node = _numeric(self.input(promotion.kind_of(x), getattr(x, "ndim", 0), name, x if is_number(x) else None))
+        self._shapes[node.index] = getattr(x, "shape", ())
+        return node
+
+    def shape_of(self, node: Node) -> Shape:
+        """Pins the shapes of the arguments that it comes from."""
+        self.treats_as_numpys = True
+        nodes = needed_for([node])
+        leaves = {x: self._shapes[x.index] for x in nodes if x.form == "input" and x.ndim}
+        self.pins += [pin for x, shape in leaves.items() if (pin := Pin(x, SHAPE, shape)) not in self.pins]
+        leaves |= {x: self.examples[x.index].shape for x in nodes if x.form == "constant" and x.ndim}
+        return shapes_of(nodes, {x.index: shape for x, shape in leaves.items()})[node.index]
 
     def constant(self, x: Any) -> Node:
         if is_number(x):
@@ -122,8 +142,12 @@ class Trace(Graph):
             raise TypeError(f"fuse cannot trace a change of {changed[0]}: put `with fm.options(...)` around the call")
         kinds = [operand.kind for operand in operands[: row.input_count]]
         outs = [None] * row.result_count if out is None else [out.dtype]
-        loop = promotion.promote(row, kinds, outs, fixed, casting, settings.current().default_float)
-        planning.require_loop(row, loop, self._on_device)
+        default_float = settings.current().default_float
+        key = row.name, *kinds, *map(type, kinds), out and out.dtype.str, fixed, casting, default_float
+        if (loop := self._loops.get(key)) is None:
+            loop = promotion.promote(row, kinds, outs, fixed, casting, default_float)
+            planning.require_loop(row, loop, self._on_device)
+            self._loops[key] = loop
         if guards.may_fail(row, loop, kinds[-1]):
             self._guard_exponent(operands[1])
         loop = promotion.with_parameters(row, loop)

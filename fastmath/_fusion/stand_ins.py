@@ -21,13 +21,29 @@ from .._graph import promotion
 from .._graph.nodes import Node, is_number
 from .._graph.promotion import PYTHON_SCALARS
 from .._table import OPERATIONS, Operation
+from . import scipy_ufuncs
 from .bytecode import is_at_operator
 from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
 from .recording import Trace
 
 _NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
 _OPERATORS = {row: function_of(method) for method, row in (BINARY | COMPARISONS).items()}
-_PASS_IT_IN = "compute it before the call and pass it in, or apply it to the result"
+_PASS_IT_IN = "keep that step outside the fused function"
+#: What to write for these functions and attributes of NumPy's.
+_INSTEAD = {
+    **dict.fromkeys(
+        ("stack", "hstack", "vstack", "concatenate"), "return a tuple, or assign to the slices of an array"
+    ),
+    **dict.fromkeys(("dot", "vdot", "inner"), "write `(a * b).sum(-1)`"),
+    **dict.fromkeys(("real", "conj", "conjugate"), "leave it out if the array is real"),
+    "outer": "write `a[:, None] * b`",
+    "full_like": "write `np.ones_like(x) * value`",
+    "fill": "write `y[...] = value`",
+    "itemsize": "write `x.dtype.itemsize`",
+    "mT": "write `x.swapaxes(-1, -2)`",
+    "broadcast_to": "leave it out, since each step broadcasts",
+    "polyval": "write it out by Horner's rule",
+}
 
 
 def refuse(what: str, instead: str = _PASS_IT_IN) -> NoReturn:
@@ -65,7 +81,7 @@ def apply(row: Operation, operands: Sequence[Any], as_operator: Any = None, **ke
     is_of_scalars = all(is_number(x) or type(x) in (ScalarTracer, LateScalarTracer) for x in operands)
     if as_operator and is_of_scalars:
         return _tracers(trace, trace.in_python(as_operator, row, [node_of(trace, x) for x in operands]))
-    if row.compares and (integers := [x for x in operands if isinstance(x, _UnknownTracer) and x.dtype.kind in "iu"]):
+    if row.compares and (integers := [x for x in operands if isinstance(x, UnknownTracer) and x.dtype.kind in "iu"]):
         operands = promotion.with_infinities(operands, integers[0].dtype)  # which pins a traced scalar's range
     nodes = [node_of(trace, x) for x in operands]
     if all(node.is_scalar for node in nodes) and not keywords and row.name != "where":
@@ -99,7 +115,7 @@ def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -
 def _filled(fill: Any) -> Callable[..., Any]:
     def like(x: Tracer, dtype: Any = None, **others: Any) -> Any:
         if others:
-            refuse(f"`{next(iter(others))}=` in zeros_like or ones_like", "it takes only `dtype`")
+            refuse(f"`{next(iter(others))}=` in zeros_like and its like", "it takes only `dtype`")
         constant = x._trace.constant(np.dtype(dtype or x.dtype).type(fill))
         return tracer(x._trace, x._trace.expand(constant, node_of(x._trace, x)), stays_array=True)
 
@@ -110,7 +126,7 @@ def _record_reduction(call: protocol.Call) -> Any:
     function: Any = call.function
     arrays = function._arrays_in(call)
     trace = next(x._trace for x in (*call.inputs, *call.keywords.values()) if isinstance(x, Tracer))
-    keywords = {name: _numbers_in(x) for name, x in call.keywords.items() if name not in arrays}
+    keywords = {name: numbers_in(x) for name, x in call.keywords.items() if name not in arrays}
     if keywords.get("out") is not None:
         refuse(f"`out=` in {call.name}", "return the value, and give `out=` to the fused function")
     if any(isinstance(x, Tracer) for x in keywords.values()):
@@ -119,16 +135,20 @@ def _record_reduction(call: protocol.Call) -> Any:
     return _tracers(trace, protocol.as_tuple(results))
 
 
-#: What NumPy's functions do to a tracer, where that is not a row of the same name.
-_NAMESAKES: dict[str, Callable[..., Any]] = {
+#: What NumPy's functions do to a tracer, where that is not a row of the same name. indexing.py adds to it.
+NAMESAKES: dict[str, Callable[..., Any]] = {
     "round": rounding.round,
     "around": rounding.round,
     "clip": piecewise.clip,
     "where": lambda *x: piecewise.where(*x) if len(x) == 3 else refuse("where(condition)", "give it three arguments"),
     "nan_to_num": piecewise.nan_to_num,
     "zeros_like": _filled(0),
+    "empty_like": _filled(0),
     "ones_like": _filled(1),
+    "copy": lambda a: a.copy(),
 }
+
+_OF_SCALARS_TOO = frozenset(NAMESAKES)
 
 
 class Tracer:
@@ -156,7 +176,7 @@ class Tracer:
         return self._like_self(self._trace.expand(node_of(self._trace, self), self._node))
 
     def _like_self(self, node: Node) -> Any:
-        return tracer(self._trace, node, stays_array=type(self) is ArrayTracer)
+        return tracer(self._trace, node, stays_array=issubclass(type(self), ArrayTracer))
 
     round, clip = rounding.round, piecewise.clip
 
@@ -170,16 +190,20 @@ class Tracer:
             if name in _OPERATORS and not named and is_at_operator(sys._getframe(1)):
                 return apply(OPERATIONS[name], inputs, _OPERATORS[name])
             return _call_row(OPERATIONS[name], inputs, named)
+        if method == "__call__" and scipy_ufuncs.is_ours_too(ufunc):
+            if named or (result := scipy_ufuncs.call(ufunc, *inputs)) is None:
+                raise Unsupported(f"fastmath has no loop for this call of SciPy's {name}")
+            return result
         called = name if method == "__call__" else f"{name}.{method}"
-        refuse(f"the ufunc {called}, which fastmath lacks", f"build it of fastmath's functions, or {_PASS_IT_IN}")
+        refuse(f"the ufunc {called}, which fastmath lacks", _INSTEAD.get(name, f"build it of others, or {_PASS_IT_IN}"))
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
         name = function.__name__
         if ours := OF_NUMPYS.get(function):
             return ours(*arguments, **named)
-        if name in _NAMESAKES and getattr(np, name) is function:
-            return _NAMESAKES[name](*arguments, **named)
-        refuse(f"{function.__module__}.{name}")
+        if name in NAMESAKES and getattr(np, name) is function:
+            return NAMESAKES[name](*arguments, **named)
+        refuse(f"{function.__module__}.{name}", _INSTEAD.get(name, _PASS_IT_IN))
 
 
 def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[..., Any]:
@@ -189,7 +213,7 @@ def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[
         # Beside a list or a string, a Python number means something else than an array would.
         is_other = others and self._node.kind in PYTHON_SCALARS and isinstance(others[0], _NOT_NUMBERS)
         if len(others) == 2 and type(self) is ScalarTracer:  # pow(a, b, modulus)
-            return pow(*_numbers_in((others[0], self, others[1]) if reflected else (self, *others)))
+            return pow(*numbers_in((others[0], self, others[1]) if reflected else (self, *others)))
         if method == "eq" and type(self) is ScalarTracer and type(others[0]) is float and others[0] != others[0]:
             self._trace.doubt = "`in` finds NaN by its identity"
         if is_other and type(self) is ScalarTracer:
@@ -202,7 +226,7 @@ def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[
 def _in_place(row: Operation) -> Callable[..., Any]:
     def update(self: ArrayTracer, other: Any) -> Any:
         if self._is_argument:
-            refuse("a change to an argument in place", "write `x = x + y` for `x += y`, or give `out=` to the call")
+            refuse("a change to an argument in place", "write `x = x + y` for `x += y`, or change a copy")
         operands = [node_of(self._trace, x) for x in (self, other)]
         (self._node,) = self._trace.call(row, operands, out=self._node)
         return self
@@ -214,30 +238,32 @@ def _refusal(what: str, instead: str = _PASS_IT_IN) -> Callable[..., NoReturn]:
     return lambda *arguments, **keywords: refuse(what, instead)
 
 
-class _UnknownTracer(Tracer):
+class UnknownTracer(Tracer):
     """Its elements do not exist until a pass has run."""
 
     __bool__ = _refusal(
         "`if`, `while`, `and`, `or` or `not` on an array, nor Python's `min` and `max`",
         "write fm.where(condition, a, b), `&`, `|`, `~`, fm.minimum or fm.maximum",
     )
-    __getitem__ = _refusal("indexing", "index the array before the call and pass the view in, or write fm.where")
-    __setitem__ = _refusal("assignment to elements", "write fm.where(condition, new, old)")
-    __iter__ = __contains__ = _refusal("a loop over an array", "write x.sum(), or unpack it before the call")
-    __len__ = _refusal("len() of an array", "pass the length in as a scalar")
-    __array__ = _refusal("a foreign call that converts its argument to an array, as np.asarray does")
-    __float__ = __int__ = __index__ = __complex__ = _refusal(
-        "the conversion of an array to a number, as float() and the math module make it", "write fm.log for math.log"
+    __iter__ = _refusal("a loop over a scalar", "loop over an array, or over a range")
+    __contains__ = _refusal("`in` on an array", "write `(x == value).any()`")
+    __array__ = _refusal(
+        "putting a traced value into a real array",
+        "leave np.asarray out, return a tuple for np.array([a, b]), and assign into np.zeros_like(x), not np.zeros",
     )
-    __matmul__ = __rmatmul__ = _refusal("the matrix product `@`")
+    __float__ = __int__ = __index__ = __complex__ = _refusal(
+        "the conversion of an array or its sum to a Python number, as float() and the math module make it",
+        "write fm.log for math.log, or convert the fused function's result",
+    )
+    __matmul__ = __rmatmul__ = _refusal("the matrix product `@`", "multiply outside, or write `(a * b).sum(-1)`")
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"an array has no attribute {name!r}")
-        refuse(f"an array's `.{name}`")
+        refuse(f"an array's `.{name}`", _INSTEAD.get(name, _PASS_IT_IN))
 
 
-class ArrayTracer(_UnknownTracer):
+class ArrayTracer(UnknownTracer):
     _is_argument = False
 
     @property  # type: ignore[misc]
@@ -248,7 +274,7 @@ class ArrayTracer(_UnknownTracer):
     __round__ = rounding.round
 
 
-class LateScalarTracer(_UnknownTracer):
+class LateScalarTracer(UnknownTracer):
     """What NumPy would hold as a scalar, such as a sum. Its operators are a scalar's, and none works in place."""
 
     @property  # type: ignore[misc]
@@ -265,9 +291,9 @@ def _pinning(convert: Any) -> Callable[..., Any]:
     return lambda self: self._trace.pin(self._node, convert)
 
 
-def _numbers_in(x: Any) -> Any:
+def numbers_in(x: Any) -> Any:
     if type(x) in (list, tuple):
-        return type(x)(map(_numbers_in, x))
+        return type(x)(map(numbers_in, x))
     return x._number() if type(x) is ScalarTracer else x
 
 
@@ -299,10 +325,10 @@ class ScalarTracer(Tracer):
         return round(self._number(), *digits)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
-        is_ours = function.__name__ in _NAMESAKES or function in OF_NUMPYS
-        if is_ours or any(issubclass(kind, _UnknownTracer) for kind in types):
+        is_ours = function.__name__ in _OF_SCALARS_TOO or function in OF_NUMPYS
+        if is_ours or any(issubclass(kind, UnknownTracer) for kind in types):
             return super().__array_function__(function, types, arguments, named)
-        return function(*_numbers_in(arguments), **{name: _numbers_in(x) for name, x in named.items()})
+        return function(*numbers_in(arguments), **{name: numbers_in(x) for name, x in named.items()})
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(self._trace.examples[self._node.index], name):

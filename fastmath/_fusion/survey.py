@@ -243,7 +243,7 @@ class Survey:
             self._value(found, argument_count)
 
     def _function(self, function: Any) -> None:
-        if str(function.__module__).partition(".")[0] in ("fastmath", "numpy"):
+        if str(function.__module__).partition(".")[0] in ("fastmath", "numpy", "scipy"):
             return self._object_to(f"it uses {_label(function)}, which fuse does not know to be safe")
         if vars(function).keys() - {"__wrapped__"}:
             self._hold(function)

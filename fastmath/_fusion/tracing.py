@@ -12,6 +12,7 @@ import numpy as np
 from .._core.dtypes import is_device_array
 from .._graph.nodes import is_number
 from .._graph.promotion import PYTHON_SCALARS
+from . import indexing  # noqa: F401  (it gives the stand-ins their indexing)
 from .recording import Trace
 from .stand_ins import ArrayTracer, ScalarTracer, Tracer, node_of, refuse, tracer
 from .traced import Traced
@@ -68,7 +69,7 @@ def trace(
     results = returned if type(returned) is tuple else (returned,)
     for result in results or (returned,):
         if not (isinstance(result, Tracer) or is_operand(result) or type(result) is bool):
-            refuse(f"a result of type {type(result).__name__}", "return an array, or a tuple of arrays")
+            refuse(f"a result of type {type(result).__name__}", "return an array or a number, or a flat tuple of those")
     return Traced(record, [node_of(record, x) for x in results], type(returned) is tuple)
 
 

@@ -18,7 +18,7 @@ from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
 from .._functions.ufunc import UFUNCS
 from .._graph.nodes import is_number
 from .._graph.promotion import PYTHON_SCALARS
-from . import tracing
+from . import scipy_ufuncs, tracing
 from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
 from .outputs import copy_of, store_all
 from .survey import Survey
@@ -75,6 +75,9 @@ class View(np.ndarray[Any, np.dtype[Any]]):
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
+        is_scipys = method == "__call__" and not named and scipy_ufuncs.is_ours_too(ufunc)
+        if is_scipys and (result := _on_plain(scipy_ufuncs.call, ufunc, *inputs)) is not None:
+            return result
         is_ours = getattr(np, name, None) is ufunc and all(map(_is_ours, inputs))
         function = UFUNCS.get(name, ufunc) if is_ours and method == "__call__" else getattr(ufunc, method)
         function = OF_NUMPYS.get(function, function) if is_ours else function

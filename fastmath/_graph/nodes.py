@@ -15,8 +15,11 @@ from .._core.layouts import Shape
 from .._table import OPERATIONS, Fold, Operation
 from . import promotion
 from .promotion import PYTHON_SCALARS, Kind
+from .views import Viewing
 
-Form: TypeAlias = Literal["input", "constant", "scalar", "late", "map", "copy", "add", "reduce", "scan", "reshape"]
+Form: TypeAlias = Literal[
+    "input", "constant", "scalar", "late", "map", "copy", "add", "reduce", "scan", "view", "paste"
+]
 #: Changes to the error state in force, as `np.errstate` takes them.
 ErrorState: TypeAlias = tuple[tuple[str, str], ...]
 
@@ -36,7 +39,8 @@ class Node:
     add       an `out` array plus a result, for ``req="add"``
     reduce    a result of a fold along some axes                    a `Folding`
     scan      that result after each term along one axis            a `Folding`
-    reshape   a view of an array                                    the shape
+    view      a view of an array                                    a `Viewing`
+    paste     its first operand, with its second in that view       a `Viewing`
     ========= ===================================================== =============
 
     The results of one step are nodes that differ only in their detail's `position`.
@@ -192,6 +196,8 @@ class Graph:
         self.integers: dict[tuple[int, DType], None] = {}
         #: Each node that was updated in place, and the result, which must have its shape.
         self.updates: list[tuple[Node, Node]] = []
+        #: Each array that was indexed by a mask, and the mask, which must have the shape of its first axes.
+        self.masks: list[tuple[Node, Node]] = []
         self._known: dict[Hashable, Node] = dict(earlier._known) if earlier else {}
 
     def close(self) -> None:
@@ -257,7 +263,14 @@ class Graph:
         return self.add("copy", node.dtype, [node, model])
 
     def reshape(self, node: Node, shape: Shape) -> Node:
-        return self.add("reshape", node.dtype, [self.cast(node, node.dtype)], shape, ndim=len(shape))
+        return self.view(node, Viewing("reshape", shape))
+
+    def view(self, node: Node, viewing: Viewing) -> Node:
+        return self.add("view", node.dtype, [self.cast(node, node.dtype)], viewing, ndim=viewing.ndim(node.ndim))
+
+    def paste(self, node: Node, viewing: Viewing, value: Node) -> Node:
+        """`value` has the dtype of `node`."""
+        return self.add("paste", node.dtype, [node, value], viewing, ndim=node.ndim)
 
     def reduce(
         self, row: Fold, node: Node, axis: Any = None, keepdims: bool = False, dtype: Any = None, **details: Any

@@ -43,7 +43,7 @@ def frozen(call: Call, model_of: Callable[[Any], Any], has_own_rules: Callable[[
         trace = call.function._freeze(tuple(map(model_of, call.inputs)), call.insists)  # type: ignore[attr-defined]
     except Unsupported:
         return None
-    return trace if call.insists or not (trace.updates_in_place or has_own_rules(trace)) else None
+    return trace if call.insists or not (trace.needs_numpys_rules or has_own_rules(trace)) else None
 
 
 def pointwise_results(call: Call, model_of: Callable[[Any], Any], has_own_rules: Callable[[Any], bool]) -> int:

@@ -17,7 +17,7 @@ from .._core.dtypes import FLOAT64, DType, is_float
 from .._core.errors import Unsupported
 from .._core.protocol import Call, as_tuple, library_of
 from .._core.tasks import Task
-from .._executor.schedule import plan_of
+from .._executor.cuts import plan_of
 from .._functions.ufunc import UFUNCS
 from .._graph import promotion
 from .._graph.nodes import Folding, Graph, Node, is_number
@@ -106,8 +106,8 @@ def _lazily(node: Node, operands: list[Any], warns: bool) -> Any:
     (x,) = operands
     if node.form == "copy":
         return node.dtype.type(x) if is_number(x) else x.astype(node.dtype)
-    if node.form == "reshape":
-        return x.reshape(node.detail)
+    if node.form == "view":
+        return node.detail.function(x)
     if _rounds(node):
         return (_scanned if node.form == "scan" else _reduced)(x, node.detail)
     if dask_extremes.serves(x, node.detail):

@@ -23,15 +23,17 @@ SIGNS = {
     "isa": ("isa", {"scalar": "scalar", None: simd.available()[0]}),
     "threads": ("threads", {3: 3, 5: 5}),
     "default_float": ("dtype", {"float32": np.float32, "float64": np.float64}),
+    "jit": (None, {"never": None, "always": None}),  # which only tests/fusion/test_compiling.py can see
 }
 every_option = pytest.mark.parametrize("name", SCOPED)
+every_shown_option = pytest.mark.parametrize("name", [name for name in SCOPED if SIGNS[name][0]])
 
 
 @pytest.fixture(autouse=True)
 def process_options():
     fm.set_options(backend="simd", isa=None)
     yield
-    fm.set_options(default_float="float64")
+    fm.set_options(default_float="float64", jit="auto")
     read_environment(os.environ)
 
 
@@ -51,7 +53,7 @@ def test_a_block_cannot_change_what_belongs_to_the_process():
         fm.options(buffer_pool_mib=1)
 
 
-@every_option
+@every_shown_option
 @pytest.mark.parametrize(
     "function",
     [fm.log, fm.fuse(lambda x: fm.log(x)), fm.fuse(lambda x: fm.log(x) + fm.sqrt(x))],
@@ -75,7 +77,7 @@ def test_a_body_is_traced_again_only_for_an_option_that_changes_plans(name):
     assert (traces[0] is not traces[1]) == SCOPED[name].changes_plans
 
 
-@every_option
+@every_shown_option
 def test_an_option_survives_in_a_pickled_block(name):
     field, shown = SIGNS[name]
     for value in shown:

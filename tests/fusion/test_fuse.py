@@ -394,13 +394,19 @@ def test_what_has_no_loop_runs_unfused():
     [
         (lambda x: x if x > 0 else -x, "`if`.*fm.where"),
         (lambda x: max(x, 0), "fm.maximum"),
-        (lambda x: x[0], "indexing.*before the call"),
-        (lambda x: [each for each in x], "a loop over an array"),  # noqa: C416
-        (lambda x: x / len(x), r"len\(\)"),
-        (lambda x: x.T, r"`\.T`"),
+        (lambda x: x[[0, 1]], "indexing by an array.*before the call"),
+        (lambda x: x[x.argmax()], "a computed number"),
+        (lambda x: x[x > 0], "a mask chooses.*fm.where"),
+        (lambda x: operator.setitem(x, 0, 1), "an argument's elements.*copy"),
+        (lambda x: operator.setitem(x * 2, x > 0, x), "assignment through.*fm.where"),
+        (lambda x: operator.setitem(x * 2, [0, 1], 0), "each index or slice"),
+        (lambda x: np.outer(x, x), r"numpy.outer: write `a\[:, None\]"),
+        (lambda x: sum((x[..., None] * np.ones(65)).T), "a loop over an array"),
+        (lambda x: 1 in x, r"`in`.*any"),
+        (lambda x: x.cumprod(), r"`\.cumprod`"),
         (lambda x: x @ x, "matrix product"),
         (lambda x: math.log(x), "math module.*fm.log"),
-        (lambda x: np.asarray(x), "foreign call"),
+        (lambda x: np.asarray(x), "leave np.asarray out"),
         (lambda x: np.cumprod(x), "numpy.cumprod"),
         (lambda x: np.conjugate(x), "ufunc conjugate"),
         (lambda x: np.where(x), r"where\(condition\)"),
@@ -461,3 +467,18 @@ def test_it_keeps_the_functions_name_and_pickles():
             return 2 * x
         assert pickle.loads(pickle.dumps(double))([1]) == 2
     """)
+
+
+def test_a_repeated_short_call_sees_each_change():
+    scale = 2.0
+    fused = fm.fuse(lambda x, k: x * scale + k)
+    x = np.arange(6.0)
+    calls = [(x, 1.0), (x, 2.5), (x, 3), (x.astype("f4"), 3), (x.reshape(2, 3), 3), (x, x), (x[:0], 1.0), (x[::2], 1.0)]
+    for scale in (2.0, 3.0):
+        for arguments in calls:
+            for _ in range(3):
+                assert_same_bits(fused(*arguments), arguments[0] * scale + arguments[1])
+    with pytest.raises(TypeError, match="missing 1 required"):
+        fused(x)
+    with pytest.raises(TypeError, match="takes 2 positional"):
+        fused(x, 1.0, 1.0)

@@ -16,7 +16,7 @@ from support import assert_same_bits
 from support.bodies import outcome
 
 import fastmath as fm
-from fastmath._executor import schedule
+from fastmath._executor import cuts
 from fastmath._fusion import tracing
 from fastmath._graph.passes import MOST_RECOMPUTATIONS
 
@@ -428,7 +428,7 @@ def test_the_work_grows_in_proportion_to_the_body(body, differentiates):
 
     def calls(rounds):
         count = collections.Counter()
-        schedule.plan_of.cache_clear()
+        cuts.plan_of.cache_clear()
         sys.setprofile(lambda frame, event, argument: count.update([event]))
         try:
             _, pullback = fm.vjp(body, X, rounds)

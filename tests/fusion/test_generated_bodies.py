@@ -8,6 +8,7 @@ from support import assert_same_bits, bodies
 from support.bodies import COUNTS, DIMENSIONS, THRESHOLDS, outcome
 
 import fastmath as fm
+from fastmath._backends import simd
 from fastmath._core.dtypes import native
 
 
@@ -69,6 +70,17 @@ def test_short_bodies(backend, default_float, request, seeds):
         request.getfixturevalue("mkl")
     with fm.options(backend=backend, default_float=default_float):
         check_all(bodies.case(seed, results=1 + seed % 2, dimensions=seed % 4) for seed in seeds(100))
+
+
+@pytest.mark.parametrize("isa", simd.available())
+@pytest.mark.parametrize("jit", ["always", "never"])
+def test_compiled_or_not_on_each_instruction_set(isa, jit, seeds):
+    pytest.importorskip("llvmlite")
+    with fm.options(isa=isa, jit=jit):
+        cases = [bodies.case(seed, constants=3, results=1 + seed % 3, steps=12, size=70) for seed in seeds(40)]
+        check_all(cases)
+        explanations = [outcome(lambda x=x: fm.explain(fm.fuse(x.body), *x.arguments))[0] for x in cases]
+    assert any("are compiled" in getattr(each, "why", "") for each in explanations) == (jit == "always")
 
 
 @pytest.mark.parametrize("what", ["operands", "constants", "results", "steps"])

@@ -1,4 +1,4 @@
-"""Cutting a graph into passes. A reshape ends one, and so does a step in Python on an array's result."""
+"""Cutting a graph into passes. A fold ends one, and so does a step in Python on an array's result."""
 
 import collections
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmath._graph.nodes import Graph
 from fastmath._graph.passes import MOST_RECOMPUTATIONS, Passes, needed_for, really_computed
-from fastmath._table import OPERATIONS
+from fastmath._table import FOLDS, OPERATIONS
 
 F8 = np.dtype(np.float64)
 
@@ -17,7 +17,7 @@ def apply(graph, name, *operands):
 
 def passes_of(graph, output):
     users = {node: [x for x in graph.nodes if node in x.operands] for node in graph.nodes}
-    return Passes([x for x in graph.nodes if x.form in ("reshape", "late")], users, {output})
+    return Passes([x for x in graph.nodes if x.form in ("reduce", "view", "late")], users, [output], {})
 
 
 def test_only_what_an_output_comes_from_is_needed_and_only_as_far_back_as_an_array():
@@ -39,9 +39,9 @@ def test_what_gives_only_its_shape_is_not_computed():
 def test_a_shared_step_is_computed_again_and_reported_once():
     graph = Graph()
     log = apply(graph, "log", graph.input(F8, 1))
-    graph.reshape(log, (2, 2))
+    graph.reduce(FOLDS["sum"], log)
     sine = apply(graph, "sin", log)
-    passes = passes_of(graph, graph.reshape(sine, (2, 2)))
+    passes = passes_of(graph, *graph.reduce(FOLDS["sum"], sine))
     assert [(each.steps, each.new_steps) for each in passes.in_order] == [((log,), {log}), ((log, sine), {sine})]
     assert not passes.stored
 

@@ -67,7 +67,7 @@ class _Writer:
     def run(self, line, twin):
         try:
             exec(twin, self.names, self.values)
-        except (TypeError, ValueError, ArithmeticError):
+        except (TypeError, ValueError, ArithmeticError, IndexError):
             if self.choose.random() < 0.01:  # both must then raise
                 self.lines.append(line), self.twin_lines.append(twin)
             return False
@@ -138,6 +138,21 @@ class _Writer:
             f"np.{name}.accumulate({whole}, {axis})" if is_scan else f"{whole}.{name}(axis={axis}, keepdims={keeps})"
         )
 
+    def a_view(self):
+        """Most keep the shape, so that later steps can use them."""
+        x = self.array()
+        forms = ["[::-1]", "[..., ::-1]", "[:1]", "[-1]", "[...]", ".T.T", "[None][0]", f".reshape({x}.shape).copy()"]
+        name = self.add(f"{x}{self.choose.choice(forms)}")
+        if name and x not in self.updatable:
+            self.updatable.remove(name)
+
+    def an_assignment(self):
+        if arrays := [name for name in self.updatable if self.is_array(name)]:
+            target = self.choose.choice(arrays)
+            scalar = self.choose.choice(["0", "1", "2.5"])
+            forms = [f"[fm.less({target}, 1)] = {scalar}", f"[:1] = {scalar}", f"[..., 1:] = {target}[..., :-1]"]
+            self.run(*[target + self.choose.choice(forms)] * 2)
+
     def an_update(self):
         if self.updatable:
             symbol, target, other = self.choose.choice("+-*/"), self.choose.choice(self.updatable), self.operand()
@@ -153,6 +168,7 @@ class _Writer:
 
     def step(self):
         kinds = [self.a_choice, self.a_method, self.a_rounding, self.a_reduction, self.an_update, self.a_block]
+        kinds += [self.a_view, self.an_assignment]
         self.choose.choice(kinds + [self.an_operator] * 4 + [self.a_function] * 3)()
 
     def function(self, lines):
@@ -211,6 +227,6 @@ def outcome(call):
         warnings.simplefilter("always")
         try:
             result = call()
-        except (TypeError, ValueError, ArithmeticError) as error:
+        except (TypeError, ValueError, ArithmeticError, IndexError) as error:
             return error, None
     return result, sorted(str(warning.message) for warning in seen)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from asv_bench.benchmarks.bodies import BODIES
 from asv_bench.benchmarks.expressions import EXPRESSIONS
 from asv_bench.benchmarks.workloads import Workload
 from fastmath._bench.calls import as_tuple
@@ -45,7 +46,7 @@ def _has_numpys_bits(row: Operation) -> bool:
 
 
 def _has_many_steps(work: Workload) -> bool:
-    return work.function in EXPRESSIONS or work.is_reduction
+    return work.function in EXPRESSIONS or work.function in BODIES or work.is_reduction
 
 
 def bound(work: Workload) -> float:
@@ -79,6 +80,8 @@ def expected(work: Workload, inputs: list[Any], shape: tuple[int, ...], dtype: n
     """A sample of each result. `dtype` is the first one's."""
     if work.is_reduction:
         return tuple(sample(np.asarray(y), shape) for y in as_tuple(_reduced(work, *inputs)))
+    if work.function in BODIES:
+        return (sample(BODIES[work.function].on(np)(*inputs), shape),)
     inputs, wide, row = [sample(x, shape) for x in inputs], wider(dtype), _row(work)
     if expression := EXPRESSIONS.get(work.function):
         return (np.asarray(expression.function(np, wide)(*(x.astype(wide) for x in inputs))),)

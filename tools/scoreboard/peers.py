@@ -16,12 +16,13 @@ from typing import Any
 import numpy as np
 
 import fastmath as fm
+from asv_bench.benchmarks.bodies import BODIES
 from asv_bench.benchmarks.expressions import EXPRESSIONS
 from asv_bench.benchmarks.workloads import PARTS, Workload
 from fastmath._bench.calls import Call, as_out, as_tuple, bind, bind_parts, takes_out
 from fastmath._table import OPERATIONS
 
-from . import reduction_peers
+from . import body_peers, reduction_peers
 
 _OPERATORS = {
     **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//", "remainder": "%"},
@@ -73,7 +74,6 @@ def _in_parts(library: Callable[..., Call], work: Workload, inputs: list[Any], o
 
 
 def fastmath(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
-    fm.set_options(**{"default_float": "float64", **dict(work.options)})
     if expression := EXPRESSIONS.get(work.function):
         return _compiled(work, lambda: fm.fuse(expression.function(fm, float)), inputs)
     return bind(getattr(fm, work.function), inputs, out, **dict(work.keywords))
@@ -169,33 +169,8 @@ def _numexpr_program(work: Workload, inputs: list[Any], dtype: np.dtype) -> tupl
         return _NUMEXPR_FORMS[work.function], values
     if work.function in expressions.functions and work.function != "round":
         return f"{work.function}({', '.join(values)})", values
-
-    def constant(value: float) -> _Text:
-        values[name := f"k{len(values)}"] = scalar(value)
-        return _Text(name)
-
-    variables = [_Text(name) for name in values]
-    return str(EXPRESSIONS[work.function].elementwise(_Text(""), constant)(*variables)), values
-
-
-class _Text:
-    """Spells out what is done to it. Its attributes are functions."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    def __str__(self) -> str:
-        return self.text
-
-    def __getattr__(self, name: str) -> Callable[[_Text], _Text]:
-        return lambda x: _Text(f"{name}({x})")
-
-    def __neg__(self) -> _Text:
-        return _Text(f"(-{self})")
-
-    __add__, __sub__, __mul__, __truediv__, __pow__ = (
-        lambda a, b, symbol=symbol: _Text(f"({a} {symbol} {b})") for symbol in ("+", "-", "*", "/", "**")
-    )
+    elementwise = EXPRESSIONS[work.function].elementwise
+    return body_peers.spelt_out(lambda m: elementwise(m, float), inputs)
 
 
 def numexpr(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
@@ -301,8 +276,12 @@ def jax(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
 
 def whole_or_in_parts(library: str, work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     """A library that lacks a function of several results may have one for each."""
+    if library == "fastmath":
+        fm.set_options(**{"default_float": "float64", "jit": "auto", **dict(work.options)})
     if work.is_reduction:
         return _find(library, reduction_peers)(work.function, *inputs, work.axis)  # type: ignore[no-any-return]
+    if work.function in BODIES:
+        return _find(library, body_peers)(work.function, *inputs)  # type: ignore[no-any-return]
     make = globals()[library]
     try:
         return make(work, inputs, out, dtype)

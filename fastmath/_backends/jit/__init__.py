@@ -1,0 +1,30 @@
+"""Compiles runs of exact steps into one loop each. This module imports nothing of llvmlite's: `llvm.py` does."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import sys
+
+#: In seconds, with a margin: to load LLVM, to compile anything, and to compile each step.
+_TO_LOAD, _TO_BEGIN, _FOR_A_STEP = 0.15, 0.01, 0.0006
+
+
+def seconds_to_compile(step_count: int) -> float:
+    return _TO_LOAD * (f"{__name__}.llvm" not in sys.modules) + _TO_BEGIN + _FOR_A_STEP * step_count
+
+
+def is_installed() -> bool:
+    return sys.modules.get("llvmlite", True) is not None and importlib.util.find_spec("llvmlite") is not None
+
+
+@functools.cache
+def obstacle() -> str | None:
+    """Why nothing can be compiled, if so. The first call loads LLVM."""
+    try:
+        from . import llvm
+
+        llvm.start()
+    except (ImportError, OSError, RuntimeError) as error:
+        return f"llvmlite cannot compile here ({error})"
+    return None

@@ -1,0 +1,80 @@
+"""Orders a program's steps so that the exact ones form long runs, and has those compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .._backends import jit
+from .._backends.jit import source
+from .._backends.jit.source import Exact, Run
+from .fastmath_core import Program
+from .lowering import Lowering
+
+#: LLVM's time grows faster than a run's length.
+LONGEST_RUN = 400
+
+
+class Compiled(NamedTuple):
+    #: None if nothing was compiled.
+    program: Program | None
+    remark: str
+
+
+def compile_program(lowering: Lowering, program: Program, scalars: Mapping[int, Any]) -> Compiled:
+    """`scalars` are the inputs that have one value, with those that they have now."""
+    if obstacle := jit.obstacle():
+        return Compiled(None, f"its steps run one by one, because {obstacle}")
+    from .._backends.jit import llvm
+
+    uniform, exact = set(scalars), {}
+    for index, step in enumerate(lowering.steps):
+        if uniform.issuperset(step.inputs):
+            uniform.update(step.results)
+        elif step.exact and (step.exact != "power" or scalars.get(step.inputs[1]) == 2):
+            exact[index] = Exact(step.exact, tuple(step.inputs), step.results[0])
+    order, spans = _ordered(lowering, exact)
+    if not spans:
+        return Compiled(None, "it has no run of exact steps to compile")
+
+    last_use = {value: place for place, index in enumerate(order) for value in lowering.steps[index].inputs}
+    last_use |= dict.fromkeys(lowering.elements, len(order))
+    writer, described = source.Writer(lowering.dtypes, lowering.isa), []
+    for span in spans:
+        steps = [exact[order[place]] for place in span]
+        made = {step.result for step in steps}
+        read = dict.fromkeys(value for step in steps for value in step.inputs if value not in made)
+        results = [step.result for step in steps if last_use.get(step.result, -1) >= span.stop]
+        run = Run(steps, [x for x in read if x not in uniform], [x for x in read if x in uniform], results)
+        width = source.width_of(run, lowering.dtypes, lowering.isa)
+        writer.add_function(f"run{span.start}", run, width)
+        described.append((span.start, span.stop, width, run.arrays, run.scalars, run.results))
+    code = llvm.Code(writer.text(), [f"run{span.start}" for span in spans], lowering.isa)
+    runs = [(address, *each) for address, each in zip(code.addresses, described, strict=True)]
+    remark = (
+        f"{sum(map(len, spans))} of its {len(order)} steps are compiled, as {len(spans)} loop{'s' * (len(spans) > 1)}"
+    )
+    return Compiled(program.with_runs(order, lowering.slots(order, spans), runs, code), remark)
+
+
+def _ordered(lowering: Lowering, exact: Mapping[int, Exact]) -> tuple[list[int], list[range]]:
+    """The steps' indices, and the places of the runs among them. A step comes as early as its kind allows."""
+    levels: dict[int, int] = {}
+    by_level: dict[int, list[int]] = {}
+    for index, step in enumerate(lowering.steps):
+        level = max([levels.get(value, 0) for value in step.inputs], default=0)
+        level += level % 2 != (index in exact)  # the odd levels are the exact steps'
+        levels |= dict.fromkeys(step.results, level)
+        by_level.setdefault(level, []).append(index)
+    order: list[int] = []
+    spans: list[range] = []
+    for level, indices in sorted(by_level.items()):
+        places = range(len(order), len(order) + len(indices))
+        spans += _cut(places) if level % 2 else []
+        order += indices
+    return order, spans
+
+
+def _cut(places: range) -> Sequence[range]:
+    pieces = [places[start : start + LONGEST_RUN] for start in range(0, len(places), LONGEST_RUN)]
+    return [piece for piece in pieces if len(piece) > 1]
