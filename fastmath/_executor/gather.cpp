@@ -74,7 +74,8 @@ template <class Size> void copy_rows(Plane to, Plane from, ptrdiff_t rows, ptrdi
 template <class T> ptrdiff_t repeat_along_rows(char* to, Plane from, ptrdiff_t rows, ptrdiff_t columns) {
   typedef T Repeats __attribute__((vector_size(16)));
   const ptrdiff_t row_bytes = columns * sizeof(T), safe_rows = std::max<ptrdiff_t>(0, rows - 1 - 16 / row_bytes);
-  const auto with_stores = [&](auto stores) {
+  const auto with_stores = [&](auto constant) {
+    const ptrdiff_t stores = constant;
     for (ptrdiff_t row = 0; row < safe_rows; row++, to += row_bytes) {
       T element;
       std::memcpy(&element, from.data + row * from.row_stride, sizeof element);

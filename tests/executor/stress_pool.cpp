@@ -40,7 +40,7 @@ Program doubling(int times) {
   program.values = {{8, 8, 0}};
   for (int i = 0; i < times; i++) {
     program.values.push_back({8, 8, i + 1});
-    program.steps.push_back({double_each, nullptr, {i}, 1, false});
+    program.steps.push_back({double_each, nullptr, {i}, 1, false, 1, -1, i + 1, i});
   }
   program.outputs = {times};
   program.slot_count = times + 1;

@@ -333,7 +333,7 @@ def test_awkward_calls_take_under_1_mib_a_thread(backend, request):
     assert int(extra) < 2 * 1024
 
 
-def assert_leaks_nothing(code, rounds):
+def assert_leaks_nothing(code, rounds, warm_up=1000):
     """`code` defines `mixed(rounds)`, and `watched`: the objects whose references are counted."""
     measure = f"""
         def usage():
@@ -341,7 +341,7 @@ def assert_leaks_nothing(code, rounds):
             gc.collect()
             return np.array([kib("VmRSS"), sys.getallocatedblocks(), *map(sys.getrefcount, watched)])
 
-        mixed(200), usage()
+        mixed({warm_up}), usage()
         before = usage()
         mixed({rounds})
         print(*usage() - before)
@@ -427,4 +427,5 @@ def test_tracing_and_histograms_leak_nothing():
                 if round % 50 == 0:
                     fm.histogram(large)
     """
-    assert_leaks_nothing(code, 3000)
+    # A trace is cyclic garbage, so the heap takes long to reach its steady size.
+    assert_leaks_nothing(code, 3000, warm_up=3000)
