@@ -84,8 +84,7 @@ class Schedule:
 
     def _cut(self, smaller: dict[Node, Shape]) -> Cut:
         numbers: dict[Shape, int] = {}
-        in_order = sorted(smaller.items(), key=lambda pair: (math.prod(pair[1]), len(pair[1]), pair[1]))
-        key = tuple([(node, numbers.setdefault(shape, len(numbers))) for node, shape in in_order])
+        key = tuple([(node, numbers.setdefault(shape, len(numbers))) for node, shape in smaller.items()])
         return self._cuts.get(key) or keep(
             self._cuts, key, Cut(self.graph, self.ends, self._users, self._outputs, smaller)
         )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import itertools
-import math
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -58,7 +57,7 @@ class Passes:
     ) -> None:
         """Each step of `ends` takes a pass of its own. `outputs` are the nodes that are needed after the last.
 
-        The `smaller` get arrays before anything reads them.
+        The `smaller` get arrays, a shape at a time in their order, before anything reads them.
         """
         self.in_order: list[Pass] = []
         #: The fused nodes that have arrays after the last pass, and those that any pass computes.
@@ -80,7 +79,7 @@ class Passes:
 
     def _store_smaller(self, readers: Sequence[Node], smaller: Mapping[Node, Shape]) -> None:
         due = [x for x in needed_for(readers, self.stored) if x in smaller] if smaller else []
-        for shape in sorted({smaller[x] for x in due}, key=lambda shape: (math.prod(shape), len(shape), shape)):
+        for shape in dict.fromkeys(smaller.values()):
             self._store([x for x in due if smaller[x] == shape])
 
     def _add(self, nodes: Sequence[Node], outputs: Sequence[Node]) -> None:

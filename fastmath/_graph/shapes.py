@@ -60,7 +60,10 @@ def may_have_smaller_steps(nodes: Sequence[Node]) -> bool:
 
 
 def smaller_steps(nodes: Sequence[Node], shapes: Sequence[Shape]) -> dict[Node, Shape]:
-    """Those that a larger step would otherwise compute again and again, as ``exp(row) * column`` would `exp`."""
+    """Those that a larger step would otherwise compute again and again, as ``exp(row) * column`` would `exp`.
+
+    The smallest come first, so each comes after those of other shapes that it reads.
+    """
     found: dict[Node, Shape] = {}
     sizes = {shape: math.prod(shape) for shape in set(shapes)}
     costs: dict[Node, int] = {}
@@ -76,4 +79,4 @@ def smaller_steps(nodes: Sequence[Node], shapes: Sequence[Shape]) -> dict[Node, 
             elif own > 1:
                 cost += costs[x]
         costs[node] = min(cost, LEAST_WORK_SAVED)
-    return found
+    return dict(sorted(found.items(), key=lambda pair: (sizes[pair[1]], len(pair[1]), pair[1])))
