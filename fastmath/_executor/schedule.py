@@ -14,6 +14,7 @@ import numpy as np
 from .._core.dtypes import is_device_array, native
 from .._core.explanation import Explanation
 from .._core.layouts import Shape, may_overlap
+from .._core.once import once
 from .._core.settings import Settings, current
 from .._graph import shapes as shapes_of_nodes
 from .._graph.nodes import Graph, Node
@@ -89,7 +90,7 @@ class Schedule:
             self._cuts, key, Cut(self.graph, self.ends, self._users, self._outputs, smaller)
         )
 
-    @functools.cached_property
+    @once
     def may_have_smaller_steps(self) -> bool:
         return shapes_of_nodes.may_have_smaller_steps(self._nodes)
 

@@ -16,6 +16,7 @@ from .._core import protocol
 from .._core.dtypes import ABSENT, is_device_array, is_float, is_numeric, native
 from .._core.errors import Unsupported
 from .._core.layouts import may_overlap
+from .._core.once import once
 from .._core.protocol import Call, as_tuple
 from .._core.settings import Settings, current
 from .._core.tasks import Task, by_numpy
@@ -69,12 +70,12 @@ class Reduction(Remembering):
         if path in _LEFT_FOR_BOOLS:
             self._leave_to_numpy(inspect.unwrap(numpys), _FEW_TO_COUNT * (path == "count_nonzero"), _MANY_BOOLS)  # type: ignore[arg-type]
 
-    @functools.cached_property
+    @once
     def __signature__(self) -> inspect.Signature:
         _, *parameters = inspect.signature(self._builder).parameters.values()
         return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
 
-    @functools.cached_property
+    @once
     def _positional(self) -> tuple[str, ...]:
         return tuple(name for name, x in self.__signature__.parameters.items() if x.kind is x.POSITIONAL_OR_KEYWORD)
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from .._core.dtypes import BOOL, FLOAT32, UINT8, UINT64, DType, computed_in, is_half, kernel_name, native
+from .._core.once import once
 from .._table import OPERATIONS, Operation
 from . import promotion
 from .nodes import Folding, Form, Graph, Node
@@ -26,7 +26,7 @@ class LoopGraph(Graph):
         self.outputs: list[Node] = []
         self.adds = adds
 
-    @functools.cached_property
+    @once
     def _key(self) -> Hashable:
         nodes = [(x.form, x.dtype, x.detail, *[operand.index for operand in x.operands]) for x in self.nodes]
         return tuple(nodes), tuple([x.index for x in self.outputs]), self.adds

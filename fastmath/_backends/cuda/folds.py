@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from ..._core.once import once
 from ..._graph.rewrites import LoopGraph
 from ..._table import Fold
 from .. import simd
@@ -78,7 +79,7 @@ class FoldKernels:
         lines = [add.format(count, terms, self._packs(are_arrays, count)) for count, terms in _stretches(width)]
         return self._round(self._reading(are_arrays)[0], "\n".join(lines))
 
-    @functools.cached_property
+    @once
     def later_round(self) -> Any:
         """The same, with the states of an earlier round as its terms."""
         return self._round(["raw uint64 earlier"], f"{_EACH_TERM} Fold::merge(state, {_EARLIER}[place_of(term)]);")
