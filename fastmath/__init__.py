@@ -5,12 +5,13 @@ import os as _os
 
 import numpy as _numpy
 
-from . import _interop, _released
+from . import _interop, _released, special  # noqa: F401
 from ._core import VERSION as _VERSION
 from ._dropin import namespace as _namespace
 from ._dropin import numba_support as _numba_support
 from ._dropin.patch import patch_numpy, unpatch_numpy
 from ._executor import threadpoolctl_support as _threadpoolctl_support
+from ._functions.angle import angle
 from ._functions.array import Array
 from ._functions.config import show_config
 from ._functions.elementwise import PUBLIC as _FROM_TABLE
@@ -30,7 +31,7 @@ __version__ = _VERSION
 
 __all__ = ["explain", "histogram", "minmax", "options", "self_binning_histogram", "set_options", "show_config"]
 __all__ += ["Array", "around", "clip", "gelu", "patch_numpy", "round", "round_", "unpatch_numpy", "where"]
-__all__ += ["fuse", "nan_to_num", "vjp"]
+__all__ += ["angle", "fuse", "nan_to_num", "vjp"]
 __all__ += [*_FROM_TABLE, *_REDUCTIONS]
 _OURS = tuple(__all__)
 globals().update(_FROM_TABLE | _REDUCTIONS)

@@ -98,6 +98,10 @@ def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) 
 
         why = "backend='mkl' was asked for" if settings.backend == "mkl" else "MKL is the faster on Intel CPUs"
         return Selection(Choice("mkl", None, why), mkl.operation_loop(row, element, isa), dtype)
+    if dtype.kind == "c":
+        from . import generic
+
+        return Selection(Choice("simd", isa, why), generic.whole_loop(row, dtype, isa), dtype)
     return Selection(Choice("simd", isa, why), simd.kernel_loop(row, element, isa), dtype)
 
 

@@ -56,7 +56,13 @@ def wide_references(
     return tuple(stacked) if operation.result_count > 1 else (stacked,)
 
 
-def ulp_errors(result: NDArray[Any], reference: NDArray[Any], absolute_below: float = 0) -> NDArray[np.float64]:
+def absolute_floor(operation: Operation, x: Any) -> Any:
+    """At each first input, the size of result below which the bound is absolute."""
+    low, high = operation.absolute_within
+    return operation.absolute_below and np.where((x < low) | (x > high), 0, operation.absolute_below)
+
+
+def ulp_errors(result: NDArray[Any], reference: NDArray[Any], absolute_below: Any = 0) -> NDArray[np.float64]:
     """Infinite where NaN, an infinity or the sign of an exact zero is wrong."""
     fraction_bits, lowest, highest = float_format(result.dtype)
     with np.errstate(all="ignore"):

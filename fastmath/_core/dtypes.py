@@ -49,6 +49,11 @@ def computed_in(dtype: DType) -> DType:
     return FLOAT32 if is_half(dtype) else dtype
 
 
+def part_of(dtype: DType) -> DType:
+    """That of a complex number's parts. Any other is its own."""
+    return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
+
+
 def kernel_name(dtype: DType) -> str:
     """Such as "f32", "u8" or "bf16"."""
     if is_bfloat16(dtype):

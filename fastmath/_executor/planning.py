@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._backends import selection
-from .._core.dtypes import DType, is_numeric
+from .._core.dtypes import DType, is_numeric, kernel_name
 from .._core.errors import Unsupported
 from .._core.explanation import Explanation
 from .._core.settings import Settings
 from .._graph import promotion
 from .._graph.rewrites import LoopGraph, graph_of_call
-from .._table import Operation
+from .._table import Operation, row_for
 from . import guards
 from .guards import Guard
 from .lowering import Lowering
@@ -34,6 +34,8 @@ def plan_of(
 
     Errors are reported under `name`, or else by `reports`, which are as a `Stage` has them.
     """
+    if any(x.form == "copy" and x.operands[0].dtype.kind == "c" != x.dtype.kind for x in graph.nodes):
+        raise Unsupported("a cast discards imaginary parts")
     if on_device:
         from .gpu_fold_plans import GpuFoldPlan
         from .gpu_plans import GpuMapPlan
@@ -41,8 +43,6 @@ def plan_of(
         explanation = Explanation("cuda", None, 1, dtype, "the arrays are CuPy's")
         return GpuFoldPlan(graph, explanation, name) if graph.folding else GpuMapPlan(graph, explanation, name, guard)
 
-    if any(x.form == "copy" and x.operands[0].dtype.kind == "c" != x.dtype.kind for x in graph.nodes):
-        raise Unsupported("a cast discards imaginary parts")
     lowering = Lowering(graph, settings, may_compile=reports is not None)
     steps: Any = None if reports is None else [(*report, lowering.steps_of(nodes)) for *report, nodes in reports]
     if not graph.folding:
@@ -74,6 +74,7 @@ def _explanation(choices: Sequence[selection.Choice], dtype: DType | None, remar
 def require_loop(row: Operation, loop: Sequence[DType], on_device: bool) -> None:
     if not all(map(is_numeric, loop)):
         raise Unsupported(f"fastmath has no loops for {loop[0]}")
+    row = row_for(row, kernel_name(loop[row.element_position]))
     if len({dtype for dtype, code in zip(loop, row.codes, strict=True) if code == "T"}) > 1:
         if on_device:
             from .._backends.cuda import versions

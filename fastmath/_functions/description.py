@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 
 from .._table import Operation
+from .._table.operation import EVERYWHERE
 
 _KEYWORDS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True, "req": "write"}
 _KEYWORDS_TEXT = ", ".join(f"{name}={default!r}" for name, default in _KEYWORDS.items())
@@ -39,8 +40,11 @@ def input_names(operation: Operation) -> list[str]:
 
 def error_bound(operation: Operation) -> str:
     bound = {0.0: "none", 0.5: "correctly rounded"}.get(operation.ulp, f"at most {operation.ulp:g} ULP")
+    if operation.float32_ulp:
+        bound = f"at most {operation.float32_ulp:g} ULP in float32 and {operation.ulp:g} in float64"
     if floor := operation.absolute_below:
-        return f"{bound}, taking the ULP of {floor:g} for any result nearer to zero"
+        where = "" if operation.absolute_within == EVERYWHERE else f" where ``x < {operation.absolute_within[1]:g}``"
+        return f"{bound}, taking the ULP of {floor:g} for any result nearer to zero{where}"
     return operation.error_in_words or bound
 
 
@@ -51,7 +55,7 @@ def docstring(operation: Operation) -> str:
         parameters="".join(f"{name} : float, optional\n" for name, _ in operation.parameters),
         out="ndarray" if operation.result_count == 1 else "tuple of ndarray",
         result="ndarray or scalar" if operation.result_count == 1 else "tuple of ndarrays or scalars",
-        name=operation.name,
+        name=operation.public_name,
         inputs=", ".join(input_names(operation)),
         keywords=_KEYWORDS_TEXT,
         doc=operation.doc,

@@ -21,7 +21,7 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
 
     Examples
     --------
-    >>> fm.explain(fm.log, np.ones(3, np.complex64)).backend
+    >>> fm.explain(fm.log, np.ones(3, np.longdouble)).backend
     'generic'
     """
     if isinstance(function, types.MethodType):

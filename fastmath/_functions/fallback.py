@@ -6,6 +6,7 @@ What no adapter serves goes to NumPy, so that nothing that works there fails her
 from __future__ import annotations
 
 import functools
+import importlib.util
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,19 @@ _NUMPY_WARNS_OF_WHERE = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
 FOREIGN = "an argument is not a plain array or scalar of numbers"
 
 
+def scipys(name: str, why: str = "") -> Any:
+    """A name of `scipy.special`. `why` says what fastmath's own function of that name cannot do."""
+    try:
+        module = importlib.import_module("scipy.special")
+    except ModuleNotFoundError as error:
+        cause = f"{why}, so this call of {name}" if why else f"fastmath.special has no {name!r} of its own, so it"
+        raise ModuleNotFoundError(f"{cause} needs SciPy: pip install scipy", name="scipy") from error
+    return getattr(module, name)
+
+
 def numpy_ufunc(function: Ufunc, purpose: str) -> np.ufunc:
+    if function._operation.scipy_loops and importlib.util.find_spec("scipy"):
+        return scipys(function.__name__)  # type: ignore[no-any-return]
     if function._operation.promotes_like:
         raise AttributeError(f"{function.__name__} has no {purpose!r}, because NumPy has no such ufunc")
     ufunc: np.ufunc = getattr(np, function.__name__)
@@ -48,6 +61,8 @@ def warn_of_where_without_out() -> None:
 
 def _unwrap(function: Ufunc, why: Explanation | None, *arguments: Any, **keywords: Any) -> Any:
     """For a function that NumPy lacks, what its ufuncs do with unknown kinds of array."""
+    if why is not None and function._operation.scipy_loops:
+        return scipys(function.__name__, why.why)(*arguments, **keywords)
     if why is not None:
         raise TypeError(why.why)
     inputs, out = arguments[: function.nin], arguments[function.nin :] or keywords.pop("out", None)

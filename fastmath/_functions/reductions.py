@@ -24,7 +24,7 @@ from .._executor import batches
 from .._executor.schedule import Schedule
 from .._graph import promotion, reductions, softmax
 from .._graph.nodes import Graph, Node, is_number
-from .fallback import FOREIGN
+from .fallback import FOREIGN, scipys
 from .reduction_docs import docstring
 from .remembering import Remembered, Remembering, TaskWithShortcut
 from .ufunc import UFUNCS
@@ -63,9 +63,13 @@ class _Keywords(dict[str, Any]):
 class Reduction(Remembering):
     """`path` is that of NumPy's function, such as "sum" or "add.reduce", or else a name of SciPy's."""
 
-    def __init__(self, path: str, builder: reductions.Builder, numpys: Callable[..., Any] | None) -> None:
+    def __init__(
+        self, path: str, builder: reductions.Builder, numpys: Callable[..., Any] | None, is_scipys: bool = False
+    ) -> None:
+        """If it `is_scipys`, it leaves to SciPy what it cannot do."""
         super().__init__()
-        self.__name__, self.__qualname__, self.__module__ = path.rpartition(".")[2], path, "fastmath"
+        self.__name__, self.__qualname__, self._is_scipys = path.rpartition(".")[2], path, is_scipys
+        self.__module__ = "fastmath.special" if is_scipys else "fastmath"
         self.__doc__, self._builder, self._numpys = docstring(path), builder, numpys
         if path in _LEFT_FOR_BOOLS:
             self._leave_to_numpy(inspect.unwrap(numpys), _FEW_TO_COUNT * (path == "count_nonzero"), _MANY_BOOLS)  # type: ignore[arg-type]
@@ -99,6 +103,8 @@ class Reduction(Remembering):
         if self._numpys:
             return by_numpy(why, self._numpys, *arguments, **named)
         self.__signature__.bind(*arguments, **named)
+        if self._is_scipys:
+            return by_numpy(why, lambda: scipys(self.__name__, why)(*arguments, **named))
         raise TypeError(f"{self.__name__} cannot take these arguments: {why}")
 
     def _arrays_in(self, call: Call) -> dict[str, Any]:

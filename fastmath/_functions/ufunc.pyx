@@ -25,7 +25,7 @@ from fastmath._core.tasks import Routed, by_numpy, later
 from fastmath._executor import planning
 from fastmath._functions import description, fallback
 from fastmath._graph import promotion
-from fastmath._table import OPERATIONS
+from fastmath._table import NAMED
 
 cnp.import_array()
 
@@ -218,7 +218,7 @@ cdef class Ufunc(Function):
         self.latest.store(NULL)
         self.take_vectorcalls(<void*>vectorcall, False)
         self.__name__ = self.__qualname__ = operation.public_name
-        self.__module__ = "fastmath"
+        self.__module__ = "fastmath.special" if operation.scipy_loops else "fastmath"
         self.__doc__ = description.docstring(operation)
         self._result_count = self.nout
         if not operation.promotes_like:
@@ -371,14 +371,14 @@ cdef class Ufunc(Function):
 
     def __reduce__(self):
         row = self._operation
-        return row.name if row.public and not row.parameters else (private_ufunc, (row.name,))
+        return self.__name__ if row.scipy_loops or (row.public and not row.parameters) else (private_ufunc, (row.name,))
 
     def __repr__(self):
-        return f"<fastmath ufunc {self._operation.name!r}>"
+        return f"<fastmath ufunc {self.__name__ if self._operation.scipy_loops else self._operation.name!r}>"
 
 
 #: One for each row. Each takes its row's parameters as further inputs.
-UFUNCS = {name: Ufunc(operation) for name, operation in OPERATIONS.items()}
+UFUNCS = {name: Ufunc(operation) for name, operation in NAMED.items()}
 
 
 def private_ufunc(name):

@@ -1,4 +1,4 @@
-"""What a stand-in does when it is indexed, assigned to, transposed, reshaped, or asked for its shape."""
+"""What a stand-in does when it is indexed, assigned to, transposed, reshaped, or asked for its parts or shape."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .._core.dtypes import BOOL, DType, is_device_array
+from .._core.dtypes import BOOL, DType, is_device_array, native
 from .._core.errors import Unsupported
 from .._core.layouts import Shape
 from .._graph.nodes import Node
@@ -30,7 +30,13 @@ class ViewTracer(ArrayTracer):
         self._trace, self._parent, self._viewing = parent._trace, parent, viewing
         self._is_argument = getattr(parent, "_is_argument", False)
         self._viewed = node_of(self._trace, parent)
-        self._view = self._trace.view(self._viewed, viewing)
+        self._view = self._part_of(self._viewed)
+
+    def _part_of(self, whole: Node) -> Node:
+        return self._trace.view(whole, self._viewing)
+
+    def _with_part(self, whole: Node, part: Node) -> Node:
+        return self._trace.paste(whole, self._viewing, part)
 
     def _require_shared_memory(self) -> None:
         if self._viewing.method == "reshape":
@@ -41,13 +47,47 @@ class ViewTracer(ArrayTracer):
         if self._parent._node is not self._viewed and self._trace.is_open:
             self._require_shared_memory()
             self._viewed = self._parent._node
-            self._view = self._trace.view(self._viewed, self._viewing)
+            self._view = self._part_of(self._viewed)
         return self._view  # type: ignore[no-any-return]
 
     @_node.setter
     def _node(self, node: Node) -> None:
         self._require_shared_memory()
-        self._parent._node = self._trace.paste(self._parent._node, self._viewing, node)
+        self._parent._node = self._with_part(self._parent._node, node)
+
+
+class PartTracer(ViewTracer):
+    """The real or the imaginary parts of a complex array, which are computed in its pass."""
+
+    def __init__(self, parent: Any, name: str) -> None:
+        self._name = name
+        super().__init__(parent, Viewing.index((...,)))
+
+    def _part_of(self, whole: Node) -> Node:
+        return self._trace.step(self._name, native(whole.dtype), whole)
+
+    def _with_part(self, whole: Node, part: Node) -> Node:
+        dtype = native(whole.dtype)
+        parts = [part if name == self._name else self._trace.step(name, dtype, whole) for name in ("real", "imag")]
+        return self._trace.cast(self._trace.step("from_parts", dtype, *parts), whole.dtype)
+
+
+def _part(name: str, x: Any) -> Any:
+    x._trace.treats_as_numpys = True
+    if x.dtype.kind != "c" and name == "real":
+        return x
+    if x.dtype.kind != "c":
+        zeros = x._like_self(node_of(x._trace, np.zeros_like(x)))
+        zeros._is_argument = True  # NumPy's are read-only
+        return zeros
+    if x.dtype.itemsize > 16:
+        raise Unsupported(f"fastmath has no kernels for {x.dtype}")
+    part = PartTracer(x, name)
+    return part if isinstance(x, ArrayTracer) else tracer(x._trace, part._node)
+
+
+def _conjugate(x: Any) -> Any:
+    return np.conjugate(x) if x.dtype.kind == "c" else x
 
 
 def _viewed(x: Any, viewing: Viewing) -> Any:
@@ -256,6 +296,8 @@ def _diff(a: Any, n: Any = 1, axis: Any = -1, *others: Any, **named: Any) -> Any
 stand_ins.NAMESAKES |= {
     "transpose": lambda a, axes=None: _transpose(a, axes),
     "reshape": lambda a, shape, order="C", **named: _reshape(a, shape, order=order, **named),
+    "real": lambda val: _part("real", val),
+    "imag": lambda val: _part("imag", val),
     "flipud": lambda m: _flip(m, 0),
     "fliplr": lambda m: _flip(m, 1),
     "swapaxes": _permuted(np.swapaxes),
@@ -272,6 +314,8 @@ _MEMBERS: dict[str, Any] = {
         "__getitem__": _get,
         "__len__": _length,
     },
+    **{name: property(functools.partial(_part, name)) for name in ("real", "imag")},
+    **dict.fromkeys(("conj", "conjugate"), _conjugate),
     **{"swapaxes": _permuted(np.swapaxes), "flatten": lambda x, order="C": _ravel(x, order).copy()},
 }
 for _name, _member in _MEMBERS.items():

@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from .._functions import options
+from .._functions.angle import angle
 from .._functions.elementwise import PUBLIC
 from .._functions.extremes import minmax
 from .._functions.gelu import gelu
@@ -64,11 +65,11 @@ _FRESH_OPCODES = _CONTAINER_OPCODES | {"BINARY_OP", "INPLACE_OP", "COMPARE_OP", 
 # Those in `_MAKERS` return new objects. A callable with an `out` parameter writes if it may be given one.
 _MAKERS = {
     builtins: "abs bool complex divmod float int len list pow round",
-    np: """absolute all allclose amax amin any arange argmax argmin argsort around array_equal clip concatenate convolve
-        copy corrcoef count_nonzero cov cross cumprod cumsum deg2rad dot eye full full_like geomspace hstack identity
-        inner interp isclose kron linspace logspace max mean median min nanmax nanmean nanmin nanstd nansum ones
-        ones_like outer percentile polyval prod ptp quantile repeat roll round searchsorted sinc sort stack std sum take
-        tile trace tril triu unique var vdot vstack where empty_like zeros zeros_like""",
+    np: """absolute all allclose amax amin angle any arange argmax argmin argsort around array_equal clip concatenate
+        convolve copy corrcoef count_nonzero cov cross cumprod cumsum deg2rad dot eye full full_like geomspace hstack
+        identity inner interp isclose kron linspace logspace max mean median min nanmax nanmean nanmin nanstd nansum
+        ones ones_like outer percentile polyval prod ptp quantile repeat roll round searchsorted sinc sort stack std
+        sum take tile trace tril triu unique var vdot vstack where empty_like zeros zeros_like""",
 }
 _OTHERS = {
     builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next print range repr
@@ -87,9 +88,9 @@ _WRITERS = {operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift is
 #: The attributes of arrays, lists, dictionaries and sets that change nothing, unless they are given an `out`.
 HARMLESS_ATTRIBUTES = frozenset(
     """
-    T all any argmax argmin argsort astype clip conj copy count cumprod cumsum diagonal dot dtype flatten get imag index
-    item items itemsize keys mT max mean min nbytes ndim prod ravel real repeat reshape round shape size squeeze std sum
-    swapaxes take tolist trace transpose values var view
+    T all any argmax argmin argsort astype clip conj conjugate copy count cumprod cumsum diagonal dot dtype flatten get
+    imag index item items itemsize keys mT max mean min nbytes ndim prod ravel real repeat reshape round shape size
+    squeeze std sum swapaxes take tolist trace transpose values var view
     """.split()  # noqa: SIM905
 )
 
@@ -101,7 +102,7 @@ Step: TypeAlias = tuple[Literal["item", "attribute"], Any]
 def _callables() -> dict[int, Trust]:
     found: dict[int, Trust] = {id(x): "makes" for module in (math, cmath) for x in vars(module).values()}
     found |= {id(x): "makes" for x in vars(np).values() if type(x) is np.ufunc}
-    found |= {id(x): "makes" for x in (*PUBLIC.values(), clip, gelu, minmax, our_round, where)}
+    found |= {id(x): "makes" for x in (*PUBLIC.values(), angle, clip, gelu, minmax, our_round, where)}
     found |= {id(x): "makes" for x in OF_NUMPYS}
     found |= {id(x): "writes" for x in (nan_to_num, np.nan_to_num)}  # with copy=False
     lists: tuple[tuple[Trust, dict[Any, str]], ...] = (("makes", _MAKERS), ("reads", _OTHERS), ("writes", _WRITERS))

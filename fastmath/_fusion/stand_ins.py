@@ -15,6 +15,7 @@ from .._core.dtypes import DType, is_device_array
 from .._core.errors import Unsupported
 from .._core.tasks import Task
 from .._functions import piecewise, rounding
+from .._functions.angle import angle
 from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
 from .._functions.ufunc import UFUNCS, Ufunc
 from .._graph import promotion
@@ -35,7 +36,6 @@ _INSTEAD = {
         ("stack", "hstack", "vstack", "concatenate"), "return a tuple, or assign to the slices of an array"
     ),
     **dict.fromkeys(("dot", "vdot", "inner"), "write `(a * b).sum(-1)`"),
-    **dict.fromkeys(("real", "conj", "conjugate"), "leave it out if the array is real"),
     "outer": "write `a[:, None] * b`",
     "full_like": "write `np.ones_like(x) * value`",
     "fill": "write `y[...] = value`",
@@ -139,6 +139,7 @@ def _record_reduction(call: protocol.Call) -> Any:
 NAMESAKES: dict[str, Callable[..., Any]] = {
     "round": rounding.round,
     "around": rounding.round,
+    "angle": angle,
     "clip": piecewise.clip,
     "where": lambda *x: piecewise.where(*x) if len(x) == 3 else refuse("where(condition)", "give it three arguments"),
     "nan_to_num": piecewise.nan_to_num,

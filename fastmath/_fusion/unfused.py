@@ -14,6 +14,7 @@ from .._core.tasks import Task
 from .._executor.fastmath_core import with_room
 from .._executor.stores import outputs_from
 from .._functions import piecewise, rounding
+from .._functions.angle import angle
 from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
 from .._functions.ufunc import UFUNCS
 from .._graph.nodes import is_number
@@ -24,6 +25,7 @@ from .outputs import copy_of, store_all
 from .survey import Survey
 
 _NAMESAKES: dict[Any, Callable[..., Any]] = {
+    np.angle: angle,
     np.where: piecewise.where,
     np.clip: piecewise.clip,
     np.nan_to_num: piecewise.nan_to_num,

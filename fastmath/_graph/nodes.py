@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .._core.dtypes import BOOL, DType, is_half, native
 from .._core.errors import Unsupported, warn
 from .._core.layouts import Shape
-from .._table import OPERATIONS, Fold, Operation
+from .._table import NAMED, Fold, Operation
 from . import promotion
 from .promotion import PYTHON_SCALARS, Kind
 from .views import Viewing
@@ -81,7 +81,7 @@ class Map(NamedTuple):
     @property
     def element(self) -> DType:
         """The T of the row's signature."""
-        return self.dtypes[self.row.signature.index("T")]
+        return self.dtypes[self.row.element_position]
 
 
 class Folding(NamedTuple):
@@ -246,7 +246,7 @@ class Graph:
 
     def step(self, name: str, element: DType, *operands: Any) -> Node:
         """The one result of a row, computed in `element`. An operand may be a number. It reports no errors."""
-        row = OPERATIONS[name]
+        row = NAMED[name]
         loop = promotion.loop_of(row, element)
         pairs = zip(operands, loop, strict=False)
         nodes = [x if isinstance(x, Node) else self.constant(np.array(x, dtype)[()]) for x, dtype in pairs]

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT8, UINT64, DType, computed_in, kernel_name
+from .._core.dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT8, UINT64, DType, computed_in, is_float, kernel_name, native, part_of
 from .._core.errors import Unsupported
 from .._table import Fold, Operation
 
@@ -41,7 +41,7 @@ def kind_of(operand: Any) -> Kind:
 def loop_of(row: Operation | Fold, element: DType) -> tuple[DType, ...]:
     """The dtypes of the row's signature for this T."""
     magnitude = np.dtype(f"u{element.itemsize}") if element.kind == "i" else element
-    letters = {"T": element, "M": magnitude, "q": INT64}
+    letters = {"T": element, "M": magnitude, "R": part_of(element), "q": INT64}
     return tuple([letters[code] if code in letters else np.dtype(code) for code in row.signature.replace("->", "")])
 
 
@@ -86,6 +86,17 @@ def _resolve(
     return loop_of(row, loop[-1])
 
 
+def _scipys_float(row: Operation, kinds: Sequence[Kind]) -> DType | None:
+    """The dtype of SciPy's loop: the first that the inputs fit, unless they match one exactly."""
+    dtypes = [native(kind) for kind in kinds if isinstance(kind, np.dtype)]
+    if any(kind is complex for kind in kinds) or not all(np.can_cast(dtype, FLOAT64) for dtype in dtypes):
+        return None
+    if row.scipy_loops == "df":
+        return FLOAT32 if dtypes == [FLOAT32] * len(kinds) else FLOAT64
+    is_widened = any(kind is float for kind in kinds) and not any(map(is_float, dtypes))
+    return FLOAT32 if dtypes and not is_widened and all(np.can_cast(x, FLOAT32) for x in dtypes) else FLOAT64
+
+
 def promote(
     row: Operation,
     kinds: Sequence[Kind],
@@ -103,6 +114,8 @@ def promote(
         if loop[len(kinds)].kind == "f":
             # From the results alone, NumPy finds only a loop that is all of one dtype.
             fixed = tuple(FLOAT32 if dtype.kind == "f" else dtype for dtype in loop)
+    if row.scipy_loops and fixed is None and (element := _scipys_float(row, operands)):
+        fixed = loop_of(row, element)
     if not dtypes and fixed is None and len(kinds) == 1:
         operands = [np.dtype(kind) for kind in operands]
     return _resolve(row, operands, outs, fixed, casting)
@@ -111,7 +124,7 @@ def promote(
 def with_parameters(row: Operation, loop: Sequence[DType]) -> tuple[DType, ...]:
     if not row.parameters:
         return tuple(loop)
-    parameters = [computed_in(loop[row.signature.index("T")])] * len(row.parameters)
+    parameters = [computed_in(loop[row.element_position])] * len(row.parameters)
     return (*loop[: row.input_count], *parameters, *loop[row.input_count :])
 
 

@@ -47,6 +47,13 @@ def _truths(graph: Graph, a: Node) -> Node:
     return graph.step("not_equal", native(a.dtype), a, 0) if a.dtype.kind == "c" else graph.cast(a, BOOL)
 
 
+def _by_parts(graph: Graph, z: Node, reduce: Callable[[Node, str], Node]) -> Node:
+    """`reduce` is given the real parts and then the imaginary ones, with that name."""
+    if z.dtype.itemsize > 16:
+        raise Unsupported(f"fastmath has no sums of {z.dtype}")
+    return graph.step("from_parts", z.dtype, *[reduce(graph.step(x, z.dtype, z), x) for x in ("real", "imag")])
+
+
 def _sum(
     name: str,
     graph: Graph,
@@ -59,6 +66,13 @@ def _sum(
     where: Any = True,
 ) -> Node:
     result = np.sum(np.zeros(1, a.dtype), dtype=dtype).dtype
+    if name == "sum" and a.dtype.kind == result.kind == "c":
+        first = ABSENT if initial is ABSENT else _number(initial, result)
+        return _by_parts(
+            graph,
+            graph.cast(a, result),
+            lambda x, part: _sum(name, graph, x, axis, None, out, keepdims, getattr(first, part, ABSENT), where),
+        )
     if not is_float(result) and _row_for(name, a) == "nansum":
         a = graph.step("where", native(a.dtype), graph.step("isnan", native(a.dtype), a), 0, a)
     row = FOLDS[_row_for(name, a) if is_float(result) else "sum"]
@@ -103,6 +117,10 @@ def _mean(
     *,
     where: Any = True,
 ) -> Node:
+    result = native(np.dtype(a.dtype if dtype is None else dtype))
+    if name == "mean" and a.dtype.kind == result.kind == "c":
+        z = graph.cast(a, result)
+        return _by_parts(graph, z, lambda x, part: _average(name, graph, x, where, axis, keepdims, None))
     return _average(name, graph, a, where, axis, keepdims, dtype)
 
 

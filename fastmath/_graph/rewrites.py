@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.dtypes import BOOL, FLOAT32, UINT8, UINT64, DType, computed_in, is_half, kernel_name, native
 from .._core.once import once
-from .._table import OPERATIONS, Operation
+from .._table import OPERATIONS, Operation, row_for
 from . import promotion
 from .nodes import Folding, Form, Graph, Node
 from .promotion import Kind
@@ -76,7 +76,8 @@ class LoopGraph(Graph):
 
     def apply(self, row: Operation, operands: Sequence[Node], dtypes: Sequence[DType]) -> list[Node]:
         """A node for each result. `dtypes` are the loop's, as promotion gives them."""
-        element, results = dtypes[row.signature.index("T")], dtypes[len(operands) :]
+        element, results = dtypes[row.element_position], dtypes[len(operands) :]
+        row = row_for(row, kernel_name(element))
         operands = [self.convert(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
         if element == BOOL and row.promotes_like:
             computed: DType = UINT8  # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1

@@ -130,6 +130,8 @@ def reduce(call: Call) -> Task[Any] | None:
         return None
     steps = needed_for(as_tuple(results))
     folds = [node for node in steps if node.form in ("reduce", "scan")]
+    if any(node.form == "map" and node.detail.row.name == "from_parts" for node in steps):
+        return None
     if not all(_rounds(node) or (node.form == "reduce" and node.detail.row.name != "minmax") for node in folds):
         return None
     if not any(_rounds(node) or (node.detail.row.name != "sum" and not node.detail.is_of_bools) for node in folds):

@@ -1,6 +1,7 @@
 // What a GPU thread needs around a kernel: casts, calls on plain elements, and wide loads.
 // A float32 passes only through lane operations, which do not flush subnormals.
 #pragma once
+#include "complex/numbers.hpp"
 #include "halves.hpp"
 
 namespace fastmath {
@@ -14,7 +15,13 @@ KERNEL f32 narrow_to_odd(f64 x) {
 }
 
 template <class From, class To> KERNEL Stored<To> convert(Stored<From> x) {
-  if constexpr (is_same<From, b8>) {
+  if constexpr (is_same<From, To>) {
+    return x;
+  } else if constexpr (is_complex<From>) {
+    return {convert<decltype(x.re), decltype(To::re)>(x.re), convert<decltype(x.re), decltype(To::re)>(x.im)};
+  } else if constexpr (is_complex<To>) {
+    return {convert<From, decltype(To::re)>(x), 0};
+  } else if constexpr (is_same<From, b8>) {
     return To(x != 0);
   } else if constexpr (is_same<From, bf16>) {
     return from_bfloat16(x);
@@ -49,6 +56,7 @@ template <class From, class To> KERNEL Stored<To> convert(Stored<From> x) {
 }
 
 template <class T> KERNEL T element_of(Lanes<T> x) { return x.raw; }
+template <class T> KERNEL Complex<T> element_of(ComplexLanes<T> z) { return {z.re.raw, z.im.raw}; }
 template <class Element, class T> KERNEL Element element_of(Resized<Element, T> x) { return x.lanes.raw; }
 template <int Size> KERNEL u8 element_of(LaneMask<Size> x) { return x.flags; }
 

@@ -16,7 +16,8 @@
 // That must give the same bits and errors. Only CPUs use it.
 //
 // So that a CPU's divider and multipliers work side by side, a kernel may give `undivided(x...)`, with the bits and
-// errors of `apply`. It then takes `undivided_share` of every four vectors.
+// errors of `apply`. It then takes `undivided_share` of every four vectors. A long kernel may set `unroll`, to have
+// fewer than four worked on at once.
 #pragma once
 #include "floats.hpp"
 

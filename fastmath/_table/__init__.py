@@ -3,6 +3,7 @@
 from . import (
     activations,
     arithmetic,
+    complex_numbers,
     error_function,
     exponentials,
     inverse_hyperbolics,
@@ -13,12 +14,13 @@ from . import (
     powers,
     reductions,
     rounding,
+    special,
     trigonometry,
 )
 from .fold import Fold
-from .operation import Operation
+from .operation import COMPLEXES, Operation
 
-__all__ = ["FAMILIES", "FOLDS", "OPERATIONS", "Fold", "Operation"]
+__all__ = ["FAMILIES", "FOLDS", "KERNELS", "NAMED", "OF_COMPLEX", "OPERATIONS", "Fold", "Operation", "row_for"]
 
 FAMILIES = (
     arithmetic,
@@ -33,7 +35,17 @@ FAMILIES = (
     piecewise,
     logic_and_bits,
     parts_of_floats,
+    special,
 )
 
 OPERATIONS: dict[str, Operation] = {row.name: row for family in FAMILIES for row in family.OPERATIONS}
+OF_COMPLEX: dict[str, Operation] = {row.name: row for row in complex_numbers.OPERATIONS}
+#: With the functions that take only complex numbers.
+NAMED = OPERATIONS | {name: row for name, row in OF_COMPLEX.items() if name not in OPERATIONS}
+KERNELS = (*OPERATIONS.values(), *OF_COMPLEX.values())
 FOLDS: dict[str, Fold] = {row.name: row for row in reductions.FOLDS}
+
+
+def row_for(row: Operation, element: str) -> Operation:
+    """The row that has this function's kernel for an element type, if any has."""
+    return OF_COMPLEX.get(row.name, row) if element in COMPLEXES else row

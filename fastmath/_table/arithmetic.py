@@ -69,6 +69,13 @@ OPERATIONS = (
         example=((7, -7), (3, 3)),
     ),
     _unary("positive", doc="``+x``.", ulp=0, gradient=lambda m, dy, y, x: dy),
+    _unary(
+        "conjugate",
+        doc="The complex conjugate. A real number is its own.",
+        ulp=0,
+        aliases=("conj",),
+        gradient=lambda m, dy, y, x: dy,
+    ),
     _unary("negative", doc="``-x``.", ulp=0, gradient=lambda m, dy, y, x: -dy),
     _unary(
         "absolute",

@@ -29,10 +29,10 @@ def _gelu_tanh(m: Any, x: Any) -> Any:
 
 
 #: Beyond this no derivative here changes any more, and a square could overflow.
-_FLAT = 40.0
+FLAT = 40.0
 
 
-def _bell(m: Any, x: Any, rate: float, factor: Any, height: float) -> Any:
+def bell(m: Any, x: Any, rate: float, factor: Any, height: float) -> Any:
     """``height * factor * exp(-rate * x**2)``. The square is taken in two parts, of which the larger is exact."""
     coarse = m.rint(x * 64) / 64
     exponent, is_tail = -rate * coarse * coarse, rate * x * x > TAIL
@@ -43,8 +43,8 @@ def _bell(m: Any, x: Any, rate: float, factor: Any, height: float) -> Any:
 
 def _gelu_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
     """The slopes at x and -x add up to 1. The normal distribution comes from gelu itself, since 1 + erf cancels."""
-    below = -m.clip(abs(x), 1e-20, _FLAT)
-    slope = m.gelu(below) / below + _bell(m, below, 0.5, below, 1 / math.sqrt(2 * math.pi))
+    below = -m.clip(abs(x), 1e-20, FLAT)
+    slope = m.gelu(below) / below + bell(m, below, 0.5, below, 1 / math.sqrt(2 * math.pi))
     return dy * m.where(x > 0, 1 - slope, slope)
 
 
@@ -63,7 +63,7 @@ def _gelu_tanh_gradient(m: Any, dy: Any, y: Any, x: Any) -> Any:
     linear = Fraction(_ROOT_EIGHT_OVER_PI)
     cubic = linear * Fraction(_CUBIC)
     (linear_high, linear_low), (cubic_high, cubic_low) = _split(linear), _split(cubic)
-    t = -m.minimum(abs(x), _FLAT).astype("float64")
+    t = -m.minimum(abs(x), FLAT).astype("float64")
     c = m.rint(t * 256) / 256
     leading = linear_high * c + cubic_high * (c * c * c)
     rest = linear_low * c + cubic_low * (c * c * c) + (t - c) * (float(linear) + float(cubic) * (t * t + t * c + c * c))
@@ -84,7 +84,7 @@ OPERATIONS = (
         cost=4,
         typical=((-4.0, 4.0),),
         hard=(0.0, 3 / 512, 0.7437, 0.8965, 1.6193, 2.7396, 3.92, 5.92),
-        gradient=lambda m, dy, y, x: dy * _bell(m, m.clip(x, -_FLAT, _FLAT), 1.0, 1, 2 / math.sqrt(math.pi)),
+        gradient=lambda m, dy, y, x: dy * bell(m, m.clip(x, -FLAT, FLAT), 1.0, 1, 2 / math.sqrt(math.pi)),
     ),
     Operation(
         "gelu",

@@ -14,6 +14,7 @@ UNSIGNED = ("u8", "u16", "u32", "u64")
 INTEGERS = SIGNED + UNSIGNED
 REALS = INTEGERS + FLOATS
 HALVES = ("f16", "bf16")
+COMPLEXES = ("c64", "c128")
 
 Interval = tuple[float, float]
 EVERYWHERE: Interval = (-math.inf, math.inf)
@@ -35,8 +36,8 @@ class Operation(NamedTuple):
     kernel: str
     #: The start of its docstring.
     doc: str
-    #: A type for each input and each result. T is the loop's element type, and the other letters are NumPy's: ? is
-    #: bool, B is uint8 and i is int32. A wider integer saturates on its way to an i.
+    #: A type for each input and each result. T is the loop's element type, and R is that of its parts. The other
+    #: letters are NumPy's: ? is bool, B is uint8 and i is int32. A wider integer saturates on its way to an i.
     signature: str = "T->T"
     dtypes: tuple[str, ...] = FLOATS
     #: Other public names.
@@ -47,6 +48,8 @@ class Operation(NamedTuple):
     public: bool = True
     #: For a function that NumPy lacks, the ufunc whose promotion it follows.
     promotes_like: str | None = None
+    #: For one of `fastmath.special`, the order in which SciPy tries its float32 and float64 loops: "fd" or "df".
+    scipy_loops: str = ""
     #: VML's name, less its prefix.
     mkl: str | None = None
     #: What the generic backend needs to keep the row's promises. "numpy" is NumPy's loop, in a wider float if `ulp` is
@@ -56,8 +59,12 @@ class Operation(NamedTuple):
     parts: tuple[str, ...] = ()
     #: The error bound. 0.5 is correctly rounded and 0 is exact.
     ulp: float = 1.0
+    #: That of float32 and the halves, where it is lower.
+    float32_ulp: float | None = None
     #: A result smaller than this has the bound of a result this large: an absolute bound near a zero.
     absolute_below: float = 0.0
+    #: The first input's interval in which that holds.
+    absolute_within: Interval = EVERYWHERE
     #: What the docs say of the error, where `ulp` would mislead.
     error_in_words: str = ""
     #: The time an element takes, where an addition takes 1. It decides when threads pay.
@@ -118,7 +125,16 @@ class Operation(NamedTuple):
     @property
     def public_name(self) -> str:
         """The name in messages."""
-        return "round" if self.name.startswith("round_") else self.name
+        return "round" if self.name.startswith("round_") else self.name.removeprefix("special_")
+
+    @property
+    def element_position(self) -> int:
+        """That of the first T among the inputs and results."""
+        return self.codes.index("T")
+
+    def bound(self, itemsize: int) -> float:
+        """In ULP, for a float of this size."""
+        return self.ulp if itemsize > 4 or self.float32_ulp is None else self.float32_ulp
 
     @property
     def struct(self) -> str:
@@ -140,6 +156,6 @@ class Operation(NamedTuple):
 
 
 def _row_named(name: str) -> Operation:
-    from . import OPERATIONS
+    from . import NAMED
 
-    return OPERATIONS[name]
+    return NAMED[name]

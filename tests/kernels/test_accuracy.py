@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import APPROXIMATE, FLOATS, HALVES, assert_same_bits, errors_raised, name_of
 
-from fastmath._bench.errors import stored_defaults, ulp_errors, wide_reference
+from fastmath._bench.errors import absolute_floor, stored_defaults, ulp_errors, wide_reference
 from fastmath._core.dtypes import computed_in, kernel_name
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
@@ -20,6 +20,8 @@ from tools.accuracy.samples import aimed_inputs, special_inputs  # noqa: E402
 
 def each_row(dtypes):
     cases = [(row, x) for row in APPROXIMATE for x in dtypes if kernel_name(computed_in(x)) in row.dtypes]
+    # As in SciPy, a special function computes no half.
+    cases = [(row, x) for row, x in cases if x in FLOATS or not row.scipy_loops]
     return pytest.mark.parametrize(("row", "dtype"), cases, ids=name_of)
 
 
@@ -43,13 +45,15 @@ def test_error_is_within_the_bound(engine, row, dtype):
         result = engine.run(row, *inputs)
     assert result.dtype == dtype
     # The wider float finds the worst, and MPFR judges them.
-    for at in np.argsort(-ulp_errors(result, reference, row.absolute_below))[:20]:
+    for at in np.argsort(-ulp_errors(result, reference, absolute_floor(row, inputs[0])))[:20]:
         point = [x[at] for x in inputs]
-        assert exact_error(row, point, result[at]) <= row.ulp, [float(x).hex() for x in point]
+        assert exact_error(row, point, result[at]) <= row.bound(dtype.itemsize), [float(x).hex() for x in point]
 
 
 def errors_by_c99(row, point, dtype):
     """What an exact evaluation says must be raised. Underflow is left to each function's own tests."""
+    if row.scipy_loops:
+        return set()
     point = [*point, *stored_defaults(row, dtype)]
     exact = exact_value(row, point)
     if gmpy2.is_nan(exact):
@@ -63,7 +67,7 @@ def errors_by_c99(row, point, dtype):
 def test_special_values_and_their_errors(engine, row, dtype):
     for point in zip(*special_inputs(row, dtype), strict=True):
         result, errors = errors_raised(functools.partial(engine.run, row, *point))
-        assert exact_error(row, point, result) <= row.ulp, point
+        assert exact_error(row, point, result) <= row.bound(dtype.itemsize), point
         if (engine.backend, row.name) == ("generic", "logaddexp") and np.isnan(point).any():
             errors.discard("invalid value")  # NumPy's loop compares the NaN, and warns of that
         if (engine.backend, row.name) == ("generic", "power") and point == (0, -np.inf):

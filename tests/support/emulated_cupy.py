@@ -163,7 +163,7 @@ def _compile(source):
 def _c_type(dtype):
     if dtype.kind in "iu":
         return f"fastmath::{dtype.kind}{8 * dtype.itemsize}"
-    return {"bool": "bool", "float32": "float", "float64": "double"}.get(dtype.name, "Opaque<2>")
+    return {"bool": "bool", "float32": "float", "float64": "double"}.get(dtype.name, f"Opaque<{dtype.itemsize}>")
 
 
 def _offsets(x, shape):

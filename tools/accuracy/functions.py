@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 import fastmath as fm
-from fastmath._bench.errors import ulp_errors, wide_reference
+from fastmath._bench.errors import absolute_floor, ulp_errors, wide_reference
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS, Operation
 
@@ -31,6 +31,7 @@ CURVE_POINTS = np.linspace(0, CHUNK - 1, 129).astype(int)
 #: The screen's own error should stay far below this many ULP.
 CLOSE_CALL = 0.01
 #: Where it does not, because the formula magnifies it, MPFR alone also judges one sample in this many.
+#: The special functions have no other screen than MPFR in float64, and take as few.
 UNSCREENED_STEP = 20
 
 
@@ -55,12 +56,16 @@ def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray
     x, (low, high) = inputs[0], row.domain
     if len(inputs) == 1 and not ((x >= low) & (x <= high)).any():
         return None if np.isnan(result).all() else np.where(np.isnan(result), 0, np.inf)
-    reference = wide_reference(row, inputs, result.dtype, WIDE)
+    if row.scipy_loops and result.dtype == np.float32:
+        # Nothing else is quick enough. The float64 kernel has other polynomials, and is itself held to MPFR.
+        reference = UFUNCS[row.name](*(each.astype(np.float64) for each in inputs))
+    else:
+        reference = wide_reference(row, inputs, result.dtype, WIDE)
     if result.dtype == np.float32:
         binade = (reference.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
         if (np.abs(result - reference) < binade * (floor * 2.0**-23)).all():
             return None
-    return ulp_errors(result, reference, row.absolute_below)
+    return ulp_errors(result, reference, absolute_floor(row, x))
 
 
 def worst_unscreened(row: Operation, dtype: str, samples: int) -> tuple[float, tuple[float, ...]]:
@@ -76,7 +81,8 @@ def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[fl
     if swept:
         chunks = every_float32(arguments.step)
     else:
-        chunks = (aimed_inputs(row, dtype, CHUNK, seed) for seed in range(-(-arguments.samples // CHUNK)))
+        samples = arguments.samples // (UNSCREENED_STEP if row.scipy_loops and dtype == "float64" else 1)
+        chunks = (aimed_inputs(row, dtype, CHUNK, seed) for seed in range(-(-samples // CHUNK)))
     candidates, most = [], 0.0
     for inputs in chunks:
         result = function(*inputs, *row.defaults)
@@ -131,7 +137,7 @@ def main() -> None:
             errors, cells = zip(next(results), next(results), strict=True)
             rows[name] = f"| `{name}` | {' | '.join(cells)} |"
             print(rows[name], flush=True)
-            failed += [name] * (max(errors) > OPERATIONS[name].ulp)
+            failed += [name] * (errors[0] > OPERATIONS[name].bound(4) or errors[1] > OPERATIONS[name].bound(8))
     if failed:
         sys.exit(f"over the bound: {', '.join(failed)}")
     if arguments.record:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any
 
 import gmpy2
 import numpy as np
 
 from fastmath._backends import selection
-from fastmath._bench.errors import float_format, formula, stored_defaults
+from fastmath._bench.errors import absolute_floor, float_format, formula, stored_defaults
 from fastmath._table import OPERATIONS, Operation
 
 PRECISION = 200
@@ -42,6 +43,49 @@ class _Mpfr:
     def minimum(self, a: Any, b: Any) -> Any:
         return self.where(a <= b or a != a, a, b)
 
+    def gammaln(self, x: Any) -> Any:
+        return x if gmpy2.is_infinite(x) else gmpy2.lgamma(x)[0]
+
+    def erfcx(self, x: Any) -> Any:
+        """Far out, exp(x**2) is beyond even MPFR's range, and the asymptotic series converges quickly."""
+        if not x > 1000:
+            return gmpy2.erfc(x) * gmpy2.exp(x * x)
+        total, term, n = gmpy2.mpfr(0), gmpy2.mpfr(1), 1
+        while total + term != total:
+            total, term, n = total + term, term * -n / (2 * x * x), n + 2
+        return total / (x * gmpy2.sqrt(gmpy2.const_pi()))
+
+    def ndtr(self, x: Any) -> Any:
+        return gmpy2.erfc(-x / gmpy2.sqrt(2)) / 2
+
+    def log_ndtr(self, x: Any) -> Any:
+        if x > 0:
+            return gmpy2.log1p(-self.ndtr(-x))
+        return gmpy2.log(self.erfcx(-x / gmpy2.sqrt(2)) / 2) - x * x / 2
+
+    def erfinv(self, x: Any) -> Any:
+        return gmpy2.copy_sign(self._inverse_of_erf(abs(x), 1 - abs(x)), x)
+
+    def ndtri(self, p: Any) -> Any:
+        return gmpy2.copy_sign(gmpy2.sqrt(2) * self._inverse_of_erf(abs(2 * p - 1), 2 * min(p, 1 - p)), p - 0.5)
+
+    def _inverse_of_erf(self, x: Any, rest: Any) -> Any:
+        """By Newton's method, on whichever of x and rest = 1 - x has the more digits."""
+        if not (rest > 0 and x > 0):
+            return x if x == 0 else gmpy2.inf() if rest == 0 else gmpy2.nan()
+        factor, precision = gmpy2.sqrt(gmpy2.const_pi()) / 2, gmpy2.get_context().precision
+        y = gmpy2.mpfr(NormalDist().inv_cdf(float(rest) / 2) / -math.sqrt(2) if 1e-300 < rest < 0.999 else 0)
+        y = y or (x * factor if x < 0.5 else gmpy2.sqrt(-gmpy2.log(rest)))
+        while True:
+            if x < 0.5:
+                step = (x - gmpy2.erf(y)) * factor * gmpy2.exp(y * y)
+            else:
+                tail = gmpy2.erfc(y)
+                step = gmpy2.log(tail / rest) * tail * factor * gmpy2.exp(y * y)
+            y += step
+            if abs(step) <= y * gmpy2.exp2(-precision // 2 - 4):
+                return y
+
 
 class _Wide:
     """Arrays, in float64 or long double."""
@@ -65,7 +109,9 @@ def _vml(name: str) -> Any:
         return None
     from fastmath._backends import mkl
 
-    vml_name = name.capitalize() if name.startswith("erf") else name in OPERATIONS and OPERATIONS[name].mkl
+    # Of the special functions, VML has other values than SciPy at the infinities.
+    row = OPERATIONS.get(name)
+    vml_name = row and (name == "erfc" or not row.scipy_loops) and row.mkl
     return vml_name and mkl.function(Operation(name, "", "", mkl=vml_name), "f64")
 
 
@@ -76,8 +122,10 @@ def _from_mpfr(name: str, x: np.ndarray) -> np.ndarray:
     parts = []
     with gmpy2.context(precision=80):
         for a, b in zip(high.ravel().tolist(), low.ravel().tolist(), strict=True):
-            exponent, y = gmpy2.frexp(getattr(gmpy2, name)(gmpy2.mpfr(a) + b if b else gmpy2.mpfr(a)))
-            parts.append((float(y), float(y - float(y)) or math.copysign(0, y), exponent if gmpy2.is_regular(y) else 0))
+            exponent, y = gmpy2.frexp(getattr(MPFR, name)(gmpy2.mpfr(a) + b if b else gmpy2.mpfr(a)))
+            is_regular = gmpy2.is_regular(y)
+            rest = float(y - float(y)) if is_regular else 0
+            parts.append((float(y), rest or math.copysign(0, y), exponent if is_regular else 0))
     high, low, exponents = np.array(parts).T
     return np.ldexp(high.astype(x.dtype) + low, exponents.astype(int)).reshape(x.shape)
 
@@ -105,5 +153,6 @@ def exact_error(operation: Operation, point: Sequence[Any], result: np.generic) 
     with gmpy2.context(precision=PRECISION):
         top = gmpy2.exp2(highest + 1)  # overflow counts as rounding to this
         exact, clipped = (max(-top, min(top, value)) for value in (exact, gmpy2.mpfr(got)))
-        exponent = max(lowest, min(highest, gmpy2.get_exp(max(abs(exact), gmpy2.mpfr(operation.absolute_below))) - 1))
+        floor = gmpy2.mpfr(float(absolute_floor(operation, float(point[0]))))
+        exponent = max(lowest, min(highest, gmpy2.get_exp(max(abs(exact), floor)) - 1))
         return float(abs(clipped - exact) * gmpy2.exp2(fraction_bits - exponent))

@@ -12,7 +12,7 @@ import numpy as np
 
 import fastmath as fm
 from fastmath._core.options import OPTIONS, SCOPED
-from fastmath._functions import description
+from fastmath._functions import description, special
 from fastmath._functions.reductions import PUBLIC as REDUCTIONS
 from fastmath._table import OPERATIONS, Operation
 
@@ -62,6 +62,7 @@ def stub() -> str:
     ]
     lines = [f"# {NOTICE}", "# ruff: noqa: E402, F403, I001", "from typing import Any as _Any", ""]
     lines += ["from numpy.typing import ArrayLike as _ArrayLike", ""]
+    lines += ["from . import special as special"]
     lines += [f"from .{module} import {name} as {name}" for module, name, public in imported if public == name]
     lines += ["from ._core.settings import scope as _scope"]
     lines += [
@@ -79,9 +80,18 @@ def stub() -> str:
     return "\n".join(lines) + "\n"
 
 
+def special_stub() -> str:
+    lines = [f"# {NOTICE}", "# ruff: noqa: I001", "from typing import Any as _Any", ""]
+    lines += ["from ._functions.ufunc import Binary as _Binary, Unary as _Unary", ""]
+    lines += [declaration(row, name) for row in special.ROWS for name in (row.public_name, *row.aliases)]
+    lines += ["", *(of_reduction(name) for name in special.PUBLIC if name in REDUCTIONS)]
+    return "\n".join([*lines, "def __getattr__(name: str) -> _Any: ..."]) + "\n"
+
+
 def derived_files() -> dict[Path, str]:
     reference = f"<!-- {NOTICE} -->\n{reference_page()}"
     files = {ROOT / "fastmath" / "__init__.pyi": stub(), ROOT / "docs" / "reference.md": reference}
+    files[ROOT / "fastmath" / "special.pyi"] = special_stub()
     for name in SUBMODULES:
         notice = "# Written by tools/build/derive.py. Do not edit."
         files[ROOT / "fastmath" / f"{name}.pyi"] = f"{notice}\nfrom numpy.{name} import *  # noqa: F403\n"

@@ -39,6 +39,7 @@ _CASTS = [
     *itertools.product(["b8", *_INTEGERS], [*_INTEGERS, "f32", "f64"]),
     *itertools.product([*_INTEGERS, "f32", "f64"], ["b8"]),
     *[pair for other in ("f64", "f16", "bf16") for pair in itertools.permutations(("f32", other))],
+    *itertools.product(["f32", "f64", "c64", "c128"], ["c64", "c128"]),
 ]
 
 
@@ -110,7 +111,7 @@ def _grouped(rows: Iterable[Any], name_of: Callable[[Path], str]) -> dict[str, l
 def write_sources(folder: Path) -> list[Path]:
     """One file for each family of kernels, and each header of folds. A file that would not change is left alone."""
     table = _table()
-    families = _grouped(table.OPERATIONS.values(), lambda header: header.parent.name)
+    families = _grouped(table.KERNELS, lambda header: header.parent.name)
     folds = _grouped(table.FOLDS.values(), lambda header: header.stem)
     sources = {name: _family_source(rows) for name, rows in families.items()}
     sources |= {name: _folds_source(name, rows) for name, rows in folds.items()}

@@ -14,7 +14,7 @@ import numpy as np
 import fastmath as fm
 from fastmath._functions import description
 from fastmath._functions.reductions import PUBLIC as REDUCTIONS
-from fastmath._table import FAMILIES, OPERATIONS, Operation
+from fastmath._table import FAMILIES, OF_COMPLEX, OPERATIONS, Operation
 from fastmath._table.operation import INTEGERS, flat
 
 from ..accuracy.references import exact_value
@@ -44,6 +44,10 @@ def _markdown(text: str) -> str:
     return text.replace("``", "`")
 
 
+def _anchor(name: str) -> str:
+    return name.lower().replace(".", "")
+
+
 def _code(text: str) -> str:
     return f"```python\n{text}\n```"
 
@@ -59,12 +63,17 @@ def _also_named(aliases: Sequence[str]) -> str:
     return f"\nAlso named {' and '.join(f'`{alias}`' for alias in aliases)}." if aliases else ""
 
 
+def _path(row: Operation) -> str:
+    return "special." * bool(row.scipy_loops) + row.public_name
+
+
 def _facts(row: Operation) -> str:
     kinds = ["bool"] * ("b8" in row.dtypes) + ["integers"] * any(name in row.dtypes for name in INTEGERS)
-    kinds += ["floats" if "f32" in row.dtypes else "float64"] * ("f64" in row.dtypes)
+    floats = ["float32", "float64"] if row.scipy_loops else ["floats" if "f32" in row.dtypes else "float64"]
+    kinds += floats * ("f64" in row.dtypes) + ["[complex](complex.md)"] * (row.name in OF_COMPLEX)
     facts = [
         f"**Kernels:** {' and '.join(filter(None, [', '.join(kinds[:-1]), kinds[-1]]))}.",
-        f"**Error:** {description.error_bound(row)}.",
+        f"**Error:** {_markdown(description.error_bound(row))}.",
     ]
     if set(row.gradients) - {None, flat}:
         near_zero = (
@@ -83,12 +92,12 @@ def _example(row: Operation) -> str:
     else:
         expected = getattr(np, row.name)(*inputs)
     arguments = re.sub("inf|nan", r"np.\g<0>", ", ".join(repr(list(values)) for values in inputs))
-    return _code(f">>> fm.{row.name}({arguments})\n{expected!r}")
+    return _code(f">>> fm.{_path(row)}({arguments})\n{expected!r}")
 
 
 def _row_entry(row: Operation) -> Iterator[str]:
-    yield f"### `{row.name}`"
-    yield _call(row.name, [*description.input_names(row), *(f"{name}={value!r}" for name, value in row.parameters)])
+    yield f"### `{_path(row)}`"
+    yield _call(_path(row), [*description.input_names(row), *(f"{name}={value!r}" for name, value in row.parameters)])
     yield _markdown(row.doc) + _also_named(row.aliases)
     yield _facts(row)
     yield _example(row)
@@ -130,7 +139,7 @@ def _sections() -> dict[str, dict[str, Iterator[str]]]:
     sections = {}
     for family in FAMILIES:
         title = family.__name__.rpartition(".")[2].replace("_", " ").capitalize()
-        sections[title] = {row.name: _row_entry(row) for row in family.OPERATIONS if row.public}
+        sections[title] = {_path(row): _row_entry(row) for row in family.OPERATIONS if row.public or row.scipy_loops}
     from_rows = {name for row in OPERATIONS.values() if row.public for name in (row.name, *row.aliases)}
     others = {name: getattr(fm, name) for name in sorted(set(fm._OURS) - from_rows, key=str.lower)}
     for name, member in sorted(others.items(), key=lambda pair: pair[0] not in (*REDUCTIONS, "minmax")):
@@ -146,6 +155,6 @@ def reference_page() -> str:
     contents = ["| Family | Functions |", "| --- | --- |"]
     paragraphs = []
     for title, entries in sections.items():
-        contents.append(f"| {title} | {', '.join(f'[`{name}`](#{name.lower()})' for name in entries)} |")
+        contents.append(f"| {title} | {', '.join(f'[`{name}`](#{_anchor(name)})' for name in entries)} |")
         paragraphs += [f"## {title}", *itertools.chain(*entries.values())]
     return "\n\n".join([INTRODUCTION.format(contents="\n".join(contents)), *paragraphs]) + "\n"

@@ -4,29 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 
-from ..._core.dtypes import BOOL, DType, is_half, kernel_name
+from ..._core.dtypes import BOOL, DType, is_half, kernel_name, part_of
 from ..._core.errors import Unsupported
 from ..._graph.nodes import Node
 from ..._graph.rewrites import LoopGraph
-from ..._table import OPERATIONS, Operation
-from ..._table.operation import REALS
+from ..._table import OPERATIONS, Operation, row_for
+from ..._table.operation import COMPLEXES, REALS
 from . import headers
 
 
 def type_of(dtype: DType) -> str:
-    if not dtype.isnative or not (dtype == BOOL or is_half(dtype) or kernel_name(dtype) in REALS):
+    if not dtype.isnative or not (dtype == BOOL or is_half(dtype) or kernel_name(dtype) in REALS + COMPLEXES):
         raise Unsupported(f"fastmath has no GPU kernels for {dtype}")
     return kernel_name(dtype)
 
 
 def _row_of(node: Node) -> Operation:
-    row: Operation = OPERATIONS["add"] if node.form == "add" else node.detail.row
+    row: Operation = row_for(OPERATIONS["add"], kernel_name(node.dtype)) if node.form == "add" else node.detail.row
     return row
 
 
 def _argument(node: Node, code: str, element: str) -> str:
     if code == "?":
         return f"Mask<{element}>{{v{node.index} != 0}}"
+    if code == "R":
+        return f"Lanes<{type_of(node.dtype)}>(v{node.index})"
     if code != "T":
         return f"Resized<{type_of(node.dtype)}, {element}>{{v{node.index}}}"
     return f"Lanes<Stored<{element}>>(v{node.index}{' != 0' * (node.dtype == BOOL)})"
@@ -34,7 +36,7 @@ def _argument(node: Node, code: str, element: str) -> str:
 
 def _call(node: Node) -> str:
     row = _row_of(node)
-    dtype = node.operands[row.signature.index("T")].dtype
+    dtype = node.dtype if node.form == "add" else node.detail.element
     # Without a kernel of their own, bools are computed as the numbers 0 and 1.
     element = "u8" if dtype == BOOL and "b8" not in row.dtypes else type_of(dtype)
     if element not in row.dtypes:
@@ -43,13 +45,19 @@ def _call(node: Node) -> str:
     return f"evaluate<{row.struct}<{element}>>({', '.join(arguments)})"
 
 
+def _constant(value: bytes, dtype: DType) -> str:
+    if dtype.kind == "c":
+        part = part_of(dtype)
+        return f"{{{_constant(value[: part.itemsize], part)}, {_constant(value[part.itemsize :], part)}}}"
+    return f"bit_cast<Stored<{type_of(dtype)}>>(u{8 * dtype.itemsize}({int.from_bytes(value, 'little'):#x}ull))"
+
+
 def _statements(nodes: list[Node]) -> Iterator[str]:
     calls: dict[Hashable, str] = {}
     for node in nodes:
         target = type_of(node.dtype)
         if node.form == "constant":
-            unsigned = f"u{8 * node.dtype.itemsize}({int.from_bytes(node.detail, 'little'):#x}ull)"
-            value = f"bit_cast<Stored<{target}>>({unsigned})"
+            value = _constant(node.detail, node.dtype)
         elif node.form == "copy":
             source, value = type_of(node.operands[0].dtype), f"v{node.operands[0].index}"
             value = value if source == target else f"convert<{source}, {target}>({value})"

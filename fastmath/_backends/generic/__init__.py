@@ -1,7 +1,7 @@
-"""The generic backend: long double, complex, accumulation, and CPUs that the other two do not serve.
+"""The generic backend: dtypes that have no kernel, accumulation, and CPUs that the other two do not serve.
 
-An element's arithmetic is that of NumPy's inner loop, which is how long double and complex match NumPy
-for every row with no code of their own.
+An element's arithmetic is that of NumPy's inner loop, which is how long double matches NumPy for every row
+with no code of its own.
 """
 
 from __future__ import annotations
@@ -29,4 +29,11 @@ def operation_loop(operation: Operation, dtype: DType) -> tuple[Loop, DType] | N
         loop = loops.numpy_loop(getattr(np, operation.name), loop_of(operation, wide), 8 * operation.cost)
         if loop:
             return loop, wide
-    return (simd.kernel_loop(operation, element, "scalar"), dtype) if has_kernel else None
+    return (whole_loop(operation, dtype, "scalar"), dtype) if has_kernel else None
+
+
+def whole_loop(operation: Operation, dtype: DType, isa: str) -> Loop:
+    """Our kernel's loop, with NumPy's for the operands that the kernel leaves to it."""
+    ours = simd.kernel_loop(operation, kernel_name(dtype), isa)
+    numpys = (operation.name, dtype.kind) == ("power", "c") and loops.numpy_loop(np.power, [dtype] * 3, 0)
+    return loops.complex_power_loop(ours, numpys) if numpys else ours

@@ -1,6 +1,7 @@
 """Loops for every numeric dtype, on any CPU."""
 
 cimport numpy as cnp
+from libc.math cimport fabs
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove
 
@@ -81,6 +82,7 @@ cdef struct Details:
     int type_number
     int parts
     char constant[max_element_size]
+    LoopFunction kernel
 
 
 cdef class Context:
@@ -149,6 +151,47 @@ cdef int call_inner_loop(const Tile* tile) noexcept nogil:
     clear_hardware_errors()
     details.inner_loop(operands, &count, details.sizes, details.inner_data)
     return hardware_errors()
+
+
+cdef bint is_our_exponent(const char* b, Py_ssize_t size) noexcept nogil:
+    cdef double re = (<const float*>b)[0] if size == 8 else (<const double*>b)[0]
+    cdef double im = (<const float*>b)[1] if size == 8 else (<const double*>b)[1]
+    return im == 0 and fabs(re) < 100 and (re == 0.5 or re == <int>re)
+
+
+cdef int complex_power(const Tile* tile) noexcept nogil:
+    """Each run of exponents goes to our kernel or to NumPy's loop."""
+    cdef const Details* details = <const Details*>tile.context
+    cdef Py_ssize_t i, end, start = 0, size = details.sizes[0]
+    cdef cnp.npy_intp count
+    cdef cnp.npy_intp[3] steps = [0 if tile.uniform & 1 else size, 0 if tile.uniform & 2 else size, size]
+    cdef char* operands[3]
+    cdef Tile run = tile[0]
+    cdef int errors = 0
+    while start < tile.count:
+        is_ours = is_our_exponent(tile.inputs[1] + start * steps[1], size)
+        end = start + 1 if steps[1] else tile.count
+        while end < tile.count and is_our_exponent(tile.inputs[1] + end * size, size) == is_ours:
+            end += 1
+        for i in range(2):
+            run.inputs[i] = operands[i] = <char*>tile.inputs[i] + start * steps[i]
+        run.outputs[0] = operands[2] = tile.outputs[0] + start * size
+        run.count = count = end - start
+        if is_ours:
+            errors |= details.kernel(&run)
+        else:
+            clear_hardware_errors()
+            details.inner_loop(operands, &count, steps, details.inner_data)
+            errors |= hardware_errors()
+        start = end
+    return errors
+
+
+def complex_power_loop(ours, numpys):
+    """Small whole exponents and 1/2 are ours, and the others NumPy's."""
+    cdef Context context = numpys.owner
+    context.details.kernel = <LoopFunction><size_t>ours.address
+    return context.loop(complex_power, ours.cost)._replace(takes_uniform=True)
 
 
 def accumulate_loop(cnp.dtype dtype, str isa):

@@ -16,6 +16,14 @@ template <class From, class To> int cast(const Tile& tile) {
     convert_each<u8, To>(tile, [](u8 x) { return To(x != 0); });
   } else if constexpr (is_same<To, b8>) {
     convert_each<From, u8>(tile, [](From x) { return x != 0; });
+  } else if constexpr (is_complex<From>) {
+    Tile parts = tile;
+    parts.count *= 2;
+    return cast<decltype(From::re), decltype(To::re)>(parts);
+  } else if constexpr (is_complex<To>) {
+    clear_hardware_errors();
+    convert_each<From, To>(tile, [](From x) { return To{decltype(To::re)(x), 0}; });
+    return is_same<From, f64> && is_same<To, c64> ? hardware_errors() : 0;
   } else if constexpr (is_same<From, bf16>) {
     convert_each<u16, f32>(tile, [](u16 x) { return from_bfloat16(x); });
   } else if constexpr (is_same<To, bf16>) {

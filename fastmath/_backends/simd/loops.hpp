@@ -10,11 +10,14 @@ namespace fastmath {
 
 template <class Kernel, class = void> constexpr bool has_uniform_form = false;
 template <class Kernel>
-constexpr bool has_uniform_form<Kernel, std::void_t<decltype(Kernel::for_uniform(0, nullptr))>> = true;
+constexpr bool has_uniform_form<Kernel, std::void_t<decltype(Kernel::for_uniform({}, nullptr))>> = true;
 
 template <class Kernel, class = void> constexpr int undivided_share = 0;
 template <class Kernel>
 constexpr int undivided_share<Kernel, std::void_t<decltype(Kernel::undivided_share)>> = Kernel::undivided_share;
+
+template <class Kernel, class = void> constexpr int unroll_of = 4;
+template <class Kernel> constexpr int unroll_of<Kernel, std::void_t<decltype(Kernel::unroll)>> = Kernel::unroll;
 
 template <class Kernel, class Signature = decltype(&Kernel::apply)> struct Loops;
 
@@ -28,7 +31,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
 #if defined(FASTMATH_ISA_SCALAR) || defined(FASTMATH_ISA_EMULATED64)
   static constexpr int unroll = 1;
 #else
-  static constexpr int unroll = 4;
+  static constexpr int unroll = unroll_of<Kernel>;
 #endif
   static constexpr std::ptrdiff_t block = unroll * width;
 
@@ -76,13 +79,18 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
 
   template <std::size_t I, class Argument> struct Slot { typename Source<Argument>::template Repeats<unroll> repeats; };
 
+  static KERNEL auto no_errors() {
+    if constexpr (is_attempt<Result>) return Errors<typename Result::Element>();
+    else return NoErrors();
+  }
+
   static KERNEL Value one_vector(int& raised, Arguments... x) {
     if constexpr (is_attempt<Result>) return with_cold_path(raised, x...);
     else return Kernel::apply(x...);
   }
 
   static OUT_OF_LINE Value with_cold_path(int& raised, Arguments... x) {
-    Errors<Element> errors;
+    auto errors = no_errors();
     const Value y = complete<Kernel>(Kernel::apply(x...), errors, x...);
     if (any(errors.rare)) raised |= errors.bits();
     return y;
@@ -119,7 +127,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   // Whole vectors from `i` on, for as long as rare lanes keep coming. Returns where it stopped.
   static OUT_OF_LINE std::ptrdiff_t careful_vectors(Out out, std::ptrdiff_t i, std::ptrdiff_t count, int& raised,
                                                     Source<Arguments>... in) {
-    Errors<Element> errors;
+    auto errors = no_errors();
     for (int quiet = 0; quiet < unroll && i + width <= count; i += width) {
       const Result result = Kernel::apply(in.load(i)...);
       if constexpr (is_attempt<Result>) {

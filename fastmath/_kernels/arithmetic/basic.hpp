@@ -39,6 +39,8 @@ template <class T> struct Positive {
   static KERNEL Lanes<T> apply(Lanes<T> x) { return x; }
 };
 
+template <class T> struct Conjugate : Positive<T> {};
+
 template <class T> struct Negative {
   static KERNEL Lanes<T> apply(Lanes<T> x) { return -x; }
 };

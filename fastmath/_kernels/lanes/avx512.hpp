@@ -149,15 +149,17 @@ template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<
 #define FASTMATH_HAS_PAIR_LOADS
 template <int Count>
 KERNEL void load_pairs(const f64* table, Register<u64> index, Register<f64>& firsts, Register<f64>& seconds) {
-  if constexpr (Count == 32) {
+  if constexpr (Count == 16 || Count == 32) {
     // The compiler parts the columns, which then fit in registers.
     const auto half = [&](int start) __attribute__((always_inline)) {
       Register<f64> low = {}, high = {};
       UNROLLED for (int i = 0; i < 8; i++) low[i] = table[start + 2 * i], high[i] = table[start + 16 + 2 * i];
       return _mm512_permutex2var_pd(low, (__m512i)index, high);
     };
+    firsts = half(0), seconds = half(1);
+    if constexpr (Count == 16) return;
     const Flags<8> in_second_half = _mm512_test_epi64_mask((__m512i)index, _mm512_set1_epi64(16));
-    firsts = select<f64>(in_second_half, half(32), half(0)), seconds = select<f64>(in_second_half, half(33), half(1));
+    firsts = select<f64>(in_second_half, half(32), firsts), seconds = select<f64>(in_second_half, half(33), seconds);
     return;
   }
   const Register<u64> at = (index & (Count - 1)) * 2;

@@ -30,7 +30,8 @@ template <int Size> struct LaneMask {
   friend KERNEL bool all(LaneMask a) { return !any(!a); }
 };
 
-template <class T> using Mask = LaneMask<sizeof(T)>;
+template <class T> constexpr int lane_size = sizeof(T);
+template <class T> using Mask = LaneMask<lane_size<T>>;
 
 template <class T> struct Lanes {
   using Element = T;

@@ -1,0 +1,33 @@
+"""The names of `fastmath.special`."""
+
+from __future__ import annotations
+
+import importlib.util
+from typing import Any
+
+from .._core.tasks import Function
+from .._graph import softmax
+from .._table import OPERATIONS
+from .fallback import scipys
+from .reductions import Reduction
+from .ufunc import UFUNCS
+
+ROWS = [row for row in OPERATIONS.values() if row.scipy_loops]
+PUBLIC: dict[str, Function] = {name: UFUNCS[row.name] for row in ROWS for name in (row.public_name, *row.aliases)}
+PUBLIC |= {name: Reduction(name, builder, None, is_scipys=True) for name, builder in softmax.BUILDERS.items()}
+
+
+def _all() -> list[str]:
+    return sorted({*PUBLIC, *(scipys("__all__") if importlib.util.find_spec("scipy") else ())})
+
+
+def attribute(name: str) -> Any:
+    if name == "__all__":
+        return _all()
+    if name.startswith("_"):
+        raise AttributeError(f"module 'fastmath.special' has no attribute {name!r}")
+    return scipys(name)
+
+
+def names(module: dict[str, Any]) -> list[str]:
+    return list({*module, *_all()})

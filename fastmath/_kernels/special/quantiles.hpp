@@ -1,0 +1,44 @@
+// erfinv(x) = x G(w), where G is a smooth function of w = -log(1 - x^2) (Giles). ndtri(p) = sqrt(2) erfinv(2p - 1),
+// whose 1 - x^2 is 4p (1 - p), so that a tiny p keeps its digits.
+#pragma once
+#include "pieces.hpp"
+#include "precise_log.hpp"
+#include "special.hpp"
+
+namespace fastmath {
+
+template <class T> KERNEL Precise<T> erfinv_ratio(F64 one_minus_square) {
+  return Piece(-precise_log<T>(one_minus_square).rounded(), 4).in<T>(erfinv_pieces);
+}
+
+template <class T> struct ErfinvFormula {
+  static KERNEL Mask<T> is_rare(Lanes<T> x) { return !(abs(x) < 1); }
+  static KERNEL F64 usual(F64 x) { return flip_sign(erfinv_ratio<T>(mul_add(-x, x, 1)).times(abs(x)), x); }
+  static KERNEL F64 rare(F64 x) { return select(abs(x) == 1, flip_sign(infinity<f64>(), x), not_a_number<f64>()); }
+};
+
+template <class T> struct NdtriFormula {
+  // Its w is 60, less a little.
+  static constexpr T least = T(2.2e-27);
+
+  static KERNEL Mask<T> is_rare(Lanes<T> p) { return !((p > least) & (p < 1)); }
+  static KERNEL F64 usual(F64 p) { return factor(p).times(erfinv_ratio<T>(mul_add(-p, p, p) * 4)); }
+
+  static KERNEL F64 rare(F64 p) {
+    const F64 w = -precise_log_of_any(p * 4).rounded();
+    const Piece piece(w, 4);
+    const Precise<T> ratio = select(w + 4 < 64, piece.in<T>(erfinv_pieces), piece.in<T>(far_erfinv_pieces));
+    const F64 special = select(p == 0, -infinity<f64>(), select(p == 1, infinity<f64>(), not_a_number<f64>()));
+    return select((p > 0) & (p < 1), factor(p).times(ratio), special);
+  }
+
+ private:
+  static KERNEL Precise<T> factor(F64 p) {
+    return Precise<T>::of(ordered_sum(F64(-0.5), p)) * Precise<T>{root_eight_hi<f64>, root_eight_lo<f64>};
+  }
+};
+
+template <class T> struct Erfinv : SpecialOfOne<T, ErfinvFormula> {};
+template <class T> struct Ndtri : SpecialOfOne<T, NdtriFormula> {};
+
+}  // namespace fastmath
