@@ -4,8 +4,10 @@ from typing import Any as _Any
 
 from numpy.typing import ArrayLike as _ArrayLike
 
+from . import special as special
 from ._dropin.patch import patch_numpy as patch_numpy
 from ._dropin.patch import unpatch_numpy as unpatch_numpy
+from ._functions.angle import angle as angle
 from ._functions.array import Array as Array
 from ._functions.config import show_config as show_config
 from ._functions.explain import explain as explain
@@ -36,6 +38,8 @@ mod: _Binary
 divmod: _TwoResults
 fmod: _Binary
 positive: _Unary
+conjugate: _Unary
+conj: _Unary
 negative: _Unary
 absolute: _Unary
 abs: _Unary

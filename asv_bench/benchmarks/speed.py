@@ -19,7 +19,7 @@ from fastmath._bench.calls import as_out, as_tuple
 from . import reductions
 from .bodies import BODIES
 from .expressions import EXPRESSIONS
-from .workloads import PARTS, WORKLOADS, Workload
+from .workloads import PARTS, WORKLOADS, Workload, function_named
 
 
 def _bound(work: Workload) -> partial[Any]:
@@ -28,7 +28,7 @@ def _bound(work: Workload) -> partial[Any]:
     if work.function in BODIES:
         return partial(fm.fuse(BODIES[work.function].on(np)), *work.inputs())
     if work.function not in EXPRESSIONS:
-        return partial(getattr(fm, work.function), *work.inputs())
+        return partial(function_named(work.function), *work.inputs())
     body = EXPRESSIONS[work.function].function(fm, float)
     return partial((lambda *inputs: fm.fuse(body)(*inputs)) if work.is_first_call else fm.fuse(body), *work.inputs())
 

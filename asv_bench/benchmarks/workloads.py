@@ -11,7 +11,7 @@ import numpy as np
 import fastmath as fm
 from fastmath._bench.calls import FLOATS, array_count, operand_dtypes, takes_out, timed_dtypes
 from fastmath._bench.timing import IN_CACHE, LARGE
-from fastmath._table import OPERATIONS
+from fastmath._table import OF_COMPLEX, OPERATIONS
 
 from . import reductions
 from .bodies import BODIES
@@ -109,9 +109,14 @@ def size_name(size: int) -> str:
     return str(size) if size < 100 else f"2^{size.bit_length() - 1}"
 
 
+def function_named(name: str) -> Any:
+    row = OPERATIONS.get(name)
+    return getattr(fm.special, row.public_name) if row and row.scipy_loops else getattr(fm, name)
+
+
 @cache
 def _takes_out(function: str) -> bool:
-    return takes_out(getattr(fm, function))
+    return takes_out(function_named(function))
 
 
 def _at(point: Point) -> Workload:
@@ -145,7 +150,7 @@ TRANSCENDENTAL = tuple(
     name
     for name, row in OPERATIONS.items()
     if row.is_approximate and name not in ("cbrt", "rsqrt", "hypot", "softsign") and name in FUNCTIONS
-    if not row.parts and "f32" in row.dtypes
+    if not (row.parts or row.scipy_loops) and "f32" in row.dtypes
 )
 
 
@@ -202,6 +207,22 @@ def _with_scalars() -> Iterator[Workload]:
         yield exact._replace(keywords=(("exact", True),), peers=("numpy",))
 
 
+def _complex_inputs(function: str, dtype: str) -> list[Any]:
+    part = np.dtype(dtype).char.lower()
+    a, b, c, d = uniform(part, IN_CACHE, *[(-10, 10)] * 4)()
+    z, w = a + 1j * b, c + 1j * d
+    others = {"power": [z, 3], "where": [a > 0, z, w]}
+    return others.get(function) or [z, w][: getattr(getattr(fm, function), "nin", 1)]
+
+
+def _complex() -> Iterator[Workload]:
+    for dtype in ("complex64", "complex128"):
+        for name in (*(row.name for row in OF_COMPLEX.values() if row.public), "angle", "where", "sum", "mean"):
+            result = "new" if name in ("angle", "where", "sum", "mean") else "out"
+            inputs = partial(_complex_inputs, name, dtype)
+            yield Workload("complex", f"{name} {dtype}", name, inputs, result, peers=("numpy",))
+
+
 def _short_rows(dtype: str, width: int, other: str) -> list[Any]:
     a, b = typical("add", dtype, IN_CACHE // width * width)()
     return [a.reshape(-1, width), b[:width] if other == "row" else b[: b.size // width, None]]
@@ -249,6 +270,7 @@ _SOURCES = (
     _against_parts,
     _logarithms,
     _with_scalars,
+    _complex,
     _broadcasts,
     _fused,
     _formulas,

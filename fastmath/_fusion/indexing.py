@@ -48,7 +48,7 @@ class ViewTracer(ArrayTracer):
             self._require_shared_memory()
             self._viewed = self._parent._node
             self._view = self._part_of(self._viewed)
-        return self._view  # type: ignore[no-any-return]
+        return self._view
 
     @_node.setter
     def _node(self, node: Node) -> None:

@@ -7,7 +7,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT8, UINT64, DType, computed_in, is_float, kernel_name, native, part_of
+from .._core.dtypes import (
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    UINT8,
+    UINT64,
+    DType,
+    computed_in,
+    is_float,
+    kernel_name,
+    native,
+    part_of,
+)
 from .._core.errors import Unsupported
 from .._table import Fold, Operation
 
@@ -93,8 +106,10 @@ def _scipys_float(row: Operation, kinds: Sequence[Kind]) -> DType | None:
         return None
     if row.scipy_loops == "df":
         return FLOAT32 if dtypes == [FLOAT32] * len(kinds) else FLOAT64
+    # A Python number yields only to an array of its own kind, or of a higher one.
     is_widened = any(kind is float for kind in kinds) and not any(map(is_float, dtypes))
-    return FLOAT32 if dtypes and not is_widened and all(np.can_cast(x, FLOAT32) for x in dtypes) else FLOAT64
+    is_widened |= any(kind is int for kind in kinds) and all(dtype == BOOL for dtype in dtypes)
+    return FLOAT32 if not is_widened and all(np.can_cast(x, FLOAT32) for x in dtypes) else FLOAT64
 
 
 def promote(

@@ -6,13 +6,13 @@ import mmap
 
 import numpy as np
 import pytest
-from support import FLOATS, HALVES, INTEGERS, Engine, assert_same_bits, name_of
+from support import COMPLEXES, FLOATS, HALVES, INTEGERS, Engine, assert_same_bits, name_of
 from support.plans import engines_of, graph_of_cast, graph_of_row, runner_of
 
 import fastmath as fm
 from fastmath._backends import simd
 from fastmath._core.dtypes import BOOL, kernel_name
-from fastmath._table import OPERATIONS
+from fastmath._table import KERNELS
 from tools.accuracy.samples import special_values
 
 
@@ -65,10 +65,10 @@ def column(dtype, interval, seed, *, specials):
     return x > np.median(x) if dtype == BOOL else x.astype(np.int64 if dtype.kind in "iu" else dtype).astype(dtype)
 
 
-@pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
+@pytest.mark.parametrize("row", KERNELS, ids=name_of)
 @np.errstate(all="ignore")
 def test_no_kernel_touches_memory_beyond_its_arrays(guarded, engine, row):
-    dtypes = [dtype for dtype in [BOOL, *INTEGERS, *HALVES, *FLOATS] if kernel_name(dtype) in row.dtypes]
+    dtypes = [dtype for dtype in [BOOL, *INTEGERS, *HALVES, *FLOATS, *COMPLEXES] if kernel_name(dtype) in row.dtypes]
     assert dtypes
     for dtype in dtypes:
         graph = graph_of_row(row, dtype)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from support import FLOATS, HALVES, INTEGERS, name_of
+from support import COMPLEXES, FLOATS, HALVES, INTEGERS, name_of
 from support.nvrtc import faults_in, ptx_of, require_nvrtc, source_of
 from support.plans import graph_of_row
 
@@ -14,7 +14,7 @@ from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
 from fastmath._core.dtypes import BOOL, computed_in, kernel_name
 from fastmath._graph.nodes import Folding
 from fastmath._graph.rewrites import LoopGraph
-from fastmath._table import FOLDS, OPERATIONS
+from fastmath._table import FOLDS, KERNELS, OPERATIONS
 
 pytestmark = pytest.mark.nvrtc
 DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
@@ -35,9 +35,11 @@ def compiled(kernel, are_arrays, small=True):
     return ptx_of(source_of(kernel, scalars, small), kernel.kwargs["options"])
 
 
-@pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
+@pytest.mark.parametrize("row", KERNELS, ids=name_of)
 def test_every_dtype_compiles_and_neither_flushes_nor_contracts(row):
-    dtypes = [dtype for dtype in DTYPES if kernel_name(computed_in(dtype)).replace("b8", "u8") in row.dtypes]
+    dtypes = [
+        dtype for dtype in DTYPES + COMPLEXES if kernel_name(computed_in(dtype)).replace("b8", "u8") in row.dtypes
+    ]
     if row.public_name == "round":
         dtypes = [dtype for dtype in dtypes if dtype != BOOL]  # which `round` turns into float16 first
     assert dtypes
@@ -64,7 +66,10 @@ def test_the_other_forms_of_a_kernel_compile(dtype):
 def test_every_cast_compiles():
     graph = LoopGraph(DTYPES)
     graph.outputs += dict.fromkeys(itertools.starmap(graph.convert, itertools.product(graph.inputs, DTYPES)))
-    graph.outputs.append(graph.constant(np.float32(1e-40)))
+    graph.outputs += [
+        graph.convert(graph.convert(x, a), b) for x in graph.inputs for a, b in (COMPLEXES, COMPLEXES[::-1])
+    ]
+    graph.outputs += [graph.constant(np.float32(1e-40)), graph.constant(np.complex64(1e-40j))]
     are_arrays = (True,) * len(DTYPES)
     assert not faults_in(compiled(Kernels(graph, "casts").strided(are_arrays, False), are_arrays))
 

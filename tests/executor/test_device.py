@@ -2,13 +2,23 @@
 
 import numpy as np
 import pytest
-from support import FLOATS, HALVES, INTEGERS, assert_same_bits, emulated_cupy, kernel_operands, name_of, run_python
+from support import (
+    COMPLEXES,
+    FLOATS,
+    HALVES,
+    INTEGERS,
+    assert_same_bits,
+    emulated_cupy,
+    kernel_operands,
+    name_of,
+    run_python,
+)
 
 import fastmath as fm
 from fastmath._core.dtypes import computed_in, kernel_name
 from fastmath._core.protocol import map_results
 from fastmath._functions.ufunc import UFUNCS
-from fastmath._table import OPERATIONS
+from fastmath._table import KERNELS, OPERATIONS
 
 
 @pytest.fixture
@@ -23,6 +33,8 @@ def assert_same_as_cpu(device, row, dtype):
     function, inputs = UFUNCS[row.name], kernel_operands(row, dtype, 20_001)[: row.input_count]
     if row.name == "power" and dtype.kind == "i":
         inputs[1] &= np.iinfo(dtype).max
+    if row.name == "power" and dtype.kind == "c":
+        inputs[1] = np.resize(np.arange(-9, 10), inputs[1].size).astype(dtype)
     with np.errstate(all="ignore"), fm.options(backend="simd"):
         assert fm.explain(function, *inputs, *row.defaults).backend == "simd"
         expected = function(*inputs, *row.defaults)
@@ -32,9 +44,9 @@ def assert_same_as_cpu(device, row, dtype):
     assert_same_bits(backwards, map_results(np.flip, expected))
 
 
-@pytest.mark.parametrize("row", OPERATIONS.values(), ids=name_of)
+@pytest.mark.parametrize("row", [row for row in KERNELS if row.name != "from_parts"], ids=name_of)
 def test_every_kernel_has_the_cpus_bits(gpu, row):
-    for dtype in [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS]:
+    for dtype in [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS, *COMPLEXES]:
         if kernel_name(computed_in(dtype)) in row.dtypes:
             assert_same_as_cpu(gpu, row, dtype)
 
@@ -51,6 +63,9 @@ def test_every_kernel_has_the_cpus_bits(gpu, row):
         ("spacing", "f2"),
         ("bitwise_count", "i2"),
         ("invert", "?"),
+        ("divide", "c8"),
+        ("exp", "c16"),
+        ("gammaln", "f4"),
     ],
 )
 def test_a_few_kernels_have_the_cpus_bits(device, name, dtype):

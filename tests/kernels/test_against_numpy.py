@@ -10,7 +10,7 @@ from support import FLOATS, HALVES, INTEGERS, assert_same_bits, edge_values, err
 import fastmath as fm
 from fastmath._bench.errors import ulp_errors
 from fastmath._functions.ufunc import UFUNCS
-from fastmath._table import OPERATIONS
+from fastmath._table import OF_COMPLEX, OPERATIONS
 
 POWERS = ("power", "float_power")
 ROWS = [row for row in OPERATIONS.values() if not row.promotes_like and (not row.is_approximate or row.name in POWERS)]
@@ -47,7 +47,11 @@ def assert_agrees(row, operands, run):
         assert type(result) is tuple, context
         assert_same_bits(result[1], expected[1])
         result, expected = result[0], expected[0]
-    if row.name in POWERS and expected.dtype.kind not in "iu":
+    is_rounded = expected.dtype.char in "FD" or any(
+        np.result_type(x).char in "FD" for x in operands if type(x) is not int
+    )
+    is_rounded &= row.name in OF_COMPLEX and OF_COMPLEX[row.name].is_approximate
+    if is_rounded or (row.name in POWERS and expected.dtype.kind not in "iu"):
         # Its own tests have the values. NumPy's are not always within 1 ULP, nor C99's.
         assert (result.dtype, result.shape) == (expected.dtype, expected.shape), context
         return None

@@ -8,11 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import FLOATS, HALVES, INTEGERS, assert_same_bits, errors_raised, kernel_operands, name_of, require_program
+from support import (
+    COMPLEXES,
+    FLOATS,
+    HALVES,
+    INTEGERS,
+    assert_same_bits,
+    errors_raised,
+    kernel_operands,
+    name_of,
+    require_program,
+)
 from support.plans import engines_of, graph_of_cast, graph_of_row, runner_of
 
 from fastmath._backends import simd
 from fastmath._core.dtypes import BOOL, kernel_name
+from fastmath._table import KERNELS as ROWS
 from fastmath._table import OPERATIONS
 from tools.accuracy.samples import aimed_inputs
 from tools.build import kernel_sources
@@ -21,8 +32,8 @@ COUNT = 12_000
 ERROR_NAMES = ("divide by zero", "overflow", "underflow", "invalid value")
 KERNELS = [
     (row, dtype)
-    for row in OPERATIONS.values()
-    for dtype in [BOOL, *INTEGERS, *HALVES, *FLOATS]
+    for row in ROWS
+    for dtype in [BOOL, *INTEGERS, *HALVES, *FLOATS, *COMPLEXES]
     if kernel_name(dtype) in row.dtypes
 ]
 
@@ -81,6 +92,8 @@ def assert_library_agrees(command):
     cases = {}
     for row, dtype in KERNELS:
         operands = kernel_operands(row, dtype, COUNT)
+        if (row.name, dtype.kind) == ("power", "c"):  # the other exponents are NumPy's, and not the library's
+            operands[1] = np.rint(np.clip(np.nan_to_num(operands[1].real), -99, 99)).astype(dtype)
         cases[f"{row.name}_{kernel_name(dtype)}"] = (operands, *run_kernel(row, dtype, operands, simd.available()[0]))
     for dtype in HALVES:
         wide = aimed_inputs(OPERATIONS["log"], np.float32, COUNT)[0]

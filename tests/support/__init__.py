@@ -15,7 +15,7 @@ import fastmath as fm
 from fastmath._backends import simd
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
-from tools.accuracy.samples import aimed_inputs, as_typed, special_inputs
+from tools.accuracy.samples import aimed_complex, aimed_inputs, as_typed, from_parts, special_inputs, special_values
 
 try:
     from ml_dtypes import bfloat16
@@ -24,6 +24,7 @@ except ImportError:
 
 HALVES = [np.dtype(dtype) for dtype in (np.float16, bfloat16) if dtype]
 FLOATS = [np.dtype(np.float32), np.dtype(np.float64)]
+COMPLEXES = [np.dtype(np.complex64), np.dtype(np.complex128)]
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 APPROXIMATE = [row for row in OPERATIONS.values() if row.is_approximate and not row.parts]
 
@@ -45,7 +46,7 @@ class Engine(NamedTuple):
         row = getattr(function, "_operation", function if isinstance(function, tuple) else None)
         if function is row:
             function, arguments = UFUNCS[row.name], (*arguments, *row.defaults)
-        if self.backend == "mkl" and not (row and (row.mkl or row.parts)):
+        if self.backend == "mkl" and not (row and (row.mkl or row.parts) and not np.iscomplexobj(arguments[0])):
             pytest.skip("MKL does not serve this function")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -91,6 +92,11 @@ def kernel_operands(row, dtype, count):
     seeds = range(row.input_count)
     if dtype in FLOATS:
         parts = zip(special_inputs(row, dtype), aimed_inputs(row, dtype, count, seed=1), strict=True)
+    elif dtype in COMPLEXES:
+        edges = from_parts(*np.meshgrid(*[special_values(dtype.char.lower())] * 2), dtype).ravel()
+        parts = [(np.random.default_rng(i).choice(edges, 4000), aimed_complex(dtype, count, i)) for i in seeds]
+        if row.name == "power":
+            parts[1][1][::2] = np.arange(parts[1][1][::2].size) % 41 / 2 - 10
     else:
         parts = [
             (np.random.default_rng(i).choice(edge_values(dtype), 2000), random_bits(dtype, count, i)) for i in seeds

@@ -14,9 +14,9 @@ from numpy.typing import DTypeLike
 from fastmath._bench.errors import float_format
 from fastmath._core.dtypes import part_of
 from fastmath._functions.ufunc import UFUNCS
-from fastmath._table import OF_COMPLEX, OPERATIONS
+from fastmath._table import OF_COMPLEX
 
-from .samples import aimed_inputs
+from .samples import aimed_complex
 
 #: Their bounds hold in each part. Those of the others hold for the whole.
 BY_PARTS: dict[str, Callable[..., Any]] = {
@@ -43,38 +43,15 @@ def _log_of_modulus(x: Any, y: Any) -> Any:
     return (gmpy2.log1p(longer**2 - 1 + shorter**2) if 0.5 < longer < 2 else gmpy2.log(x * x + y * y)) / 2
 
 
-def from_parts(re: Any, im: Any, dtype: DTypeLike) -> np.ndarray:
-    """``re + 1j * im`` would spoil zeros and infinities."""
-    z = np.empty(np.broadcast_shapes(np.shape(re), np.shape(im)), dtype)
-    z.real, z.imag = re, im
-    return z
-
-
-def aimed_complex(dtype: DTypeLike, count: int, seed: int = 0) -> np.ndarray:
-    """Parts of any two sizes, parts of like size anywhere in the range, and points on the unit circle."""
-    random, part, share = np.random.default_rng(seed), part_of(np.dtype(dtype)), -(-count // 4)
-    info, angles = np.finfo(part), random.uniform(-4, 4, (2, share))
-    angles[1, ::2] *= np.exp2(random.uniform(-60, 0, angles[1, ::2].size))
-    with np.errstate(all="ignore"):
-        radii = np.exp2(random.uniform(info.minexp - info.nmant, info.maxexp, share))
-        kinds = [
-            aimed_inputs(OPERATIONS["hypot"], part, share, seed),
-            [aimed_inputs(OPERATIONS[name], part, share, seed) for name in ("exp", "sin")],
-            (radii * np.cos(angles[0]), radii * np.sin(angles[0])),
-            (np.cos(angles[1]), np.sin(angles[1])),
-        ]
-        z = np.concatenate([from_parts(np.ravel(re), random.permutation(np.ravel(im)) if i == 1 else im, dtype)
-                            for i, (re, im) in enumerate(kinds)])
-    return np.where(np.isfinite(z) & (z != 0), z, 1)[:count]
-
-
 def error_of(exact: Sequence[Any], result: np.generic, by_parts: bool) -> float:
     """In ULP of each exact part, or of the modulus. Overflow counts as rounding to the next power of two."""
     fraction_bits, lowest, highest = float_format(part_of(result.dtype))
     if np.isnan(result):
         return math.inf
     top = gmpy2.exp2(highest + 1)
-    pairs = [[max(-top, min(top, gmpy2.mpfr(x))) for x in pair] for pair in zip(exact, _parts(complex(result)), strict=True)]
+    pairs = [
+        [max(-top, min(top, gmpy2.mpfr(x))) for x in pair] for pair in zip(exact, _parts(complex(result)), strict=True)
+    ]
 
     def in_ulp(distance: Any, size: Any) -> float:
         exponent = max(lowest, gmpy2.get_exp(size) - 1) if size else lowest
@@ -117,7 +94,9 @@ def main() -> None:
                 found = errors(name, inputs, UFUNCS[name](*inputs))
             at = int(np.argmax(found))
             verdict = "" if found[at] <= OF_COMPLEX[name].ulp else "   OVER THE BOUND"
-            print(f"{name:12}{dtype:11}{found[at]:8.3f} at {', '.join(str(x[at]) for x in inputs)}{verdict}", flush=True)
+            print(
+                f"{name:12}{dtype:11}{found[at]:8.3f} at {', '.join(str(x[at]) for x in inputs)}{verdict}", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastmath._table import Operation
+from fastmath._core.dtypes import part_of
+from fastmath._table import OPERATIONS, Operation
 
 
 def special_values(dtype: DTypeLike) -> np.ndarray:
@@ -69,7 +71,37 @@ def aimed_inputs(operation: Operation, dtype: DTypeLike, count: int, seed: int =
     return [x[:count] for x in inputs]
 
 
+def from_parts(re: Any, im: Any, dtype: DTypeLike) -> np.ndarray:
+    """``re + 1j * im`` would spoil zeros and infinities."""
+    z = np.empty(np.broadcast_shapes(np.shape(re), np.shape(im)), dtype)
+    z.real, z.imag = re, im
+    return z
+
+
+def aimed_complex(dtype: DTypeLike, count: int, seed: int = 0) -> np.ndarray:
+    """Parts of any two sizes, parts of like size anywhere in the range, and points on the unit circle."""
+    random, part, share = np.random.default_rng(seed), part_of(np.dtype(dtype)), -(-count // 4)
+    info, angles = np.finfo(part), random.uniform(-4, 4, (2, share))
+    angles[1, ::2] *= np.exp2(random.uniform(-60, 0, angles[1, ::2].size))
+    with np.errstate(all="ignore"):
+        radii = np.exp2(random.uniform(info.minexp - info.nmant, info.maxexp, share))
+        kinds = [
+            aimed_inputs(OPERATIONS["hypot"], part, share, seed),
+            [aimed_inputs(OPERATIONS[name], part, share, seed) for name in ("exp", "sin")],
+            (radii * np.cos(angles[0]), radii * np.sin(angles[0])),
+            (np.cos(angles[1]), np.sin(angles[1])),
+        ]
+        z = np.concatenate(
+            [
+                from_parts(np.ravel(re), random.permutation(np.ravel(im)) if i == 1 else im, dtype)
+                for i, (re, im) in enumerate(kinds)
+            ]
+        )
+    return np.where(np.isfinite(z) & (z != 0), z, 1)[:count]
+
+
 def as_typed(operation: Operation, inputs: Iterable[np.ndarray]) -> list[np.ndarray]:
-    """Those that the row takes as bools or exponents, made from numbers of its element type."""
-    forms = {"?": lambda x: x > 0, "i": lambda x: np.clip(np.nan_to_num(x), -2500, 2500).astype(np.int32)}
+    """Those that the row takes as bools, exponents or parts, made from numbers of its element type."""
+    forms = {"i": lambda x: np.clip(np.nan_to_num(x), -2500, 2500).astype(np.int32)}
+    forms |= {"?": lambda x: x.real > 0, "R": lambda x: x.real.copy()}
     return [forms[code](x) if code in forms else x for x, code in zip(inputs, operation.codes, strict=False)]

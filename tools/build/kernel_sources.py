@@ -74,7 +74,7 @@ def _family_source(rows: list[Any]) -> Iterator[str]:
     yield "using namespace fastmath;"
     for row in rows:
         for element in row.dtypes:
-            loops = f"Loops<{row.struct}<{element}>>"
+            loops = f"Loops<{row.struct}<{element}>, {str(row.cost == 1).lower()}>"
             yield f"FASTMATH_LOOP({row.name}_{element}, {loops}::run)"
             if row.mkl:
                 yield f"FASTMATH_MKL_LOOP({row.name}_{element}_screen, {loops}::screen)"

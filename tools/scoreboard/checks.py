@@ -46,7 +46,7 @@ def _has_numpys_bits(row: Operation) -> bool:
 
 
 def _has_many_steps(work: Workload) -> bool:
-    return work.function in EXPRESSIONS or work.function in BODIES or work.is_reduction
+    return work.function in EXPRESSIONS or work.function in BODIES or work.is_reduction or work.group == "complex"
 
 
 def bound(work: Workload) -> float:
@@ -64,6 +64,8 @@ def peer_bound(work: Workload) -> float:
     row = _row(work)
     # It is then measured from a result that is itself off, so a more accurate peer must not be put out.
     is_from_inexact = row and row.ulp > 0 and _has_numpys_bits(row)
+    if row and row.scipy_loops:
+        return math.inf  # few peers of these are within any small bound
     return 2.0 if is_from_inexact else max(1.0, bound(work))
 
 
@@ -78,6 +80,8 @@ def _reduced(work: Workload, x: Any) -> Any:
 
 def expected(work: Workload, inputs: list[Any], shape: tuple[int, ...], dtype: np.dtype) -> tuple[np.ndarray, ...]:
     """A sample of each result. `dtype` is the first one's."""
+    if work.group == "complex":
+        return (sample(np.asarray(getattr(np, work.function)(*inputs)), shape),)
     if work.is_reduction:
         return tuple(sample(np.asarray(y), shape) for y in as_tuple(_reduced(work, *inputs)))
     if work.function in BODIES:
@@ -97,9 +101,9 @@ def expected(work: Workload, inputs: list[Any], shape: tuple[int, ...], dtype: n
 
 def worst_error(work: Workload, results: Sequence[np.ndarray], references: Sequence[np.ndarray]) -> float:
     """In ULP. It is infinite for a wrong integer or truth value."""
-    if _has_many_steps(work) and results[0].dtype.kind == "f":
+    if _has_many_steps(work) and results[0].dtype.kind in "fc":
         result, reference = np.stack(results), np.stack(references)
-        error = np.abs(result - reference).max() / np.spacing(np.abs(reference).max().astype(result.dtype))
+        error = np.abs(result - reference).max() / np.spacing(np.abs(reference).max().astype(result.real.dtype))
         return float(error) if np.isfinite(error) else math.inf
     row = _row(work)
     return worst_ulp(results, references, row.absolute_below if row else 0)

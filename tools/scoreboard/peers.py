@@ -18,7 +18,7 @@ import numpy as np
 import fastmath as fm
 from asv_bench.benchmarks.bodies import BODIES
 from asv_bench.benchmarks.expressions import EXPRESSIONS
-from asv_bench.benchmarks.workloads import PARTS, Workload
+from asv_bench.benchmarks.workloads import PARTS, Workload, function_named
 from fastmath._bench.calls import Call, as_out, as_tuple, bind, bind_parts, takes_out
 from fastmath._table import OPERATIONS
 
@@ -37,6 +37,7 @@ _NUMEXPR_FORMS = {
 _TORCH_NAMES = {
     **{"power": "pow", "equal": "eq", "rint": "round", "logsigmoid": "log_sigmoid", "positive": "clone"},
     **{"fabs": "abs", "radians": "deg2rad", "degrees": "rad2deg", "invert": "bitwise_not"},
+    **{"special_erf": "erf", "log_expit": "log_sigmoid", "conjugate": "conj_physical"},
     **{"left_shift": "bitwise_left_shift", "right_shift": "bitwise_right_shift"},
 }
 _JAX_NAMES = {"logsigmoid": "log_sigmoid", "softsign": "soft_sign"}
@@ -76,7 +77,7 @@ def _in_parts(library: Callable[..., Call], work: Workload, inputs: list[Any], o
 def fastmath(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     if expression := EXPRESSIONS.get(work.function):
         return _compiled(work, lambda: fm.fuse(expression.function(fm, float)), inputs)
-    return bind(getattr(fm, work.function), inputs, out, **dict(work.keywords))
+    return bind(function_named(work.function), inputs, out, **dict(work.keywords))
 
 
 def parts(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
@@ -99,7 +100,8 @@ def numpy(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
 def scipy(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     import scipy.special
 
-    return bind(_find(_SCIPY_NAMES[work.function], scipy.special), inputs, out)
+    row = OPERATIONS[work.function]
+    return bind(_find(row.public_name if row.scipy_loops else _SCIPY_NAMES[row.name], scipy.special), inputs, out)
 
 
 def mkl(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
@@ -153,7 +155,9 @@ def torch(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     if work.function in _CLAMPS:
         return bind(torch.clamp, [*tensors, *_CLAMPS[work.function][1:]], out)
     # torch.nn.functional wraps torch._C._nn, and hides its `out`.
-    function = _find(_TORCH_NAMES.get(work.function, work.function), torch, torch._C._nn, torch.nn.functional)
+    function = _find(
+        _TORCH_NAMES.get(work.function, work.function), torch, torch.special, torch._C._nn, torch.nn.functional
+    )
     lacks_out = work.function in ("positive", "softsign", "isnan", "isinf", "isfinite")
     return bind(function, tensors, None if lacks_out else out, **dict(work.keywords))
 

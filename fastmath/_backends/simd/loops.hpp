@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "memory.hpp"
+#include "complex_memory.hpp"
 
 namespace fastmath {
 
@@ -19,11 +19,14 @@ constexpr int undivided_share<Kernel, std::void_t<decltype(Kernel::undivided_sha
 template <class Kernel, class = void> constexpr int unroll_of = 4;
 template <class Kernel> constexpr int unroll_of<Kernel, std::void_t<decltype(Kernel::unroll)>> = Kernel::unroll;
 
-template <class Kernel, class Signature = decltype(&Kernel::apply)> struct Loops;
+// A kernel that `IsCheap` takes no longer than moving its operands does.
+template <class Kernel, bool IsCheap = false, class Signature = decltype(&Kernel::apply)> struct Loops;
 
-template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, Result (*)(Arguments...)> {
+template <class Kernel, bool IsCheap, class Result, class... Arguments>
+struct Loops<Kernel, IsCheap, Result (*)(Arguments...)> {
   using Value = decltype(evaluate<Kernel>(std::declval<Arguments>()...));
-  using Out = Target<Value>;
+  template <class Argument> using In = Source<typename Held<Argument, Value, Arguments...>::Type>;
+  using Out = Target<typename Held<Value, Arguments...>::Type>;
   using Element = typename Out::Element;
   static constexpr std::ptrdiff_t width = Out::width;
 
@@ -74,10 +77,10 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
 
   template <auto Body, std::size_t... I> static KERNEL int with_sources(const Tile& tile, std::index_sequence<I...>) {
     struct Storage : Slot<I, Arguments>... {} storage;
-    return Body(tile, Source<Arguments>(tile, I, static_cast<Slot<I, Arguments>&>(storage).repeats)...);
+    return Body(tile, In<Arguments>(tile, I, static_cast<Slot<I, Arguments>&>(storage).repeats)...);
   }
 
-  template <std::size_t I, class Argument> struct Slot { typename Source<Argument>::template Repeats<unroll> repeats; };
+  template <std::size_t I, class Argument> struct Slot { typename In<Argument>::template Repeats<unroll> repeats; };
 
   static KERNEL auto no_errors() {
     if constexpr (is_attempt<Result>) return Errors<typename Result::Element>();
@@ -96,7 +99,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     return y;
   }
 
-  template <int V> static KERNEL Result vector_of_block(std::ptrdiff_t i, const Source<Arguments>&... in) {
+  template <int V> static KERNEL Result vector_of_block(std::ptrdiff_t i, const In<Arguments>&... in) {
     if constexpr (V + undivided_share<Kernel> >= 4) return Kernel::undivided(in.load(i, V)...);
     else return Kernel::apply(in.load(i, V)...);
   }
@@ -104,13 +107,14 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
   // Whole blocks from `i` on, until one has a rare lane. Returns where it stopped.
   template <std::size_t... V>
   static KERNEL std::ptrdiff_t fast_blocks(const Tile tile, std::ptrdiff_t i, std::index_sequence<V...>,
-                                           Source<Arguments>... in) {
+                                           In<Arguments>... in) {
     const Out out(tile.outputs);
+    const bool looks_ahead = tile.count > longest_in_cache && !(IsCheap && hardware_prefetches_well());
     for (; i + block <= tile.count; i += block) {
       if constexpr (unroll > 1) {
         if (tile.upcoming) {
           prefetch<block * sizeof(Element)>(tile.upcoming, i * sizeof(Element));
-        } else if (tile.count > longest_in_cache) {
+        } else if (looks_ahead) {
           (in.template prefetch_past<unroll>(i, prefetch_distance), ...);
           if (!tile.stream) out.template prefetch_past<unroll>(i, prefetch_distance);
         }
@@ -126,7 +130,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
 
   // Whole vectors from `i` on, for as long as rare lanes keep coming. Returns where it stopped.
   static OUT_OF_LINE std::ptrdiff_t careful_vectors(Out out, std::ptrdiff_t i, std::ptrdiff_t count, int& raised,
-                                                    Source<Arguments>... in) {
+                                                    In<Arguments>... in) {
     auto errors = no_errors();
     for (int quiet = 0; quiet < unroll && i + width <= count; i += width) {
       const Result result = Kernel::apply(in.load(i)...);
@@ -146,7 +150,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     else return result;
   }
 
-  static KERNEL int compute(const Tile& tile, Source<Arguments>... in) {
+  static KERNEL int compute(const Tile& tile, In<Arguments>... in) {
     const Out out(tile.outputs);
     const std::ptrdiff_t count = tile.count;
     int raised = 0;
@@ -171,7 +175,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     return raised;
   }
 
-  static KERNEL int replace_rare(const Tile& tile, Source<Arguments>... in) {
+  static KERNEL int replace_rare(const Tile& tile, In<Arguments>... in) {
     auto seen = Kernel::apply(in.load_some(std::max<std::ptrdiff_t>(0, tile.count - width), tile.count)...).rare;
 #pragma GCC unroll 4
     for (std::ptrdiff_t i = 0, end = tile.count - width; i < end; i += width) {
@@ -188,7 +192,7 @@ template <class Kernel, class Result, class... Arguments> struct Loops<Kernel, R
     return 1;
   }
 
-  static KERNEL int mend_rare(const Tile& tile, Source<Arguments>... in) {
+  static KERNEL int mend_rare(const Tile& tile, In<Arguments>... in) {
     const auto* from_mkl = reinterpret_cast<const Element*>(tile.inputs[sizeof...(Arguments)]);
     Element* const out = reinterpret_cast<Element*>(tile.outputs[0]);
     Errors<Element> errors;

@@ -2,7 +2,6 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 #include "_backends/loop.hpp"
 #include "_kernels/complex/numbers.hpp"
@@ -29,53 +28,6 @@ template <class T> struct Memory<Lanes<T>> {
     store(aligned, x);
 #endif
   }
-};
-
-// The even or the odd lanes of a, and then those of b.
-template <int Parity, class Vector, int... Lane>
-KERNEL Vector every_other(Vector a, Vector b, std::integer_sequence<int, Lane...>) {
-  return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
-}
-template <int Parity, class Vector> KERNEL Vector every_other(Vector a, Vector b) {
-  return every_other<Parity>(a, b, std::make_integer_sequence<int, sizeof a / sizeof a[0]>());
-}
-
-// The first or the second half of a[0], b[0], a[1], b[1], ...
-template <int Half, class Vector, int... Lane>
-KERNEL Vector in_turns(Vector a, Vector b, std::integer_sequence<int, Lane...>) {
-  constexpr int width = sizeof...(Lane);
-  return __builtin_shufflevector(a, b, (Half * width / 2 + Lane / 2 + Lane % 2 * width)...);
-}
-
-template <class T> struct Memory<ComplexLanes<T>> {
-  using Element = Complex<T>;
-  using Parts = Memory<Lanes<T>>;
-  static constexpr int width = Parts::width;
-
-#if defined(FASTMATH_VECTOR_BYTES)
-  static KERNEL ComplexLanes<T> load(const Element* from) {
-    const auto a = Parts::load(&from->re).raw, b = Parts::load(&from[width / 2].re).raw;
-    return {Lanes<T>::of(every_other<0>(a, b)), Lanes<T>::of(every_other<1>(a, b))};
-  }
-  static KERNEL void store(Element* to, ComplexLanes<T> z) {
-    Parts::store(&to->re, half<0>(z)), Parts::store(&to[width / 2].re, half<1>(z));
-  }
-
-  // An array is aligned only as its parts are, so none of its elements may start a vector.
-  static KERNEL void stream(Element* to, ComplexLanes<T> z) {
-    if (reinterpret_cast<std::uintptr_t>(to) % sizeof(Element)) return store(to, z);
-    Parts::stream(&to->re, half<0>(z)), Parts::stream(&to[width / 2].re, half<1>(z));
-  }
-
- private:
-  template <int Half> static KERNEL Lanes<T> half(ComplexLanes<T> z) {
-    return Lanes<T>::of(in_turns<Half>(z.re.raw, z.im.raw, std::make_integer_sequence<int, width>()));
-  }
-#else
-  static KERNEL ComplexLanes<T> load(const Element* from) { return *from; }
-  static KERNEL void store(Element* to, ComplexLanes<T> z) { *to = {z.re.raw, z.im.raw}; }
-  static KERNEL void stream(Element* to, ComplexLanes<T> z) { store(to, z); }
-#endif
 };
 
 template <int Size> struct Memory<LaneMask<Size>> {
@@ -142,6 +94,15 @@ template <int Bytes, int Cache = 1> KERNEL void prefetch(const void* start, std:
     const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(start) + offset + line;
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - Cache);
   }
+}
+
+// On AMD, a loop that only waits for memory is slowed by prefetches of its own.
+KERNEL bool hardware_prefetches_well() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
 }
 
 KERNEL void finish_streaming() {
@@ -226,7 +187,7 @@ template <class Value> class Target {
   KERNEL void store_first(Value y, std::ptrdiff_t count) const { store_some(data_, y, count); }
 
   template <class... Values> KERNEL void store_block(std::ptrdiff_t offset, bool stream, Values... y) const {
-    store_all(data_ + offset, stream, y...);
+    store_all(data_ + offset, stream, Value(y)...);
   }
 
   template <int Vectors> KERNEL void prefetch_past(std::ptrdiff_t offset, std::ptrdiff_t bytes) const {

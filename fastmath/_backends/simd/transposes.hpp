@@ -10,6 +10,15 @@ template <class T, int Width> struct Pack {
   typedef T Type __attribute__((vector_size(Width * sizeof(T)), aligned(alignof(T)), may_alias));
 };
 
+// The even or the odd lanes of a, and then those of b.
+template <int Parity, class Vector, int... Lane>
+KERNEL Vector every_other(Vector a, Vector b, std::integer_sequence<int, Lane...>) {
+  return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
+}
+template <int Parity, class Vector> KERNEL Vector every_other(Vector a, Vector b) {
+  return every_other<Parity>(a, b, std::make_integer_sequence<int, sizeof a / sizeof a[0]>());
+}
+
 template <int First, class Vector, int... Lane>
 KERNEL Vector every_third(Vector a, Vector b, Vector c, std::integer_sequence<int, Lane...>) {
   constexpr int width = sizeof...(Lane);

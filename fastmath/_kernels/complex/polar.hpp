@@ -78,7 +78,8 @@ template <class T> struct Log<Complex<T>> {
 
  private:
   static KERNEL Mask<T> is_far(Z z) {
-    return outside(larger_part(z), by_precision<T>(0x1p-149f, 0x1p-450), by_precision<T>(Format<f32>::largest, 0x1p450));
+    constexpr T low = by_precision<T>(0x1p-149f, 0x1p-450), high = by_precision<T>(Format<f32>::largest, 0x1p450);
+    return outside(larger_part(z), low, high);
   }
 
   struct OfParts {
