@@ -6,9 +6,11 @@ import os as _os
 import numpy as _numpy
 
 from . import _interop, _released, special  # noqa: F401
+from ._accelerate import accelerate, accelerate_imports, profile
 from ._core import VERSION as _VERSION
 from ._dropin import namespace as _namespace
 from ._dropin import numba_support as _numba_support
+from ._dropin.extension import load_ipython_extension, unload_ipython_extension  # noqa: F401
 from ._dropin.patch import patch_numpy, unpatch_numpy
 from ._executor import threadpoolctl_support as _threadpoolctl_support
 from ._functions.angle import angle
@@ -31,7 +33,7 @@ __version__ = _VERSION
 
 __all__ = ["explain", "histogram", "minmax", "options", "self_binning_histogram", "set_options", "show_config"]
 __all__ += ["Array", "around", "clip", "gelu", "patch_numpy", "round", "round_", "unpatch_numpy", "where"]
-__all__ += ["angle", "fuse", "nan_to_num", "vjp"]
+__all__ += ["accelerate", "accelerate_imports", "angle", "fuse", "nan_to_num", "profile", "vjp"]
 __all__ += [*_FROM_TABLE, *_REDUCTIONS]
 _OURS = tuple(__all__)
 globals().update(_FROM_TABLE | _REDUCTIONS)

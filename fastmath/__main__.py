@@ -1,6 +1,7 @@
-"""The command line: it shows the configuration, times fastmath beside NumPy, or runs a script on a patched NumPy."""
+"""The command line: it shows the configuration, times fastmath beside NumPy, or runs a script accelerated."""
 
 import argparse
+import importlib.util
 import os
 import signal
 import warnings
@@ -17,8 +18,14 @@ def _main() -> None:
     bench.add_argument("functions", nargs="*", help="default: all that NumPy has too")
     bench.add_argument("--size", type=int, default=timing.IN_CACHE, help="elements (default: %(default)s)")
     run = commands.add_parser(
-        "run", usage="%(prog)s [-h] [-m] script [args ...]", help="run a script with our loops inside NumPy's ufuncs"
+        "run", usage="%(prog)s [options] [-m] script [args ...]", help="run a NumPy program faster, with no change to it"
     )
+    rewriting = run.add_mutually_exclusive_group()
+    rewriting.add_argument(
+        "--include", action="append", default=[], metavar="PACKAGE", help="accelerate this installed package too"
+    )
+    rewriting.add_argument("--no-rewrite", action="store_true", help="only put our loops inside NumPy's ufuncs")
+    run.add_argument("--profile", action="store_true", help="at the end, list the lines that took the time, and why")
     run.add_argument("-m", action="store_true", dest="is_module", help="the script is a module, as for `python -m`")
     run.add_argument("words", nargs=argparse.REMAINDER, metavar="script [args ...]", help="as Python takes them")
     arguments = parser.parse_args()
@@ -28,7 +35,9 @@ def _main() -> None:
         target, *rest = arguments.words
         if not arguments.is_module and not os.path.exists(target):
             run.error(f"no such file: {target!r}")
-        script.run(target, rest, arguments.is_module)
+        if missing := [x for x in arguments.include if not (x and importlib.util.find_spec(x.partition(".")[0]))]:
+            run.error(f"no such package: {missing[0]!r}")
+        script.run(target, rest, arguments.is_module, None if arguments.no_rewrite else arguments.include, arguments.profile)
         return
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
     if arguments.command is None:

@@ -15,15 +15,14 @@ namespace fastmath::patch {
 using std::ptrdiff_t;
 using Execute = int (*)(const Program*, char* const*, const ptrdiff_t*, ptrdiff_t);
 
-constexpr int max_inputs = 2, max_slots = 256;
-constexpr ptrdiff_t left_to_numpy = 127;  // at most, where its loop gives the same bits
+constexpr int max_inputs = 2, max_slots = 384;
 
 // One replaced loop. Nothing here is ever freed: another thread may be inside the loop when the patch is undone.
 struct Slot {
   std::atomic<PyUFuncGenericFunction> original;
   std::atomic<const Program*> program;
-  bool same_bits;       // as NumPy's loop, so that either may serve a call
-  bool spares_scalars;  // NumPy's loop is as fast when the second input is a scalar
+  ptrdiff_t left_to_numpy;  // the most elements. It is 0 unless NumPy's loop gives the same bits
+  bool spares_scalars;      // NumPy's loop is as fast when the second input is a scalar
 };
 
 inline Slot slots[max_slots];
@@ -72,11 +71,11 @@ inline int flags_for(int errors) {
 template <int Index> void loop(char** data, const npy_intp* count, const npy_intp* strides, void* extra) {
   static_assert(sizeof(npy_intp) == sizeof(ptrdiff_t));
   const Slot& slot = slots[Index];
-  if (*count > (slot.same_bits ? left_to_numpy : 0)) {
+  if (*count > slot.left_to_numpy) {
     const Program* const program = slot.program.load();
     const auto* const steps = reinterpret_cast<const ptrdiff_t*>(strides);
     const bool is_spared = slot.spares_scalars && strides[1] == 0;
-    if (!is_spared && !(slot.same_bits && is_chain(*program, data, steps, *count))) {
+    if (!is_spared && !(slot.left_to_numpy && is_chain(*program, data, steps, *count))) {
       return serve(program, data, steps, *count);
     }
   }

@@ -35,7 +35,7 @@ cdef extern from "_dropin/numpy_loops.hpp" namespace "fastmath::patch":
     cdef cppclass Slot:
         atomic[InnerLoop] original
         atomic[StepsPointer] program
-        bint same_bits
+        Py_ssize_t left_to_numpy
         bint spares_scalars
 
     Slot slots[max_slots]
@@ -58,7 +58,7 @@ cdef class Replacement:
     cdef int type_numbers[max_inputs + 1]
     cdef set programs
 
-    def __init__(self, cnp.ufunc ufunc, str types, bint same_bits, bint spares_scalars):
+    def __init__(self, cnp.ufunc ufunc, str types, Py_ssize_t left_to_numpy, bint spares_scalars):
         global slots_taken
         if slots_taken == max_slots:
             raise RuntimeError(f"at most {max_slots} of NumPy's loops can be replaced")
@@ -69,7 +69,7 @@ cdef class Replacement:
             self.type_numbers[i] = np.dtype(code).num
         self.slot = slots_taken
         slots_taken += 1
-        slots[self.slot].same_bits = same_bits
+        slots[self.slot].left_to_numpy = left_to_numpy
         slots[self.slot].spares_scalars = spares_scalars
 
     def install(self, Program program):

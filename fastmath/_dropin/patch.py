@@ -7,6 +7,7 @@ import threading
 from typing import Self
 
 from .._core import settings
+from .._executor.fastmath_core import serve_numpy
 
 #: The patches in force, oldest first. The newest decides the loops.
 _patches: list[Patch] = []
@@ -61,6 +62,7 @@ def _change_to(patches: list[Patch]) -> None:
             for loop, program in old.items():
                 replacement(*loop).install(program)
             raise
+    serve_numpy(bool(patches))
     _patches[:] = patches
 
 
@@ -69,6 +71,7 @@ def patch_numpy() -> Patch:
 
     ``np.log``, ``a ** b`` and the libraries built on them then speed up unchanged. The patch lasts until the end of
     the ``with`` block, or with no block until `unpatch_numpy`. Patches nest: NumPy is restored when the last one ends.
+    NumPy's large arrays come from the buffer pool meanwhile.
     The backend and instruction set are those of the options at this call, and the threads are the process's.
 
     Returns

@@ -12,6 +12,7 @@ from .._backends import selection
 from .._core.settings import Settings
 from .._executor.fastmath_core import Program
 from .._executor.lowering import Lowering
+from .._graph.promotion import loop_of
 from .._graph.rewrites import graph_of_call
 from .._table import OPERATIONS, Operation
 from .numpy_loops import Replacement
@@ -25,7 +26,14 @@ _EXACT = {
     **dict.fromkeys(("add", "subtract", "multiply", "divide", "square", "reciprocal", "sqrt"), "e"),
     **dict.fromkeys(("rint", "floor", "ceil", "trunc"), "e"),
 }
-
+#: On these dtypes ours gain only by their threads, and so serve only large calls.
+_THREADED = {
+    **dict.fromkeys(("add", "subtract", "multiply", "square", "negative", "absolute"), "fd" + _INTEGERS),
+    **dict.fromkeys(("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"), "fd" + _INTEGERS),
+    **dict.fromkeys(("divide", "reciprocal", "sqrt"), "fd"),
+}
+#: The most that NumPy's exact loops keep: elements, and for the threaded ones bytes.
+_SHORT, _TOO_SHORT_FOR_THREADS = 127, 1 << 20
 
 #: NumPy's loops for AVX-512 are at least as fast as ours on these dtypes. The scoreboard's `patch` has each ratio.
 #: Its float32 `power` is not among them: it is a little faster on positive bases, and far slower on negative ones.
@@ -46,7 +54,7 @@ def _numpy_uses_avx512(name: str) -> bool:
 def _faster_loops() -> Iterator[tuple[Operation, str]]:
     for row in OPERATIONS.values():
         if not row.promotes_like:
-            codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "")
+            codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "") + _THREADED.get(row.name, "")
             losers = _LOSERS_ON_AVX512.get(row.name, "")
             losers = losers if losers and _numpy_uses_avx512(row.name) else ""
             types = getattr(np, row.name).types
@@ -57,7 +65,8 @@ def _faster_loops() -> Iterator[tuple[Operation, str]]:
 def replacement(name: str, types: str) -> Replacement:
     # NumPy's division of integers by a scalar is vectorised.
     spares_scalars = name == "floor_divide" and types[0] in _INTEGERS
-    return Replacement(getattr(np, name), types, not OPERATIONS[name].is_approximate, spares_scalars)
+    short = _TOO_SHORT_FOR_THREADS // np.dtype(types[0]).itemsize if types[0] in _THREADED.get(name, "") else _SHORT
+    return Replacement(getattr(np, name), types, 0 if OPERATIONS[name].is_approximate else short, spares_scalars)
 
 
 @functools.cache
@@ -68,7 +77,7 @@ def programs(settings: Settings) -> dict[tuple[str, str], Program]:
         return {}  # neither beats NumPy
     found = {}
     for row, code in _faster_loops():
-        dtypes = [np.dtype(code)] * (row.input_count + 1)
+        dtypes = loop_of(row, np.dtype(code))
         graph = graph_of_call(row, dtypes[:-1], dtypes)
         found[row.name, row.signature.replace("T", code)] = Lowering(graph, settings).program()
     return found

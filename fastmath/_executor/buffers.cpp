@@ -13,15 +13,17 @@ namespace fastmath::buffers {
 namespace {
 
 constexpr std::size_t granule = 64 << 10;  // a multiple of every page size
-constexpr std::size_t huge_page = 2 << 20;
+constexpr std::size_t smallest_page = 4096, huge_page = 2 << 20;
 constexpr std::size_t reclaimable_from = 32 << 20;
 
 // The start of each mapping. The data follows it, aligned for any vector.
 struct alignas(64) Buffer {
   std::size_t mapped;
   Buffer* older;
+  std::uintptr_t seal;  // see `owns`
 
   void* data() { return this + 1; }
+  std::uintptr_t own_seal() const { return reinterpret_cast<std::uintptr_t>(this) ^ 0xfa57'3a74'b0ff'e125; }
   static Buffer* of(void* data) { return static_cast<Buffer*>(data) - 1; }
 };
 
@@ -78,7 +80,7 @@ Buffer* map(std::size_t size) {
 #endif
   }
   Buffer* const buffer = reinterpret_cast<Buffer*>(start);
-  buffer->mapped = size;
+  buffer->mapped = size, buffer->seal = buffer->own_seal();
   return buffer;
 }
 
@@ -89,8 +91,9 @@ Buffer* remap(Buffer* buffer, std::size_t size) {
 #if defined(MREMAP_MAYMOVE)
   void* const mapping = mremap(buffer, buffer->mapped, size, MREMAP_MAYMOVE);
   if (mapping == MAP_FAILED) return nullptr;
-  static_cast<Buffer*>(mapping)->mapped = size;
-  return static_cast<Buffer*>(mapping);
+  Buffer* const moved = static_cast<Buffer*>(mapping);
+  moved->mapped = size, moved->seal = moved->own_seal();
+  return moved;
 #else
   Buffer* const moved = map(mapping_for(size + size / 8));
   if (!moved) return nullptr;
@@ -101,6 +104,13 @@ Buffer* remap(Buffer* buffer, std::size_t size) {
 }
 
 }  // namespace
+
+// Another allocator's block can start at the same place in a page. What precedes it is then readable, and is no seal:
+// a seal depends on its address, and goes when its page is unmapped.
+[[gnu::no_sanitize_address]] bool owns(void* data) noexcept {
+  if (reinterpret_cast<std::uintptr_t>(data) % smallest_page != sizeof(Buffer)) return false;
+  return Buffer::of(data)->seal == Buffer::of(data)->own_seal();
+}
 
 bool free_idle() noexcept {
   const bool any = idle > 0;

@@ -13,6 +13,9 @@ void* allocate_zeroed(void*, std::size_t count, std::size_t element_size) noexce
 void* reallocate(void*, void* data, std::size_t size) noexcept;
 void release(void*, void* data, std::size_t size) noexcept;
 
+// Whether these functions allocated it, and it has not been released.
+bool owns(void* data) noexcept;
+
 // Returns whether any buffer lay idle, and so whether an allocation that failed is worth trying again.
 bool free_idle() noexcept;
 

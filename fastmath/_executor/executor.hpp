@@ -79,8 +79,9 @@ constexpr int was_interrupted = 1 << 8, out_of_memory = 1 << 9;
 
 int execute(const Program&, const Operands&, const Controls&) noexcept;
 
-// For one of NumPy's inner loops: one dimension, one output, and elements of one size that is at most 8 bytes.
-// The result is that of going element by element, however the operands overlap. It never runs out of memory.
+// For one of NumPy's inner loops: one dimension, one output, and elements of one size that is at most 8 bytes, or
+// bools as the output. The result is that of going element by element, however the operands overlap. It never runs out
+// of memory.
 int execute_in_order(const Program&, char* const* data, const std::ptrdiff_t* strides, std::ptrdiff_t count) noexcept;
 bool can_run_in_order(const Program&) noexcept;
 

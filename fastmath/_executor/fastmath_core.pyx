@@ -1,7 +1,7 @@
 """The executor as Python sees it. threadpoolctl finds the pool by this module's file name."""
 
 cimport numpy as cnp
-from cpython.pycapsule cimport PyCapsule_New
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from cpython.ref cimport PyObject
 from libc.string cimport strcpy
 
@@ -42,12 +42,14 @@ cdef extern from "_executor/buffers.hpp" namespace "fastmath::buffers" nogil:
     void release(void*, void*, size_t) noexcept
     void set_buffer_limit "fastmath::buffers::set_limit"(size_t)
     void use_huge_pages(cpp_bool)
+    cpp_bool owns(void*) noexcept
     cpp_bool free_idle()
     size_t limit()
     size_t idle_bytes()
 
 cdef extern from "numpy/arrayobject.h":
     ctypedef struct PyDataMemAllocator:
+        void* ctx
         void* (*malloc)(void*, size_t) noexcept nogil
         void* (*calloc)(void*, size_t, size_t) noexcept nogil
         void* (*realloc)(void*, void*, size_t) noexcept nogil
@@ -207,10 +209,51 @@ pool_handler.allocator.realloc = reallocate
 pool_handler.allocator.free = release
 cdef object pool_capsule = PyCapsule_New(&pool_handler, b"mem_handler", NULL)
 
+# NumPy's own allocator, except that a large array that needs no zeros is the pool's for as long as NumPy is patched.
+cdef PyDataMemAllocator numpys = (
+    <PyDataMem_Handler*>PyCapsule_GetPointer(<object>PyDataMem_DefaultHandler, b"mem_handler")
+).allocator
+cdef bint serves_numpy = False
+
+
+cdef void* allocate_either(void* context, size_t size) noexcept nogil:
+    return allocate(NULL, size) if serves_numpy and size >= smallest and limit() else numpys.malloc(context, size)
+
+
+cdef void* reallocate_either(void* context, void* data, size_t size) noexcept nogil:
+    return reallocate(NULL, data, size) if owns(data) else numpys.realloc(context, data, size)
+
+
+cdef void release_either(void* context, void* data, size_t size) noexcept nogil:
+    if owns(data):
+        release(NULL, data, size)
+    else:
+        numpys.free(context, data, size)
+
+
+cdef PyDataMem_Handler patch_handler
+strcpy(patch_handler.name, b"fastmath_patch")
+patch_handler.version, patch_handler.allocator = 1, numpys
+patch_handler.allocator.malloc = allocate_either
+patch_handler.allocator.realloc = reallocate_either
+patch_handler.allocator.free = release_either
+cdef object patch_capsule = PyCapsule_New(&patch_handler, b"mem_handler", NULL)
+
+
+def serve_numpy(bint serves):
+    """NumPy has an allocator for each thread, and this is for the caller's. One of the user's is left in place."""
+    global serves_numpy
+    serves_numpy, default = serves, <object>PyDataMem_DefaultHandler
+    if PyDataMem_GetHandler() is (default if serves else patch_capsule):
+        PyDataMem_SetHandler(patch_capsule if serves else default)
+
 
 cdef object begin_pooling(double size):
     """Returns what `end_pooling` needs. An allocator that the user has installed is left in place."""
-    if size < smallest or limit() == 0 or PyDataMem_GetHandler() is not <object>PyDataMem_DefaultHandler:
+    if size < smallest or limit() == 0:
+        return None
+    handler = PyDataMem_GetHandler()
+    if handler is not <object>PyDataMem_DefaultHandler and handler is not patch_capsule:
         return None
     return PyDataMem_SetHandler(pool_capsule)
 

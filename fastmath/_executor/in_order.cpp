@@ -23,17 +23,17 @@ struct Call {
   ptrdiff_t count;
 
   int output() const { return program.input_count; }
-  int size() const { return program.values[0].size; }
+  int size(int operand) const { return (operand == output() ? program.values.back() : program.values[0]).size; }
 
   // NumPy makes no copy of an input that is ahead of the output, and counts on its loop to go in order.
   bool needs_order() const {
     const auto bounds = [&](int operand) {
       const auto first = reinterpret_cast<std::intptr_t>(data[operand]), last = first + (count - 1) * strides[operand];
-      return std::pair(std::min(first, last), std::max(first, last) + size());
+      return std::pair(std::min(first, last), std::max(first, last) + size(operand));
     };
     const auto [low, high] = bounds(output());
     for (int i = 0; i < output(); i++) {
-      const bool in_place = data[i] == data[output()] && strides[i] == strides[output()];
+      const bool in_place = data[i] == data[output()] && strides[i] == strides[output()] && size(i) == size(output());
       if (!in_place && bounds(i).first < high && low < bounds(i).second) return true;
     }
     return false;
@@ -94,7 +94,8 @@ template <class T> FASTMATH_WITH_VECTORS int run_in_pieces(const Call& call, ptr
     const ptrdiff_t stride = call.strides[output];
     char* const target = call.data[output] + done * stride;
     for (ptrdiff_t i = 0; i < count; i++) {
-      std::memcpy(target + i * stride, tile.outputs[0] + i * sizeof(T), sizeof(T));
+      if (call.size(output) == 1) target[i * stride] = tile.outputs[0][i];
+      else std::memcpy(target + i * stride, tile.outputs[0] + i * sizeof(T), sizeof(T));
     }
   }
   return errors;
@@ -111,7 +112,7 @@ int execute_in_order(const Program& program, char* const* data, const ptrdiff_t*
     if (count > short_call) errors = execute(program, {1, &count, data, strides}, {});
     if (!(errors & out_of_memory)) return errors;
   }
-  switch (call.size()) {
+  switch (call.size(0)) {
     case 8: return run_in_pieces<std::uint64_t>(call, length);
     case 4: return run_in_pieces<std::uint32_t>(call, length);
     case 2: return run_in_pieces<std::uint16_t>(call, length);
@@ -123,7 +124,7 @@ bool can_run_in_order(const Program& program) noexcept {
   const auto is_narrow = [](const Value& value) { return value.size <= 8; };
   return program.values.size() <= max_values && program.outputs.size() == 1 &&
          program.values.size() == program.input_count + program.steps.size() &&
-         program.values[0].size == program.values.back().size &&
+         (program.values.back().size == program.values[0].size || program.values.back().size == 1) &&
          std::all_of(program.values.begin(), program.values.end(), is_narrow);
 }
 

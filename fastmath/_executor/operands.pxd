@@ -23,6 +23,8 @@ cdef struct Scalar:
     long double parts[2]
 
 
+cdef bint fit_together(Shape* shape, list inputs, list outputs, cnp.ndarray mask) except -1
+cdef bint are_in_c_order(list operands) except -1
 cdef int broadcast(Shape* shape, list inputs, list outputs, cnp.ndarray mask) except -1
 cdef int allocate(
     list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order, const Shape* shape

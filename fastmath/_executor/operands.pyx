@@ -122,12 +122,26 @@ cdef int allocate_one_by_one(list operands, list outputs, tuple dtypes, cnp.NPY_
     return 0
 
 
+cdef bint are_in_c_order(list operands) except -1:
+    """Whether no array has a longer stride after a shorter one. NumPy then lays out a result in C order."""
+    cdef int axis
+    cdef cnp.npy_intp stride, earlier
+    for x in operands:
+        earlier = 0
+        for axis in range(cnp.PyArray_NDIM(<cnp.ndarray>x) if cnp.PyArray_Check(x) else 0):
+            stride = abs(cnp.PyArray_STRIDES(<cnp.ndarray>x)[axis]) * (cnp.PyArray_DIMS(<cnp.ndarray>x)[axis] > 1)
+            if 0 < earlier < stride:
+                return False
+            earlier = stride or earlier
+    return True
+
+
 cdef int allocate(
     list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order, const Shape* shape
 ) except -1:
     cdef Py_ssize_t i
     cdef double size = 0
-    cdef bint c_order = order == cnp.NPY_KEEPORDER and mask is None
+    cdef bint c_order = order == cnp.NPY_KEEPORDER and mask is None and are_in_c_order(inputs)
     for i in range(len(outputs)):
         if outputs[i] is None:
             size = max(size, (<cnp.dtype>dtypes[i]).itemsize)
@@ -135,8 +149,6 @@ cdef int allocate(
             c_order = False
     if size == 0:
         return 0
-    for operand in inputs:
-        c_order = c_order and (not cnp.PyArray_Check(operand) or cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>operand))
 
     previous = begin_pooling(size * shape.count)
     try:

@@ -14,6 +14,8 @@ cdef class Plan:
 
     cpdef launch(self, list inputs, list outputs, Settings settings, where=*, int order=*)
     cdef object launch_short(self, PyObject** inputs, object out, Settings settings)
+    cdef object launch_small(self, PyObject** inputs, Settings settings)
+    cdef object launch_scalars(self, PyObject** inputs, Settings settings)
 
 
 cdef class CpuPlan(Plan):

@@ -12,8 +12,10 @@ from fastmath._executor.operands cimport (
     Shape,
     allocate,
     are_apart,
+    are_in_c_order,
     broadcast,
     describe,
+    fit_together,
     has_shape,
     new_array,
     safe_from,
@@ -30,11 +32,16 @@ cnp.import_array()
 
 cdef extern from "numpy/arrayobject.h":
     int PyArray_FailUnlessWriteable(cnp.ndarray, const char*) except -1
+    object PyArray_Scalar(void*, cnp.dtype, PyObject*)
 
 cdef enum:
     SHORT = 1 << 19  # the bytes of a result that is too small for the buffer pool
+    FEW_SCALARS = 3
+    SMALL = 1 << 12  # elements
     LEAST_COMPILED = 8  # elements, which no compiled loop takes fewer of
     LEAST_TO_ASK_WHAT_IS_IGNORED = 1 << 14
+
+cdef list NO_OUTPUTS = []
 
 
 cdef class Plan:
@@ -53,6 +60,14 @@ cdef class Plan:
 
     cdef object launch_short(self, PyObject** inputs, object out, Settings settings):
         """The result or a tuple of them, if there is a short way for these operands. Or else None."""
+        return None
+
+    cdef object launch_small(self, PyObject** inputs, Settings settings):
+        """The same for a few elements that may be strided or broadcast. A result of no dimensions is an array."""
+        return None
+
+    cdef object launch_scalars(self, PyObject** inputs, Settings settings):
+        """The same for a few scalars alone, whose result is a scalar."""
         return None
 
     def check(self, list inputs, list outputs, where=True):
@@ -215,6 +230,37 @@ cdef class MapPlan(CpuPlan):
         operands.dimensions, operands.shape, operands.data, operands.strides = 1, &count, data, strides
         self.execute(NULL, operands, input_count + output_count, count, settings, NULL)
         return out
+
+    cdef object launch_small(self, PyObject** inputs, Settings settings):
+        cdef Shape shape
+        cdef Py_ssize_t i
+        if len(self.output_dtypes) > 1 or self.guard is not None:
+            return None
+        cdef list arrays = [<object>inputs[i] for i in range(len(self.input_dtypes))]
+        if not fit_together(&shape, arrays, NO_OUTPUTS, None) or shape.count > SMALL or not are_in_c_order(arrays):
+            return None
+        out = new_array(self.output_dtypes[0], shape.dimensions, shape.lengths)
+        arrays.append(out)
+        self.run(NULL, arrays, &shape, False, settings)
+        return out
+
+    cdef object launch_scalars(self, PyObject** inputs, Settings settings):
+        cdef Scalar scalars[FEW_SCALARS + 1]
+        cdef char* data[FEW_SCALARS + 1]
+        cdef ptrdiff_t strides[FEW_SCALARS + 1]
+        cdef ptrdiff_t i, one = 1, input_count = len(self.input_dtypes)
+        if input_count > FEW_SCALARS or len(self.output_dtypes) > 1 or self.guard is not None:
+            return None
+        for i in range(input_count + 1):
+            if i < input_count and cnp.PyArray_CheckExact(<object>inputs[i]):
+                return None
+            data[i], strides[i] = <char*>&scalars[i], 0
+        for i in range(input_count):
+            PyArray_Pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
+        cdef Operands operands
+        operands.dimensions, operands.shape, operands.data, operands.strides = 1, &one, data, strides
+        self.execute(NULL, operands, input_count + 1, 1, settings, NULL)
+        return PyArray_Scalar(data[input_count], <cnp.dtype>self.output_dtypes[0], NULL)
 
     cdef int launch_into(
         self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order

@@ -11,3 +11,6 @@ cdef class Shortcut:
     cdef Plan only_plan
 
     cdef object run(self, list state, Settings settings)
+
+
+cdef object returned(y)

@@ -50,6 +50,8 @@ cdef class Shortcut:
             for i in range(len(sources)):
                 inputs[i] = <PyObject*>state[<Py_ssize_t>sources[i]]
             result = (<Plan>step).launch_short(inputs, None, settings) if len(targets) == 1 else None
+            if result is None and len(targets) == 1:
+                result = (<Plan>step).launch_small(inputs, settings)
             if result is not None:
                 state[<Py_ssize_t>targets[0]] = result
                 continue
@@ -63,5 +65,6 @@ cdef class Shortcut:
 
 
 cdef object returned(y):
+    """As NumPy returns an array, which is as a scalar if it has no dimensions."""
     is_scalar = cnp.PyArray_CheckExact(y) and cnp.PyArray_NDIM(<cnp.ndarray>y) == 0
     return PyArray_ToScalar(cnp.PyArray_DATA(<cnp.ndarray>y), <cnp.ndarray>y) if is_scalar else y

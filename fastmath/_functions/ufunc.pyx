@@ -16,6 +16,7 @@ from libcpp.atomic cimport atomic, memory_order_release
 from fastmath._core.settings cimport Settings, current
 from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.plans cimport Plan
+from fastmath._executor.shortcuts cimport returned
 
 import numpy as np
 
@@ -39,7 +40,6 @@ cdef extern from "numpy/arrayobject.h":
     int PyArray_CastingConverter(object, cnp.NPY_CASTING*) except 0
     int PyArray_OrderConverter(object, cnp.NPY_ORDER*) except 0
     cnp.dtype PyArray_DescrFromScalar(object)
-    object PyArray_ToScalar(void*, cnp.ndarray)
 
 # What promotion needs to know of an operand, in six bits. Below these come NumPy's own type numbers.
 cdef enum:
@@ -165,10 +165,8 @@ cdef class Request(Task):
         except OverflowError as error:
             return self.with_infinities(error).run()
         for i in range(len(results)):
-            result = results[i]
-            is_new = self.outputs[i] is None and not self.keywords.keeps_array and cnp.PyArray_CheckExact(result)
-            if is_new and cnp.PyArray_NDIM(<cnp.ndarray>result) == 0:
-                results[i] = PyArray_ToScalar(cnp.PyArray_DATA(<cnp.ndarray>result), <cnp.ndarray>result)
+            if self.outputs[i] is None and not self.keywords.keeps_array:
+                results[i] = returned(results[i])
         return results[0] if len(results) == 1 else tuple(results)
 
     def explain(self):
@@ -249,7 +247,14 @@ cdef class Ufunc(Function):
         for i in range(self.nin):
             key = key << 6 | kind_of(<object>inputs[i], self.nin == 1)
         cdef Known known = self.find(key)
-        return None if known is None or known.plan is None else known.plan.launch_short(inputs, out, settings)
+        if known is None or known.plan is None:
+            return None
+        if out is None and not cnp.PyArray_CheckExact(<object>inputs[0]):
+            result = known.plan.launch_scalars(inputs, settings)
+            if result is not None:
+                return result
+        result = known.plan.launch_short(inputs, out, settings)
+        return returned(known.plan.launch_small(inputs, settings)) if result is None and out is None else result
 
     cdef Task task(self, tuple arguments, dict named):
         cdef Keywords keywords = Keywords(WRITE, cnp.NPY_SAME_KIND_CASTING, cnp.NPY_KEEPORDER, True, False)

@@ -9,7 +9,7 @@ from fastmath._core.settings cimport Settings, current
 from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.fastmath_core cimport SmallArray
 from fastmath._executor.plans cimport Plan
-from fastmath._executor.shortcuts cimport Shortcut
+from fastmath._executor.shortcuts cimport Shortcut, returned
 
 import functools
 import math
@@ -166,7 +166,8 @@ cdef class Variant:
         for i in range(len(self.sources)):
             index = self.sources[i]
             inputs[i] = arguments[index] if index < count else <PyObject*>self.template[index]
-        return self.plan.launch_short(inputs, None, settings)
+        result = self.plan.launch_short(inputs, None, settings)
+        return returned(self.plan.launch_small(inputs, settings)) if result is None and self.ignores_shapes else result
 
     cdef Shortcut shortcut_for(self, list state, Settings settings):
         """There is none for large arrays, whose passes may run together and free their arrays as they go."""
@@ -349,9 +350,10 @@ cdef class Fused(Function):
 
     _is_fused = True
 
-    def __init__(self, function, tuple keywords=()):
-        """`keywords` name the last of a call's positional arguments."""
+    def __init__(self, function, tuple keywords=(), bint is_trusted=False):
+        """`keywords` name the last of a call's positional arguments. A body that `is_trusted` needs no survey."""
         self._function = function
+        self.memory = Memory(survey.Survey(None)) if is_trusted else None
         self.keywords = keywords
         self.by_keywords, self.renamed = {}, []
         self.__name__ = self.__qualname__ = type(function).__name__

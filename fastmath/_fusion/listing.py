@@ -9,6 +9,7 @@ from .._core import settings
 from .._core.dtypes import computed_in, kernel_name
 from .._graph.nodes import Graph, Node
 from .._graph.passes import needed_for
+from .._table import row_for
 
 _FOLDS = ("reduce", "scan")
 
@@ -16,7 +17,8 @@ _FOLDS = ("reduce", "scan")
 def _where(node: Node, on_device: bool) -> str:
     if node.form != "map" or on_device:
         return " in Python" if node.form in ("scalar", "late") else ", in a pass of its own" * (node.form in _FOLDS)
-    row, element = node.detail.row, node.detail.element
+    element = node.detail.element
+    row = row_for(node.detail.row, kernel_name(element))
     element = element if kernel_name(element) in row.dtypes else computed_in(element)
     if element.kind == "b" and row.promotes_like:
         return ""

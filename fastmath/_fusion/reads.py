@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import cmath
 import functools
+import inspect
 import math
 import numbers
 import operator
@@ -17,6 +18,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._core.tasks import Function
 from .._functions import options
 from .._functions.angle import angle
 from .._functions.elementwise import PUBLIC
@@ -119,6 +121,25 @@ def trust_in(x: object) -> Trust | None:
     if type(x) is type and issubclass(x, BaseException) and x.__module__ == "builtins":
         return "reads"
     return "makes" if scipy_ufuncs.is_ours_too(x) else _callables().get(id(x))
+
+
+@functools.lru_cache(maxsize=None, typed=True)  # ours are equal to NumPy's
+def arguments_before_out(function: Any) -> float:
+    """For a trusted callable."""
+    if isinstance(function, np.ufunc):
+        return int(function.nin)
+    if isinstance(function, Function):
+        names = list(inspect.signature(function).parameters)
+        return names.index("out") if "out" in names else math.inf
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    positional = code.co_varnames[: code.co_argcount] if code else ()
+    is_compiled = getattr(function, "__name__", "") in ("concatenate", "dot")
+    return positional.index("out") if "out" in positional else 2 if is_compiled else math.inf
+
+
+def is_field(x: object) -> bool:
+    """Of a class with slots, or of a named tuple."""
+    return isinstance(x, types.MemberDescriptorType) or type(x).__name__ == "_tuplegetter"
 
 
 def is_trusted_decorator(function: types.FunctionType) -> bool:

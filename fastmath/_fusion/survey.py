@@ -17,7 +17,8 @@ import numpy as np
 from .._core.dtypes import is_device_array
 from .._core.layouts import may_overlap
 from .._core.tasks import Function
-from .reads import HARMLESS_ATTRIBUTES, Read, Step, is_trusted_decorator, summary_of, trust_in
+from .._core.originals import original_of
+from .reads import HARMLESS_ATTRIBUTES, Read, Step, arguments_before_out, is_field, is_trusted_decorator, summary_of, trust_in
 
 #: A name that a dictionary does not hold.
 MISSING: Any = object()
@@ -60,20 +61,6 @@ def _own_attributes(kind: type) -> Iterable[Any]:
 
 def _is_array(x: object) -> bool:
     return type(x) is np.ndarray or is_device_array(x)
-
-
-@functools.lru_cache(maxsize=None, typed=True)  # ours are equal to NumPy's
-def _arguments_before_out(function: Any) -> float:
-    """For a trusted callable."""
-    if isinstance(function, np.ufunc):
-        return int(function.nin)
-    if isinstance(function, Function):
-        names = list(inspect.signature(function).parameters)
-        return names.index("out") if "out" in names else math.inf
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    positional = code.co_varnames[: code.co_argcount] if code else ()
-    is_compiled = getattr(function, "__name__", "") in ("concatenate", "dot")
-    return positional.index("out") if "out" in positional else 2 if is_compiled else math.inf
 
 
 def _label(x: Any) -> str:
@@ -152,7 +139,7 @@ class Survey:
             return
         if trust := trust_in(x):
             self._note_writing(trust == "writes")
-            self._writes_arrays |= argument_count > _arguments_before_out(x)
+            self._writes_arrays |= argument_count > arguments_before_out(x)
             self.names_ndarray |= x is np.ndarray
         elif x is type or x is id:
             self.inspected.add(None)
@@ -229,7 +216,7 @@ class Survey:
             return
         if _is_array(x):
             namesake = vars(np).get(name) if hasattr(type(x), name) else None
-            before_out = _arguments_before_out(namesake) if trust_in(namesake) == "makes" else math.inf
+            before_out = arguments_before_out(namesake) if trust_in(namesake) == "makes" else math.inf
             self._writes_arrays |= is_harmful or argument_count + 1 > before_out
             return
         found = inspect.getattr_static(x, name, MISSING)
@@ -237,7 +224,7 @@ class Survey:
             found = found.fget
         elif type(found) in (staticmethod, classmethod):
             found = found.__func__
-        elif _is_field(found):
+        elif is_field(found):
             found = getattr(x, name, None)
         if found is not MISSING:
             self._value(found, argument_count)
@@ -248,7 +235,7 @@ class Survey:
         if vars(function).keys() - {"__wrapped__"}:
             self._hold(function)
         code = self._own(function, "__code__")
-        summary = summary_of(code)
+        summary = summary_of(original_of(code))
         if summary.obstacle:
             self._object_to(f"it calls {_label(function)}, and " * (function is not self._body) + summary.obstacle)
         self._note_writing(summary.writes)
@@ -329,11 +316,6 @@ def _name_asked_for(function: Any, read: Read) -> str | None:
     return name if read.argument_count == 2 and type(name) is str and not name.startswith("_") else None
 
 
-def _is_field(x: object) -> bool:
-    """Of a class with slots, or of a named tuple."""
-    return isinstance(x, types.MemberDescriptorType) or type(x).__name__ == "_tuplegetter"
-
-
 def _taken(container: Any, how: str, key: Any) -> Any:
     """`_STOP` unless it is simply stored there. A property may give the body another answer than it gives a check."""
     try:
@@ -346,7 +328,7 @@ def _taken(container: Any, how: str, key: Any) -> Any:
         if isinstance(container, type) and issubclass(container, enum.Enum):
             return container.__members__.get(key, _STOP)
         stored = inspect.getattr_static(container, key, MISSING)
-        if _is_field(stored) and not isinstance(container, type):
+        if is_field(stored) and not isinstance(container, type):
             return getattr(container, key)
         if stored is MISSING or type(container).__getattribute__ not in _PLAIN_LOOK_UPS:
             return _STOP

@@ -160,21 +160,21 @@ def test_an_older_cupy_refuses_only_what_it_gets_wrong(emulated, monkeypatch):
 
 
 def test_cupys_own_function_gets_no_keyword_that_it_lacks(device):
-    x = device.put(np.array([-4 + 0j]))
-    assert np.allclose(device.get(fm.sqrt(x, order="K", subok=True, where=True)), 2j)
+    x = device.put(np.array([8 + 0j]))
+    assert np.allclose(device.get(fm.log2(x, order="K", subok=True, where=True)), 3)
     for keyword in ({"order": "F"}, {"signature": "D->D"}, {"where": x == x, "out": x}):
         with pytest.raises(TypeError, match=f"CuPy's own, which takes no `{next(iter(keyword))}=`"):
-            fm.sqrt(x, **keyword)
+            fm.log2(x, **keyword)
 
 
 def test_a_result_of_no_dimensions_stays_on_the_device(device):
     assert device.run(fm.sqrt, np.array(4.0)) == 2
 
 
-def test_complex_goes_to_cupys_own_function(device):
-    x = device.put(np.array([-4 + 0j]))
-    assert "CuPy" in fm.explain(fm.sqrt, x).why
-    assert np.allclose(device.get(fm.sqrt(x)), 2j)
+def test_a_complex_function_with_no_kernel_goes_to_cupys_own(device):
+    x = device.put(np.array([8 + 0j]))
+    assert "CuPy" in fm.explain(fm.log2, x).why
+    assert np.allclose(device.get(fm.log2(x)), 3)
 
 
 def test_work_goes_to_the_current_stream_and_waits_for_nothing(gpu):

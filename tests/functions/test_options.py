@@ -199,7 +199,7 @@ def test_an_instruction_set_that_the_cpu_lacks_fails_the_first_call():
         (LARGE, {"dtype": "f4"}, ("simd", BEST, 6, np.float32), "asked for"),
         (2, {}, ("simd", BEST, 1, np.float64), "asked for"),
         (np.ones(8), {"out": np.ones(8), "req": "add"}, ("simd", BEST, 1, np.float64), "a generic loop adds"),
-        (np.ones(8, complex), {}, ("generic", None, 1, np.complex128), "no SIMD kernel for complex128"),
+        (np.ones(8, "G"), {}, ("generic", None, 1, np.clongdouble), "no SIMD kernel for complex"),
         (np.ones(8, object), {}, ("numpy", None, 1, None), "not a plain array"),
     ],
 )

@@ -408,7 +408,7 @@ def test_what_has_no_loop_runs_unfused():
         (lambda x: math.log(x), "math module.*fm.log"),
         (lambda x: np.asarray(x), "leave np.asarray out"),
         (lambda x: np.cumprod(x), "numpy.cumprod"),
-        (lambda x: np.conjugate(x), "ufunc conjugate"),
+        (lambda x: np.gcd(x, 2), "ufunc gcd"),
         (lambda x: np.where(x), r"where\(condition\)"),
         (lambda x: fm.log(x, out=x), "`out=` in log"),
         (lambda x: fm.log(x, where=x > 0), "`where=` in log"),

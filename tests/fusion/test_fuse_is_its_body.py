@@ -235,7 +235,7 @@ def swallows_a_refusal(x):
         (swallows_a_refusal, [(X,)], "`try`"),
         (lambda x, n: fm.where(x > 4, x, n), [(np.uint8([3, 250]), 300)], "does not fit|Python integer"),
         (lambda x: x * round(x.sum() / 2), [(X.astype("f4"),)], "Python integer"),
-        (lambda x: (x + 1j).sum(), [(X,)], "no sum of complex"),
+        (lambda x: (x + 1j).var(), [(X,)], "no var of complex"),
     ],
 )
 def test_what_runs_unfused_and_why(body, calls, why):
@@ -266,13 +266,13 @@ def _with_state(step):
 def _decays(x, state):
     before, w = x * state.w, state.w
     w *= 0.5
-    return (before + x * state.w + 1j).sum()
+    return (before + x * state.w + 1j).var()
 
 
 def _updates_an_item(x, state):
     held = [state.w]
     held[0] *= 2
-    return (x * state.w + 1j).sum()
+    return (x * state.w + 1j).var()
 
 
 class _Ticket:
@@ -301,14 +301,14 @@ def _counts(x, state):
         _with_state(_decays),
         _with_state(_counts),
         _with_state(_updates_an_item),
-        _with_state(lambda x, s: (x * s.w + np.multiply(s.w, 2, s.w) + 1j).sum()),
-        _with_state(lambda x, s: (x * s.w + np.add(s.w, 2, out=s.w) + 1j).sum()),
-        _with_state(lambda x, s: (x * s.w + (s.w + 1).clip(0, 9, s.w) + 1j).sum()),
-        _with_state(lambda x, s: (x * s.w + fm.clip(s.w + 1, 0, 9, s.w) + 1j).sum()),
-        _with_state(lambda x, s: (x * s.w + fm.cumsum(s.w, 0, None, s.w) + 1j).sum()),
-        _with_state(lambda x, s: (x * s.w, s.w.fill(s.w[0] + 1), (x + 1j).sum())[0]),
-        _with_state(lambda x, s: (s.seen.append(1), x * len(s.seen) + 1j)[1].sum()),
-        _with_state(lambda x, s: (x * s.random.random() + 1j).sum()),
+        _with_state(lambda x, s: (x * s.w + np.multiply(s.w, 2, s.w) + 1j).var()),
+        _with_state(lambda x, s: (x * s.w + np.add(s.w, 2, out=s.w) + 1j).var()),
+        _with_state(lambda x, s: (x * s.w + (s.w + 1).clip(0, 9, s.w) + 1j).var()),
+        _with_state(lambda x, s: (x * s.w + fm.clip(s.w + 1, 0, 9, s.w) + 1j).var()),
+        _with_state(lambda x, s: (x * s.w + fm.cumsum(s.w, 0, None, s.w) + 1j).var()),
+        _with_state(lambda x, s: (x * s.w, s.w.fill(s.w[0] + 1), (x + 1j).var())[0]),
+        _with_state(lambda x, s: (s.seen.append(1), x * len(s.seen) + 1j)[1].var()),
+        _with_state(lambda x, s: (x * s.random.random() + 1j).var()),
     ],
 )
 def test_a_body_with_state_runs_once_a_call(make):
@@ -371,7 +371,7 @@ def traces(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("x", [X + 1j, X.astype(object), X.astype("m8[s]")], ids=lambda x: x.dtype.name)
+@pytest.mark.parametrize("x", [X.astype("G"), X.astype(object), X.astype("m8[s]")], ids=lambda x: x.dtype.name)
 @pytest.mark.parametrize("holds_an_array", [False, True])
 def test_the_decision_to_run_unfused_is_kept(x, holds_an_array, traces):
     fused = fm.fuse((lambda x: (x * W).sum()) if holds_an_array else (lambda x: (x * 2).sum()))

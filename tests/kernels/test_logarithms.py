@@ -80,6 +80,8 @@ def test_a_masked_element_does_not_warn(engine):
 @pytest.mark.parametrize("function", LOGARITHMS, ids=name_of)
 @pytest.mark.parametrize("dtype", "gFDG")
 def test_long_double_and_complex_match_numpy(function, dtype):
+    if function is fm.log and dtype in "FD":
+        dtype = "G"  # the other two have kernels
     random = np.random.default_rng(0)
     x = np.append(random.normal(size=(2, 5000)).T @ [1, 1j if dtype != "g" else 0], [0, -1, np.inf]).astype(dtype)
     assert fm.explain(function, x).backend == "generic"

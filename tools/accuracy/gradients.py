@@ -39,6 +39,7 @@ _FORMULAS = {
     "fmax": lambda m, a, b: max(a, b),
     "heaviside": lambda m, x, at_zero: at_zero if x == 0 else gmpy2.mpfr(x > 0),
     "positive": lambda m, x: x,
+    "conjugate": lambda m, x: x,
     "negative": lambda m, x: -x,
     "absolute": lambda m, x: abs(x),
     "reciprocal": lambda m, x: 1 / x,

@@ -40,11 +40,12 @@ template <class T> struct Sqrt<Complex<T>> {
   }
 
  private:
-  // The residual takes the rounding of the sum away.
+  // The residual takes the rounding of the sum away. A real number has none, and keeps its correctly rounded root.
   static KERNEL V larger(V modulus, V x) {
     const Pair<T> sum = ordered_sum(modulus, abs(x));
     const V root = sqrt(sum.hi * T(0.5));
-    return mul_add(mul_add(root * -2, root, sum.hi) + sum.lo, rough_inverse(root, 0.25), root);
+    const V residual = mul_add(root * -2, root, sum.hi) + sum.lo;
+    return select(sum.lo == 0, root, mul_add(residual, rough_inverse(root, 0.25), root));
   }
 
   static KERNEL Z with_larger(V t, Z z) {

@@ -1,0 +1,151 @@
+"""Says which lines took the time, and what ran them. A thread samples the line, and the sites tell what they did."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import linecache
+import os
+import sys
+import threading
+import time
+from types import FrameType
+from typing import Any, NamedTuple, Self
+
+from .._core.originals import original_of
+from . import sites
+from .imports import is_users
+
+_INTERVAL, _MOST_LINES, _LEAST_SHARE = 0.001, 20, 0.01
+#: In elements. Below this, the time of a call is mostly Python's.
+_FEW = 2000
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_Place = tuple[str, int]
+
+
+class Line(NamedTuple):
+    """One entry of a profile."""
+
+    file: str
+    number: int
+    seconds: float
+    #: "fused", "kernel", "numpy" or "python".
+    how: str
+    why: str
+    source: str
+
+
+def _is_accelerated(frame: FrameType) -> bool:
+    return original_of(frame.f_code) is not frame.f_code
+
+
+class Profile:
+    """Of the thread that enters it. Afterwards it has `seconds` and `lines`, and prints as a table."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._samples: dict[_Place, float] = collections.defaultdict(float)
+        #: For each line, the detail of each outcome that its sites have had.
+        self._outcomes: dict[_Place, dict[str, Any]] = collections.defaultdict(dict)
+        self._last_lines: dict[_Place, int] = {}
+        self._are_users: dict[str, bool] = {}
+        self._rewritten: set[_Place] = set()
+        self._globals: dict[str, dict[str, Any]] = {}
+
+    def __enter__(self) -> Self:
+        self._is_done = threading.Event()
+        self._sampler = threading.Thread(target=self._sample, args=[threading.get_ident()], daemon=True)
+        self._earlier_observer = sites.observe(self._observe)
+        self._sampler.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._is_done.set()
+        self._sampler.join()
+        sites.observe(self._earlier_observer)
+
+    def _sample(self, thread: int) -> None:
+        before = time.perf_counter()
+        while not self._is_done.wait(_INTERVAL):
+            frame, now = sys._current_frames().get(thread), time.perf_counter()
+            while frame and not (_is_accelerated(frame) or self._is_users(frame.f_code.co_filename)):
+                frame = frame.f_back
+            if frame:
+                place = frame.f_code.co_filename, frame.f_lineno or frame.f_code.co_firstlineno
+                self._samples[place] += now - before
+                self._rewritten |= {place} if _is_accelerated(frame) else set()
+                self._globals[place[0]] = frame.f_globals
+            self.seconds, before = self.seconds + now - before, now
+
+    def _is_users(self, path: str) -> bool:
+        if path not in self._are_users:
+            self._are_users[path] = not path.startswith((_PACKAGE, "<frozen")) and is_users(path)
+        return self._are_users[path]
+
+    def _observe(self, outcome: str, last_line: int, detail: Any) -> None:
+        frame = sys._getframe(1)
+        place = frame.f_code.co_filename, frame.f_lineno
+        if outcome == "foreign":
+            detail = f"{getattr(detail, 'dtype', '')} {type(detail).__name__}".strip()
+        self._outcomes[place][outcome] = _reason(detail) if outcome == "declined" else detail
+        if last_line and outcome != "declined":
+            self._last_lines[place] = last_line
+
+    @property
+    def lines(self) -> list[Line]:
+        """The slowest first."""
+        ranked = sorted(self._samples.items(), key=lambda pair: -pair[1])
+        return [Line(*place, seconds, *self._verdict(place), linecache.getline(*place).strip()) for place, seconds in ranked]
+
+    def _verdict(self, place: _Place) -> tuple[str, str]:
+        outcomes, lacking = self._outcomes.get(place, {}), _lacking(place, self._globals[place[0]])
+        if "foreign" in outcomes:
+            return "python", f"its operators are those of a {outcomes['foreign']}: compute on a plain numeric array"
+        if lacking:
+            beside = ", beside what is fused" * ("fused" in outcomes)
+            return "numpy", f"fastmath has no {lacking}, which runs as it would{beside}"
+        if how := next((each for each in ("fused", "kernel") if each in outcomes), None):
+            count, size = outcomes[how]
+            why = f"{count} operations in one program" if how == "fused" and count > 1 else "one operation at a time"
+            why += f", down to line {self._last_lines[place]}" if place in self._last_lines else ""
+            why += f"; not fused with the next lines, because {outcomes['declined']}" if "declined" in outcomes else ""
+            return how, why + f"; on only {size} elements, so work on more at once" * (0 < size < _FEW)
+        if place not in self._rewritten:
+            return "python", "nothing here was rewritten: it has no array operation, or needs @fm.accelerate"
+        return "python", "it does no arithmetic on whole arrays: if it loops over elements, write it with slices"
+
+    def __str__(self) -> str:
+        shown = [x for x in self.lines[:_MOST_LINES] if x.seconds >= _LEAST_SHARE * self.seconds]
+        rows = [f"{self.seconds:.3f} s in all. The lines that took the most:"]
+        for file, number, seconds, how, why, source in shown:
+            rows.append(f"{seconds / self.seconds:4.0%}  {how:6}  {os.path.basename(file)}:{number}  {source[:100]}")
+            rows.append(f"{'':14}{why}")
+        return "\n".join(rows)
+
+    __repr__ = __str__
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, FloatingPointError):
+        return f"one of them warns ({error}), which `np.errstate` can silence"
+    return str(error)
+
+
+def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
+    """What the line asks of NumPy or SciPy that no kernel of ours does."""
+    from . import callees
+
+    source = linecache.getline(*place).strip()
+    for text in (source, f"{source} pass", f"{source}]", f"{source})"):
+        try:
+            nodes = list(ast.walk(ast.parse(text)))
+        except SyntaxError:
+            continue
+        found = ["matrix product" for x in nodes if isinstance(x, ast.MatMult)]
+        for path in (ast.unparse(x.func) for x in nodes if isinstance(x, ast.Call)):
+            root, name = namespace.get(path.partition(".")[0]), path.rpartition(".")[2]
+            library = str(getattr(root, "__module__", None) or getattr(root, "__name__", "")).partition(".")[0]
+            is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in callees.ARRAY_METHODS)
+            found += [path] * (is_theirs and name not in callees.fusing_names())
+        return " or ".join(dict.fromkeys(found))
+    return ""
