@@ -5,6 +5,9 @@ from typing import Any as _Any
 from numpy.typing import ArrayLike as _ArrayLike
 
 from . import special as special
+from ._accelerate import accelerate as accelerate
+from ._accelerate import accelerate_imports as accelerate_imports
+from ._accelerate import profile as profile
 from ._dropin.patch import patch_numpy as patch_numpy
 from ._dropin.patch import unpatch_numpy as unpatch_numpy
 from ._functions.angle import angle as angle

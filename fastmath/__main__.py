@@ -18,7 +18,9 @@ def _main() -> None:
     bench.add_argument("functions", nargs="*", help="default: all that NumPy has too")
     bench.add_argument("--size", type=int, default=timing.IN_CACHE, help="elements (default: %(default)s)")
     run = commands.add_parser(
-        "run", usage="%(prog)s [options] [-m] script [args ...]", help="run a NumPy program faster, with no change to it"
+        "run",
+        usage="%(prog)s [options] [-m] script [args ...]",
+        help="run a NumPy program faster, with no change to it",
     )
     rewriting = run.add_mutually_exclusive_group()
     rewriting.add_argument(
@@ -37,7 +39,9 @@ def _main() -> None:
             run.error(f"no such file: {target!r}")
         if missing := [x for x in arguments.include if not (x and importlib.util.find_spec(x.partition(".")[0]))]:
             run.error(f"no such package: {missing[0]!r}")
-        script.run(target, rest, arguments.is_module, None if arguments.no_rewrite else arguments.include, arguments.profile)
+        script.run(
+            target, rest, arguments.is_module, None if arguments.no_rewrite else arguments.include, arguments.profile
+        )
         return
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
     if arguments.command is None:

@@ -44,7 +44,9 @@ def accelerated(
 
     def bound(code: CodeType) -> CodeType:
         objects = rewriter.constants.objects
-        constants = [bound(x) if type(x) is CodeType else objects.get(x, x) if type(x) is str else x for x in code.co_consts]
+        constants = [
+            bound(x) if type(x) is CodeType else objects.get(x, x) if type(x) is str else x for x in code.co_consts
+        ]
         if all(new is old for new, old in zip(constants, code.co_consts, strict=True)):
             return code
         return code.replace(co_consts=(*constants, Original(originals[place_of(code)])))

@@ -51,7 +51,9 @@ def operator_of(node: ast.AST) -> tuple[str, list[ast.expr]] | None:
         kind, operands = type(node.ops[0]), [node.left, *node.comparators]  # type: ignore[assignment]
     else:
         return None
-    if kind not in OPERATORS or any(isinstance(x, _NO_NUMBERS) or type(constant_of(x)) in (str, bytes) for x in operands):
+    if kind not in OPERATORS or any(
+        isinstance(x, _NO_NUMBERS) or type(constant_of(x)) in (str, bytes) for x in operands
+    ):
         return None
     return OPERATORS[kind], operands
 
@@ -167,4 +169,8 @@ class Writer:
             return self.step("call", inputs, (tuple(x.arg for x in node.keywords), len(inputs) > len(parts)))
         if isinstance(node, ast.Attribute):
             return self.step("attribute", inputs, node.attr)
-        return self.step("item", inputs) if isinstance(node, ast.Subscript) else self.step("build", inputs, type(node).__name__.lower())
+        return (
+            self.step("item", inputs)
+            if isinstance(node, ast.Subscript)
+            else self.step("build", inputs, type(node).__name__.lower())
+        )

@@ -68,10 +68,13 @@ def _may_import(statement: ast.stmt) -> bool:
     )
 
 
-def _rewrite_in_place(function: FunctionType) -> bool:
-    code = rewritten_code(function)
-    function.__code__ = code or function.__code__
-    return code is not None
+def _rewrite_all(functions: list[Any]) -> bool:
+    """In place. Returns whether each had its source."""
+    found = [rewritten_code(x) if type(x) is FunctionType else None for x in functions]
+    for function, code in zip(functions, found, strict=True):
+        if code:
+            function.__code__ = code
+    return all(found)
 
 
 def _members(kind: type) -> list[FunctionType]:
@@ -90,15 +93,14 @@ def _members(kind: type) -> list[FunctionType]:
 def accelerate(x: Any) -> tuple[Any, bool]:
     """The accelerated object, and whether its source was found."""
     if isinstance(x, type):
-        return x, all([_rewrite_in_place(member) for member in _members(x)])
+        return x, _rewrite_all(_members(x))
     if type(x) is types.MethodType:
         function, is_found = accelerate(x.__func__)
         return types.MethodType(function, x.__self__), is_found
     if type(x) is FunctionType and not hasattr(x, "__wrapped__"):
         x = _copy_of(x)
     inner = [getattr(x, name) for name in HOLDERS.get(type(x), ())] or [x]
-    functions = [inspect.unwrap(each) for each in inner if each is not None]
-    return x, all([type(each) is FunctionType and _rewrite_in_place(each) for each in functions])
+    return x, _rewrite_all([inspect.unwrap(each) for each in inner if each is not None])
 
 
 def _copy_of(function: FunctionType) -> FunctionType:

@@ -15,9 +15,15 @@ import types
 
 cdef extern from *:
     """
-    #include <chrono>
+    #include <time.h>
+    #if !defined(CLOCK_MONOTONIC_COARSE)
+    #define CLOCK_MONOTONIC_COARSE CLOCK_MONOTONIC
+    #endif
+    // A tick of some milliseconds is fine enough, and much the cheaper to read.
     static double fastmath_seconds() {
-      return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+      timespec now;
+      clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+      return now.tv_sec + 1e-9 * now.tv_nsec;
     }
     """
     double fastmath_seconds() noexcept
@@ -62,7 +68,7 @@ cdef bint is_ours(str path) noexcept:
 
 
 cdef class Guard(Function):
-    """It sleeps once it has met no array for a while, and then looks again every millisecond."""
+    """It sleeps once it has met no array for a while, and then looks again every few milliseconds."""
 
     def __cinit__(self):
         self.patience = PATIENCE
@@ -112,7 +118,7 @@ cdef PyObject* watch(ForGuard guard, PyObject** arguments, size_t count, PyObjec
 
 @cython.final
 cdef class ForGuard(Guard):
-    """``guard(items)`` gives the turns of the rewritten loop, and ``+guard`` then those that are left for the plain one."""
+    """``guard(items)`` gives the turns of the rewritten loop, and ``+guard`` those left for the plain one."""
 
     #: By frame.
     cdef dict left

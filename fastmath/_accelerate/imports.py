@@ -20,7 +20,7 @@ _NEVER = ("numpy", "fastmath")
 
 def code_of_file(source: bytes, path: str) -> CodeType:
     compile_tree = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
-    return accelerated(compile_tree(source, flags=ast.PyCF_ONLY_AST), compile_tree, {})
+    return accelerated(ast.parse(source, path), compile_tree, {})
 
 
 @functools.cache
@@ -61,7 +61,7 @@ class ImportHook:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
         spec = next(filter(None, (x.find_spec(name, path, target) for x in later if hasattr(x, "find_spec"))), None)
-        if spec and type(spec.loader) is SourceFileLoader:
-            if f"{name}.".startswith(self._prefixes) or is_users(spec.loader.path):
-                spec.loader.__class__ = _Loader
+        loader = spec and spec.loader
+        if type(loader) is SourceFileLoader and (f"{name}.".startswith(self._prefixes) or is_users(loader.path)):
+            loader.__class__ = _Loader
         return spec

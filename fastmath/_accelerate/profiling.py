@@ -95,7 +95,9 @@ class Profile:
     def lines(self) -> list[Line]:
         """The slowest first."""
         ranked = sorted(self._samples.items(), key=lambda pair: -pair[1])
-        return [Line(*place, seconds, *self._verdict(place), linecache.getline(*place).strip()) for place, seconds in ranked]
+        return [
+            Line(*place, seconds, *self._verdict(place), linecache.getline(*place).strip()) for place, seconds in ranked
+        ]
 
     def _verdict(self, place: _Place) -> tuple[str, str]:
         outcomes, lacking = self._outcomes.get(place, {}), _lacking(place, self._globals[place[0]])

@@ -43,7 +43,7 @@ def gives_array_like(function: Fused, inputs: Sequence[Any], target: Any) -> boo
     try:
         traced, state = function._prepare(tuple(inputs))
         (result,) = traced.results
-        return bool(result.dtype == target.dtype and traced.shapes_for(state)[result.index] == target.shape)
+        return bool(result and result.dtype == target.dtype and traced.shapes_for(state)[result.index] == target.shape)
     except REFUSALS:
         return False
 

@@ -32,7 +32,7 @@ from .calls import Namesake, Power
 from .expressions import OPERATORS, Reader, Writer, constant_of, operator_of
 from .guards import ForGuard, WhileGuard
 from .names import Names
-from .scopes import FUNCTIONS, Scope, assigned_names, bound_names, read_names, target_names
+from .scopes import Scope, assigned_names, bound_names, read_names, target_names
 from .sites import Site
 from .trees import Constants, at, call, changed, is_asleep, unary, with_children
 
@@ -62,7 +62,9 @@ class Rewriter:
             new = node if node in self._crowded else with_children(node, self.plain)
             if isinstance(node, ast.Call) and self._names.may_round_otherwise(node.func):
                 new = changed(new, func=call(node.func, self.constants.add(Namesake()), new.func))
-            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow) and constant_of(node.right) not in (2, 0.5):
+            elif (
+                isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow) and constant_of(node.right) not in (2, 0.5)
+            ):
                 new = call(node, self._power, new.left, new.right) if self._is_operation(node) else new
             self._plain[node] = new
         return self._plain[node]
@@ -147,7 +149,7 @@ class Rewriter:
         return done
 
     def _statement(self, node: Any, bound: set[str]) -> Any:
-        if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             with self._inside(node):
                 return changed(node, body=self.block(node.body, self._scope.parameters if self._scope else set()))
         if self._is_in_class:
@@ -175,7 +177,9 @@ class Rewriter:
         if isinstance(node, ast.While):
             if node.orelse:
                 return new  # type: ignore[no-any-return]
-            leave = at(node.test, ast.If(at(node.test, ast.UnaryOp(ast.Not(), new.test)), [at(node.test, ast.Break())], []))
+            leave = at(
+                node.test, ast.If(at(node.test, ast.UnaryOp(ast.Not(), new.test)), [at(node.test, ast.Break())], [])
+            )
             test = unary(node.test, ast.Invert(), self.constants.add(WhileGuard()))
             return changed(node, test=test, body=[leave, *new.body], orelse=[plain])
         guard = self.constants.add(ForGuard())
@@ -216,12 +220,15 @@ class Rewriter:
         """The run that they begin with, if any. It reads its variables at its start, so each must have a value."""
         if self._scope is None or self._is_in_class:
             return []
-        run, readable = [], bound - self._scope.unbindable
+        run: list[ast.stmt] = []
+        readable = bound - self._scope.unbindable
         for statement in statements:
             pairs = _assignments(statement)
             if not pairs or any(self._reader.has_opaque(value) for _, value in pairs):
                 break
-            if not read_names(statement) & self._scope.variables <= readable or (not run and not self._count_in(statement)):
+            if not read_names(statement) & self._scope.variables <= readable or (
+                not run and not self._count_in(statement)
+            ):
                 break
             run.append(statement)
             readable |= assigned_names(statement)
@@ -271,6 +278,6 @@ def _assignments(node: ast.stmt) -> list[tuple[str, ast.expr]]:
     else:
         return []
     is_paired = isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple)
-    pairs = [*itertools.zip_longest(target.elts, value.elts)] if is_paired else [(target, value)]  # type: ignore[attr-defined,union-attr]
+    pairs: list[Any] = [*itertools.zip_longest(target.elts, value.elts)] if is_paired else [(target, value)]  # type: ignore[attr-defined,union-attr]
     are_names = all(isinstance(name, ast.Name) and x and not isinstance(x, ast.Starred) for name, x in pairs)
     return [(name.id, x) for name, x in pairs] if are_names else []

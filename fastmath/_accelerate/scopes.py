@@ -8,8 +8,7 @@ from typing import TypeAlias
 
 from .names import Names
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_NESTED = (*FUNCTIONS, ast.ClassDef, ast.GeneratorExp)
+_NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.GeneratorExp)
 _SUSPENDING = (ast.Yield, ast.YieldFrom, ast.Await)
 Live: TypeAlias = frozenset[str]
 
@@ -109,8 +108,10 @@ class Scope:
             return at_jump
         if isinstance(node, (ast.Return, ast.Raise)):
             return self._reads(node)
-        return (live if isinstance(node, ast.AugAssign) else live - assigned_names(node)) | self._reads(node) | (
-            target_names(node.target) if isinstance(node, ast.AugAssign) else set()
+        return (
+            (live if isinstance(node, ast.AugAssign) else live - assigned_names(node))
+            | self._reads(node)
+            | (target_names(node.target) if isinstance(node, ast.AugAssign) else set())
         )
 
 
@@ -120,4 +121,9 @@ def blocks_of(node: ast.stmt) -> list[list[ast.stmt]]:
 
 
 def _is_range(node: ast.expr, names: Names) -> bool:
-    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "range" and names.gives_number(node.func)
+    return (
+        isinstance(node, ast.Call)
+        and isinstance(node.func, ast.Name)
+        and node.func.id == "range"
+        and names.gives_number(node.func)
+    )

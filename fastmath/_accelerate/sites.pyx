@@ -30,6 +30,7 @@ from fastmath._accelerate.calls cimport (
 )
 from fastmath._accelerate.guards cimport Guard, note_arrays, raise_as_callers
 from fastmath._accelerate.tapes cimport Program, Tape
+from fastmath._core.tasks cimport Function
 from fastmath._executor.fastmath_core cimport SmallArray
 
 from fastmath._accelerate import callees, programs
@@ -62,6 +63,7 @@ cdef enum Kind:
 cdef enum:
     #: Of large arrays that the site has made for operations that are still put off. NumPy would hold as many.
     MOST_HELD = 2
+    MOST_AXES = 64
     LONGEST_REST = 1024
 
 cdef dict KINDS = {
@@ -141,6 +143,9 @@ cdef class Site(Guard):
     cdef vector[int] own_references
     cdef tuple results
     cdef Tape empty
+    #: If it is one operator on its arguments and constants: that step, and the argument of each operand or else -1.
+    cdef Step only_operator
+    cdef vector[int] places
     cdef int last_line, rest, next_rest
 
     def __init__(self, recipe):
@@ -167,9 +172,17 @@ cdef class Site(Guard):
                 self.template = [x.detail if x.kind == "constant" else None for x in instructions]
                 self.arguments = [i for i, x in enumerate(instructions) if x.kind == "argument"]
                 self.own_references = [2 * x.detail if x.kind == "argument" else 1 for x in instructions]
+                if len(steps) == 1 and instructions[len(instructions) - 1].kind == "operator":
+                    (self.only_operator,) = steps.values()
+                    numbers = {register: i for i, register in enumerate(self.arguments)}
+                    self.places = [numbers.get(x, -1) for x in self.only_operator.inputs]
                 self.last_uses, self.empty, self.steps = last_uses, Tape(), list(steps.values())
 
     cdef object evaluate(self, PyObject** arguments):
+        if self.only_operator is not None and observer is None:
+            result = self.operate_at_once(arguments)
+            if result is not None:
+                return result
         cdef Evaluation evaluation = Evaluation.__new__(Evaluation)
         cdef size_t i
         evaluation.site, evaluation.values, evaluation.tape = self, self.template.copy(), self.empty
@@ -180,6 +193,20 @@ cdef class Site(Guard):
         if self.last_line:
             return tuple([evaluation.values[x] for x in self.results])
         return evaluation.values[<Py_ssize_t>self.results[0]] if self.results else None
+
+    cdef object operate_at_once(self, PyObject** arguments):
+        """There is nothing to fuse. None unless there is an array, and our function has a short way for it."""
+        cdef PyObject* operands[2]
+        cdef Step step = self.only_operator
+        cdef bint has_array = False
+        cdef size_t i
+        for i in range(self.places.size()):
+            operands[i] = arguments[self.places[i]] if self.places[i] >= 0 else <PyObject*>self.template[step.inputs[i]]
+            has_array |= cnp.PyArray_CheckExact(<object>operands[i]) and cnp.PyArray_NDIM(<cnp.ndarray>operands[i]) > 0
+        if not has_array or step.callee.way != ARRAYS:
+            return None
+        note_arrays()
+        return (<Function>step.callee.ours).try_short(operands, None)
 
     cdef tuple attempt(self, PyObject** arguments):
         """It gains only on large arrays. After each attempt that meets none, or declines, it rests for longer."""
@@ -208,8 +235,10 @@ cdef class Evaluation:
     cdef Site site
     cdef list values
     cdef Tape tape
-    #: That of the largest array that the tape reads.
+    #: Of the shape that the tape's arrays would broadcast to: its size, and its lengths from the last axis on.
     cdef Py_ssize_t size
+    cdef Py_ssize_t lengths[MOST_AXES]
+    cdef int axis_count
     cdef int held
 
     cdef int take_steps(self) except -1:
@@ -284,7 +313,7 @@ cdef class Evaluation:
         return x
 
     cdef bint puts_off(self, Step step, Callee callee) except -1:
-        cdef Py_ssize_t i, size = 0, first = step.kind == CALL, count = len(step.operands)
+        cdef Py_ssize_t i, first = step.kind == CALL, count = len(step.operands)
         cdef bint has_array = False
         cdef Sort sort
         cdef tuple operands = step.operands, options = ()
@@ -303,7 +332,7 @@ cdef class Evaluation:
             if sort == FOREIGN and not (x is None and count == 3 and i > first):  # a bound of `clip`
                 return False
             if sort == ARRAY:
-                size = max(size, cnp.PyArray_SIZE(x) if cnp.PyArray_CheckExact(x) else x.size + (1 << 20))
+                self.stretch_to(x)
             has_array |= sort >= ARRAY
         if not has_array:
             return False
@@ -311,8 +340,20 @@ cdef class Evaluation:
         tape = self.tape.followed_by(callee, step.result, operands, options, step.keywords)
         if tape is None:
             return False
-        self.tape, self.size, self.values[step.result] = tape, max(self.size, size), PUT_OFF
+        self.tape, self.values[step.result] = tape, PUT_OFF
         return True
+
+    cdef inline void stretch_to(self, x) noexcept:
+        """An array on a GPU counts as large, since each launch there is slow."""
+        cdef int axis, count = cnp.PyArray_NDIM(x) if cnp.PyArray_CheckExact(x) else 0
+        cdef double size = 1 if count else LARGE
+        for axis in range(max(count, self.axis_count)):
+            if axis >= self.axis_count:
+                self.lengths[axis] = 1
+            if axis < count:
+                self.lengths[axis] = max(self.lengths[axis], cnp.PyArray_DIMS(x)[count - 1 - axis])
+            size *= self.lengths[axis]
+        self.axis_count, self.size = max(count, self.axis_count), max(self.size, <Py_ssize_t>min(size, 1e15))
 
     cdef object operated(self, Step step, function):
         """An operator, as it was written."""
@@ -406,7 +447,7 @@ cdef class Evaluation:
         for x in range(step if step < len(self.values) else 0):
             if <int>self.site.last_uses[x] < step:
                 self.values[x] = None
-        self.size = 0
+        self.size = self.axis_count = 0
         return 0
 
     cdef bint reuses_temporary(self, Program program, int step) except -1:

@@ -69,7 +69,7 @@ cdef bint are_same(tuple a, tuple b) except -1:
 
 @cython.final
 cdef class Program:
-    """`values` are a site's registers, and `size` is that of the largest array that the operations read."""
+    """`values` are a site's registers, and `size` is about how many elements the operations work on."""
 
     def __init__(self, Tape tape, int step, list last_uses):
         self.step, self.operations = step, []

@@ -1,4 +1,4 @@
-"""Numba compiles each of our functions that NumPy has too as it would NumPy's, and accelerated code as it was written."""
+"""Numba compiles our namesakes of NumPy's functions as it would those, and accelerated code as it was written."""
 
 from __future__ import annotations
 

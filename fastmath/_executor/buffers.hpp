@@ -5,7 +5,7 @@
 
 namespace fastmath::buffers {
 
-constexpr std::size_t smallest = 1 << 20;
+constexpr std::size_t smallest = 256 << 10;
 
 // The four functions of a NumPy allocator.
 void* allocate(void*, std::size_t size) noexcept;

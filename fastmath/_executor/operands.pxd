@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from cpython.float cimport PyFloat_CheckExact
 from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
 from libc.stddef cimport ptrdiff_t
 
@@ -44,6 +45,14 @@ cdef inline bint has_shape(cnp.ndarray array, int dimensions, const cnp.npy_intp
         if cnp.PyArray_DIMS(array)[axis] != lengths[axis]:
             return False
     return True
+
+
+cdef inline int pack(cnp.dtype dtype, char* data, scalar) except -1:
+    """NumPy's own takes as long as a few elements do."""
+    if PyFloat_CheckExact(scalar) and dtype.type_num == cnp.NPY_DOUBLE and cnp.PyArray_ISNBO(dtype.byteorder):
+        (<double*>data)[0] = <double>scalar
+        return 0
+    return PyArray_Pack(dtype, data, scalar)
 
 
 cdef inline object new_array(dtype, int dimensions, const cnp.npy_intp* lengths):

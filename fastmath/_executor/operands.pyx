@@ -216,7 +216,7 @@ cdef int describe(
     for i in range(len(arrays)):
         if not cnp.PyArray_Check(arrays[i]):
             data[i] = <char*>&scalars[i]
-            PyArray_Pack(<cnp.dtype>dtypes[i], data[i], arrays[i])
+            pack(<cnp.dtype>dtypes[i], data[i], arrays[i])
             for axis in range(dimensions):
                 strides[i * dimensions + axis] = 0
             continue

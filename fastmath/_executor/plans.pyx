@@ -4,10 +4,9 @@ cimport cython
 from libcpp.vector cimport vector
 
 from fastmath._core.errors cimport report
-from fastmath._executor.fastmath_core cimport Controls, SmallArray, defer
+from fastmath._executor.fastmath_core cimport Controls, SmallArray, begin_pooling, defer, end_pooling
 from fastmath._executor.operands cimport (
     Address,
-    PyArray_Pack,
     Scalar,
     Shape,
     allocate,
@@ -18,6 +17,7 @@ from fastmath._executor.operands cimport (
     fit_together,
     has_shape,
     new_array,
+    pack,
     safe_from,
 )
 
@@ -35,7 +35,7 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_Scalar(void*, cnp.dtype, PyObject*)
 
 cdef enum:
-    SHORT = 1 << 19  # the bytes of a result that is too small for the buffer pool
+    SHORT = 1 << 19  # the most bytes of a result that the short way makes
     FEW_SCALARS = 3
     SMALL = 1 << 12  # elements
     LEAST_COMPILED = 8  # elements, which no compiled loop takes fewer of
@@ -217,11 +217,15 @@ cdef class MapPlan(CpuPlan):
             else:
                 data[i] = <char*>&scalars[i]
                 strides[i] = 0
-                PyArray_Pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
-        if output_count > 1:
-            out = tuple([new_array(dtype, dimensions, lengths) for dtype in self.output_dtypes])
-        elif out is None:
-            out = new_array(self.output_dtypes[0], dimensions, lengths)
+                pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
+        previous = begin_pooling(count * (SHORT // self.longest_short)) if out is None else None
+        try:
+            if output_count > 1:
+                out = tuple([new_array(dtype, dimensions, lengths) for dtype in self.output_dtypes])
+            elif out is None:
+                out = new_array(self.output_dtypes[0], dimensions, lengths)
+        finally:
+            end_pooling(previous)
         for i in range(output_count):
             model = <PyObject*>out if output_count == 1 else <PyObject*>(<tuple>out)[i]
             data[input_count + i] = cnp.PyArray_BYTES(<cnp.ndarray>model)
@@ -256,7 +260,7 @@ cdef class MapPlan(CpuPlan):
                 return None
             data[i], strides[i] = <char*>&scalars[i], 0
         for i in range(input_count):
-            PyArray_Pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
+            pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
         cdef Operands operands
         operands.dimensions, operands.shape, operands.data, operands.strides = 1, &one, data, strides
         self.execute(NULL, operands, input_count + 1, 1, settings, NULL)

@@ -16,9 +16,18 @@ import numpy as np
 
 from .._core.dtypes import is_device_array
 from .._core.layouts import may_overlap
-from .._core.tasks import Function
 from .._core.originals import original_of
-from .reads import HARMLESS_ATTRIBUTES, Read, Step, arguments_before_out, is_field, is_trusted_decorator, summary_of, trust_in
+from .._core.tasks import Function
+from .reads import (
+    HARMLESS_ATTRIBUTES,
+    Read,
+    Step,
+    arguments_before_out,
+    is_field,
+    is_trusted_decorator,
+    summary_of,
+    trust_in,
+)
 
 #: A name that a dictionary does not hold.
 MISSING: Any = object()

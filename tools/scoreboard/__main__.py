@@ -5,6 +5,7 @@ import importlib
 
 #: The module of each group, which may need packages that the others do not.
 GROUPS = {
+    "programs": "programs",
     "functions": "functions",
     "reductions": "reductions",
     "histograms": "histograms",

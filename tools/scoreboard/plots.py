@@ -131,3 +131,23 @@ def write_plots(by_label: Mapping[str, Result], machine: str, folder: Path) -> I
             figure.suptitle(machine, fontsize=8, color="grey", x=0.99, ha="right")
             figure.savefig(path := folder / f"{plot.__name__}.png", dpi=110)
             yield path
+
+
+def write_programs_plot(speedups: Mapping[str, Mapping[str, float]], machine: str, folder: Path) -> None:
+    """`speedups` has, for each program, how many times as fast as NumPy each library ran it."""
+    names = sorted(speedups, key=lambda name: speedups[name]["fastmath"])
+    figure = Figure((8, 1.2 + 0.3 * len(names)), layout="constrained")
+    axes = figure.add_subplot()
+    bars = axes.barh(names, [speedups[name]["fastmath"] for name in names], color="#0072b2", label="fastmath")
+    axes.bar_label(bars, fmt="%.1f", label_type="center", color="white", fontsize=8)
+    for peer, label, marker in (("jax", "JAX", "o"), ("numba", "Numba", "x")):
+        if ran := [name for name in names if peer in speedups[name]]:
+            axes.plot(
+                [speedups[name][peer] for name in ran], ran, marker, color="#e69f00", label=f"{label}, where it runs"
+            )
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_xlabel(f"Times as fast as NumPy, on {machine}")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", frameon=False)
+    folder.mkdir(parents=True, exist_ok=True)
+    figure.savefig(folder / "programs.png", dpi=110)
