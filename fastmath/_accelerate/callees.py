@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+import math
 import operator
 import sys
 import types
@@ -14,15 +15,15 @@ import numpy as np
 from .._core.tasks import NAMESAKES, Function
 from .._functions import elementwise, piecewise, rounding, special
 from .._functions.angle import angle
+from .._functions.histograms import histogram
 from .._functions.reductions import METHODS, OF_NUMPYS, PUBLIC, REDUCTIONS, Reduction
 from .._functions.ufunc import UFUNCS, Ufunc
 from .._fusion import reads
 from .._fusion.operators import BINARY, COMPARISONS, UNARY, function_of
 
-_OF_SEVERAL_ARRAYS = {piecewise.where: 3, piecewise.clip: 3}
+_ARRAY_COUNTS = {piecewise.where: 3, piecewise.clip: 3, piecewise.nan_to_num: 1}
 _OF_ONE_ARRAY = (rounding.round, angle)
 _EXACT_REDUCTIONS = ("min", "max", "arg", "any", "all", "count", "ptp")
-ARRAY_METHODS = frozenset(dir(np.ndarray)) - {"reshape", "view", "transpose", "ravel", "item"}
 _PURE_BUILTINS = ("abs", "bool", "complex", "float", "int", "len", "max", "min", "pow", "round")
 
 
@@ -41,21 +42,25 @@ def _use_of_ours(ours: Any) -> Use:
     if type(ours) is Ufunc:
         row = ours._operation
         return Use("arrays" if ours.nout == 1 else "ours", ours, ours.nin, not row.is_approximate and row.public)
-    if ours in _OF_SEVERAL_ARRAYS:
-        return Use("arrays", ours, _OF_SEVERAL_ARRAYS[ours], True)
+    if ours in _ARRAY_COUNTS:
+        return Use("arrays", ours, _ARRAY_COUNTS[ours], True)
     return Use("options" if type(ours) is Reduction or ours in _OF_ONE_ARRAY else "ours", ours)
 
 
 def _ours_for(function: Any) -> Any:
     if isinstance(function, Function):
-        return function if reads.trust_in(function) == "makes" else None
+        return function if _is_known(function) else None
     name = getattr(function, "__name__", None) if type(function) in _callable_types() else None
     if name in special.PUBLIC and getattr(sys.modules.get("scipy.special"), name, None) is function:
         return special.PUBLIC[name]
     if name and getattr(sys.modules.get("cupy"), name, None) is function:
         function = vars(np).get(name)
     ours = name and (OF_NUMPYS.get(function) or NAMESAKES.get(function))
-    return ours if ours and reads.trust_in(ours) == "makes" else None
+    return ours if _is_known(ours) else None
+
+
+def _is_known(ours: Any) -> bool:
+    return ours is histogram or reads.trust_in(ours) is not None
 
 
 def _callable_types() -> tuple[type, ...]:
@@ -98,31 +103,22 @@ def path_of(function: Any) -> str | None:
 
 @functools.cache
 def fusing_names() -> frozenset[str]:
-    return frozenset((*elementwise.PUBLIC, *PUBLIC, *special.PUBLIC, "norm", "astype", "angle", "round", "around")) | {
-        "where",
-        "clip",
-    }
+    others = ("norm", "astype", "angle", "round", "around", "where", "clip", "nan_to_num", "histogram")
+    return frozenset((*elementwise.PUBLIC, *PUBLIC, *special.PUBLIC, *others))
 
 
 @functools.cache
 def inexact_names() -> frozenset[str]:
     exact = {name for name, x in elementwise.PUBLIC.items() if _use_of_ours(x).is_exact}
     exact |= {name for name in PUBLIC if any(part in name for part in _EXACT_REDUCTIONS) and "softmax" not in name}
-    return fusing_names() - exact - {"astype", "where", "clip"}
+    return fusing_names() - exact - {"astype", "where", "clip", "nan_to_num"}
 
 
 @functools.cache
 def pure_names() -> frozenset[str]:
     of_libraries = {name for name, x in vars(np).items() if reads.trust_in(x) in ("makes", "reads")}
-    return frozenset((*of_libraries, *_PURE_BUILTINS, *dir(sys.modules["math"]), *reads.HARMLESS_ATTRIBUTES)) - {
-        "errstate",
-        "get",
-        "index",
-        "count",
-        "items",
-        "keys",
-        "values",
-    }
+    names = {*of_libraries, *_PURE_BUILTINS, *dir(math), *reads.HARMLESS_ATTRIBUTES}
+    return frozenset(names - {"errstate", *dir(dict), "index", "count"} | {"copy"})
 
 
 def is_stored_attribute(owner: object, name: str) -> bool:

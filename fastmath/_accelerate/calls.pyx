@@ -10,6 +10,7 @@ from cpython.ref cimport Py_XINCREF
 
 from fastmath._accelerate.guards cimport raise_as_callers
 
+import operator
 import types
 
 import numpy as np
@@ -32,7 +33,7 @@ cdef enum:
 
 cdef dict WAYS = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "pure": PURE}
 cdef object NUMPYS_NUMBERS = (np.number, np.bool_), TIMEDELTA = np.timedelta64, NDARRAY = np.ndarray, DTYPE = np.dtype
-cdef object BUILTIN = types.BuiltinFunctionType, METHOD = types.MethodType
+cdef object POW = operator.pow, BUILTIN = types.BuiltinFunctionType, METHOD = types.MethodType
 #: By the identity of a function, which its entry keeps alive, and by the name of an array's method.
 cdef dict known = {}, methods = {}
 cdef Callee STRANGER = new_callee(None, None)
@@ -56,6 +57,11 @@ cdef bint is_option(x) except -1:
     if type(x) is tuple:
         return all([PyLong_CheckExact(each) for each in <tuple>x])
     return x is None or type(x) in (int, bool, str, type) or isinstance(x, DTYPE)
+
+
+cdef bint is_power_of_bools(Callee callee, base) except -1:
+    """NumPy's operator gives another dtype there than its function does."""
+    return callee.theirs is POW and getattr(base, "dtype", None) == bool
 
 
 cdef bint is_plain(x) except -1:
@@ -90,7 +96,7 @@ cdef class Callee(Function):
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         cdef Py_ssize_t i
-        cdef bint is_ours = self.ours is not None and not (self.is_method and self.is_exact)
+        cdef bint is_ours = self.ours is not None and not (self.is_operator or (self.is_method and self.is_exact))
         for i in range(count):
             is_ours = is_ours and is_plain(<object>arguments[i])
         if is_ours:
@@ -101,7 +107,7 @@ cdef class Callee(Function):
 
     cdef bint changes_nothing(self, PyObject** arguments, Py_ssize_t count, tuple keywords) except -1:
         cdef Py_ssize_t i
-        if self.way == UNKNOWN or "out" in keywords or "overwrite_input" in keywords:
+        if self.way == UNKNOWN or self.may_write or "out" in keywords or "overwrite_input" in keywords:
             return False
         for i in range(count):
             x = <object>arguments[i]
@@ -117,6 +123,7 @@ cdef Callee new_callee(theirs, use):
     if use is not None:
         callee.way, callee.ours = WAYS[use.kind], use.ours
         callee.first_out = 2 if type(theirs) is str else min(reads.arguments_before_out(theirs), 64)
+        callee.is_operator, callee.may_write = theirs is abs, reads.trust_in(use.ours) == "writes"
         callee.operand_count, callee.is_exact = use.operand_count, use.is_exact
     return callee
 
@@ -195,7 +202,7 @@ cdef PyObject* enter_power(Power self, PyObject** arguments, size_t count, PyObj
     try:
         a, b = <object>arguments[0], <object>arguments[1]
         if (cnp.PyArray_CheckExact(a) or cnp.PyArray_CheckExact(b)) and is_our_power(a, b):
-            result = POWER.call(arguments, 2, ())
+            result = POWER.ours(a, b)
         else:
             result = PyNumber_Power(a, b, None)
         Py_XINCREF(<PyObject*>result)

@@ -20,7 +20,8 @@ _NEVER = ("numpy", "fastmath")
 
 def code_of_file(source: bytes, path: str) -> CodeType:
     compile_tree = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
-    return accelerated(ast.parse(source, path), compile_tree, {})
+    # Not by `ast.parse`, whose frame would be in the traceback of a SyntaxError.
+    return accelerated(compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True), compile_tree, {})  # type: ignore[arg-type]
 
 
 @functools.cache

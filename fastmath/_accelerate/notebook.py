@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
@@ -13,8 +12,8 @@ from .imports import ImportHook
 from .profiling import Profile
 
 
-@contextlib.contextmanager
-def accelerating(shell: Any) -> Iterator[None]:
+def accelerate_shell(shell: Any) -> contextlib.ExitStack:
+    """Closing what it returns ends that."""
     plain = type(shell.compile)
 
     def compile_cell(self: Any, source: Any, *arguments: Any, **keywords: Any) -> CodeType:
@@ -33,6 +32,7 @@ def accelerating(shell: Any) -> Iterator[None]:
     # Cells, %time and %timeit all come through here. An AST transformer could not give the code its constants.
     shell.compile.__class__ = type(plain.__name__, (plain,), {"__call__": compile_cell})
     shell.register_magic_function(fastmath_profile, "cell")
-    with ImportHook(()):
-        yield
-    shell.compile.__class__ = plain
+    undo = contextlib.ExitStack()
+    undo.callback(setattr, shell.compile, "__class__", plain)
+    undo.enter_context(ImportHook(()))
+    return undo

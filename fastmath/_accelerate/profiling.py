@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import collections
+import dis
 import linecache
 import os
 import sys
@@ -12,14 +13,19 @@ import time
 from types import FrameType
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from .._core.originals import original_of
-from . import sites
+from . import callees, sites
 from .imports import is_users
 
 _INTERVAL, _MOST_LINES, _LEAST_SHARE = 0.001, 20, 0.01
 #: In elements. Below this, the time of a call is mostly Python's.
 _FEW = 2000
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_METHODS = {*dir(np.ndarray), *dir(np.random.Generator)} - {"reshape", "view", "transpose", "ravel", "item"}
+#: Only a long operation of NumPy's lets the sampler in during one of these.
+_INDEXING = ("BINARY_SUBSCR", "STORE_SUBSCR", "BINARY_SLICE", "STORE_SLICE", "BINARY_OP")
 _Place = tuple[str, int]
 
 
@@ -50,6 +56,7 @@ class Profile:
         self._last_lines: dict[_Place, int] = {}
         self._are_users: dict[str, bool] = {}
         self._rewritten: set[_Place] = set()
+        self._in_numpy: set[_Place] = set()
         self._globals: dict[str, dict[str, Any]] = {}
 
     def __enter__(self) -> Self:
@@ -68,6 +75,7 @@ class Profile:
         before = time.perf_counter()
         while not self._is_done.wait(_INTERVAL):
             frame, now = sys._current_frames().get(thread), time.perf_counter()
+            innermost = frame
             while frame and not (_is_accelerated(frame) or self._is_users(frame.f_code.co_filename)):
                 frame = frame.f_back
             if frame:
@@ -75,6 +83,8 @@ class Profile:
                 self._samples[place] += now - before
                 self._rewritten |= {place} if _is_accelerated(frame) else set()
                 self._globals[place[0]] = frame.f_globals
+                if frame is innermost and dis.opname[frame.f_code.co_code[frame.f_lasti]] in _INDEXING:
+                    self._in_numpy.add(place)
             self.seconds, before = self.seconds + now - before, now
 
     def _is_users(self, path: str) -> bool:
@@ -87,7 +97,12 @@ class Profile:
         place = frame.f_code.co_filename, frame.f_lineno
         if outcome == "foreign":
             detail = f"{getattr(detail, 'dtype', '')} {type(detail).__name__}".strip()
-        self._outcomes[place][outcome] = _reason(detail) if outcome == "declined" else detail
+        elif outcome == "declined":
+            detail = _reason(detail)
+        else:
+            outcome = "kernel" if detail[0] == 1 else outcome
+            detail = max(detail, self._outcomes[place].get(outcome, detail))
+        self._outcomes[place][outcome] = detail
         if last_line and outcome != "declined":
             self._last_lines[place] = last_line
 
@@ -103,17 +118,20 @@ class Profile:
         outcomes, lacking = self._outcomes.get(place, {}), _lacking(place, self._globals[place[0]])
         if "foreign" in outcomes:
             return "python", f"its operators are those of a {outcomes['foreign']}: compute on a plain numeric array"
-        if lacking:
+        if lacking := lacking or "indexing by arrays" * ("indexed" in outcomes):
             beside = ", beside what is fused" * ("fused" in outcomes)
             return "numpy", f"fastmath has no {lacking}, which runs as it would{beside}"
         if how := next((each for each in ("fused", "kernel") if each in outcomes), None):
             count, size = outcomes[how]
-            why = f"{count} operations in one program" if how == "fused" and count > 1 else "one operation at a time"
+            why = f"{count} operations in one program" if how == "fused" else "one operation at a time"
             why += f", down to line {self._last_lines[place]}" if place in self._last_lines else ""
             why += f"; not fused with the next lines, because {outcomes['declined']}" if "declined" in outcomes else ""
             return how, why + f"; on only {size} elements, so work on more at once" * (0 < size < _FEW)
+        if place in self._in_numpy:
+            hint = "" if place in self._rewritten else ": if it has arithmetic, put it under @fm.accelerate"
+            return "numpy", f"it indexes, copies or computes in NumPy{hint}"
         if place not in self._rewritten:
-            return "python", "nothing here was rewritten: it has no array operation, or needs @fm.accelerate"
+            return "python", "nothing in its function was rewritten: it has no arithmetic, or needs @fm.accelerate"
         return "python", "it does no arithmetic on whole arrays: if it loops over elements, write it with slices"
 
     def __str__(self) -> str:
@@ -135,8 +153,6 @@ def _reason(error: Exception) -> str:
 
 def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
     """What the line asks of NumPy or SciPy that no kernel of ours does."""
-    from . import callees
-
     source = linecache.getline(*place).strip()
     for text in (source, f"{source} pass", f"{source}]", f"{source})"):
         try:
@@ -147,7 +163,7 @@ def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
         for path in (ast.unparse(x.func) for x in nodes if isinstance(x, ast.Call)):
             root, name = namespace.get(path.partition(".")[0]), path.rpartition(".")[2]
             library = str(getattr(root, "__module__", None) or getattr(root, "__name__", "")).partition(".")[0]
-            is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in callees.ARRAY_METHODS)
+            is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in _METHODS)
             found += [path] * (is_theirs and name not in callees.fusing_names())
         return " or ".join(dict.fromkeys(found))
     return ""

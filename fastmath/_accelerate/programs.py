@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.dtypes import BOOL
 from .._core.errors import Unsupported
 from .._fusion.fused import Fused
 
@@ -30,6 +32,8 @@ def fused(operations: Sequence[Operation], inputs: Sequence[int], outputs: Seque
     def body(*arguments: Any) -> Any:
         values = dict(zip(inputs, arguments, strict=True))
         for function, result, operands, options, keywords in operations:
+            if function is operator.pow and getattr(values[operands[0]], "dtype", None) == BOOL:
+                raise TypeError("a power of bools has a dtype that only NumPy knows")
             first_named = len(options) - len(keywords)
             named = dict(zip(keywords, options[first_named:], strict=True))
             values[result] = function(*[values[x] for x in operands], *options[:first_named], **named)
@@ -51,7 +55,10 @@ def gives_array_like(function: Fused, inputs: Sequence[Any], target: Any) -> boo
 def errors_only_warn() -> bool:
     """Whether no floating-point error can raise an exception or run the user's code."""
     modes = set(np.geterr().values())
-    are_errors = any(each[0] == "error" and issubclass(RuntimeWarning, each[2]) for each in warnings.filters)
+    are_errors = False
+    for action, message, category, module, line in reversed(warnings.filters):
+        if issubclass(RuntimeWarning, category) and (action == "error" or not (message or module or line)):
+            are_errors = action == "error"
     return modes <= {"ignore"} or (modes <= {"ignore", "warn"} and not are_errors)
 
 

@@ -224,7 +224,7 @@ class Rewriter:
         readable = bound - self._scope.unbindable
         for statement in statements:
             pairs = _assignments(statement)
-            if not pairs or any(self._reader.has_opaque(value) for _, value in pairs):
+            if not pairs or any(name in self._scope.declared or self._reader.has_opaque(x) for name, x in pairs):
                 break
             if not read_names(statement) & self._scope.variables <= readable or (
                 not run and not self._count_in(statement)

@@ -62,7 +62,9 @@ class Scope:
         self.unbindable = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Del)}
         self.unbindable |= {x.name for x in nodes if isinstance(x, ast.ExceptHandler) and x.name}
         shared = [x.names for x in nodes if isinstance(x, (ast.Global, ast.Nonlocal))]
-        self._shared = frozenset().union(*shared, *(read_names(x) for x in nodes if isinstance(x, _NESTED)))
+        #: Those that other code can read at any time, by other ways than a closure.
+        self.declared = frozenset().union(*shared)
+        self._shared = self.declared.union(*(read_names(x) for x in nodes if isinstance(x, _NESTED)))
         self._live_after: dict[ast.stmt, Live] = {}
         counters = [x.target for x in nodes if isinstance(x, ast.For) and _is_range(x.iter, names)]
         #: Those that only ever count.

@@ -7,7 +7,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.long cimport PyLong_CheckExact
-from cpython.ref cimport Py_REFCNT, Py_XINCREF, PyObject
+from cpython.ref cimport Py_XINCREF, PyObject
 from libcpp.vector cimport vector
 
 from fastmath._accelerate.calls cimport (
@@ -24,6 +24,7 @@ from fastmath._accelerate.calls cimport (
     callee_of,
     callee_of_method,
     is_option,
+    is_power_of_bools,
     namesake,
     new_callee,
     sort_of,
@@ -44,6 +45,7 @@ cdef extern from "Python.h":
     }
     """
     bint fastmath_has_weak_references(object)
+    Py_ssize_t references_to "Py_REFCNT"(PyObject*)
     PyObject* PyEval_GetGlobals()
     PyObject* PyEval_GetBuiltins()
 
@@ -203,7 +205,7 @@ cdef class Site(Guard):
         for i in range(self.places.size()):
             operands[i] = arguments[self.places[i]] if self.places[i] >= 0 else <PyObject*>self.template[step.inputs[i]]
             has_array |= cnp.PyArray_CheckExact(<object>operands[i]) and cnp.PyArray_NDIM(<cnp.ndarray>operands[i]) > 0
-        if not has_array or step.callee.way != ARRAYS:
+        if not has_array or step.callee.way != ARRAYS or is_power_of_bools(step.callee, <object>operands[0]):
             return None
         note_arrays()
         return (<Function>step.callee.ours).try_short(operands, None)
@@ -301,15 +303,20 @@ cdef class Evaluation:
         if step.kind == ITEM:
             if self.site.last_line and not (cnp.PyArray_CheckExact(owner) or type(owner) in (tuple, list, dict)):
                 raise Declined(f"it reads an item of a {type(owner).__name__}")
-            return self.counted(owner[self.values[step.inputs[1]]])
+            key = self.values[step.inputs[1]]
+            if (self.held >= MOST_HELD or observer is not None) and cnp.PyArray_CheckExact(owner) and not is_basic(key):
+                self.observed("indexed", 0)
+                if self.held >= MOST_HELD:
+                    self.finish(step.result)
+            return self.counted(owner[key])
         if self.site.last_line and not cnp.PyArray_CheckExact(owner):
             if not callees.is_stored_attribute(owner, step.detail):
                 raise Declined(f"it reads the property {step.detail}")
         return getattr(owner, step.detail)
 
     cdef inline object counted(self, x):
-        if cnp.PyArray_CheckExact(x) and Py_REFCNT(x) == 1 and cnp.PyArray_BASE(x) == NULL:
-            self.held += cnp.PyArray_SIZE(x) >= LARGE
+        if cnp.PyArray_CheckExact(x) and cnp.PyArray_SIZE(x) >= LARGE and references_to(<PyObject*>x) == 1:
+            self.held += cnp.PyArray_BASE(x) == NULL or references_to(cnp.PyArray_BASE(x)) == 1
         return x
 
     cdef bint puts_off(self, Step step, Callee callee) except -1:
@@ -404,7 +411,8 @@ cdef class Evaluation:
         value = self.values[step.inputs[1]]
         if sort_of(target) == ARRAY and sort_of(value) != FOREIGN and step.callee.way == ARRAYS:
             note_arrays()
-            if target.size >= LARGE or not step.callee.is_exact or target.dtype.kind == "c":
+            is_exact = step.callee.is_exact and target.dtype.kind != "c"
+            if (target.size >= LARGE or not is_exact) and not is_power_of_bools(step.callee, target):
                 self.values[step.result] = step.callee.ours(target, value, out=target)
                 return self.observed("kernel", 1)
         self.values[step.result] = step.detail(target, value)
@@ -438,7 +446,7 @@ cdef class Evaluation:
         if self.tape is self.site.empty:
             return 0
         cdef Program program = self.tape.program_at(step, self.site.last_uses)
-        self.tape, self.held = self.site.empty, 0
+        self.tape, self.held = self.site.empty, self.size >= LARGE
         if self.size >= LARGE:
             self.site.next_rest = 0
         cdef bint is_fused = self.size >= LARGE and self.reuses_temporary(program, step)
@@ -456,7 +464,7 @@ cdef class Evaluation:
         cdef PyObject* x
         for register in program.inputs:
             x = <PyObject*>self.values[register]
-            if Py_REFCNT(<object>x) != self.site.own_references[register] or <int>self.site.last_uses[register] >= step:
+            if references_to(x) != self.site.own_references[register] or <int>self.site.last_uses[register] >= step:
                 continue
             if not (cnp.PyArray_CheckExact(<object>x) and cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_PACKED)):
                 continue

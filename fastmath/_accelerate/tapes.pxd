@@ -19,7 +19,6 @@ cdef class Program:
     cdef readonly tuple inputs, outputs
     cdef object function
     cdef double work
-    cdef bint is_refused
 
     cdef object fused(self)
     cdef bint is_due(self, Py_ssize_t size) noexcept

@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 
-from fastmath._accelerate.calls cimport ARRAYS, LARGE, call_with
+from fastmath._accelerate.calls cimport ARRAYS, LARGE, call_with, is_power_of_bools
 from fastmath._core.tasks cimport Function
 from fastmath._executor.fastmath_core cimport SmallArray
 from fastmath._executor.operands cimport are_apart
@@ -104,7 +104,7 @@ cdef class Program:
         """Tracing waits until the operations have taken about as long as it will."""
         if self.work < WORK_OF_TRACING:
             self.work += (size + WORK_OF_A_CALL) * len(self.operations)
-        return self.work >= WORK_OF_TRACING and len(self.outputs) > 0 and not self.is_refused
+        return self.work >= WORK_OF_TRACING and len(self.outputs) > 0
 
     cdef int run(self, list values, Py_ssize_t size) except -1:
         """Returns whether they were fused."""
@@ -120,9 +120,8 @@ cdef class Program:
         except REFUSALS:
             results = None
         if results is None:
-            self.run_one_by_one(values, size)
-            self.is_refused = True  # for they were not wrong
-            return False
+            self.work = 0
+            return self.run_one_by_one(values, size)
         if len(self.outputs) == 1:
             values[<Py_ssize_t>self.outputs[0]] = results
         else:
@@ -150,7 +149,10 @@ cdef class Program:
                 return False
         if not programs.gives_array_like(self.fused(), inputs, target):
             return False
-        self.function(*inputs, out=target)
+        try:
+            self.function(*inputs, out=target)
+        except REFUSALS:
+            return False
         values[<Py_ssize_t>self.outputs[0]] = target
         return True
 
@@ -167,7 +169,7 @@ cdef object computed(Tape tape, list values, Py_ssize_t size):
         has_complex |= cnp.PyArray_ISCOMPLEX(x) if cnp.PyArray_CheckExact(x) else isinstance(x, COMPLEX)
     for i in range(len(tape.options)):
         arguments[count + i] = <PyObject*>tape.options[i]
-    if tape.callee.is_operator and not has_array:
+    if tape.callee.is_operator and (not has_array or is_power_of_bools(tape.callee, <object>arguments[0])):
         return call_with(tape.callee.theirs, arguments, count, ())
     cdef bint is_exact = tape.callee.way == ARRAYS and tape.callee.is_exact and not has_complex
     if is_exact and size < LARGE and not tape.callee.is_method:

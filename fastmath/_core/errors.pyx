@@ -1,6 +1,7 @@
 """NumPy's floating-point errors, reported now or later, and the error that sends a call another way."""
 
 cimport numpy as cnp
+from cpython.ref cimport PyObject
 
 import sys
 import warnings
@@ -12,6 +13,9 @@ cnp.import_ufunc()
 
 cdef extern from "numpy/ufuncobject.h":
     int PyUFunc_GiveFloatingpointErrors(const char* name, int errors) except -1
+
+cdef extern from "Python.h":
+    PyObject* PyEval_GetGlobals()
 
 cdef dict BITS = {"divide by zero": 1, "overflow": 2, "underflow": 4, "invalid value": 8}
 cdef tuple BITS_OF_MODES = (("divide", 1), ("over", 2), ("under", 4), ("invalid", 8))
@@ -25,10 +29,25 @@ cpdef int report(str name, int errors, tuple error_state=()) except -1:
     """NumPy's error bits, under the error state in force with these changes."""
     if errors and error_state:
         with np.errstate(**dict(error_state)):
+            report(name, errors)
+    elif errors and is_ours(PyEval_GetGlobals()):
+        # NumPy would warn at our own line.
+        modes = np.geterr()
+        warned = errors & sum([bit for mode, bit in BITS_OF_MODES if modes[mode] == "warn"])
+        for words, bit in BITS.items() if warned else ():
+            if warned & bit:
+                warn(f"{words} encountered in {name}")
+            elif errors & bit:
+                PyUFunc_GiveFloatingpointErrors(name.encode(), bit)
+        if not warned:
             PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
     elif errors:
         PyUFunc_GiveFloatingpointErrors(name.encode(), errors)
     return 0
+
+
+cdef bint is_ours(PyObject* namespace) except -1:
+    return namespace != NULL and str((<object>namespace).get("__name__")).startswith("fastmath._")
 
 
 def ignored_under(error_states):
@@ -44,14 +63,16 @@ def ignored_under(error_states):
 def warn(str message):
     """A RuntimeWarning, at the line that called fastmath."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastmath._"):
+    namespace = frame.f_globals
+    while frame.f_back and is_ours(<PyObject*>namespace):
         frame, level = frame.f_back, level + 1
+        namespace = frame.f_globals
     warnings.warn(message, RuntimeWarning, level)
 
 
-def report_all(errors):
+def report_all(errors, tuple error_state=()):
     for name, bit in errors:
-        report(name, bit)
+        report(name, bit, error_state)
 
 
 class ErrorLog(list):

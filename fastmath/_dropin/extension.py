@@ -13,9 +13,8 @@ _loaded: dict[Any, contextlib.ExitStack] = {}
 def load_ipython_extension(shell: Any) -> None:
     from .._accelerate import notebook
 
-    undo = _loaded[shell] = contextlib.ExitStack()
-    undo.enter_context(patch_numpy())
-    undo.enter_context(notebook.accelerating(shell))
+    _loaded[shell] = notebook.accelerate_shell(shell)
+    _loaded[shell].enter_context(patch_numpy())
 
 
 def unload_ipython_extension(shell: Any) -> None:

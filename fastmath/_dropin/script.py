@@ -22,6 +22,8 @@ def _run_file(path: str, rewrites: bool) -> None:
     main = sys.modules["__main__"] = ModuleType("__main__")
     loader = SourceFileLoader("__main__", path)
     vars(main).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     source = loader.get_data(path)
     if rewrites:
         from .._accelerate.imports import code_of_file

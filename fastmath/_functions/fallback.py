@@ -43,7 +43,8 @@ def numpy_ufunc(function: Ufunc, purpose: str) -> np.ufunc:
     if function._operation.scipy_loops and importlib.util.find_spec("scipy"):
         return scipys(function.__name__)  # type: ignore[no-any-return]
     if function._operation.promotes_like:
-        raise AttributeError(f"{function.__name__} has no {purpose!r}, because NumPy has no such ufunc")
+        why = "SciPy is not installed" if function._operation.scipy_loops else "NumPy has no such ufunc"
+        raise AttributeError(f"{function.__name__} has no {purpose!r}, because {why}")
     ufunc: np.ufunc = getattr(np, function.__name__)
     return ufunc
 

@@ -342,6 +342,7 @@ cdef class Fused(Function):
 
     cdef readonly object _function
     cdef tuple keywords
+    cdef bint is_trusted
     #: Threads may each add one, and all use the first.
     cdef list renamed
     cdef Memory memory
@@ -351,8 +352,11 @@ cdef class Fused(Function):
     _is_fused = True
 
     def __init__(self, function, tuple keywords=(), bint is_trusted=False):
-        """`keywords` name the last of a call's positional arguments. A body that `is_trusted` needs no survey."""
-        self._function = function
+        """`keywords` name the last of a call's positional arguments.
+
+        A body that `is_trusted` needs no survey. It is never run unfused: the call raises Unsupported instead.
+        """
+        self._function, self.is_trusted = function, is_trusted
         self.memory = Memory(survey.Survey(None)) if is_trusted else None
         self.keywords = keywords
         self.by_keywords, self.renamed = {}, []
@@ -537,6 +541,8 @@ cdef class Fused(Function):
         return Task(functools.partial(run_or_insist, as_written, call), as_written.explain)
 
     cdef Task as_written(self, tuple arguments, out, req, str why):
+        if self.is_trusted:
+            raise Unsupported(why)
         given = self._function, arguments, self.keywords, out, req, self._survey(arguments)
         return by_numpy(f"it runs unfused, because {why}", unfused.call, *given)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.dtypes import BOOL, DType, is_half, native
-from .._core.errors import Unsupported, warn
+from .._core.errors import ErrorLog, Unsupported, report_all, warn
 from .._core.layouts import Shape
 from .._table import NAMED, Fold, Operation
 from . import promotion
@@ -161,8 +161,10 @@ class InPython(NamedTuple):
     position: int | None = None
 
     def __call__(self, *operands: Any) -> Any:
-        with np.errstate(**dict(self.error_state)):  # type: ignore[arg-type]
+        log = ErrorLog()
+        with log.recording():
             result = self.function(*operands)
+        report_all(log, self.error_state)
         return result if self.position is None else result[self.position]
 
 

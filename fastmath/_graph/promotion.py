@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -133,7 +134,12 @@ def promote(
         fixed = loop_of(row, element)
     if not dtypes and fixed is None and len(kinds) == 1:
         operands = [np.dtype(kind) for kind in operands]
-    return _resolve(row, operands, outs, fixed, casting)
+    try:
+        return _resolve(row, operands, outs, fixed, casting)
+    except TypeError as error:
+        if not row.promotes_like:
+            raise
+        raise TypeError(re.sub(rf"(?<=ufunc )('?){row.promotes_like}\b", rf"\1{row.public_name}", str(error))) from None
 
 
 def with_parameters(row: Operation, loop: Sequence[DType]) -> tuple[DType, ...]:

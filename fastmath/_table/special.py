@@ -188,7 +188,7 @@ OPERATIONS = (
         hard=(0.5, 1.0, 0.4142, 0.5858, 0.5 + 2.0**-15, 0.5 - 2.0**-30, 2.0**-60, 2.0**-300),
         cost=5,
         reference=_logit,
-        gradient=lambda m, dy, y, p: dy / (p * (1 - p)),
+        gradient=lambda m, dy, y, p: dy / m.where(y == y, p * (1 - p), y),
         example=((0.0, 0.25, 0.5, 0.9),),
     ),
     _quiet(activations.OPERATIONS[0], "expit", "special/logistic.hpp"),

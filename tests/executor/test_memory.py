@@ -60,9 +60,9 @@ def test_a_freed_result_is_reused_and_a_live_one_is_not(pool):
 
 def test_a_small_result_does_not_take_a_large_buffer(pool):
     threes(16)
-    kept = threes(2), threes(0.5)
+    kept = threes(2), threes(0.25), threes(0.24)
     assert idle_mib() == 16
-    assert [get_handler_name(x) for x in kept] == ["fastmath", "default_allocator"]
+    assert [get_handler_name(x) for x in kept] == ["fastmath", "fastmath", "default_allocator"]
 
 
 def test_the_pool_keeps_the_newest_buffers_that_fit_its_limit(pool):

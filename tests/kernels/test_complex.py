@@ -119,6 +119,10 @@ def test_whole_powers_are_ours_and_the_others_numpys(engine, dtype):
                 exact = [gmpy2.mpc(x) ** int(n.real) for x in z.tolist()]
                 worst = max(oracle.error_of((y.real, y.imag), got, False) for y, got in zip(exact, column, strict=True))
             assert worst <= 3 * abs(n)
+    tiny = float(np.finfo(dtype).smallest_subnormal) * 64
+    with np.errstate(over="ignore"):
+        overflowed = fm.power(np.array([tiny + 2j * tiny, tiny + 2j * tiny, tiny], dtype), [-3, -2, -3], dtype=dtype)
+    assert overflowed.tolist() == [complex(-INF, INF), complex(-INF, -INF), INF]
     assert fm.power(dtype.type(2.0**70 if dtype.itemsize == 8 else 2.0**530), -2) > 0
 
 

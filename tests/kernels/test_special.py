@@ -163,6 +163,11 @@ def test_without_scipy_ours_work_and_the_rest_say_what_they_need():
     ] == [(True, True)] * 3
 
 
+def test_an_error_names_the_function_that_was_called():
+    with pytest.raises(TypeError, match="ufunc 'ndtr'"):
+        special.ndtr(np.ones(3), out=np.zeros(3, int))
+
+
 def test_each_pickles_by_its_public_name():
     for name in ("erf", "psi", "xlogy", "softmax"):
         function = getattr(special, name)

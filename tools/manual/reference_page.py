@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -35,7 +36,8 @@ do, and `req` (see [Calling a function](usage.md)). Its entry gives:
 - **Kernels**: the dtypes that fastmath computes itself. "Floats" are float16, bfloat16, float32 and float64, and
   "integers" are those of 8 to 64 bits, signed or not. Other inputs are [promoted](usage.md#promotion) as in NumPy, or
   served by a [slower backend](backends.md#backends).
-- **Error**: the bound on those dtypes. [Accuracy](accuracy.md) has the worst errors found.
+- **Error**: the bound on real numbers. [Complex ones](complex.md) have their own, and [Accuracy](accuracy.md)
+  has the worst errors found.
 - **MKL**: the function that the `mkl` backend calls, if there is one.
 - An example, whose result was computed by MPFR or NumPy and is checked against fastmath's."""
 
@@ -76,9 +78,11 @@ def _facts(row: Operation) -> str:
         f"**Error:** {_markdown(description.error_bound(row))}.",
     ]
     if set(row.gradients) - {None, flat}:
-        near_zero = (
-            ", taking the ULP of 0.5 from {:g} to {:g}".format(*near) if (near := row.gradient_absolute_within) else ""
-        )
+        near_zero = ""
+        if near := row.gradient_absolute_within:
+            low, high = near
+            where = f"from {low:g} to {high:g}" if low > -math.inf else f"where `x < {high:g}`" * (high < math.inf)
+            near_zero = f", taking the ULP of 0.5 for any nearer to zero {where}".rstrip()
         facts.append(f"**Gradient:** at most {row.gradient_ulp:g} ULP{near_zero}.")
     return "\n".join(facts + [f"**MKL:** `{row.mkl}`."] * bool(row.mkl))
 

@@ -29,12 +29,15 @@ template <class T> struct Power<Complex<T>> {
     const Mask<T> is_whole = is_small_whole(b), is_root = b == Z(0.5, 0);
     const Z base = select(b.re < 0, evaluate<Reciprocal<C>>(a), a);
     Z value = by_squaring(base, select(is_whole, abs(b.re), 0), [](Z x, Z y) { return Multiply<C>::anywhere(x, y); });
+    const Mask<T> has_overflowed = is_whole & is_finite(a) & !is_zero(a) & !is_finite(value);
+    if (any(has_overflowed)) value = select(has_overflowed & (b.re != 2), with_true_signs(value, a, b.re), value);
     if (any(is_root)) value = select(is_root, evaluate<Sqrt<C>>(a), value);
     if (!all(is_whole | is_root)) {
       const Z general = evaluate<Exp<C>>(Multiply<C>::anywhere(b, evaluate<Log<C>>(a)));
       value = select(is_whole | is_root, value, select(is_zero(a) & (b.re > 0), Z(0, 0), general));
     }
     errors.raise(overflow, is_finite(a) & !is_zero(a) & !is_finite(value));
+    errors.raise(divide_by_zero, is_zero(a) & (b.re < 0));
     errors.raise(invalid, is_nan(value) & !is_nan(a));
     return value;
   }
@@ -46,6 +49,17 @@ template <class T> struct Power<Complex<T>> {
 
  private:
   static KERNEL Mask<T> is_small_whole(Z b) { return (b.im == 0) & (abs(b.re) < 100) & (rint(b.re) == b.re); }
+
+  // An infinite step loses the direction, which a base of moderate size has kept.
+  static KERNEL Z with_true_signs(Z value, Z a, V n) {
+    const Z unit = {a.re / larger_part(a), flip_sign(a.im / larger_part(a), n)};
+    const V count = select(abs(n) < 100, abs(rint(n)), 0);
+    const Z way = by_squaring(unit, count, [](Z x, Z y) { return plain_product(x, y); });
+    const auto mended = [](V part, V sign) {
+      return select(is_finite(part), part, select(sign == 0, sign, copysign(infinity<T>(), sign)));
+    };
+    return {mended(value.re, way.re), mended(value.im, way.im)};
+  }
 
   // The first factor is taken as it is, since a product with 1 would change zeros and infinities.
   template <class Product> static KERNEL Z by_squaring(Z square, V left, Product product) {
