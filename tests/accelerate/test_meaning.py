@@ -55,7 +55,7 @@ EXAMPLES = {
     "a call changes an operand": "return a * b + spoil(a) + a * 2, b + spoil(b)",
     "out changes an operand": "return a * b + np.add(a, 1, out=a) + np.multiply(b, 2, b) + b",
     "a method changes an operand": "return a * 2 + b.clip(0, 1, a) + a",
-    "foreign operators keep their order": "s, t = Spy('s'), Spy('t'); c = (s + t.x + s[1]).y + a * b * t; return c, log",
+    "the order of foreign operators": "s, t = Spy('s'), Spy('t'); c = (s + t.x + s[1]).y + a * b * t; return c, log",
     "a foreign store": "s = Spy('s'); s[0] = a * b + s.x; s[1] += a * 2; return log",
     "a property in a run": "s = Spy('s'); c = a * b; d = c + s.x; e = d * s[0]; return e, log",
     "a warning comes before an error": "return a / 0 * b + {}['missing']",

@@ -155,7 +155,7 @@ def test_the_hook_ends_with_its_block(project, monkeypatch, capsys):
 def test_processes_pytest_and_pdb_work_under_the_command(project):
     (project / "work.py").write_text(
         textwrap.dedent("""
-            import multiprocessing, numpy as np, pdb, io
+            import multiprocessing, numpy as np, pdb, io, sys
             def f(x):
                 y = x * 2
                 z = y + 1
@@ -164,8 +164,9 @@ def test_processes_pytest_and_pdb_work_under_the_command(project):
                 for method in ("fork", "spawn"):
                     with multiprocessing.get_context(method).Pool(1) as pool:
                         print(pool.map(f, [np.ones(300_000)]))
-                pdb.Pdb(stdin=io.StringIO("n\\nn\\np y[0]\\nc\\n"), nosigint=True, readrc=False).runcall(f, np.ones(300_000))
-        """).replace("readrc=False", "readrc=False, stdout=__import__('sys').stdout")
+                debugger = pdb.Pdb(stdin=io.StringIO("n\\nn\\np y[0]\\nc\\n"), stdout=sys.stdout, readrc=False)
+                debugger.runcall(f, np.ones(300_000))
+        """)
     )
     printed = run_python("", "-m", "fastmath", "run", str(project / "work.py")).stdout
     assert printed.count("[np.float64(900000.0)]") == 2

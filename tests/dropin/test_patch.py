@@ -17,6 +17,7 @@ from support.plans import runner_of_loop
 import fastmath as fm
 from fastmath._backends import simd
 from fastmath._bench.timing import typical_inputs
+from fastmath._dropin import patched_loops
 from fastmath._table import OPERATIONS
 
 pytestmark = pytest.mark.skipif(simd.available()[0] == "scalar", reason="nothing is patched on this CPU")
@@ -71,13 +72,12 @@ def test_just_the_listed_loops_are_replaced():
     with fm.patch_numpy() as patch:
         assert replaced() == {(name, types) for name in patch.loops for types in patch.loops[name]}
     assert LOOPS["hypot"] == ["ee->e", "ff->f", "dd->d"]
-    assert LOOPS["add"] == ["ee->e"]
+    assert {"ee->e", "dd->d", "ii->i"} <= set(LOOPS["add"])
+    assert "dd->?" in LOOPS["less"]
 
 
 @pytest.mark.parametrize("target", ["X86_V4", "AVX512_SKX", "X86_V3", "baseline(NEON)"])
 def test_numpys_faster_loops_for_avx512_stay(target, monkeypatch):
-    from fastmath._dropin import patched_loops
-
     monkeypatch.setattr(
         patched_loops, "opt_func_info", lambda pattern: {pattern.strip("^$"): {"ff": {"current": target}}}
     )
@@ -123,6 +123,69 @@ def test_a_result_and_its_errors_do_not_depend_on_length_or_layout(name):
                 assert_same_bits(result, values)
                 false_in_numpy = {"underflow"} if name == "floor_divide" else set()
                 assert errors - false_in_numpy <= seen <= errors, (types, call)
+
+
+@pytest.mark.parametrize("name", patched_loops._THREADED)
+def test_the_threaded_loops_are_numpys_on_both_sides_of_their_least_size(name):
+    function = getattr(np, name)
+
+    def results(code):
+        least = (1 << 20) // np.dtype(code).itemsize
+        inputs = [np.resize(x, 2 * least + 4) for x in operands(name, code)]
+        cuts = (slice(least), slice(1, least + 2), slice(None, None, -2))
+        yield from (errors_raised(lambda cut=cut: function(*(x[cut] for x in inputs))) for cut in cuts)
+        out = inputs[0].view(function(*(x[:0] for x in inputs)).dtype)[: least + 1]
+        yield errors_raised(lambda: function(*(x[1 : least + 2] for x in inputs), out=out).copy())
+        if function.nin == 2 and not OPERATIONS[name].compares:
+            yield from (
+                errors_raised(lambda each=each: each(inputs[1])) for each in (function.reduce, function.accumulate)
+            )
+
+    for code in patched_loops._THREADED[name]:
+        expected = list(results(code))
+        with fm.patch_numpy() as patch:
+            assert any(types[0] == code for types in patch.loops[name])
+            for (values, errors), (wanted, wanted_errors) in zip(results(code), expected, strict=True):
+                assert_same_bits(values, wanted)
+                assert errors == wanted_errors
+
+
+def test_large_arithmetic_starts_our_threads():
+    code = """
+        import glob, numpy as np, fastmath as fm
+        def ours(): return sum("fastmath" in open(path).read() for path in glob.glob("/proc/self/task/*/comm"))
+        fm.set_options(threads=2), fm.patch_numpy()
+        np.ones(1 << 17) * 2
+        print(ours())
+        for _ in range(20):
+            np.ones(1 << 22) < 2
+        print(ours())
+    """
+    assert run_python(code).stdout.split() == ["0", "1"]
+
+
+def test_numpys_large_arrays_are_the_pools_and_the_rest_its_own():
+    code = """
+        import numpy as np, fastmath as fm, resource
+        from fastmath._executor.fastmath_core import buffer_pool_usage
+        def pooled(make):
+            fm.set_options(buffer_pool_mib=0), fm.set_options(buffer_pool_mib=512)
+            make()
+            return buffer_pool_usage()[0] > 0
+        def grown(x, size):
+            x[:9] = 7
+            x.resize(size, refcheck=False)
+            assert (x[:9] == 7).all()
+        with fm.patch_numpy():
+            print(*[pooled(lambda: np.empty(size, "u1")) for size in ((256 << 10) - 1, 256 << 10)])
+            before = resource.getrusage(0).ru_maxrss
+            print(pooled(lambda: np.zeros(1 << 27)), resource.getrusage(0).ru_maxrss - before < 100_000)
+            for start, end in ((9, 1 << 20), (1 << 20, 9), (1 << 20, 1 << 22)):
+                grown(np.empty(start), end)
+            kept = np.ones(1 << 20), np.ones(9)
+        print(pooled(lambda: np.empty(1 << 20)), np._core.multiarray.get_handler_name(), kept[0].sum())
+    """
+    assert run_python(code).stdout.splitlines() == ["False True", "False True", "False default_allocator 1048576.0"]
 
 
 @pytest.mark.parametrize("name", [name for name in LOOPS if OPERATIONS[name].is_approximate])
@@ -212,13 +275,11 @@ def test_approximate_reductions_have_the_bits_of_repeated_calls(name, length):
 
 def test_float32_power_is_patched_on_every_cpu(monkeypatch):
     """NumPy's loop for AVX-512 is 200 times slower on negative bases, as in GELU's cube."""
-    from fastmath._dropin import patched_loops
-
     monkeypatch.setattr(patched_loops, "_numpy_uses_avx512", lambda name: True)
     assert ("power", "f") in {(row.name, code) for row, code in patched_loops._faster_loops()}
 
 
-@pytest.mark.parametrize("name", [name for name in BINARY if not OPERATIONS[name].is_approximate])
+@pytest.mark.parametrize("name", [x for x in BINARY if not (OPERATIONS[x].is_approximate or OPERATIONS[x].compares)])
 def test_exact_reductions_are_numpys(name):
     function = getattr(np, name)
 
@@ -280,8 +341,6 @@ def test_the_newest_patch_decides():
 
 
 def test_an_interrupted_patch_is_undone(monkeypatch):
-    from fastmath._dropin import patched_loops
-
     calls, replacement = iter(range(1000)), patched_loops.replacement
 
     def interrupted_once(*loop):
