@@ -171,6 +171,9 @@ cdef object computed(Tape tape, list values, Py_ssize_t size):
         arguments[count + i] = <PyObject*>tape.options[i]
     if tape.callee.is_operator and (not has_array or is_power_of_bools(tape.callee, <object>arguments[0])):
         return call_with(tape.callee.theirs, arguments, count, ())
+    if tape.callee.is_method and tape.callee.is_exact and tape.callee.way != ARRAYS:
+        # Our `astype` is Python, whose frame would take the warning.
+        return tape.callee.call(arguments, count + len(tape.options), tape.keywords)
     cdef bint is_exact = tape.callee.way == ARRAYS and tape.callee.is_exact and not has_complex
     if is_exact and size < LARGE and not tape.callee.is_method:
         # Either has the same bits. Ours is the quicker where it has a short way, and it needs a plan for that.

@@ -62,6 +62,7 @@ EXAMPLES = {
     "a missing global": "return a / 0 * b + missing",
     "a missing attribute": "c = a / 0; d = c * b.missing; return d",
     "each line has its warning": "c = a / 0\nd = c * 0\ne = b * 1e308 * 10\nreturn d + e",
+    "a cast warns": "c = (a * 1e300).astype('f4')\nreturn c + (b * 1e300).astype(dtype='f2')",
     "a dropped variable still warns": "c = a / 0 + 1\nd = a + b\nreturn d * 2",
     "an error leaves the target alone": """
         try:
