@@ -10,7 +10,6 @@ import re
 import resource
 import time
 import timeit
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -27,6 +26,9 @@ from fastmath._functions.config import cpu_name
 from .plots import write_programs_plot
 
 _CALLS = 5
+_PEERS = ("jax", "numba")
+# JAX unrolls a program's loops, and can then compile for many minutes.
+_PEERS_SECONDS = 30
 
 
 class Measured(NamedTuple):
@@ -68,7 +70,7 @@ def _measure(path: Path, way: str) -> Measured | None:
         fm.patch_numpy()
     module = module_at(path, way == "fastmath")
     inputs, times = module.inputs(), []
-    with contextlib.suppress(*[Exception] * (way in ("jax", "numba"))):
+    with contextlib.suppress(*[Exception] * (way in _PEERS)):
         call = {"jax": _on_jax, "numba": _on_numba}.get(way, lambda *_: partial(module.run, *inputs))(module, inputs)
         for _ in range(_CALLS):
             start = time.perf_counter()
@@ -80,8 +82,9 @@ def _measure(path: Path, way: str) -> Measured | None:
 
 
 def _in_new_process(path: Path, way: str) -> Measured | None:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, path, way).result()
+    with multiprocessing.get_context("spawn").Pool(1) as pool, contextlib.suppress(multiprocessing.TimeoutError):
+        return pool.apply_async(_measure, (path, way)).get(_PEERS_SECONDS if way in _PEERS else None)
+    return None
 
 
 def _agree(got: np.ndarray, want: np.ndarray) -> bool:
@@ -124,7 +127,7 @@ def _small_code() -> None:
 
 
 def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    installed = [name for name in ("jax", "numba") if importlib.util.find_spec(name)]
+    installed = [name for name in _PEERS if importlib.util.find_spec(name)]
     parser.add_argument("pattern", nargs="?", default="", type=re.compile, help="a regular expression for the names")
     parser.add_argument(
         "--also", nargs="+", type=Path, default=[], metavar="FILE", help="more programs of the same form"
