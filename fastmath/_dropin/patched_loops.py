@@ -61,12 +61,18 @@ def _faster_loops() -> Iterator[tuple[Operation, str]]:
             yield from ((row, x) for x in codes if x not in losers and row.signature.replace("T", x) in types)
 
 
+def longest_kept(name: str, types: str) -> int:
+    """The most elements that still go to NumPy's loop."""
+    if OPERATIONS[name].is_approximate:
+        return 0
+    return _TOO_SHORT_FOR_THREADS // np.dtype(types[0]).itemsize if types[0] in _THREADED.get(name, "") else _SHORT
+
+
 @functools.cache
 def replacement(name: str, types: str) -> Replacement:
     # NumPy's division of integers by a scalar is vectorised.
     spares_scalars = name == "floor_divide" and types[0] in _INTEGERS
-    short = _TOO_SHORT_FOR_THREADS // np.dtype(types[0]).itemsize if types[0] in _THREADED.get(name, "") else _SHORT
-    return Replacement(getattr(np, name), types, 0 if OPERATIONS[name].is_approximate else short, spares_scalars)
+    return Replacement(getattr(np, name), types, longest_kept(name, types), spares_scalars)
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """Time each loop that `patch_numpy` replaces against NumPy's own, on one thread. A ratio below 1 is a loss.
 
 The options come from FASTMATH_BACKEND and FASTMATH_ISA. With --all, it also tries the loops known to lose on AVX-512.
+A loop that serves only large calls is left out unless --sizes reaches it.
 """
 
 from __future__ import annotations
@@ -40,7 +41,8 @@ def inputs_of(name: str, code: str, size: int) -> dict[str, list[Any]]:
 
 def ratio(name: str, inputs: Sequence[Any], budget: float) -> float:
     """NumPy's time over the patched one. They take turns, so that a slow moment does not decide."""
-    call = partial(getattr(np, name), *inputs, out=np.empty_like(inputs[0]))
+    ufunc = getattr(np, name)
+    call = partial(ufunc, *inputs, out=ufunc(*inputs))
     expected, plain, patched = call().copy(), [], []
     for _ in range(ROUNDS):
         plain.append(best_seconds(call, budget))
@@ -71,6 +73,8 @@ def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
     print("| --- " * (4 + len(options.sizes)) + "|")
     losers = []
     for name, types in [(each, types) for each in options.functions or loops for types in loops[each]]:
+        if max(options.sizes) <= patched_loops.longest_kept(name, types):
+            continue
         inputs, at_largest = {size: inputs_of(name, types[0], size) for size in options.sizes}, []
         for kind, largest in inputs[max(inputs)].items():
             ratios = {size: ratio(name, each[kind], options.seconds) for size, each in inputs.items()}

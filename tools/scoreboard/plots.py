@@ -138,8 +138,8 @@ def write_programs_plot(speedups: Mapping[str, Mapping[str, float]], machine: st
     names = sorted(speedups, key=lambda name: speedups[name]["fastmath"])
     figure = Figure((8, 1.2 + 0.3 * len(names)), layout="constrained")
     axes = figure.add_subplot()
-    bars = axes.barh(names, [speedups[name]["fastmath"] for name in names], color="#0072b2", label="fastmath")
-    axes.bar_label(bars, fmt="%.1f", label_type="center", color="white", fontsize=8)
+    axes.barh(names, [speedups[name]["fastmath"] for name in names], color="#0072b2", label="fastmath")
+    axes.set_yticks(names, [f"{name}  {speedups[name]['fastmath']:4.1f}" for name in names])
     for peer, label, marker in (("jax", "JAX", "o"), ("numba", "Numba", "x")):
         if ran := [name for name in names if peer in speedups[name]]:
             axes.plot(

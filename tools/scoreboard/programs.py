@@ -7,7 +7,6 @@ import contextlib
 import importlib.util
 import multiprocessing
 import re
-import resource
 import time
 import timeit
 from functools import partial
@@ -64,6 +63,11 @@ def _on_numba(module: Any, inputs: tuple[Any, ...]) -> Any:
     return partial(module.run, *inputs)
 
 
+def _peak_mib() -> float:
+    """Not from `getrusage`, whose figure starts at the parent's."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
 def _measure(path: Path, way: str) -> Measured | None:
     """None if a peer cannot run the program as it is written."""
     if way == "fastmath":
@@ -76,8 +80,7 @@ def _measure(path: Path, way: str) -> Measured | None:
             start = time.perf_counter()
             results = call()
             times.append(time.perf_counter() - start)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        return Measured(times[0], min(times), peak, [np.asarray(x) for x in results])
+        return Measured(times[0], min(times), _peak_mib(), [np.asarray(x) for x in results])
     return None
 
 
