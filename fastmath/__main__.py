@@ -6,7 +6,7 @@ import os
 import signal
 import warnings
 
-from ._bench import quick, timing
+from ._bench import functions, overview, timing
 from ._dropin import script
 from ._functions.config import show_config
 
@@ -15,8 +15,9 @@ def _main() -> None:
     parser = argparse.ArgumentParser("python -m fastmath", description="With no command, show the configuration.")
     commands = parser.add_subparsers(dest="command")
     bench = commands.add_parser("bench", help="print speed and error beside NumPy's")
-    bench.add_argument("functions", nargs="*", help="default: all that NumPy has too")
-    bench.add_argument("--size", type=int, default=timing.IN_CACHE, help="elements (default: %(default)s)")
+    bench.add_argument("functions", nargs="*", help="default: one screen of the commonest work")
+    bench.add_argument("--all", action="store_true", help="every function that NumPy has too")
+    bench.add_argument("--size", type=int, help=f"elements (default for --all or names: {timing.IN_CACHE})")
     run = commands.add_parser(
         "run",
         usage="%(prog)s [options] [-m] script [args ...]",
@@ -48,12 +49,17 @@ def _main() -> None:
         warnings.filterwarnings("ignore", "Install `pyyaml`")  # NumPy's, which then prints JSON
         show_config()
         return
-    known = quick.comparable()
+    known = functions.comparable()
     if unknown := [name for name in arguments.functions if name not in known]:
         bench.error(f"unknown function {unknown[0]!r}: choose from {', '.join(known)}")
-    if arguments.size < 1:
+    if arguments.size is not None and arguments.size < 1:
         bench.error("--size must be at least 1")
-    quick.run(arguments.functions or known, arguments.size)
+    if arguments.all and arguments.functions:
+        bench.error("give --all or the names of functions, and not both")
+    if arguments.all or arguments.functions:
+        functions.run(arguments.functions or known, arguments.size or timing.IN_CACHE)
+    else:
+        overview.run(arguments.size)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ from support import name_of, run_python
 
 import fastmath as fm
 from fastmath._backends import simd
-from fastmath._bench import quick
+from fastmath._backends.selection import mkl_obstacle
+from fastmath._bench import functions, overview
 from fastmath._bench.calls import timed_dtypes
 from fastmath._functions.options import read_environment
 from fastmath._table import OPERATIONS
@@ -255,20 +256,40 @@ def test_the_module_shows_the_configuration():
 
 
 def test_bench_gives_speed_and_error_for_every_function_that_numpy_has_too():
-    done = run_python(None, "-m", "fastmath", "bench", "--size", "1000")
+    done = run_python(None, "-m", "fastmath", "bench", "--all", "--size", "1000")
     rows = [line.split() for line in done.stdout.splitlines()[4:]]
-    expected = [[name, dtype] for name in quick.comparable() for dtype in timed_dtypes(OPERATIONS[name])]
+    expected = [[name, dtype] for name in functions.comparable() for dtype in timed_dtypes(OPERATIONS[name])]
     assert [row[:2] for row in rows] == expected
-    assert "log" in quick.comparable()
+    assert "log" in functions.comparable()
     for name, *_, ours, numpys, _ratio, error, numpys_error in rows:
         assert min(float(ours), float(numpys)) > 0
         assert error == numpys_error if name in ("rad2deg", "degrees") else float(error) <= 1
     assert not done.stderr
 
 
+@pytest.mark.parametrize("size", ["1", "1000"])
+def test_bench_alone_is_one_screen(size):
+    done = run_python(None, "-m", "fastmath", "bench", "--size", size)
+    lines = done.stdout.splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines[1:])) <= 80
+    rows = {line.split()[0]: line.replace("/", " ").split()[1:] for line in lines[5:-3]}
+    assert list(rows) == [*overview.FUNCTIONS, *overview.REDUCTIONS, "program"]
+    has_mkl = not mkl_obstacle()
+    assert ("MKL" in done.stdout) == has_mkl
+    assert (len(rows["log"]), len(rows["sum"]), len(rows["program"])) == (8 + 2 * has_mkl, 4, 4)
+    assert max(float(error) for name in overview.FUNCTIONS for error in rows[name][-4:-2]) <= 1
+    assert not done.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["bench", "lug"], "unknown function 'lug'"), (["bench", "--size", "0"], "at least 1"), (["race"], "choice")],
+    [
+        (["bench", "lug"], "unknown function 'lug'"),
+        (["bench", "--size", "0"], "at least 1"),
+        (["bench", "--all", "log"], "not both"),
+        (["race"], "choice"),
+    ],
 )
 def test_a_bad_command_is_explained(arguments, message):
     done = run_python(None, "-m", "fastmath", *arguments, check=False)

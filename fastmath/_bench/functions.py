@@ -1,4 +1,4 @@
-"""`python -m fastmath bench`: speed and error beside NumPy's, in a few seconds."""
+"""`python -m fastmath bench --all`, or with names: each function's speed and error beside NumPy's."""
 
 from __future__ import annotations
 
@@ -32,22 +32,28 @@ def _numpys_call(name: str, inputs: Sequence[Any], out: Any) -> Call:
     return bind_parts(OPERATIONS[name], lambda part, out: _numpys_call(part, inputs, out), out)
 
 
+def _call_of(operation: Operation, dtype: str, count: int) -> tuple[Any, list[Any], Any]:
+    """Our function, its inputs and its `out`."""
+    function = UFUNCS[operation.name] if operation.public else getattr(piecewise, operation.name)
+    inputs = typical_inputs(operation, dtype, count)[: array_count(operation)]
+    return function, inputs, function(*inputs) if takes_out(function) else None
+
+
+@np.errstate(all="ignore")
+def worst_errors(operation: Operation, dtype: str, count: int) -> list[float]:
+    """In ULP: ours, and then NumPy's."""
+    function, inputs, _ = _call_of(operation, dtype, min(count, _CHECKED))
+    results = [as_tuple(call()) for call in (bind(function, inputs, None), _numpys_call(operation.name, inputs, None))]
+    references = results[1] if operation.ulp == 0 else wide_references(operation, inputs, np.dtype(dtype))
+    return [worst_ulp(each, references, operation.absolute_below) for each in results]
+
+
 @np.errstate(all="ignore")
 def _row(operation: Operation, dtype: str, count: int, budget: float) -> str:
     name = operation.name
-    function = UFUNCS[name] if operation.public else getattr(piecewise, name)
-    inputs = typical_inputs(operation, dtype, count)[: array_count(operation)]
-    out = function(*inputs) if takes_out(function) else None
-    checked = [x[:_CHECKED] for x in inputs]
-    if operation.ulp == 0:
-        references = as_tuple(_numpys_call(name, checked, None)())
-    else:
-        references = wide_references(operation, checked, np.dtype(dtype))
-    seconds, errors = [], []
-    for call in (bind(function, inputs, out), _numpys_call(name, inputs, out)):
-        seconds.append(best_seconds(call, budget))
-        results = [y[:_CHECKED] for y in as_tuple(call())]
-        errors.append(f"{worst_ulp(results, references, operation.absolute_below):.2f}")
+    function, inputs, out = _call_of(operation, dtype, count)
+    seconds = [best_seconds(call, budget) for call in (bind(function, inputs, out), _numpys_call(name, inputs, out))]
+    errors = [f"{each:.2f}" for each in worst_errors(operation, dtype, count)]
     how = bind(explain, [function, *inputs], out)()
     times = [f"{each / count * 1e9:.2f}" for each in seconds]
     backend = f"{how.isa or how.backend} x{how.threads}"
