@@ -156,7 +156,8 @@ cdef class Function:
 cdef object call_routed(Routed function, PyObject** arguments, size_t flagged_count, PyObject* names):
     cdef PyObject* inputs[MOST_SHORT_INPUTS]
     cdef Py_ssize_t i, count = PyVectorcall_NARGS(flagged_count)
-    if count == function.short_count and type(<object>arguments[0]) is ndarray:
+    # Without dimensions a ufunc gives a scalar, and `where` must not.
+    if count == function.short_count and type(<object>arguments[0]) is ndarray and (<object>arguments[0]).ndim:
         if names == NULL or (len(<tuple>names) == 1 and (<tuple>names)[0] == "out"):
             for i in range(count + len(function.defaults)):
                 inputs[i] = arguments[i] if i < count else <PyObject*>function.defaults[i - count]

@@ -235,7 +235,7 @@ def swallows_a_refusal(x):
         (swallows_a_refusal, [(X,)], "`try`"),
         (lambda x, n: fm.where(x > 4, x, n), [(np.uint8([3, 250]), 300)], "does not fit|Python integer"),
         (lambda x: x * round(x.sum() / 2), [(X.astype("f4"),)], "Python integer"),
-        (lambda x: (x + 1j).var(), [(X,)], "no var of complex"),
+        (lambda x: (x + 1j).var(), [(X,)], "imaginary parts"),
     ],
 )
 def test_what_runs_unfused_and_why(body, calls, why):

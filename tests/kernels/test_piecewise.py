@@ -50,6 +50,13 @@ def test_where_and_clip_promote_as_numpys():
         assert_same_bits(fm.clip(x, y, y), np.clip(x, y, y))
 
 
+@pytest.mark.parametrize("shape", [(), (1,)])
+def test_where_and_clip_give_numpys_type_on_repeated_calls_too(shape):
+    forms = [np.full(shape, 1.5), np.array(2.5), np.float64(2), np.float32(2), 2.0]
+    for operands, name, _ in itertools.product(itertools.product(forms, repeat=3), ("where", "clip"), range(3)):
+        assert type(getattr(fm, name)(*operands)) is type(getattr(np, name)(*operands))
+
+
 def test_the_other_forms_of_where():
     x = np.array([[0, 1], [2, 0]])
     assert_same_bits(fm.where(x), np.where(x))
