@@ -24,16 +24,19 @@ def code_of_file(source: bytes, path: str) -> CodeType:
     return accelerated(compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True), compile_tree, {})  # type: ignore[arg-type]
 
 
-@functools.cache
 def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     return tuple(os.path.realpath(x) + os.sep for x in (*folders, *site.getsitepackages(), site.getusersitepackages()))
 
 
+# Before any hook is in place, because `sysconfig` imports a module to answer.
+_LIBRARY_FOLDERS = _library_folders()
+
+
 def is_users(path: str) -> bool:
     """Whether it is outside the standard library and the installed packages."""
     path = os.path.realpath(path)
-    return not path.startswith(_library_folders()) and not {"site-packages", "dist-packages"} & {*path.split(os.sep)}
+    return not path.startswith(_LIBRARY_FOLDERS) and not {"site-packages", "dist-packages"} & {*path.split(os.sep)}
 
 
 class _Loader(SourceFileLoader):

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import doctest
 import io
+import linecache
 import multiprocessing
 import os
 import re
@@ -58,7 +59,10 @@ def run_example(page: Path, line: int, source: str, names: dict[str, Any]) -> st
                 doctest.DocTestRunner(verbose=False).run(test, out=report.write, clear_globs=False)
                 names.update(test.globs)
             else:
-                exec(compile("\n" * line + source, page, "exec"), names)
+                text = "\n" * line + source
+                # `accelerate` reads a function's source, and the page itself is not Python.
+                linecache.cache[str(page)] = len(text), None, text.splitlines(keepends=True), str(page)
+                exec(compile(text, page, "exec"), names)
         except Exception:
             traceback.print_exc(file=report)
     return report.getvalue()
