@@ -5,7 +5,7 @@ import os as _os
 
 import numpy as _numpy
 
-from . import _interop, _released, special  # noqa: F401
+from . import _interop, _released
 from ._accelerate import accelerate, accelerate_imports, profile
 from ._core import VERSION as _VERSION
 from ._dropin import namespace as _namespace

@@ -15,6 +15,9 @@ import numpy as np
 
 def attribute(package: dict[str, Any], name: str) -> Any:
     """The package's `__getattr__`."""
+    if name == "special":
+        # Only when it is wanted: pickle would find SciPy's functions in it, and name them after it.
+        return importlib.import_module("fastmath.special")
     try:
         value = getattr(np, name)
     except AttributeError as error:
@@ -28,7 +31,7 @@ def attribute(package: dict[str, Any], name: str) -> Any:
 
 def names(package: dict[str, Any]) -> list[str]:
     """The package's `__dir__`."""
-    return list({*package, *dir(np)})
+    return list({*package, "special", *dir(np)})
 
 
 def _numpys_name(name: str) -> str:

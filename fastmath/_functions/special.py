@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib.util
+import opcode
+import sys
 from typing import Any
 
 from .._core.tasks import Function
@@ -26,7 +28,14 @@ def attribute(name: str) -> Any:
         return _all()
     if name.startswith("_"):
         raise AttributeError(f"module 'fastmath.special' has no attribute {name!r}")
-    return scipys(name)
+    try:
+        return scipys(name)
+    except ModuleNotFoundError as error:
+        # `hasattr` and pickle's search of all modules need an AttributeError, whose message an import would drop.
+        caller = sys._getframe(1)
+        if caller.f_code.co_code[caller.f_lasti] == opcode.opmap["IMPORT_FROM"]:
+            raise
+        raise AttributeError(str(error)) from None
 
 
 def names(module: dict[str, Any]) -> list[str]:

@@ -149,18 +149,26 @@ def test_without_scipy_ours_work_and_the_rest_say_what_they_need():
         sys.modules["scipy"] = None
         from fastmath.special import *
         from fastmath import special
-        print(ndtr(0), softmax([0, 0]), hasattr(ndtr, "types"))
-        for call in (lambda: special.gamma, lambda: erf(1j), lambda: softmax([1j])):
+        print(ndtr(0), softmax([0, 0]), hasattr(ndtr, "types"), hasattr(special, "gamma"))
+        for line in ("special.gamma", "from fastmath.special import gamma", "erf(1j)", "softmax([1j])"):
             try:
-                call()
-            except ModuleNotFoundError as error:
+                exec(line)
+            except AttributeError if line == "special.gamma" else ModuleNotFoundError as error:
                 print(error)
     """
     first, *messages = run_python(code).stdout.splitlines()
-    assert first == "0.5 [0.5 0.5] False"
-    assert [
-        ("needs SciPy" in x, cause in x) for x, cause in zip(messages, ("gamma", "complex", "complex"), strict=True)
-    ] == [(True, True)] * 3
+    assert first == "0.5 [0.5 0.5] False False"
+    for message, cause in zip(messages, ("gamma", "gamma", "complex", "complex"), strict=True):
+        assert "needs SciPy" in message
+        assert cause in message
+
+
+def test_importing_fastmath_leaves_the_pickles_of_scipys_functions_alone():
+    pytest.importorskip("scipy")
+    code = "import pickle, fastmath, scipy.special; print(pickle.dumps(scipy.special.gamma), fastmath.special.ndtr(0))"
+    printed = run_python(code).stdout
+    assert "fastmath" not in printed
+    assert printed.endswith(" 0.5\n")
 
 
 def test_an_error_names_the_function_that_was_called():
