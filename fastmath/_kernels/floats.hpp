@@ -45,6 +45,22 @@ template <class T> KERNEL Mask<T> not_positive_normal(Lanes<T> x) {
 #endif
 }
 
+// k and m of a positive normal x = 2^k m, with m in [1, 2). For any other x, targets differ.
+KERNEL F32 exponent(F32 x) {
+#if defined(FASTMATH_HAS_PARTS)
+  return F32::of(native::exponent(x.raw));
+#else
+  return to_float(signed_bits(x) >> Format<f32>::fraction_bits) - Format<f32>::bias;
+#endif
+}
+template <class T> KERNEL Lanes<T> mantissa(Lanes<T> x) {
+#if defined(FASTMATH_HAS_PARTS)
+  return Lanes<T>::of(native::mantissa(x.raw));
+#else
+  return from_bits((bits(x) & Format<T>::fraction) | bits(Lanes<T>(1)));
+#endif
+}
+
 // The first for float32 and the second for float64.
 template <class T> KERNEL constexpr T by_precision(f32 single, f64 twice) {
   if constexpr (is_same<T, f32>) return single;
@@ -69,6 +85,17 @@ template <class T, class... Rest> KERNEL Lanes<T> in_pairs(Lanes<T> x, T c0, Res
   return mul_add(pairs(x, x * x, rest...), x, c0);
 }
 
+// A float32 function as a polynomial for each of a few intervals: f(centre + t) = value + t slope(t). Each row fits a
+// register, so a coefficient costs one shuffle. Each centre is a point at which the value is almost exactly a float.
+template <int Count, int Terms> struct Pieces {
+  f32 centres[Count], values[Count], slopes[Terms][Count];
+
+  template <int Power = 0> KERNEL F32 slope(U32 piece, F32 t) const {
+    if constexpr (Power + 1 == Terms) return lookup(slopes[Power], piece);
+    else return mul_add(slope<Power + 1>(piece, t), t, lookup(slopes[Power], piece));
+  }
+};
+
 // An unevaluated sum, in which lo is much the smaller.
 template <class T> struct Pair {
   Lanes<T> hi, lo;
@@ -83,6 +110,11 @@ template <int Size> KERNEL Pair<f64> lookup_pair(const f64 (&table)[Size], U64 i
 #else
   return {lookup(table, index + index), lookup(table, index + index + 1)};
 #endif
+}
+
+// In float32 the table has a row for each part.
+template <int Count> KERNEL Pair<f32> lookup_pair(const f32 (&rows)[2][Count], U32 index) {
+  return {lookup(rows[0], index), lookup(rows[1], index)};
 }
 
 // a + b exactly, for |a| >= |b| or a == 0.

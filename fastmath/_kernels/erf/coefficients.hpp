@@ -4,19 +4,20 @@
 
 namespace fastmath {
 
-// erf(centre + t) = value + t (slopes[0] + t slopes[1] + ...). The first piece has t in place of the value.
 constexpr f32 erf_stretch = 0x1.7p0f, erf_bend = 0x1p-3f;
-TABLE f32 erf_centres[] = {0.0f, 0x1.254p0f, 0x1.1a8p1f, 0x1.a6ep1f};
-TABLE f32 erf_values[] = {0.0f, 0x1.ca1ecap-1f, 0x1.ff13eep-1f, 0x1.ffff9cp-1f};
-TABLE f32 erf_slopes[][4] = {
-    {0x1.06eba8p-3f, 0x1.3715bcp-2f, 0x1.1b7182p-7f, 0x1.583d68p-16f},
-    {0x1.0647a4p-21f, -0x1.6459acp-2f, -0x1.38c8b2p-6f, -0x1.1c9448p-14f},
-    {-0x1.812bd2p-2f, 0x1.50e136p-3f, 0x1.9ce8d4p-6f, 0x1.2bbdfp-13f},
-    {0x1.ce3b8cp-13f, 0x1.6502b8p-6f, -0x1.5f670ap-6f, -0x1.bd1406p-13f},
-    {0x1.c892fcp-4f, -0x1.e6056ep-5f, 0x1.764d6p-7f, 0x1.eb00fcp-13f},
-    {0x1.3426c2p-8f, 0x1.12e79cp-6f, -0x1.5db3bp-9f, -0x1.b64ddep-13f},
-    {-0x1.2826b4p-5f, 0x1.18f84ap-7f, -0x1.4913d4p-10f, 0x1.453ccap-13f},
-    {0x1.4f0f7cp-7f, -0x1.713b78p-8f, 0x1.2fbc26p-10f, -0x1.13035ep-14f},
+TABLE Pieces<4, 8> erf_pieces = {
+    {0.0f, 0x1.254p0f, 0x1.1a8p1f, 0x1.a6ep1f},
+    {0.0f, 0x1.ca1ecap-1f, 0x1.ff13eep-1f, 0x1.ffff9cp-1f},
+    {
+        {0x1.06eba8p-3f, 0x1.3715bcp-2f, 0x1.1b7182p-7f, 0x1.583d68p-16f},
+        {0x1.0647a4p-21f, -0x1.6459acp-2f, -0x1.38c8b2p-6f, -0x1.1c944ap-14f},
+        {-0x1.812bd2p-2f, 0x1.50e136p-3f, 0x1.9ce8d4p-6f, 0x1.2bbdfp-13f},
+        {0x1.ce3b8cp-13f, 0x1.6502b8p-6f, -0x1.5f670ap-6f, -0x1.bd13f2p-13f},
+        {0x1.c892fcp-4f, -0x1.e6056ep-5f, 0x1.764d6p-7f, 0x1.eb00fep-13f},
+        {0x1.3426c2p-8f, 0x1.12e79cp-6f, -0x1.5db3bp-9f, -0x1.b64e4cp-13f},
+        {-0x1.2826b4p-5f, 0x1.18f84ap-7f, -0x1.4913d4p-10f, 0x1.453cc2p-13f},
+        {0x1.4f0f7cp-7f, -0x1.713b78p-8f, 0x1.2fbc26p-10f, -0x1.1301fap-14f},
+    },
 };
 
 // erf(a) - min(a, erf_knee) and its derivative, at each multiple of erf_step
@@ -227,10 +228,31 @@ TABLE f64 erf_grid[] = {0.0, 0x1.06eba8214db69p-3, 0x1.8a38dd7b2cc02p-10, 0x1.06
     0x1.2fbc51d084525p-51, 0x1.a7ffffffffffdp-4, 0x1.083768c5e4542p-51, 0x1.a7ffffffffffep-4, 0x1.cb8d501897911p-52,
     0x1.a7ffffffffffep-4, 0x1.8f8a3a05b5b53p-52, 0x1.a7ffffffffffep-4, 0x1.5b44f4ff79c66p-52};
 
+// a erfc(a / sqrt(2)) exp(a^2 / 2), on each half of a binade of a + 1
+TABLE Pieces<8, 7> gelu_pieces = {
+    {0x1.5dp0f, 0x1.3fcp1f, 0x1.009p2f, 0x1.7d9p2f, 0x1.1fa8p3f, 0x1.99p3f, 0.0f, 0x1.6p-1f},
+    {0x1.3176bap-1f, 0x1.69c0eap-1f, 0x1.82c9e6p-1f, 0x1.8de104p-1f, 0x1.93a36ep-1f, 0x1.960f8ep-1f, 0x1p0f,
+    0x1.b67fc2p-2f},
+    {
+        {0x1.4e4c8ep-3f, 0x1.bff61ep-5f, 0x1.2c335ep-6f, 0x1.a83d5ap-8f, 0x1.0c58bap-9f, 0x1.829f78p-11f,
+    -0x1.3e3ee2p-28f, 0x1.7992fep-2f},
+        {-0x1.70ae46p-4f, -0x1.7966p-6f, -0x1.7656e6p-8f, -0x1.840f6ep-10f, -0x1.5639e2p-12f, -0x1.628f36p-14f,
+    -0x1.988436p-1f, -0x1.f17cbcp-3f},
+        {0x1.4d7f98p-5f, 0x1.0b6b3ep-7f, 0x1.90d2eep-10f, 0x1.35272p-12f, 0x1.7fe212p-15f, 0x1.1f684cp-17f,
+    0x1.fff8dp-2f, 0x1.07905ap-3f},
+        {-0x1.0846fcp-6f, -0x1.52404cp-9f, -0x1.84d31ep-12f, -0x1.c49e74p-15f, -0x1.8e0888p-18f, -0x1.b223acp-21f,
+    -0x1.1001fep-2f, -0x1.e21952p-5f},
+        {0x1.7d2cdep-8f, 0x1.8941e4p-11f, 0x1.5fbaf4p-14f, 0x1.38ef32p-17f, 0x1.89322cp-21f, 0x1.38d43cp-24f,
+    0x1.f828fp-4f, 0x1.8b3a72p-6f},
+        {-0x1.f8a98p-10f, -0x1.b8b3a2p-13f, -0x1.4794f8p-16f, -0x1.b03ffp-20f, -0x1.a0c2acp-24f, -0x1.c7fb5cp-28f,
+    -0x1.83844cp-5f, -0x1.2a1814p-7f},
+        {0x1.dd6144p-12f, 0x1.c60bdp-15f, 0x1.139052p-18f, 0x1.091cdp-22f, 0x1.85ea7ap-27f, 0x1.415318p-31f,
+    0x1.70c3d4p-7f, 0x1.6a0784p-9f},
+    },
+};
+
 // erfc(a / sqrt(2)) exp(a^2 / 2) (1 + a) = 1 + v gelu_tail(v - 1/2), where v = a / (a + gelu_pole)
-template <class T> constexpr T gelu_pole = is_same<T, f32> ? T(0x1p2f) : T(0x1.4p2);
-KERNEL F32 gelu_tail(F32 x) { return in_pairs(x, -0x1.c9e158p-4f, -0x1.19a098p-1f, 0x1.52f83ap0f, -0x1.bba6p0f,
-    0x1.67c78ap0f, -0x1.075e54p-1f, -0x1.02908ep-2f, 0x1.65228ep-2f, 0x1.97aae4p-7f, -0x1.281362p-3f); }
+constexpr f64 gelu_pole = 0x1.4p2;
 KERNEL F64 gelu_tail(F64 x) { return in_pairs(x, -0x1.3b432786a6315p-3, -0x1.b2bbe58497305p-2, 0x1.5877a5db73eb9p0,
     -0x1.2f7f6bd5698b7p1, 0x1.86b7d7a6f6dbfp1, -0x1.7b6c33a28ca27p1, 0x1.05bdbc42c0257p1, -0x1.8039d3f995eaap-1,
     -0x1.b92bde6b21d91p-3, 0x1.c982ff0180fa8p-2, -0x1.2c8435bbc5a8dp-3, -0x1.2a5c22a4c97b6p-3, 0x1.08a5830d63ff8p-3,

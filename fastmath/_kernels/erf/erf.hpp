@@ -5,17 +5,12 @@
 
 namespace fastmath {
 
-template <int Power> KERNEL F32 erf_slope(F32 t, U32 piece) {
-  if constexpr (Power + 1 == sizeof erf_slopes / sizeof erf_slopes[0]) return lookup(erf_slopes[Power], piece);
-  else return mul_add(erf_slope<Power + 1>(t, piece), t, lookup(erf_slopes[Power], piece));
-}
-
 // Four pieces, since a table of four is one quick shuffle.
 KERNEL F32 erf_of_positive(F32 x) {
   const F32 a = min(F32(3.9375f), x);
   const U32 piece = bits(to_integer(a * mul_add(a, -erf_bend, erf_stretch)));
-  const F32 t = a - lookup(erf_centres, piece);
-  return mul_add(t, erf_slope<0>(t, piece), select(piece == 0, a, lookup(erf_values, piece)));
+  const F32 t = a - lookup(erf_pieces.centres, piece);
+  return mul_add(t, erf_pieces.slope(piece, t), select(piece == 0, a, lookup(erf_pieces.values, piece)));
 }
 
 // erf(r + d) = erf(r) + erf'(r) d (1 + q), where q is the integral of exp(-2 u s - v s^2) - 1 over s from 0 to 1,

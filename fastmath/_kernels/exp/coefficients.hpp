@@ -8,9 +8,30 @@ template <class T> constexpr T ln2_rest = is_same<T, f32> ? T(-0x1.05c61p-29f) :
 template <class T> constexpr T exp_lowest = is_same<T, f32> ? T(-0x1.5d589ep6f) : T(-0x1.6232bdd7abcd2p9);
 template <class T> constexpr T exp_highest = is_same<T, f32> ? T(0x1.62e42ep6f) : T(0x1.62e42fefa39efp9);
 
+// tanh(a), on each half of a binade of a + 1/2
+TABLE Pieces<8, 7> tanh_pieces = {
+    {0x1.f84p0f, 0x1.7e8p1f, 0x1.254p2f, 0x1.0a28p3f, 0.0f, 0x1.45p-2f, 0x1.7dp-1f, 0x1.3f8p0f},
+    {0x1.ec7458p-1f, 0x1.fd687cp-1f, 0x1.ffe48cp-1f, 0x1.fffffcp-1f, 0.0f, 0x1.3a8286p-2f, 0x1.43665cp-1f,
+    0x1.b20a54p-1f},
+    {
+        {0x1.32c256p-4f, 0x1.4aeb0cp-7f, 0x1.b72336p-12f, 0x1.219fep-22f, 0x1.457b32p-33f, 0x1.cfb372p-1f,
+    0x1.33ba46p-1f, 0x1.2018fap-2f},
+        {-0x1.270b3p-4f, -0x1.493e76p-7f, -0x1.b7551ap-12f, -0x1.15c9c8p-22f, -0x1.e091a8p-25f, -0x1.1cd74p-2f,
+    -0x1.84bf2cp-2f, -0x1.e875fep-3f},
+        {0x1.6b1562p-5f, 0x1.b2894ep-8f, 0x1.2569d4p-12f, -0x1.5b29b8p-32f, -0x1.55546ep-2f, -0x1.bb4f52p-3f,
+    0x1.43269p-5f, 0x1.bc0bdap-4f},
+        {-0x1.318526p-6f, -0x1.a995ep-9f, -0x1.21a668p-13f, -0x1.f3440ap-24f, -0x1.4b4498p-14f, 0x1.461a6ep-3f,
+    0x1.a06ef6p-4f, -0x1.962c18p-7f},
+        {0x1.3913bap-8f, 0x1.46af68p-10f, 0x1.c1958ep-15f, 0x1.ab841cp-23f, 0x1.12cbe4p-3f, 0x1.697f9cp-5f,
+    -0x1.05bd2p-4f, -0x1.3e2066p-6f},
+        {0x1.bdf376p-13f, -0x1.945f46p-12f, -0x1.5df2b6p-16f, 0x1.09af9cp-23f, -0x1.2142a6p-8f, -0x1.49982p-4f,
+    -0x1.91d3acp-9f, 0x1.f0257ep-7f},
+        {-0x1.8ad486p-11f, 0x1.6b6b7p-14f, 0x1.d67ad6p-18f, 0x1.2edfa8p-25f, -0x1.6a9fd4p-5f, 0x1.c201dap-6f,
+    0x1.59cc04p-6f, -0x1.0f960cp-8f},
+    },
+};
+
 // r coth(r) = 1 + r^2 coth_tail(r^2)
-// Relative error: 2^-28.5
-KERNEL F32 coth_tail(F32 x) { return horner(x, 0x1.55551ep-2f, -0x1.6aa3e6p-6f); }
 // Relative error: 2^-60
 KERNEL F64 coth_tail(F64 x) { return horner(x, 0x1.555555555553ep-2, -0x1.6c16c16bebc96p-6, 0x1.1566aaf2446e5p-9,
     -0x1.bbd41c403862cp-13, 0x1.637693fd7b39cp-16); }

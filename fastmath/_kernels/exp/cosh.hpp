@@ -5,6 +5,8 @@
 namespace fastmath {
 
 template <class T> struct Cosh {
+  static constexpr int unroll = 2;
+
   static KERNEL Attempt<T> apply(Lanes<T> x) {
     return {hyperbolic<1>(abs(x)), magnitude_above(x, hyperbolic_limit<T>)};
   }

@@ -7,6 +7,7 @@ namespace fastmath {
 
 template <class T> struct Sinh {
   using V = Lanes<T>;
+  static constexpr int unroll = 2;
 
   static KERNEL Attempt<T> apply(V x) {
     return {flip_sign(hyperbolic<-1>(abs(x)), x), outside(abs(x), Format<T>::smallest_normal, hyperbolic_limit<T>)};

@@ -1,39 +1,45 @@
-// With |x| = k log(2) / 2 + r, p = 2^k + 1, m = 2^k - 1 and c = r coth(r),
-// tanh|x| = (m c + p r) / (p c + m r). The series of c is even and very short.
+// tanh(x) is odd, and is computed for a = |x|.
+//
+// float32 has a polynomial of degree 7 for each of eight intervals.
+//
+// float64 would need too many of those, and uses the addition formula. With a = k log(2) / 2 + r, the first term's tanh
+// is m / p, where m = 2^k - 1 and p = 2^k + 1. The second's is r / c, where c = r coth(r) has a short even series.
+// Together they give tanh(a) = (m c + p r) / (p c + m r). A rough quotient is corrected once by its remainder.
 #pragma once
 #include "reduce.hpp"
 
 namespace fastmath {
 
+// From 9.1 on the result is 1.
+KERNEL F32 odd_tanh(F32 x) {
+  const F32 a = min(F32(9.1f), abs(x));
+  const U32 piece = bits(min(F32(7), abs(x)) + 0.5f) >> 22;
+  const F32 t = a - lookup(tanh_pieces.centres, piece);
+  // In the first piece t stands in for the value, so that the slope's rounding counts for little.
+  return flip_sign(mul_add(t, tanh_pieces.slope(piece, t), max(lookup(tanh_pieces.values, piece), t)), x);
+}
+
+// From 19.1 on the result is 1. The quotient is negated, since with that sign nothing else needs negating.
+KERNEL F64 odd_tanh(F64 x) {
+  const F64 a = min(F64(19.1), abs(x));
+  const auto power = PowerOfTwo<f64>::nearest(a, 2 * log2e_hi<f64>);
+  // Once p is rounded, all that matters is that m is 2 less.
+  const F64 p = power.value() + 1, m = p - 2;
+  const F64 r = mul_add(power.k, -ln2<f64> / 2, a), square = r * r, c_minus_1 = square * coth_tail(square);
+  const F64 inverse = -1 / mul_add(p, c_minus_1, mul_add(m, r, p));
+
+  // With a quotient of 12 bits, the remainder is c of_c + r of_r, in which both factors are exact.
+  const F64 rough = from_bits(bits(mul_add(p, r, m) * inverse) & ~(Format<f64>::fraction >> 11));
+  const F64 of_c = mul_add(rough, p, m), of_r = mul_add(rough, m, p);
+  // What r lacks of log(2) counts only for small k, where of_r is near 3.
+  const F64 remainder = mul_add(power.k, -3 * ln2_rest<f64> / 2, mul_add(r, of_r, of_c));
+  return flip_sign(mul_add(mul_add(c_minus_1, of_c, remainder), inverse, rough), from_bits(~bits(x)));
+}
+
+// No lane is rare, but MKL's binding needs this form.
 template <class T> struct Tanh {
-  using V = Lanes<T>;
-
-  // From here on the result is 1.
-  static constexpr T saturation = by_precision<T>(9.1f, 19.1);
-  static constexpr Unsigned<T> leading_bits = ~(Format<T>::fraction >> 11);
-
-  // No lane is rare, but MKL's binding needs this form.
-  static KERNEL Attempt<T> apply(V x) {
-    return {flip_sign(negated(min(V(saturation), abs(x))), from_bits(~bits(x))), Mask<T>()};
-  }
-  static KERNEL V cold(V x, Errors<T>&) { return x; }
-
-  // -tanh(x) for x >= 0. With this sign nothing below needs negating.
-  static KERNEL V negated(V x) {
-    const auto power = PowerOfTwo<T>::nearest(x, 2 * log2e_hi<T>);
-    // Once p is rounded, all that matters is that m is 2 less.
-    const V p = power.value() + 1, m = p - 2;
-    const V r = mul_add(power.k, -ln2<T> / 2, x), square = r * r, c_minus_1 = square * coth_tail(square);
-    const V inverse = -1 / mul_add(p, c_minus_1, mul_add(m, r, p));
-
-    // A rough quotient of few bits leaves the remainder c a + r b, in which a and b are exact.
-    const V rough = from_bits(bits(mul_add(p, r, m) * inverse) & leading_bits);
-    const V a = mul_add(rough, p, m), b = mul_add(rough, m, p);
-    V remainder = mul_add(r, b, a);
-    // What r lacks of log(2) counts only in float64 and for small k, where b is near 3.
-    if constexpr (is_same<T, f64>) remainder = mul_add(power.k, -3 * ln2_rest<T> / 2, remainder);
-    return mul_add(mul_add(c_minus_1, a, remainder), inverse, rough);
-  }
+  static KERNEL Attempt<T> apply(Lanes<T> x) { return {odd_tanh(x), Mask<T>()}; }
+  static KERNEL Lanes<T> cold(Lanes<T> x, Errors<T>&) { return x; }
 };
 
 }  // namespace fastmath

@@ -6,6 +6,7 @@ namespace fastmath {
 
 template <class T> struct Arccos {
   using V = Lanes<T>;
+  static constexpr int unroll = is_same<T, f32> ? 4 : 2;
 
   static KERNEL Attempt<T> apply(V x) {
     const V magnitude = abs(x);

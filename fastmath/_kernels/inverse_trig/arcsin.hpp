@@ -42,6 +42,7 @@ template <class T> KERNEL Lanes<T> invalid_beyond_one(Lanes<T> x, Lanes<T> other
 
 template <class T> struct Arcsin {
   using V = Lanes<T>;
+  static constexpr int unroll = 2;
 
   static KERNEL Attempt<T> apply(V x) {
     const V magnitude = abs(x);

@@ -131,6 +131,10 @@ KERNEL Register<f32> load_float16(const u16* halves) {
 KERNEL void store_float16(u16* halves, Register<f32> x) {
   _mm_storeu_si128((__m128i*)halves, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
+KERNEL Register<u16> pack_float16(Register<f32> first, Register<f32> second) {
+  return (Register<u16>)_mm256_set_m128i(_mm256_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT),
+                                         _mm256_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT));
+}
 
 #define FASTMATH_HAS_STREAMING
 template <class T> KERNEL void stream(T* aligned, Register<T> x) { _mm256_stream_si256((__m256i*)aligned, (__m256i)x); }

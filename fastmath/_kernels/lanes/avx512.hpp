@@ -36,20 +36,26 @@ template <class T> KERNEL auto not_equal(Register<T> a, Register<T> b) {
   return compare<T, _CMP_NEQ_UQ, _MM_CMPINT_NE>(a, b);
 }
 
-// As intrinsics, or the compiler moves each mask to a general register first.
-#define FASTMATH_MASK_LOGIC(name, instruction)                                        \
+// As intrinsics, or the compiler moves each mask to a general register first. It cannot fold those.
+#define FASTMATH_MASK_LOGIC(name, sign, instruction)                                  \
   template <int Size> KERNEL Flags<Size> name(Flags<Size> a, Flags<Size> b) {         \
+    if (__builtin_constant_p(a) && __builtin_constant_p(b)) return a sign b;          \
     if constexpr (Size == 8) return instruction##_mask8(a, b);                        \
     else if constexpr (Size == 4) return instruction##_mask16(a, b);                  \
     else if constexpr (Size == 2) return instruction##_mask32(a, b);                  \
     else return instruction##_mask64(a, b);                                           \
   }
-FASTMATH_MASK_LOGIC(both, _kand)
-FASTMATH_MASK_LOGIC(either, _kor)
+FASTMATH_MASK_LOGIC(both, &, _kand)
+FASTMATH_MASK_LOGIC(either, |, _kor)
 
 #define FASTMATH_HAS_CLASSIFY
 KERNEL Flags<4> not_positive_normal(Register<f32> x) { return _mm512_fpclass_ps_mask(x, 0xff); }
 KERNEL Flags<8> not_positive_normal(Register<f64> x) { return _mm512_fpclass_pd_mask(x, 0xff); }
+
+#define FASTMATH_HAS_PARTS
+KERNEL Register<f32> exponent(Register<f32> x) { return _mm512_getexp_ps(x); }
+KERNEL Register<f32> mantissa(Register<f32> x) { return _mm512_getmant_ps(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero); }
+KERNEL Register<f64> mantissa(Register<f64> x) { return _mm512_getmant_pd(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero); }
 
 template <int Size> KERNEL Flags<Size> invert(Flags<Size> flags) { return ~flags; }
 template <int Size> KERNEL bool any(Flags<Size> flags) { return flags != 0; }
@@ -195,6 +201,10 @@ KERNEL Register<f32> load_float16(const u16* halves) {
 }
 KERNEL void store_float16(u16* halves, Register<f32> x) {
   _mm256_storeu_si256((__m256i*)halves, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+KERNEL Register<u16> pack_float16(Register<f32> first, Register<f32> second) {
+  const __m512i low = _mm512_castsi256_si512(_mm512_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT));
+  return (Register<u16>)_mm512_inserti64x4(low, _mm512_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT), 1);
 }
 
 // The first `count` elements, fewer than a vector's. A load fills the other lanes from `padding`.

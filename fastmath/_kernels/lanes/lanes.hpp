@@ -124,6 +124,7 @@ template <class T> KERNEL Lanes<T> trunc(Lanes<T> x) {
 }
 
 // table[index % Size]. Tables of up to 64 bytes stay in registers on AVX2, and 256 on AVX-512.
+// On NEON those of four or eight 32-bit entries do.
 template <class T, int Size> KERNEL Lanes<T> lookup(const T (&table)[Size], Lanes<Unsigned<T>> index) {
   static_assert((Size & (Size - 1)) == 0, "a table's size is a power of two");
   return Lanes<T>::of(native::lookup<T, Size>(table, index.raw));

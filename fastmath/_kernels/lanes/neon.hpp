@@ -39,11 +39,22 @@ KERNEL Register<f32> narrow(const Register<f64>* halves) {
 }
 
 template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
-  return load_each<T>(table, index & (Size - 1));
+  if constexpr (sizeof(T) == 4 && (Size == 4 || Size == 8)) {
+    // The shuffle takes an index for each byte.
+    const auto at = (uint8x16_t)((index & (Size - 1)) * 0x04040404 + 0x03020100);
+    const u8* const bytes = reinterpret_cast<const u8*>(table);
+    if constexpr (Size == 4) return (Register<T>)vqtbl1q_u8(vld1q_u8(bytes), at);
+    else return (Register<T>)vqtbl2q_u8(uint8x16x2_t{{vld1q_u8(bytes), vld1q_u8(bytes + 16)}}, at);
+  } else {
+    return load_each<T>(table, index & (Size - 1));
+  }
 }
 
 #define FASTMATH_HAS_FLOAT16
 KERNEL Register<f32> load_float16(const u16* halves) { return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(halves))); }
 KERNEL void store_float16(u16* halves, Register<f32> x) { vst1_u16(halves, vreinterpret_u16_f16(vcvt_f16_f32(x))); }
+KERNEL Register<u16> pack_float16(Register<f32> first, Register<f32> second) {
+  return vreinterpretq_u16_f16(vcvt_high_f16_f32(vcvt_f16_f32(first), second));
+}
 
 }  // namespace fastmath::native

@@ -14,13 +14,28 @@ template <class T> constexpr T log2e_lo = is_same<T, f32> ? T(0x1.4ae0cp-26f) : 
 template <class T> constexpr T log10e_hi = is_same<T, f32> ? T(0x1.bcb7b2p-2f) : T(0x1.bcb7b1526e50ep-2);
 template <class T> constexpr T log10e_lo = is_same<T, f32> ? T(-0x1.5b235ep-27f) : T(0x1.95355baaafad3p-57);
 
-// log2(1 + f) = f log2e_hi + f log2_tail(f), and likewise log10
-// Relative error: 2^-27.5
-KERNEL F32 log2_tail(F32 x) { return horner(x, 0x1.4aed5cp-26f, -0x1.71547p-1f, 0x1.ec7094p-2f, -0x1.715ac8p-2f,
-    0x1.277ef4p-2f, -0x1.eab18p-3f, 0x1.a2e67cp-3f, -0x1.877af8p-3f, 0x1.7e0e88p-3f, -0x1.c367cep-4f); }
-// Relative error: 2^-27.5
-KERNEL F32 log10_tail(F32 x) { return horner(x, -0x1.5c7fc6p-27f, -0x1.bcb7aap-3f, 0x1.287a72p-3f, -0x1.bcbf2ap-4f,
-    0x1.63cf5p-4f, -0x1.276f5cp-4f, 0x1.f880fep-5f, -0x1.d75e7cp-5f, 0x1.cb7b94p-5f, -0x1.0f2772p-5f); }
+// For m in each eighth of [1, 2), a c of four bits that brings r = c m - 1 into [-1/16, 1/8), where it is exact
+TABLE f32 log_inverses[] = {0x1p0f, 0x1.cp-1f, 0x1.ap-1f, 0x1.8p-1f, 0x1.6p-1f, 0x1.4p-1f, 0x1.2p-1f, 0x1p-1f};
+
+// -log2(c) for each of those, as a high and a low part, and likewise log10
+TABLE f32 log2_of_eighths[2][8] = {
+    {0.0f, 0x1.8a88p-3f, 0x1.32cp-2f, 0x1.a9p-2f, 0x1.14c6p-1f, 0x1.5b2cp-1f, 0x1.a9p-1f, 0x1p0f},
+    {0.0f, 0x1.80abfcp-19f, -0x1.1c8f12p-22f, -0x1.a39fbep-20f, -0x1.3e032ep-18f, 0x1.ed0cbap-20f, -0x1.a39fbep-19f,
+    0.0f},
+};
+TABLE f32 log10_of_eighths[2][8] = {
+    {0.0f, 0x1.db2p-5f, 0x1.716p-4f, 0x1.ffcp-4f, 0x1.4d4p-3f, 0x1.a208p-3f, 0x1.ffcp-3f, 0x1.344p-2f},
+    {0.0f, -0x1.c25132p-18f, -0x1.798e4cp-19f, -0x1.ea21c4p-23f, 0x1.fc13aep-18f, 0x1.a84fbcp-19f, -0x1.ea21c4p-22f,
+    0x1.3509f8p-18f},
+};
+
+// log2(1 + r) = r log2e_hi + r log2_tail(r), and likewise log10
+// Relative error: 2^-28.25
+KERNEL F32 log2_tail(F32 x) { return horner(x, 0x1.30f77ap-26f, -0x1.71546ep-1f, 0x1.ec716p-2f, -0x1.71866ap-2f,
+    0x1.2776acp-2f, -0x1.a92274p-3f); }
+// Relative error: 2^-28.5
+KERNEL F32 log10_tail(F32 x) { return horner(x, -0x1.6b841cp-27f, -0x1.bcb7a8p-3f, 0x1.287af2p-3f, -0x1.bcf28cp-4f,
+    0x1.63b4d4p-4f, -0x1.ff8612p-5f); }
 
 // 2 atanh(s) / log(2) = 2s log2e_hi + s log2_tail(s^2), and likewise log10
 // Relative error: 2^-59.5

@@ -1,13 +1,14 @@
 // log10(x) = k log10(2) + log10(1 + f).
 #pragma once
-#include "reduce.hpp"
+#include "tabled.hpp"
 
 namespace fastmath {
 
 struct Base10 {
-  static KERNEL F32 combine(LogReduced<f32> x) {
-    const F32 low = mul_add(log10_tail(x.f), x.f, x.k.times(log10_2_lo<f32>));
-    return x.k.times_plus(log10_2_hi<f32>, mul_add(x.f, log10e_hi<f32>, low));
+  static KERNEL F32 combine(F32 k, U32 eighth, F32 r) {
+    const Pair<f32> entry = lookup_pair(log10_of_eighths, eighth);
+    const F32 low = mul_add(r, log10_tail(r), mul_add(k, log10_2_lo<f32>, entry.lo));
+    return mul_add(k, log10_2_hi<f32>, entry.hi) + mul_add(r, log10e_hi<f32>, low);
   }
 
   // As in log2, the excess goes without its factor of 1 - s.
@@ -18,6 +19,6 @@ struct Base10 {
   }
 };
 
-template <class T> struct Log10 : Logarithm<T, Base10> {};
+template <class T> struct Log10 : Either<is_same<T, f32>, TabledLogarithm<Base10>, Logarithm<T, Base10>> {};
 
 }  // namespace fastmath

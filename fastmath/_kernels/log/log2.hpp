@@ -1,12 +1,13 @@
 // log2(x) = k + log2(1 + f), which is exact at powers of two.
 #pragma once
-#include "reduce.hpp"
+#include "tabled.hpp"
 
 namespace fastmath {
 
 struct Base2 {
-  static KERNEL F32 combine(LogReduced<f32> x) {
-    return x.k.times_plus(1, mul_add(x.f, log2e_hi<f32>, log2_tail(x.f) * x.f));
+  static KERNEL F32 combine(F32 k, U32 eighth, F32 r) {
+    const Pair<f32> entry = lookup_pair(log2_of_eighths, eighth);
+    return (k + entry.hi) + mul_add(r, log2e_hi<f32>, mul_add(r, log2_tail(r), entry.lo));
   }
 
   // Taking the excess without its factor of 1 - s saves an operation, for a tenth of a unit.
@@ -17,6 +18,6 @@ struct Base2 {
   }
 };
 
-template <class T> struct Log2 : Logarithm<T, Base2> {};
+template <class T> struct Log2 : Either<is_same<T, f32>, TabledLogarithm<Base2>, Logarithm<T, Base2>> {};
 
 }  // namespace fastmath

@@ -1,89 +1,80 @@
-// x^y = exp(y log(x)) for a positive finite x. The error before the one rounding is below a tenth of an ULP,
-// so a result that the format holds is exact.
+// x^y = 2^(y log2(x)) for a positive finite x, in pairs of the element type and with tables that fit registers.
+// The error before the last rounding is below a quarter of an ULP, so a result that the format holds is exact.
 #pragma once
-#include "../log/reduce.hpp"
+#include "../exp/reduce.hpp"
 #include "coefficients.hpp"
 
 namespace fastmath {
 
-// attempt(x, y) is right unless x or the result is not a positive normal number; everywhere(x, y) is right
-// for every positive finite x and every finite y.
-template <class T> struct PositivePower;
+template <class T> struct PositivePower {
+  using V = Lanes<T>;
 
-template <> struct PositivePower<f32> {
-  static KERNEL Attempt<f32> attempt(F32 x, F32 y) {
-    const F32 value = of_reduced(log_reduce(x), y);
-    return {value, not_positive_normal(x) | not_positive_normal(value)};
+  // Right unless x or the result is not a positive normal number.
+  static KERNEL Attempt<T> attempt(V x, V y) {
+    // Not const: GCC would then keep the struct in memory.
+    Exponential e(y, logarithm(x, 0));
+    const auto exponent_field = (bits(e.shifted) << (fraction_bits - exp_bits)) & ~Format<T>::fraction;
+    return {from_bits(bits(e.fraction) + exponent_field),
+            not_positive_normal(x) | magnitude_above(e.argument, Format<T>::bias - 2)};
   }
 
-  static KERNEL F32 everywhere(F32 x, F32 y) { return of_reduced(log_reduce_any(x), y); }
+  // Right for every positive finite x and every finite y.
+  static KERNEL V everywhere(V x, V y) {
+    constexpr T far = 2 * Format<T>::bias;
+    const Mask<T> subnormal = x < Format<T>::smallest_normal;
+    const Pair<T> log = logarithm(select(subnormal, x * T(0x1p60), x), select(subnormal, V(60), 0));
+    Exponential e(max(min(y, T(0x1p64)), T(-0x1p64)), log);
+    const V k = floor(e.shifted - Exponential::shifter), normal = times_any_power_of_two(e.fraction, k);
 
- private:
-  struct Wide {
-    KERNEL F64 operator()(F64 k, F64 f, F64 y) const {
-      const F64 s = f / (f + 2);
-      // The limits are beyond float32's range and within float64's. A NaN becomes one of them.
-      const F64 t = max(min(y * mul_add(s, power_log2(s * s), k), 200), -200);
-      const F64 shifted = t + 0x1.8p52, r = t - (shifted - 0x1.8p52);
-      return from_bits(bits(mul_add(r, power_exp2_tail(r), 1)) + (bits(shifted) << 52));
-    }
-  };
-
-  static KERNEL F32 of_reduced(LogReduced<f32> x, F32 y) { return in_float64(Wide(), x.k.times(1), x.f, y); }
-};
-
-template <> struct PositivePower<f64> {
-  static KERNEL Attempt<f64> attempt(F64 x, F64 y) {
-    // Not const: GCC would then keep the structs in memory.
-    Exponent<f64> k(x, lowest_fraction);
-    Exponential e(y, logarithm(k, k.divide(x)));
-    const U64 exponent_field = (bits(e.shifted) << 47) & ~Format<f64>::fraction;
-    return {from_bits(bits(e.hi + e.lo) + exponent_field), not_positive_normal(x) | !(abs(e.argument) < 708)};
-  }
-
-  static KERNEL F64 everywhere(F64 x, F64 y) {
-    const Mask<f64> subnormal = x < Format<f64>::smallest_normal;
-    const F64 normal = select(subnormal, x * 0x1p60, x);
-    Exponent<f64> k(normal, lowest_fraction);
-    const F64 z = k.divide(normal);
-    k.add(select(subnormal, F64(-60), 0));
-    Exponential e(max(min(y, 0x1p64), -0x1p64), logarithm(k, z));
-
-    // 2^n is split into a factor that can be applied exactly and one that may overflow or underflow.
-    const Mask<f64> small = e.argument < 0;
-    const F64 last = select(small, F64(0x1p-1022), 0x1p512);
-    const F64 first = from_bits(((bits(e.shifted) << 47) & ~Format<f64>::fraction) + bits(F64(1)) * 2 - bits(last));
-    const F64 hi = e.hi * first, lo = e.lo * first, sum = hi + lo;
-
-    // Beside 1, a sum below 1 rounds to the bits that a subnormal has, so it is rounded only once.
-    const Pair<f64> raised = exact_sum(F64(1), hi);
-    const F64 value = select(small & (sum < 1), (raised.hi + (raised.lo + lo)) - 1, sum) * last;
-    return select(e.argument > 710, infinity<f64>(), select(e.argument < -746, 0, value));
+    // Beside 1, a number below 1 rounds to the bits that a subnormal has, so it is rounded only once.
+    const V hi = times_any_power_of_two(e.hi, k + (Format<T>::bias - 1));
+    const Pair<T> raised = exact_sum(V(1), hi);
+    const V tiny = ((raised.hi + mul_add(hi, e.excess, raised.lo)) - 1) * Format<T>::smallest_normal;
+    const V value = select(mul_add(hi, e.excess, hi) < 1, tiny, normal);
+    return select(e.argument > far, infinity<T>(), select(e.argument < -far, 0, value));
   }
 
  private:
-  static constexpr f64 lowest_fraction = 0x1.6a09e667f3bcdp-1;
+  // The tables have 2^log_bits and 2^exp_bits entries.
+  static constexpr int fraction_bits = Format<T>::fraction_bits;
+  static constexpr int log_bits = is_same<T, f32> ? 3 : 5, exp_bits = is_same<T, f32> ? 3 : 4;
 
-  // log(2^k z) to about 68 bits. With c the multiple of 1/256 nearest to 1 / z, r = c z - 1 is exact.
-  static KERNEL Pair<f64> logarithm(Exponent<f64> k, F64 z) {
-    const F64 shifted = 1 / z + 0x1.8p44, r = mul_add(shifted - 0x1.8p44, z, -1), minus_half_r = r * -0.5;
-    const Pair<f64> entry = lookup_pair(power_logs, bits(shifted));
-    const F64 coarse = k.times_plus(ln2_hi<f64>, entry.hi), coarse_lo = k.times_plus(ln2_lo<f64>, entry.lo);
-    const F64 hi = coarse + mul_add(minus_half_r, r, r), lost = mul_add(minus_half_r, r, (coarse - hi) + r);
-    return {hi, lost + mul_add(r * r * r, power_log_tail(r), coarse_lo)};
+  // log2(x) - less, to about 35 or 68 bits. With x = 2^k m, and c = m rounded to the table's few bits,
+  // log(m / c) = 2 atanh(s) for s = (m - c) / (m + c).
+  static KERNEL Pair<T> logarithm(V x, V less) {
+    constexpr int dropped = fraction_bits - log_bits;
+    constexpr Unsigned<T> half = Unsigned<T>(1) << (dropped - 1);
+    const V m = mantissa(x), c = from_bits((bits(m) + half) & -(2 * half));
+    const V gap = m - c, inverse = 1 / (m + c), s = gap * inverse, square = s * s;
+    const V s_lo = mul_add(-s, gap, mul_add(-s, c + c, gap)) * inverse;
+
+    // The leading bits of x, read as a fraction of this power of two, are k + c - 1 and the bias.
+    constexpr T holder = T(1ull << dropped);
+    const auto leading = (bits(x) + half) >> dropped;
+    Pair<T> entry;
+    if constexpr (is_same<T, f32>) entry = lookup_pair(power_logs_f32, leading);
+    else entry = lookup_pair(power_logs_f64, leading);
+    const V coarse = (from_bits(leading | bits(V(holder))) - (less + (holder + Format<T>::bias))) + entry.hi;
+
+    constexpr T factor = 2 * log2e_hi<T>;
+    const V hi = mul_add(s, factor, coarse), lost = mul_add(s, factor, coarse - hi);
+    return {hi, mul_add(s, power_log_tail(square), mul_add(s_lo, factor, lost + entry.lo))};
   }
 
-  // exp(y log) = 2^n (hi + lo), where the last bits of `shifted` are 32 n + j and hi is 2^(j / 32).
+  // 2^(y log) = 2^k fraction, and fraction = hi (1 + excess). The last bits of `shifted` are k and then the table's index.
   struct Exponential {
-    F64 argument, shifted, hi, lo;
+    static constexpr T shifter = PowerOfTwo<T>::shifter / (1 << exp_bits);
+    V argument, shifted, hi, excess, fraction;
 
-    KERNEL Exponential(F64 y, Pair<f64> log) : argument(y * log.hi) {
-      shifted = mul_add(argument, power_steps_per_unit, 0x1.8p52);
-      const F64 steps = shifted - 0x1.8p52;
-      const F64 r = mul_add(y, log.lo, mul_add(steps, -power_step_lo, mul_add(y, log.hi, steps * -power_step_hi)));
-      const Pair<f64> entry = lookup_pair(power_exps, bits(shifted));
-      hi = entry.hi;
-      lo = mul_add(hi, mul_add(r * r, power_exp_tail(r), r), entry.lo);
+    KERNEL Exponential(V y, Pair<T> log) {
+      const V low = y * log.lo;
+      argument = mul_add(y, log.hi, low);
+      shifted = argument + shifter;
+      const V r = mul_add(y, log.hi, shifter - shifted) + low;
+      Pair<T> entry;
+      if constexpr (is_same<T, f32>) entry = lookup_pair(power_exps_f32, bits(shifted));
+      else entry = lookup_pair(power_exps_f64, bits(shifted));
+      hi = entry.hi, excess = mul_add(r, power_exp_slope(r), entry.lo), fraction = mul_add(hi, excess, hi);
     }
   };
 };

@@ -8,11 +8,12 @@ namespace fastmath {
 
 template <class T> struct PowerOfFloats {
   using L = Lanes<T>;
+  static constexpr int unroll = is_same<T, f32> ? 4 : 3;
 
   static KERNEL Attempt<T> apply(L x, L y) {
     Attempt<T> general = PositivePower<T>::attempt(x, y);
-    // One test finds the four exponents, among the few others that have two significant bits.
-    return {general.value, general.rare | ((bits(y) & (Format<T>::fraction >> 1)) == 0)};
+    const Mask<T> two_or_three = (bits(y) & ~Format<T>::quiet) == bits(L(2));
+    return {general.value, general.rare | two_or_three | (y == T(0.5)) | (y == -1)};
   }
 
   static KERNEL L cold(L x, L y, Errors<T>& errors) {

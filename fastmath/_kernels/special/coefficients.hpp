@@ -594,4 +594,9 @@ TABLE f64 digamma_pieces[][32] = {
     0x1.5e8628fde9afap2, -0x1.1a38c5413eda7p-3, 0x1.f5b585d96cba2p-4, -0x1.0bea1b6160dd4p-7, 0x1.85a5ea6896074p-8},
 };
 
+// 2^r = 1 + r single_exp2_slope(r)
+// Relative error: 2^-28.75
+KERNEL F64 single_exp2_slope(F64 x) { return horner(x, 0x1.62e430af270cbp-1, 0x1.ebfbdc3c31671p-3, 0x1.c6aee88e97a4p-5,
+    0x1.3b2d4cf0fbd52p-7, 0x1.5f3e52f138af3p-10, 0x1.41fbbc91efe2ep-13); }
+
 }  // namespace fastmath

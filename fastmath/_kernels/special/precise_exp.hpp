@@ -1,7 +1,7 @@
 // An exponential that is a step of a longer formula.
 #pragma once
 #include "../exp/reduce.hpp"
-#include "../power/coefficients.hpp"
+#include "coefficients.hpp"
 #include "precise.hpp"
 
 namespace fastmath {
@@ -20,7 +20,7 @@ template <class T> KERNEL Scaled<T> precise_exp(Precise<T> x) {
   } else {
     const auto power = PowerOfTwo<f64>::nearest(x.hi, log2e_hi<f64>);
     const F64 r = mul_add(x.hi, log2e_hi<f64>, -power.k);
-    return {{mul_add(r, power_exp2_tail(r), 1), 0}, power};
+    return {{mul_add(r, single_exp2_slope(r), 1), 0}, power};
   }
 }
 
