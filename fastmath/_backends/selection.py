@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._core.dtypes import DType, kernel_name
+from .._core.dtypes import FLOAT32, DType, is_half, kernel_name
 from .._core.errors import Unsupported
 from .._core.settings import Settings
 from .._table import OPERATIONS, Fold, Operation
@@ -82,6 +82,11 @@ def _why_ours(settings: Settings, why_not_mkl: str) -> str:
 
 def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) -> Selection:
     element, isa = kernel_name(dtype), isa_of(settings)
+    if row.has_half_loops and is_half(dtype):
+        widened = _select(row, FLOAT32, settings, overwrites)
+        is_ours = widened.choice.backend == "simd"
+        return Selection(widened.choice, simd.half_loop(row, element, isa), dtype) if is_ours else widened
+
     why = why_generic(settings) or (None if element in row.dtypes else f"{row.name} has no SIMD kernel for {dtype}")
     if why:
         from . import generic

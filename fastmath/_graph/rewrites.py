@@ -81,7 +81,7 @@ class LoopGraph(Graph):
         operands = [self.convert(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
         if element == BOOL and row.promotes_like:
             computed: DType = UINT8  # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1
-        elif is_half(element) and kernel_name(element) not in row.dtypes:
+        elif is_half(element) and kernel_name(element) not in row.dtypes and not row.has_half_loops:
             computed = FLOAT32
         elif "i" in row.signature:
             computed = element

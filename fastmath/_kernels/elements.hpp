@@ -55,6 +55,11 @@ template <class From, class To> KERNEL Stored<To> convert(Stored<From> x) {
   }
 }
 
+// A float32 kernel of one input, on a half.
+template <class Kernel, class Half> KERNEL Lanes<u16> evaluate_half(u16 x) {
+  return convert<f32, Half>(evaluate<Kernel>(F32(convert<Half, f32>(x))).raw);
+}
+
 template <class T> KERNEL T element_of(Lanes<T> x) { return x.raw; }
 template <class T> KERNEL Complex<T> element_of(ComplexLanes<T> z) { return {z.re.raw, z.im.raw}; }
 template <class Element, class T> KERNEL Element element_of(Resized<Element, T> x) { return x.lanes.raw; }

@@ -46,6 +46,7 @@ OPERATIONS = (
         "sigmoid",
         "activation/sigmoid.hpp",
         "The logistic function, ``1 / (1 + exp(-x))``.",
+        short="exponentials.hpp",
         promotes_like="exp",
         cost=4,
         hard=_HARD,

@@ -52,6 +52,8 @@ class Operation(NamedTuple):
     scipy_loops: str = ""
     #: VML's name, less its prefix.
     mkl: str | None = None
+    #: The header under `_kernels/short` that has its short formula, which is a struct named Short and then the name.
+    short: str | None = None
     #: What the generic backend needs to keep the row's promises. "numpy" is NumPy's loop, in a wider float if `ulp` is
     #: above 0.5. "kernel" is our own, where the row promises more, such as that ``x ** 2`` is ``x * x``.
     generic: Literal["numpy", "kernel"] = "numpy"
@@ -141,12 +143,27 @@ class Operation(NamedTuple):
         return camel_case(self.name)
 
     @property
+    def half_kernel(self) -> str:
+        """The float32 kernel that its halves pass through, in C++."""
+        return f"ForHalves<{self.struct}, Short{self.struct}>" if self.short else f"{self.struct}<f32>"
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        return (self.kernel, f"short/{self.short}") if self.short else (self.kernel,)
+
+    @property
     def compares(self) -> bool:
         return self.signature == "TT->?" and not self.name.startswith("logical")
 
     @property
     def is_approximate(self) -> bool:
         return self.ulp > 0.5
+
+    @property
+    def has_half_loops(self) -> bool:
+        """Whether a backend is given its float16 and bfloat16 as they are. Others are first cast to float32."""
+        is_plain = self.signature == "T->T" and not (self.parameters or self.scipy_loops)
+        return is_plain and self.is_approximate and "f32" in self.dtypes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _row_named, (self.name,)

@@ -69,8 +69,8 @@ def _table() -> Any:
 
 
 def _family_source(rows: list[Any]) -> Iterator[str]:
-    yield '#include "_backends/simd/loops.hpp"'
-    yield from (f'#include "_kernels/{header}"' for header in sorted({row.kernel for row in rows}))
+    yield '#include "_backends/simd/half_loops.hpp"'
+    yield from (f'#include "_kernels/{header}"' for header in sorted({x for row in rows for x in row.headers}))
     yield "using namespace fastmath;"
     for row in rows:
         for element in row.dtypes:
@@ -79,6 +79,8 @@ def _family_source(rows: list[Any]) -> Iterator[str]:
             if row.mkl:
                 yield f"FASTMATH_MKL_LOOP({row.name}_{element}_screen, {loops}::screen)"
                 yield f"FASTMATH_MKL_LOOP({row.name}_{element}_mend, {loops}::mend)"
+        for half in ("f16", "bf16") * row.has_half_loops:
+            yield f"FASTMATH_LOOP({row.name}_{half}, HalfLoop<{row.half_kernel}, {half}>::run)"
 
 
 def _casts_source() -> Iterator[str]:

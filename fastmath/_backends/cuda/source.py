@@ -24,6 +24,11 @@ def _row_of(node: Node) -> Operation:
     return row
 
 
+def _headers(node: Node) -> tuple[str, ...]:
+    """Only those needed, since compiling them takes time."""
+    return _row_of(node).headers if is_half(node.dtype) else (_row_of(node).kernel,)
+
+
 def _argument(node: Node, code: str, element: str) -> str:
     if code == "?":
         return f"Mask<{element}>{{v{node.index} != 0}}"
@@ -37,6 +42,8 @@ def _argument(node: Node, code: str, element: str) -> str:
 def _call(node: Node) -> str:
     row = _row_of(node)
     dtype = node.dtype if node.form == "add" else node.detail.element
+    if row.has_half_loops and is_half(dtype):
+        return f"evaluate_half<{row.half_kernel}, {type_of(dtype)}>(v{node.operands[0].index})"
     # Without a kernel of their own, bools are computed as the numbers 0 and 1.
     element = "u8" if dtype == BOOL and "b8" not in row.dtypes else type_of(dtype)
     if element not in row.dtypes:
@@ -75,7 +82,7 @@ def preamble(graph: LoopGraph) -> str:
     parameters = [f"Stored<{type_of(x.dtype)}> v{x.index}" for x in graph.inputs]
     parameters += [f"Stored<{type_of(x.dtype)}>& y{index}" for index, x in enumerate(graph.elements)]
     steps = [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
-    needed = {_row_of(x).kernel for x in graph.nodes if x.form not in ("input", "constant", "copy")}
+    needed = {header for x in graph.nodes if x.form not in ("input", "constant", "copy") for header in _headers(x)}
     needed |= {"folds/one_thread.hpp"} if graph.folding else set()
     lines = [
         headers.inlined(["elements.hpp", *sorted(needed)]),

@@ -67,6 +67,11 @@ def kernel_loop(row: Operation, element: str, isa: str, variant: str = "") -> Lo
     return Loop(found, takes_uniform=True, cost=cost, output_count=row.result_count)
 
 
+def half_loop(row: Operation, element: str, isa: str) -> Loop:
+    loop = kernel_loop(row, element, isa)
+    return loop._replace(takes_uniform=False, cost=2 * loop.cost)
+
+
 def fold_loops(row: Fold, elements: Sequence[str], scans: bool, isa: str) -> FoldLoops:
     found = required("_".join(["scan" if scans else "reduce", row.name, *elements]), isa)
     header = _FoldHeader.from_address(found)

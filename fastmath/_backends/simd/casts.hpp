@@ -11,7 +11,7 @@ template <class From, class To, class Convert> KERNEL void convert_each(const Ti
   for (std::ptrdiff_t i = 0, count = tile.count; i < count; i++) to[i] = convert(from[i]);
 }
 
-template <class From, class To> int cast(const Tile& tile) {
+template <class From, class To> OUT_OF_LINE int cast(const Tile& tile) {
   if constexpr (is_same<From, b8>) {
     convert_each<u8, To>(tile, [](u8 x) { return To(x != 0); });
   } else if constexpr (is_same<To, b8>) {
@@ -43,7 +43,7 @@ template <class From, class To> int cast(const Tile& tile) {
 }
 
 #if defined(FASTMATH_HAS_FLOAT16)
-template <> inline int cast<f16, f32>(const Tile& tile) {
+template <> inline OUT_OF_LINE int cast<f16, f32>(const Tile& tile) {
   const auto* from = reinterpret_cast<const u16*>(tile.inputs[0]);
   auto* to = reinterpret_cast<f32*>(tile.outputs[0]);
   std::ptrdiff_t left = tile.count;
@@ -59,7 +59,7 @@ template <> inline int cast<f16, f32>(const Tile& tile) {
   return 0;
 }
 
-template <> inline int cast<f32, f16>(const Tile& tile) {
+template <> inline OUT_OF_LINE int cast<f32, f16>(const Tile& tile) {
   const auto* from = reinterpret_cast<const f32*>(tile.inputs[0]);
   auto* to = reinterpret_cast<u16*>(tile.outputs[0]);
   std::ptrdiff_t left = tile.count;
@@ -76,12 +76,12 @@ template <> inline int cast<f32, f16>(const Tile& tile) {
   return hardware_errors();
 }
 #else
-template <> inline int cast<f16, f32>(const Tile& tile) {
+template <> inline OUT_OF_LINE int cast<f16, f32>(const Tile& tile) {
   convert_each<u16, f32>(tile, [](u16 x) { return from_float16(x); });
   return 0;
 }
 
-template <> inline int cast<f32, f16>(const Tile& tile) {
+template <> inline OUT_OF_LINE int cast<f32, f16>(const Tile& tile) {
   int raised = 0;
   convert_each<f32, u16>(tile, [&](f32 x) { return to_float16(x, raised); });
   return raised;
