@@ -154,6 +154,7 @@ def options(
     threads: int | None = ...,
     default_float: str = ...,
     jit: str = ...,
+    float32_accuracy: str = ...,
 ) -> _scope: ...
 def set_options(
     backend: str = ...,
@@ -161,6 +162,7 @@ def set_options(
     threads: int | None = ...,
     default_float: str = ...,
     jit: str = ...,
+    float32_accuracy: str = ...,
     *,
     buffer_pool_mib: int = ...,
 ) -> None: ...

@@ -22,6 +22,9 @@ SIZES = (8, 1 << 7, 1 << 10, 1 << 13, IN_CACHE, 1 << 18, 1 << 20, 1 << 22, LARGE
 #: The peer that calls fastmath once for each result. It runs only where a workload names it.
 PARTS = "parts"
 
+#: The group that runs in cache under ``float32_accuracy="correct"``.
+CORRECT = "correctly rounded"
+
 Inputs = Callable[[], list[Any]]
 
 
@@ -171,8 +174,20 @@ def _against_parts() -> Iterator[Workload]:
             yield Workload("in cache", name, function, typical(function, dtype), peers=(PARTS,))
 
 
+def _halves() -> Iterator[Workload]:
+    for name, row in OPERATIONS.items():
+        if row.has_half_loops and not row.promotes_like:
+            yield Workload("in cache", f"{name} float16", name, typical(name, "float16"), peers=("numpy",))
+
+
+def _correctly_rounded() -> Iterator[Workload]:
+    options = (("float32_accuracy", "correct"),)
+    for name, row in OPERATIONS.items():
+        if row.correct and not row.scipy_loops:
+            yield Workload(CORRECT, f"{name} float32", name, typical(name, "float32"), options=options)
+
+
 def _logarithms() -> Iterator[Workload]:
-    yield Workload("in cache", "log float16", "log", typical("log", "float16"))
     awkward = partial(Workload, "awkward", function="log", peers=("numpy",))
     for dtype in FLOATS:
         x, twice = typical("log", dtype), typical("log", dtype, 2 * IN_CACHE)
@@ -268,6 +283,8 @@ def _some_reductions() -> Iterator[Workload]:
 _SOURCES = (
     _every_function,
     _against_parts,
+    _halves,
+    _correctly_rounded,
     _logarithms,
     _with_scalars,
     _complex,

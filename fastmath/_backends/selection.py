@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._core.dtypes import FLOAT32, DType, is_half, kernel_name
+from .._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, is_half, kernel_name
 from .._core.errors import Unsupported
 from .._core.settings import Settings
-from .._table import OPERATIONS, Fold, Operation
+from .._table import OPERATIONS, Fold, Operation, can_round_correctly
 from . import FoldLoops, Loop, simd
 
 #: Where the MKL backend was measured clearly faster than our kernel on an Intel CPU, as (instruction set, function,
@@ -49,10 +49,17 @@ def isa_of(settings: Settings) -> str:
     return str(settings.isa or simd.available()[0])
 
 
+def rounds_correctly(row: Operation, dtype: DType, settings: Settings) -> bool:
+    """Whether the option `float32_accuracy` decides this operation's kernel."""
+    return settings.float32_accuracy == "correct" and can_round_correctly(row) and computed_in(dtype) == FLOAT32
+
+
 def select(row: Operation, dtype: DType, settings: Settings, overwrites: bool = True) -> list[Selection]:
     """One loop for all the results, or one for each. Raises Unsupported if only NumPy can do it."""
     parts = [_select(OPERATIONS[name], dtype, settings, overwrites) for name in row.parts]
-    return parts if any(x.choice.backend != "simd" for x in parts) else [_select(row, dtype, settings, overwrites)]
+    if parts and (rounds_correctly(row, dtype, settings) or any(x.choice.backend != "simd" for x in parts)):
+        return parts
+    return [_select(row, dtype, settings, overwrites)]
 
 
 def select_fold(row: Fold, dtypes: Sequence[DType], scans: bool, settings: Settings) -> tuple[Choice, FoldLoops]:
@@ -82,6 +89,8 @@ def _why_ours(settings: Settings, why_not_mkl: str) -> str:
 
 def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) -> Selection:
     element, isa = kernel_name(dtype), isa_of(settings)
+    if rounds_correctly(row, dtype, settings):
+        return _select_correct(row, dtype, settings)
     if row.has_half_loops and is_half(dtype):
         widened = _select(row, FLOAT32, settings, overwrites)
         is_ours = widened.choice.backend == "simd"
@@ -108,6 +117,18 @@ def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) 
 
         return Selection(Choice("simd", isa, why), generic.whole_loop(row, dtype, isa), dtype)
     return Selection(Choice("simd", isa, why), simd.kernel_loop(row, element, isa), dtype)
+
+
+def _select_correct(row: Operation, dtype: DType, settings: Settings) -> Selection:
+    """A half is computed in float64 and rounded once, which the tests show to be enough for every input."""
+    if why := why_generic(settings):
+        choice = Choice("generic", None, why)
+    else:
+        choice = Choice("simd", isa_of(settings), _why_ours(settings, "MKL does not round correctly"))
+    if is_half(dtype):
+        return Selection(choice, simd.kernel_loop(row, "f64", choice.isa or "scalar"), FLOAT64)
+    loop = simd.kernel_loop(row, "f32", choice.isa or "scalar", "_correct")
+    return Selection(choice, loop._replace(cost=3 * loop.cost), dtype)
 
 
 def _is_faster_on_mkl(row: Operation, element: str, settings: Settings) -> bool:

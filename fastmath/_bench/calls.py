@@ -50,7 +50,7 @@ def as_out(arrays: Sequence[Any]) -> Any:
     return tuple(arrays) if len(arrays) > 1 else arrays[0]
 
 
-def bind(function: Callable[..., Any], inputs: Sequence[Any], out: Any, **keywords: Any) -> Call:
+def bind(function: Callable[..., Any], inputs: Sequence[Any], out: Any, **keywords: Any) -> partial[Any]:
     return partial(function, *inputs, **keywords, **({} if out is None else {"out": out}))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,17 +33,23 @@ def _numpys_call(name: str, inputs: Sequence[Any], out: Any) -> Call:
     return bind_parts(OPERATIONS[name], lambda part, out: _numpys_call(part, inputs, out), out)
 
 
-def _call_of(operation: Operation, dtype: str, count: int) -> tuple[Any, list[Any], Any]:
-    """Our function, its inputs and its `out`."""
+def _call_of(operation: Operation, dtype: str, count: int) -> tuple[Any, list[Any]]:
+    """Our function and its inputs."""
     function = UFUNCS[operation.name] if operation.public else getattr(piecewise, operation.name)
-    inputs = typical_inputs(operation, dtype, count)[: array_count(operation)]
-    return function, inputs, function(*inputs) if takes_out(function) else None
+    return function, typical_inputs(operation, dtype, count)[: array_count(operation)]
+
+
+def timed_calls(operation: Operation, dtype: str, count: int) -> tuple[partial[Any], Call]:
+    """Ours and NumPy's, into `out` if they take one."""
+    function, inputs = _call_of(operation, dtype, count)
+    out = function(*inputs) if takes_out(function) else None
+    return bind(function, inputs, out), _numpys_call(operation.name, inputs, out)
 
 
 @np.errstate(all="ignore")
 def worst_errors(operation: Operation, dtype: str, count: int) -> list[float]:
     """In ULP: ours, and then NumPy's."""
-    function, inputs, _ = _call_of(operation, dtype, min(count, _CHECKED))
+    function, inputs = _call_of(operation, dtype, min(count, _CHECKED))
     results = [as_tuple(call()) for call in (bind(function, inputs, None), _numpys_call(operation.name, inputs, None))]
     references = results[1] if operation.ulp == 0 else wide_references(operation, inputs, np.dtype(dtype))
     return [worst_ulp(each, references, operation.absolute_below) for each in results]
@@ -51,10 +58,10 @@ def worst_errors(operation: Operation, dtype: str, count: int) -> list[float]:
 @np.errstate(all="ignore")
 def _row(operation: Operation, dtype: str, count: int, budget: float) -> str:
     name = operation.name
-    function, inputs, out = _call_of(operation, dtype, count)
-    seconds = [best_seconds(call, budget) for call in (bind(function, inputs, out), _numpys_call(name, inputs, out))]
+    ours, numpys = timed_calls(operation, dtype, count)
+    seconds = [best_seconds(call, budget) for call in (ours, numpys)]
     errors = [f"{each:.2f}" for each in worst_errors(operation, dtype, count)]
-    how = bind(explain, [function, *inputs], out)()
+    how = explain(ours.func, *ours.args, **ours.keywords)
     times = [f"{each / count * 1e9:.2f}" for each in seconds]
     backend = f"{how.isa or how.backend} x{how.threads}"
     return _ROW.format(name, dtype, backend, *times, f"{seconds[1] / seconds[0]:.1f}x", *errors)

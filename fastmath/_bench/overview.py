@@ -17,8 +17,8 @@ from .._functions.reductions import PUBLIC
 from .._functions.ufunc import UFUNCS
 from .._table import OPERATIONS
 from .calls import FLOATS, Call
-from .functions import worst_errors
-from .timing import IN_CACHE, best_seconds, typical_inputs
+from .functions import timed_calls, worst_errors
+from .timing import IN_CACHE, best_seconds, speedup, typical_inputs
 
 FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "arctan2", "power", "sqrt")
 REDUCTIONS = ("sum", "var", "argmax")
@@ -42,22 +42,15 @@ def wave(height: Any, damping: Any) -> Any:
     return (height**2 + speed**2).sum()
 
 
-def _calls_of_function(name: str, dtype: str, count: int) -> tuple[Call, Call]:
-    inputs, out = typical_inputs(OPERATIONS[name], dtype, count), np.empty(count, dtype)
-    return partial(UFUNCS[name], *inputs, out=out), partial(getattr(np, name), *inputs, out=out)
-
-
 def _calls_on_noise(ours: Any, numpys: Any, array_count: int, dtype: str, count: int) -> tuple[Call, Call]:
     inputs = np.random.default_rng(0).random((array_count, count), np.dtype(dtype))
     return partial(ours, *inputs), partial(numpys, *inputs)
 
 
 def _ratio(calls: tuple[Call, Call], column: _Column) -> str:
-    """The two take turns, so that a slow moment does not decide."""
+    ours, numpys = (partial(best_seconds, call, _SECONDS_A_TURN) for call in calls)
     with options(**column.options):
-        turns = [[best_seconds(call, _SECONDS_A_TURN) for call in calls] for _ in range(_TURNS)]
-    ours, numpys = np.min(turns, axis=0)
-    return f"{numpys / ours:.1f}"
+        return f"{speedup(numpys, ours, _TURNS):.1f}"
 
 
 def _ratios(calls_for: Callable[[str, int], tuple[Call, Call]], columns: list[_Column]) -> Iterator[list[str]]:
@@ -89,7 +82,7 @@ def run(count: int | None = None) -> None:
     _print_row("elements", [f"{column.size:,}" for column in ours + mkl])
     for name in FUNCTIONS:
         columns = ours + mkl if mkl and _runs_on_mkl(name) else ours
-        ratios = [*_ratios(partial(_calls_of_function, name), columns), *[[]] * (len(ours + mkl) - len(columns))]
+        ratios = [*_ratios(partial(timed_calls, OPERATIONS[name]), columns), *[[]] * (len(ours + mkl) - len(columns))]
         errors = zip(*(worst_errors(OPERATIONS[name], dtype, small) for dtype in FLOATS), strict=True)
         _print_pairs(name, ratios + [[f"{each:.2f}" for each in pair] for pair in errors])
     for name in REDUCTIONS:

@@ -38,3 +38,8 @@ def best_seconds(call: Callable[[], object], budget: float) -> float:
         if end > deadline:
             return best
         repeats = min(10 * repeats, max(1, int(1e-3 / best)))
+
+
+def speedup(reference: Callable[[], float], candidate: Callable[[], float], turns: int) -> float:
+    """Each gives its seconds. They take turns, so that a slow moment cannot fall on one side alone."""
+    return float(np.divide(*np.min([(reference(), candidate()) for _ in range(turns)], axis=0)))

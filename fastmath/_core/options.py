@@ -115,6 +115,14 @@ _DECLARED = (
         "FASTMATH_JIT",
     ),
     Option(
+        "float32_accuracy",
+        Choice(("1ulp", "correct")),
+        "1ulp",
+        'With "correct", the common functions of one argument round float32, float16 and bfloat16 results correctly,\n'
+        'on any backend. At first, "1ulp".',
+        "FASTMATH_FLOAT32_ACCURACY",
+    ),
+    Option(
         "buffer_pool_mib",
         Count(0, 1 << 30),
         512,

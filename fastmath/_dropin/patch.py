@@ -72,7 +72,8 @@ def patch_numpy() -> Patch:
     ``np.log``, ``a ** b`` and the libraries built on them then speed up unchanged. The patch lasts until the end of
     the ``with`` block, or with no block until `unpatch_numpy`. Patches nest: NumPy is restored when the last one ends.
     NumPy's large arrays come from the buffer pool meanwhile.
-    The backend and instruction set are those of the options at this call, and the threads are the process's.
+    The backend, instruction set and float32 accuracy are those of the options at this call, and the threads are the
+    process's.
 
     Returns
     -------

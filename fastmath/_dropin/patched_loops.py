@@ -36,13 +36,7 @@ _THREADED = {
 _SHORT, _TOO_SHORT_FOR_THREADS = 127, 1 << 20
 
 #: NumPy's loops for AVX-512 are at least as fast as ours on these dtypes. The scoreboard's `patch` has each ratio.
-#: Its float32 `power` is not among them: it is a little faster on positive bases, and far slower on negative ones.
-_LOSERS_ON_AVX512 = {
-    **dict.fromkeys(("log", "log2", "log10", "exp2", "expm1", "sinh", "cosh"), "e"),
-    **dict.fromkeys(("sin", "cos", "arcsin", "arccos", "arctan"), "e"),
-    **dict.fromkeys(("tan", "tanh"), "ef"),
-    "arctanh": "ed",
-}
+_LOSERS_ON_AVX512 = {"tan": "f", "arctanh": "d"}
 
 
 def _numpy_uses_avx512(name: str) -> bool:
@@ -51,14 +45,17 @@ def _numpy_uses_avx512(name: str) -> bool:
     return any(loop["current"].startswith(("AVX512", "X86_V4")) for loop in loops.values())
 
 
-def _faster_loops() -> Iterator[tuple[Operation, str]]:
+def _replaced_loops(settings: Settings) -> Iterator[tuple[Operation, str]]:
+    """Those that are faster than NumPy's, and those that the options ask to be more accurate."""
+    can_win = settings.backend != "generic" and selection.isa_of(settings) != "scalar"
     for row in OPERATIONS.values():
         if not row.promotes_like:
             codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "") + _THREADED.get(row.name, "")
             losers = _LOSERS_ON_AVX512.get(row.name, "")
             losers = losers if losers and _numpy_uses_avx512(row.name) else ""
-            types = getattr(np, row.name).types
-            yield from ((row, x) for x in codes if x not in losers and row.signature.replace("T", x) in types)
+            for code in (x for x in codes if row.signature.replace("T", x) in getattr(np, row.name).types):
+                if (can_win and code not in losers) or selection.rounds_correctly(row, np.dtype(code), settings):
+                    yield row, code
 
 
 def longest_kept(name: str, types: str) -> int:
@@ -79,10 +76,8 @@ def replacement(name: str, types: str) -> Replacement:
 def programs(settings: Settings) -> dict[tuple[str, str], Program]:
     """By the name of a ufunc and an entry of its `types`."""
     selection.require(settings)
-    if settings.backend == "generic" or selection.isa_of(settings) == "scalar":
-        return {}  # neither beats NumPy
     found = {}
-    for row, code in _faster_loops():
+    for row, code in _replaced_loops(settings):
         dtypes = loop_of(row, np.dtype(code))
         graph = graph_of_call(row, dtypes[:-1], dtypes)
         found[row.name, row.signature.replace("T", code)] = Lowering(graph, settings).program()

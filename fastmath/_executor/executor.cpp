@@ -335,7 +335,9 @@ bool is_brief(const Program& program, ptrdiff_t count) noexcept {
 
 int threads_for(const Program& program, ptrdiff_t count, int limit) noexcept {
   const double worthwhile = double(count) * program.cost / work_per_thread;
-  return worthwhile < 2 ? 1 : int(std::min<double>(worthwhile, limit ? limit : thread_limit()));
+  // Work that only moves memory is quickest on the core that last touched it, for as long as it fits that core's cache.
+  const bool only_moves = program.steps.size() == 1 && program.cost <= program.values[0].size;
+  return worthwhile < (only_moves ? 4 : 2) ? 1 : int(std::min<double>(worthwhile, limit ? limit : thread_limit()));
 }
 
 int execute(const Program& program, const Operands& operands, const Controls& controls) noexcept {

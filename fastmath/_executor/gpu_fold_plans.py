@@ -34,10 +34,11 @@ _MOST_TALLIED_BY_A_THREAD = 1 << 21  # so that a block's counts fit 32 bits
 class GpuFoldPlan(GpuPlan):
     """As `FoldPlan` is on the CPU. A first round folds parts of each result's terms, and later rounds merge those."""
 
-    def __init__(self, graph: LoopGraph, explanation: Explanation, name: str) -> None:
+    def __init__(self, graph: LoopGraph, settings: Settings, explanation: Explanation, name: str) -> None:
         super().__init__(graph, explanation, name)
         assert graph.folding is not None
-        self.kernels, self._folding, self._term = FoldKernels(graph), graph.folding, graph.elements[0].dtype
+        self.kernels = FoldKernels(graph, settings)
+        self._folding, self._term = graph.folding, graph.elements[0].dtype
         options = self._folding.options(self.kernels.scans)
         self._options = [np.dtype(dtype).type(options[name]) for name, dtype in folds.OPTIONS.items()]
 

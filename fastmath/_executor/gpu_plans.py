@@ -140,9 +140,11 @@ class GpuPlan(Plan):
 
 
 class GpuMapPlan(GpuPlan):
-    def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None) -> None:
+    def __init__(
+        self, graph: LoopGraph, settings: Settings, explanation: Explanation, name: str, guard: Guard | None
+    ) -> None:
         super().__init__(graph, explanation, name, guard)
-        self.kernels = Kernels(graph, name)
+        self.kernels = Kernels(graph, name, settings)
 
     def launch(
         self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2

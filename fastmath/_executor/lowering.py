@@ -10,7 +10,7 @@ import numpy as np
 
 from .._backends import Loop, selection, simd
 from .._backends.jit import source as exact_steps
-from .._core.dtypes import FLOAT32, DType, kernel_name
+from .._core.dtypes import FLOAT32, DType, is_half, kernel_name
 from .._core.settings import Settings
 from .._graph.nodes import Node
 from .._graph.rewrites import LoopGraph
@@ -101,7 +101,7 @@ class Lowering:
     def _map(self, node: Node, inputs: list[int]) -> list[int]:
         element, results = node.detail.element, list(node.detail.dtypes[len(inputs) :])
         values: list[int] = []
-        key = node.detail.row.name, element, node not in self._added
+        key = node.detail.row, element, node not in self._added
         if key not in self._selected:
             self._selected[key] = selection.select(node.detail.row, element, self._settings, key[2])
         for choice, loop, computed in self._selected[key]:
@@ -121,11 +121,13 @@ class Lowering:
         loop = simd.cast_loop(kernel_name(source), kernel_name(dtype), self.isa)
         if loop:
             return self._step(loop, [value], dtype, name="cast")
+        if is_half(source):
+            return self._cast(self._cast(value, FLOAT32), dtype)
+        if is_half(dtype):
+            return self._cast(self._step(simd.narrow_to_odd_loop(self.isa), [value], FLOAT32), dtype)
 
         from .._backends.generic import conversions
 
-        if kernel_name(dtype) == "f16":
-            return self._cast(self._step(conversions.narrow_to_odd_loop(), [value], FLOAT32), dtype)
         return self._step(conversions.cast_loop(source, dtype), [value], dtype)
 
     def slots(self, order: Sequence[int], runs: Iterable[range] = ()) -> list[int]:

@@ -36,17 +36,21 @@ def plan_of(
     """
     if any(x.form == "copy" and x.operands[0].dtype.kind == "c" != x.dtype.kind for x in graph.nodes):
         raise Unsupported("a cast discards imaginary parts")
+    of_rounding = _remark_on_rounding(graph, settings)
     if on_device:
         from .gpu_fold_plans import GpuFoldPlan
         from .gpu_plans import GpuMapPlan
 
-        explanation = Explanation("cuda", None, 1, dtype, "the arrays are CuPy's")
-        return GpuFoldPlan(graph, explanation, name) if graph.folding else GpuMapPlan(graph, explanation, name, guard)
+        explanation = Explanation("cuda", None, 1, dtype, "the arrays are CuPy's" + of_rounding)
+        if graph.folding:
+            return GpuFoldPlan(graph, settings, explanation, name)
+        return GpuMapPlan(graph, settings, explanation, name, guard)
 
     lowering = Lowering(graph, settings, may_compile=reports is not None)
     steps: Any = None if reports is None else [(*report, lowering.steps_of(nodes)) for *report, nodes in reports]
     if not graph.folding:
-        explanation = _explanation(lowering.choices, dtype, "; a generic loop adds the result to out" * graph.adds)
+        remark = "; a generic loop adds the result to out" * graph.adds + of_rounding
+        explanation = _explanation(lowering.choices, dtype, remark)
         return _compilable(MapPlan(graph, explanation, lowering.program(), name, steps, guard), lowering, settings)
 
     from .fold_plans import FoldPlan
@@ -54,7 +58,8 @@ def plan_of(
     terms = [x.dtype for x in graph.elements]
     choice, loops = selection.select_fold(graph.folding.row, terms, graph.outputs[0].form == "scan", settings)
     program = lowering.program(loops.cost * max(term.itemsize for term in terms))
-    plan = FoldPlan(graph, _explanation([*lowering.choices, choice], dtype), program, steps, loops, lowering.elements)
+    explanation = _explanation([*lowering.choices, choice], dtype, of_rounding)
+    plan = FoldPlan(graph, explanation, program, steps, loops, lowering.elements)
     return _compilable(plan, lowering, settings)
 
 
@@ -63,6 +68,23 @@ def _compilable(plan: CpuPlan, lowering: Lowering, settings: Settings) -> Plan:
     if len(exact) > 1:
         plan.may_compile(lowering, 0 if settings.jit == "always" else len(exact))
     return plan
+
+
+def _remark_on_rounding(graph: LoopGraph, settings: Settings) -> str:
+    """Which of the functions `float32_accuracy` covers, if it is set. Exact ones need no mention beside others."""
+    if settings.float32_accuracy != "correct":
+        return ""
+    covered: dict[str, None] = {}
+    left: dict[str, None] = {}
+    for step in (node.detail for node in graph.nodes if node.form == "map"):
+        if selection.rounds_correctly(step.row, step.element, settings):
+            covered[step.row.public_name] = None
+        elif step.row.is_approximate:
+            left[f"{step.row.public_name} of {step.element}" if step.row.correct else step.row.public_name] = None
+    remark = f"; correctly rounded: {', '.join(covered)}" if covered else ""
+    if left or not covered:
+        remark += f"; not covered by float32_accuracy: {', '.join(left) or 'this call'}"
+    return remark
 
 
 def _explanation(choices: Sequence[selection.Choice], dtype: DType | None, remark: str = "") -> Explanation:

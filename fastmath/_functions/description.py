@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import inspect
 
-from .._table import Operation
+from .._table import Operation, can_round_correctly
 from .._table.operation import EVERYWHERE
 
 _KEYWORDS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True, "req": "write"}
 _KEYWORDS_TEXT = ", ".join(f"{name}={default!r}" for name, default in _KEYWORDS.items())
+
+CORRECT_ON_REQUEST = 'Correctly rounded in float32 and narrower floats under ``float32_accuracy="correct"``.'
 
 _DOCSTRING = """\
 {name}({inputs}, /, {before_keywords}, {keywords})
 
 {doc}
 
-Error: {error_bound}.
+Error: {error_bound}.{on_request}
 
 Parameters
 ----------
@@ -60,6 +62,7 @@ def docstring(operation: Operation) -> str:
         keywords=_KEYWORDS_TEXT,
         doc=operation.doc,
         error_bound=error_bound(operation),
+        on_request=f"\n{CORRECT_ON_REQUEST}" * can_round_correctly(operation),
     )
 
 

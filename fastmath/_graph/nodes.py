@@ -247,8 +247,11 @@ class Graph:
         return [self.add("map", dtype, operands, Map(row, loop, position)) for position, dtype in enumerate(results)]
 
     def step(self, name: str, element: DType, *operands: Any) -> Node:
-        """The one result of a row, computed in `element`. An operand may be a number. It reports no errors."""
-        row = NAMED[name]
+        """The one result of a row, computed in `element`. An operand may be a number. It reports no errors.
+
+        As a mere step of another function, it is not subject to `float32_accuracy`.
+        """
+        row = NAMED[name]._replace(correct=None) if NAMED[name].correct else NAMED[name]
         loop = promotion.loop_of(row, element)
         pairs = zip(operands, loop, strict=False)
         nodes = [x if isinstance(x, Node) else self.constant(np.array(x, dtype)[()]) for x, dtype in pairs]

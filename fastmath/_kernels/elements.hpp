@@ -6,7 +6,7 @@
 
 namespace fastmath {
 
-// Rounded so that rounding it again to float16 gives what rounding once would: an inexact result is odd.
+// Rounded so that rounding it again to a half gives what rounding once would: an inexact result is odd.
 KERNEL f32 narrow_to_odd(f64 x) {
   const f32 nearest = native::narrow(&x);
   const F64 back = Widened(F32(nearest))[0];
@@ -58,6 +58,11 @@ template <class From, class To> KERNEL Stored<To> convert(Stored<From> x) {
 // A float32 kernel of one input, on a half.
 template <class Kernel, class Half> KERNEL Lanes<u16> evaluate_half(u16 x) {
   return convert<f32, Half>(evaluate<Kernel>(F32(convert<Half, f32>(x))).raw);
+}
+
+// A float64 kernel of one input, whose result is rounded to a half only once.
+template <class Kernel, class Half> KERNEL Lanes<u16> evaluate_half_in_float64(u16 x) {
+  return convert<f32, Half>(narrow_to_odd(evaluate<Kernel>(Widened(F32(convert<Half, f32>(x)))[0]).raw));
 }
 
 template <class T> KERNEL T element_of(Lanes<T> x) { return x.raw; }

@@ -18,6 +18,8 @@
 // So that a CPU's divider and multipliers work side by side, a kernel may give `undivided(x...)`, with the bits and
 // errors of `apply`. It then takes `undivided_share` of every four vectors. A long kernel may set `unroll`, to have
 // fewer than four worked on at once.
+//
+// The siblings of a kernel are in short/, for the halves, and in correct/, for correctly rounded float32.
 #pragma once
 #include "floats.hpp"
 

@@ -20,7 +20,18 @@ from . import (
 from .fold import Fold
 from .operation import COMPLEXES, Operation
 
-__all__ = ["FAMILIES", "FOLDS", "KERNELS", "NAMED", "OF_COMPLEX", "OPERATIONS", "Fold", "Operation", "row_for"]
+__all__ = [
+    "FAMILIES",
+    "FOLDS",
+    "KERNELS",
+    "NAMED",
+    "OF_COMPLEX",
+    "OPERATIONS",
+    "Fold",
+    "Operation",
+    "can_round_correctly",
+    "row_for",
+]
 
 FAMILIES = (
     arithmetic,
@@ -44,6 +55,11 @@ OF_COMPLEX: dict[str, Operation] = {row.name: row for row in complex_numbers.OPE
 NAMED = OPERATIONS | {name: row for name, row in OF_COMPLEX.items() if name not in OPERATIONS}
 KERNELS = (*OPERATIONS.values(), *OF_COMPLEX.values())
 FOLDS: dict[str, Fold] = {row.name: row for row in reductions.FOLDS}
+
+
+def can_round_correctly(row: Operation) -> bool:
+    """Whether `float32_accuracy="correct"` covers it."""
+    return all(OPERATIONS[name].correct for name in row.parts) if row.parts else row.correct is not None
 
 
 def row_for(row: Operation, element: str) -> Operation:

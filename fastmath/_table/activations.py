@@ -47,6 +47,7 @@ OPERATIONS = (
         "activation/sigmoid.hpp",
         "The logistic function, ``1 / (1 + exp(-x))``.",
         short="exponentials.hpp",
+        correct="exponentials.hpp",
         promotes_like="exp",
         cost=4,
         hard=_HARD,

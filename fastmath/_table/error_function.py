@@ -79,6 +79,7 @@ OPERATIONS = (
         "erf",
         "erf/erf.hpp",
         "The error function.",
+        correct="erf.hpp",
         promotes_like="exp",
         mkl="Erf",
         cost=4,

@@ -54,6 +54,8 @@ class Operation(NamedTuple):
     mkl: str | None = None
     #: The header under `_kernels/short` that has its short formula, which is a struct named Short and then the name.
     short: str | None = None
+    #: The header under `_kernels/correct` that has its correctly rounded float32 kernel, Correct and then the name.
+    correct: str | None = None
     #: What the generic backend needs to keep the row's promises. "numpy" is NumPy's loop, in a wider float if `ulp` is
     #: above 0.5. "kernel" is our own, where the row promises more, such as that ``x ** 2`` is ``x * x``.
     generic: Literal["numpy", "kernel"] = "numpy"

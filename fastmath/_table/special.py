@@ -41,7 +41,8 @@ _entropy = partial(
 def _quiet(original: Operation, name: str, kernel: str) -> Operation:
     """One of our other functions, with SciPy's dtypes and its silence."""
     reference = original.reference or (lambda m, x: getattr(m, original.name)(x))
-    return original._replace(name=name, kernel=kernel, short=None, public=False, scipy_loops="df", reference=reference)
+    quiet = original._replace(name=name, kernel=kernel, short=None, correct=original.correct and "special.hpp")
+    return quiet._replace(public=False, scipy_loops="df", reference=reference)
 
 
 def _density(m: Any, x: Any) -> Any:

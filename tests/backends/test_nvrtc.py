@@ -12,9 +12,10 @@ from support.plans import graph_of_row
 from fastmath._backends.cuda.folds import FoldKernels
 from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
 from fastmath._core.dtypes import BOOL, computed_in, kernel_name
+from fastmath._core.settings import DEFAULTS
 from fastmath._graph.nodes import Folding
 from fastmath._graph.rewrites import LoopGraph
-from fastmath._table import FOLDS, KERNELS, OPERATIONS
+from fastmath._table import FOLDS, KERNELS, OPERATIONS, can_round_correctly
 
 pytestmark = pytest.mark.nvrtc
 DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
@@ -46,6 +47,15 @@ def test_every_dtype_compiles_and_neither_flushes_nor_contracts(row):
     for dtype in dtypes:
         kernels, are_arrays = kernels_for(row, dtype)
         assert not faults_in(compiled(kernels.wide(are_arrays)[0], are_arrays)), dtype
+
+
+@pytest.mark.parametrize("row", [row for row in OPERATIONS.values() if can_round_correctly(row)], ids=name_of)
+def test_a_correctly_rounded_kernel_compiles_and_neither_flushes_nor_contracts(row):
+    correct = DEFAULTS.changed({"float32_accuracy": "correct"})
+    for dtype in [FLOATS[0], *HALVES * (row.name in ("exp", "sincos"))]:
+        kernel = Kernels(graph_of_row(row, dtype), row.public_name, correct).strided((True,), False)
+        assert ("evaluate<Correct" if dtype == FLOATS[0] else "= evaluate_half_in_float64") in kernel.preamble
+        assert not faults_in(compiled(kernel, (True,))), dtype
 
 
 def test_precompiling_cupys_headers_changes_no_instruction():

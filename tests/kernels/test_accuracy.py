@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from support import APPROXIMATE, FLOATS, HALVES, assert_same_bits, errors_raised, name_of
+from support import APPROXIMATE, FLOATS, HALVES, assert_same_bits, errors_raised, every_half, name_of
 
 from fastmath._bench.errors import absolute_floor, stored_defaults, ulp_errors, wide_reference
 from fastmath._core.dtypes import computed_in, kernel_name
@@ -14,6 +14,7 @@ from fastmath._table import OPERATIONS
 
 gmpy2 = pytest.importorskip("gmpy2")
 
+from tools.accuracy import worst  # noqa: E402
 from tools.accuracy.references import WIDE, exact_error, exact_value, is_pole  # noqa: E402
 from tools.accuracy.samples import aimed_inputs, special_inputs  # noqa: E402
 
@@ -28,11 +29,8 @@ def each_row(dtypes):
 @functools.lru_cache(maxsize=512)
 def sample(row, dtype):
     if dtype in HALVES:
-        every = np.arange(1 << 16, dtype=np.uint16).view(dtype)
+        every = every_half(dtype)
         inputs = [every, *(np.random.default_rng(i).permutation(every) for i in range(1, row.input_count))]
-        with np.errstate(invalid="ignore"):
-            # C99 says nothing of signalling NaNs.
-            inputs = [np.where(np.isnan(x), dtype.type(np.nan), x) for x in inputs]
     else:
         inputs = aimed_inputs(row, dtype, 30_000)
     return inputs, wide_reference(row, inputs, dtype, WIDE)
@@ -48,6 +46,21 @@ def test_error_is_within_the_bound(engine, row, dtype):
     for at in np.argsort(-ulp_errors(result, reference, absolute_floor(row, inputs[0])))[:20]:
         point = [x[at] for x in inputs]
         assert exact_error(row, point, result[at]) <= row.bound(dtype.itemsize), [float(x).hex() for x in point]
+
+
+@each_row(FLOATS)
+def test_the_worst_inputs_ever_found_are_within_the_bound(engine, row, dtype):
+    points = worst.kept_points(row, dtype.name)
+    assert points, "run python -m tools.accuracy.functions --record"
+    with np.errstate(all="ignore"):
+        results = engine.run(row, *np.array(points, dtype).T)
+    for point, result in zip(points, results, strict=True):
+        assert exact_error(row, point, result) <= row.bound(dtype.itemsize), worst.spelt(point)
+
+
+def test_the_manual_and_the_headers_give_the_errors_at_those_inputs():
+    for path, text in worst.files_with_errors().items():
+        assert path.read_text() == text, f"{path.name}: run python -m tools.accuracy.functions --record"
 
 
 def errors_by_c99(row, point, dtype):

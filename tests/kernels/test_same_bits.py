@@ -1,5 +1,6 @@
 """Every kernel gives the same bits and errors on every instruction set, those that this CPU lacks included."""
 
+import functools
 import io
 import platform
 import subprocess
@@ -15,14 +16,18 @@ from support import (
     INTEGERS,
     assert_same_bits,
     errors_raised,
+    every_half,
+    hardest_to_round,
     kernel_operands,
     name_of,
     require_program,
 )
 from support.plans import engines_of, graph_of_cast, graph_of_row, runner_of
 
+import fastmath as fm
 from fastmath._backends import simd
 from fastmath._core.dtypes import BOOL, kernel_name
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import KERNELS as ROWS
 from fastmath._table import OPERATIONS
 from tools.accuracy.samples import aimed_inputs
@@ -95,6 +100,15 @@ def assert_library_agrees(command):
         if (row.name, dtype.kind) == ("power", "c"):  # the other exponents are NumPy's, and not the library's
             operands[1] = np.rint(np.clip(np.nan_to_num(operands[1].real), -99, 99)).astype(dtype)
         cases[f"{row.name}_{kernel_name(dtype)}"] = (operands, *run_kernel(row, dtype, operands, simd.available()[0]))
+    for row in OPERATIONS.values():
+        for dtype in HALVES * row.has_half_loops:
+            operands = [every_half(dtype)[::3]]
+            cases[f"{row.name}_{kernel_name(dtype)}"] = (operands, *run_kernel(row, dtype, operands, "scalar"))
+        if row.correct:
+            x = np.concatenate([hardest_to_round(row), *kernel_operands(row, FLOATS[0], COUNT)])
+            with fm.options(float32_accuracy="correct"):
+                y, errors = errors_raised(functools.partial(UFUNCS[row.name], x))
+            cases[f"{row.name}_f32_correct"] = ([x], [y], errors)
     for dtype in HALVES:
         wide = aimed_inputs(OPERATIONS["log"], np.float32, COUNT)[0]
         with np.errstate(all="ignore"):

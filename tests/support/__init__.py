@@ -1,11 +1,13 @@
 """What several test files share."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import textwrap
 import warnings
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +87,20 @@ def random_bits(dtype, count, seed):
         return x >> random.integers(0, 8 * dtype.itemsize, count).astype(dtype)
     with np.errstate(invalid="ignore"):
         return np.where(np.isnan(x), dtype.type(1), x)
+
+
+def every_half(dtype):
+    """In the order of their bits, without the signalling NaNs, of which C99 says nothing."""
+    every = np.arange(1 << 16, dtype=np.uint16).view(dtype)
+    with np.errstate(invalid="ignore"):
+        return np.where(np.isnan(every), dtype.type(np.nan), every)
+
+
+def hardest_to_round(row):
+    """The float32 inputs whose results are nearest to a midpoint, of all that there are."""
+    name = {"expit": "sigmoid", "special_erf": "erf"}.get(row.name, row.name)
+    kept = json.loads((Path(__file__).parents[1] / "kernels" / "hardest_to_round.json").read_text())
+    return np.array(kept[name].split(), np.float32)
 
 
 def kernel_operands(row, dtype, count):

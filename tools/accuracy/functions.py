@@ -7,24 +7,21 @@ are all one value, or advance in step with their inputs, the error is a smooth c
 from __future__ import annotations
 
 import argparse
-import re
 import sys
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
 import fastmath as fm
+from fastmath._bench.calls import FLOATS, timed_dtypes
 from fastmath._bench.errors import absolute_floor, ulp_errors, wide_reference
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS, Operation
 
-from .. import ROOT
 from .references import WIDE, exact_error
-from .samples import aimed_inputs
+from .samples import CHUNK, aimed_inputs, every_float32
+from .worst import PAGE, ROWS, Point, error_at, kept_points, record, rounded_up, spelt
 
-PAGE = ROOT / "docs" / "accuracy.md"
-CHUNK = 1 << 15
 SETTLED = 200
 #: The points of a chunk, its ends among them, that stand for a smooth curve of error.
 CURVE_POINTS = np.linspace(0, CHUNK - 1, 129).astype(int)
@@ -33,12 +30,6 @@ CLOSE_CALL = 0.01
 #: Where it does not, because the formula magnifies it, MPFR alone also judges one sample in this many.
 #: The special functions have no other screen than MPFR in float64, and take as few.
 UNSCREENED_STEP = 20
-
-
-def every_float32(step: int) -> Iterator[list[np.ndarray]]:
-    offsets = np.arange(CHUNK, dtype=np.uint32) * np.uint32(step)
-    for start in range(0, 1 << 32, CHUNK * step):
-        yield [(offsets + np.uint32(start)).view(np.float32)]
 
 
 def has_smooth_error(x: np.ndarray, result: np.ndarray) -> bool:
@@ -68,18 +59,18 @@ def screened_errors(row: Operation, inputs: list[np.ndarray], result: np.ndarray
     return ulp_errors(result, reference, absolute_floor(row, x))
 
 
-def worst_unscreened(row: Operation, dtype: str, samples: int) -> tuple[float, tuple[float, ...]]:
+def worst_unscreened(row: Operation, dtype: str, samples: int) -> tuple[float, Point]:
     inputs = aimed_inputs(row, dtype, samples)
     points = zip(*(x.tolist() for x in inputs), strict=True)
     results = UFUNCS[row.name](*inputs, *row.defaults)
     return max((exact_error(row, point, result), point) for point, result in zip(points, results, strict=True))
 
 
-def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[float, tuple[float, ...]]:
+def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[float, Point]:
     function = UFUNCS[row.name]
     swept = dtype == "float32" and row.input_count == 1
     if swept:
-        chunks = every_float32(arguments.step)
+        chunks = ([x] for x in every_float32(arguments.step))
     else:
         samples = arguments.samples // (UNSCREENED_STEP if row.scipy_loops and dtype == "float64" else 1)
         chunks = (aimed_inputs(row, dtype, CHUNK, seed) for seed in range(-(-samples // CHUNK)))
@@ -98,50 +89,40 @@ def worst(row: Operation, dtype: str, arguments: argparse.Namespace) -> tuple[fl
     settled = [(exact_error(row, point, result), point) for _, point, result in finalists]
     if not swept and any(abs(a[0] - b[0]) > CLOSE_CALL for a, b in zip(finalists, settled, strict=True)):
         settled.append(worst_unscreened(row, dtype, arguments.samples // UNSCREENED_STEP))
-    return max(settled)
+    return max(settled + [(error_at(row, dtype, point), point) for point in kept_points(row, dtype)])
 
 
-def measure(job: tuple[str, str, argparse.Namespace]) -> tuple[float, str]:
+def measure(job: tuple[str, str, argparse.Namespace]) -> tuple[float, Point]:
     name, dtype, arguments = job
-    if dtype == "float32" and "f32" not in OPERATIONS[name].dtypes:
-        return 0.0, "as float64 | "
     np.empty(1 << 21)  # once glibc has freed a block this large, it stops mapping fresh pages for each temporary
     with np.errstate(all="ignore"), fm.options(backend=arguments.backend, threads=1):
-        error, point = worst(OPERATIONS[name], dtype, arguments)
-    spelt = ", ".join(re.sub(r"\.?0*p", "p", x.hex()) for x in point)
-    return error, f"{np.ceil(error * 1000) / 1000:.3f} | `{spelt}`"
-
-
-def record(rows: dict[str, str]) -> None:
-    before, table, after = re.split(r"(?m)((?:^\| `.*\n)+)", PAGE.read_text(), maxsplit=1)
-    merged = {line.split("`")[1]: line for line in table.splitlines()} | rows
-    PAGE.write_text(before + "".join(merged[name] + "\n" for name in OPERATIONS if name in merged) + after)
+        return worst(OPERATIONS[name], dtype, arguments)
 
 
 def main() -> None:
-    approximate = [name for name, row in OPERATIONS.items() if row.is_approximate and not row.parts]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("functions", nargs="*", help="default: all that are not correctly rounded")
     parser.add_argument("--backend", default="simd")
     parser.add_argument("--samples", type=int, default=20_000_000, help="default: %(default)s")
     parser.add_argument("--step", type=int, default=1, help="try every step-th float32")
     parser.add_argument("--jobs", type=int, help="processes (default: one for each CPU)")
-    parser.add_argument("--record", action="store_true", help=f"write the results into docs/{PAGE.name}")
+    parser.add_argument("--record", action="store_true", help=f"keep the worst inputs, and update docs/{PAGE.name}")
     arguments = parser.parse_args()
     if arguments.record and (arguments.backend != "simd" or arguments.step != 1 or arguments.samples < 10**7):
         parser.error("only a whole run on the simd backend is recorded")
-    names, rows, failed = arguments.functions or approximate, {}, []
+    rows = [OPERATIONS[name] for name in arguments.functions] or ROWS
+    cases = [(row.name, dtype) for row in rows for dtype in timed_dtypes(row) if dtype in FLOATS]
+    found, failed = {}, []
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        results = pool.map(measure, [(name, dtype, arguments) for name in names for dtype in ("float32", "float64")])
-        for name in names:
-            errors, cells = zip(next(results), next(results), strict=True)
-            rows[name] = f"| `{name}` | {' | '.join(cells)} |"
-            print(rows[name], flush=True)
-            failed += [name] * (errors[0] > OPERATIONS[name].bound(4) or errors[1] > OPERATIONS[name].bound(8))
+        results = pool.map(measure, [(*case, arguments) for case in cases])
+        for (name, dtype), (error, point) in zip(cases, results, strict=True):
+            print(f"{name} {dtype}: {rounded_up(error) if error < np.inf else error} ULP at {spelt(point)}", flush=True)
+            found[name, dtype] = point
+            failed += [f"{name} {dtype}"] * (error > OPERATIONS[name].bound(np.dtype(dtype).itemsize))
     if failed:
         sys.exit(f"over the bound: {', '.join(failed)}")
     if arguments.record:
-        record(rows)
+        record(found)
 
 
 if __name__ == "__main__":

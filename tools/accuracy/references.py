@@ -138,6 +138,20 @@ def exact_value(operation: Operation, point: Sequence[Any]) -> Any:
         return formula(operation, MPFR, [gmpy2.mpfr(float(x)) for x in point])
 
 
+def nearest(operation: Operation, x: Any, dtype: np.dtype) -> tuple[float, float]:
+    """The correctly rounded result, and the exact one's distance from the nearest midpoint, in ULP."""
+    fraction_bits, lowest, highest = float_format(dtype)
+    exact = exact_value(operation, [x])
+    if not gmpy2.is_regular(exact):
+        return float(exact), 0.5
+    with gmpy2.context(precision=PRECISION):
+        unit = gmpy2.exp2(max(lowest, gmpy2.get_exp(exact) - 1) - fraction_bits)
+        units = gmpy2.rint(exact / unit)
+        rounded = float(units * unit)
+        overflows = abs(rounded) >= 2.0 ** (highest + 1)
+        return math.copysign(math.inf, rounded) if overflows else rounded, float(0.5 - abs(exact / unit - units))
+
+
 def is_pole(operation: Operation, point: Sequence[Any]) -> bool:
     with gmpy2.context(precision=PRECISION):
         value = formula(operation, MPFR, [gmpy2.mpfr(float(x)) for x in point])

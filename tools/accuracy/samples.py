@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,15 @@ from numpy.typing import DTypeLike
 
 from fastmath._core.dtypes import part_of
 from fastmath._table import OPERATIONS, Operation
+
+#: Consecutive floats that a sweep takes at once.
+CHUNK = 1 << 15
+
+
+def every_float32(step: int) -> Iterator[np.ndarray]:
+    offsets = np.arange(CHUNK, dtype=np.uint32) * np.uint32(step)
+    for start in range(0, 1 << 32, CHUNK * step):
+        yield (offsets + np.uint32(start)).view(np.float32)
 
 
 def special_values(dtype: DTypeLike) -> np.ndarray:

@@ -83,10 +83,18 @@ def _family_source(rows: list[Any]) -> Iterator[str]:
             yield f"FASTMATH_LOOP({row.name}_{half}, HalfLoop<{row.half_kernel}, {half}>::run)"
 
 
+def _correct_source(rows: list[Any]) -> Iterator[str]:
+    yield '#include "_backends/simd/loops.hpp"'
+    yield from (f'#include "_kernels/correct/{header}"' for header in sorted({row.correct for row in rows}))
+    yield "using namespace fastmath;"
+    yield from (f"FASTMATH_LOOP({row.name}_f32_correct, Loops<Correct{row.struct}>::run)" for row in rows)
+
+
 def _casts_source() -> Iterator[str]:
     yield '#include "_backends/simd/casts.hpp"'
     yield "using namespace fastmath;"
     yield from (f"FASTMATH_LOOP(cast_{a}_{b}, cast<{a}, {b}>)" for a, b in _CASTS if a != b)
+    yield "FASTMATH_LOOP(narrow_to_odd, narrow_to_odd)"
 
 
 def _folds_source(name: str, rows: list[Any]) -> Iterator[str]:
@@ -117,6 +125,7 @@ def write_sources(folder: Path) -> list[Path]:
     folds = _grouped(table.FOLDS.values(), lambda header: header.stem)
     sources = {name: _family_source(rows) for name, rows in families.items()}
     sources |= {name: _folds_source(name, rows) for name, rows in folds.items()}
+    sources["correct"] = _correct_source([row for row in table.KERNELS if row.correct])
     sources["casts"] = _casts_source()
     folder.mkdir(parents=True, exist_ok=True)
     paths = []

@@ -15,7 +15,7 @@ import numpy as np
 import fastmath as fm
 from fastmath._functions import description
 from fastmath._functions.reductions import PUBLIC as REDUCTIONS
-from fastmath._table import FAMILIES, OF_COMPLEX, OPERATIONS, Operation
+from fastmath._table import FAMILIES, OF_COMPLEX, OPERATIONS, Operation, can_round_correctly
 from fastmath._table.operation import INTEGERS, flat
 
 from ..accuracy.references import exact_value
@@ -77,6 +77,7 @@ def _facts(row: Operation) -> str:
         f"**Kernels:** {' and '.join(filter(None, [', '.join(kinds[:-1]), kinds[-1]]))}.",
         f"**Error:** {_markdown(description.error_bound(row))}.",
     ]
+    facts += [_markdown(description.CORRECT_ON_REQUEST)] * can_round_correctly(row)
     if set(row.gradients) - {None, flat}:
         near_zero = ""
         if near := row.gradient_absolute_within:

@@ -7,6 +7,7 @@ import importlib
 GROUPS = {
     "programs": "programs",
     "functions": "functions",
+    "instructions": "instructions",
     "reductions": "reductions",
     "histograms": "histograms",
     "patch": "patch",

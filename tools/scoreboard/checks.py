@@ -10,7 +10,7 @@ import numpy as np
 
 from asv_bench.benchmarks.bodies import BODIES
 from asv_bench.benchmarks.expressions import EXPRESSIONS
-from asv_bench.benchmarks.workloads import Workload
+from asv_bench.benchmarks.workloads import CORRECT, Workload
 from fastmath._bench.calls import as_tuple
 from fastmath._bench.errors import wide_references, wider, worst_ulp
 from fastmath._table import OPERATIONS, Operation
@@ -53,6 +53,8 @@ def bound(work: Workload) -> float:
     """The error that fastmath promises not to exceed."""
     if _has_many_steps(work):
         return EXPRESSION_BOUND
+    if work.group == CORRECT:
+        return 0.5 + _SLACK
     row = _row(work)
     return row.ulp + _SLACK if row and not _has_numpys_bits(row) else 0.0
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import fastmath as fm
-from fastmath._bench.timing import IN_CACHE, best_seconds, typical_inputs
+from fastmath._bench.timing import IN_CACHE, best_seconds, speedup, typical_inputs
 from fastmath._dropin import patched_loops
 from fastmath._table import OPERATIONS
 
@@ -40,18 +40,20 @@ def inputs_of(name: str, code: str, size: int) -> dict[str, list[Any]]:
 
 
 def ratio(name: str, inputs: Sequence[Any], budget: float) -> float:
-    """NumPy's time over the patched one. They take turns, so that a slow moment does not decide."""
+    """NumPy's time over the patched one."""
     ufunc = getattr(np, name)
     call = partial(ufunc, *inputs, out=ufunc(*inputs))
-    expected, plain, patched = call().copy(), [], []
-    for _ in range(ROUNDS):
-        plain.append(best_seconds(call, budget))
+
+    def patched_seconds() -> float:
         with fm.patch_numpy():
-            patched.append(best_seconds(call, budget))
-            result = call()
+            return best_seconds(call, budget)
+
+    expected = call().copy()
+    with fm.patch_numpy():
+        result = call()
     tolerance = 8 * float(np.finfo(result.dtype).eps) if result.dtype.kind == "f" else 0
     np.testing.assert_allclose(result, expected, rtol=tolerance, atol=tolerance)
-    return min(plain) / min(patched)
+    return speedup(partial(best_seconds, call, budget), patched_seconds, ROUNDS)
 
 
 def main(parser: argparse.ArgumentParser, words: list[str]) -> None:

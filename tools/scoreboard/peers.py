@@ -281,7 +281,7 @@ def jax(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
 def whole_or_in_parts(library: str, work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
     """A library that lacks a function of several results may have one for each."""
     if library == "fastmath":
-        fm.set_options(**{"default_float": "float64", "jit": "auto", **dict(work.options)})
+        fm.set_options(**{"default_float": "float64", "jit": "auto", "float32_accuracy": "1ulp", **dict(work.options)})
     if work.is_reduction:
         return _find(library, reduction_peers)(work.function, *inputs, work.axis)  # type: ignore[no-any-return]
     if work.function in BODIES:

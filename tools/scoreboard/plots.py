@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from asv_bench.benchmarks.workloads import (
+    CORRECT,
     FUNCTIONS,
     GRID,
     IN_CACHE,
@@ -104,7 +105,8 @@ def bandwidth(results: Results) -> Figure | None:
     return figure
 
 
-def error(results: Results) -> Figure | None:
+def error(results: Results, correct: Mapping[Point, Result]) -> Figure | None:
+    """`correct` has the results under ``float32_accuracy="correct"``."""
     rows = [each for point, each in results.items() if point.function in TRANSCENDENTAL and point.size == IN_CACHE]
     if not (rows := [each for each in rows if each.label.startswith("in cache")]):
         return None
@@ -115,6 +117,10 @@ def error(results: Results) -> Figure | None:
         times = [each.seconds[name] / each.seconds["fastmath"] for each in timed]
         errors = [np.clip(each.errors[name], 0.45, ceiling) for each in timed]
         axes.scatter(times, errors, 18, label=name, marker=marker, alpha=0.7, linewidths=0)
+    if both := [(correct[point], results[point]) for point in correct if point in results]:
+        times = [slow.seconds["fastmath"] / usual.seconds["fastmath"] for slow, usual in both]
+        errors = [slow.errors["fastmath"] for slow, _ in both]
+        axes.scatter(times, errors, 36, "black", "+", label="fastmath,\ncorrect float32", linewidths=1)
     axes.axhline(1, color="black", linewidth=0.8)
     axes.set_xticks(ticks := [0.5, 1, 2, 5, 10, 20, 50, 100], [f"{tick}x" for tick in ticks])
     axes.set_yticks(ticks := [0.5, 1, 2, 5, 10, 20, 50, ceiling], [*map(str, ticks[:-1]), f"{ceiling}+"])
@@ -126,10 +132,13 @@ def error(results: Results) -> Figure | None:
 
 def write_plots(by_label: Mapping[str, Result], machine: str, folder: Path) -> Iterator[Path]:
     results = {point: by_label[work.label] for point, work in GRID.items() if work.label in by_label}
-    for plot in (speed, sizes, bandwidth, error):
-        if figure := plot(results):
+    labels = {Point(name, "float32", IN_CACHE, False): f"{CORRECT}: {name} float32" for name in TRANSCENDENTAL}
+    correct = {point: by_label[label] for point, label in labels.items() if label in by_label}
+    figures = {plot.__name__: plot(results) for plot in (speed, sizes, bandwidth)} | {"error": error(results, correct)}
+    for name, figure in figures.items():
+        if figure:
             figure.suptitle(machine, fontsize=8, color="grey", x=0.99, ha="right")
-            figure.savefig(path := folder / f"{plot.__name__}.png", dpi=110)
+            figure.savefig(path := folder / f"{name}.png", dpi=110)
             yield path
 
 

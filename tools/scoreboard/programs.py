@@ -19,6 +19,7 @@ import numpy as np
 
 import fastmath as fm
 from asv_bench.benchmarks.programs import PROGRAMS, SMALL_CODE, module_at
+from fastmath._bench.timing import speedup
 from fastmath._executor.fastmath_core import buffer_pool_usage
 from fastmath._functions.config import cpu_name
 
@@ -108,19 +109,14 @@ def _compare(path: Path, ways: list[str], rounds: int) -> dict[str, Measured]:
     return {way: x for way, x in best.items() if way not in wrong}
 
 
-def _ratio_of(plain: Any, ours: Any) -> float:
-    """In many short turns, so that a noisy moment cannot fall on one side alone."""
-    turns = [[timeit.timeit(call, number=1) for call in (plain, ours)] for _ in range(40)]
-    return float(np.divide(*np.min(turns, axis=0)))
-
-
 def _small_code() -> None:
     plain, ours = (module_at(SMALL_CODE, each) for each in (False, True))
     print("\n| Code | Elements | Times as fast as NumPy |\n| --- | --- | --- |")
     for function in (*plain.ON_ARRAYS, *plain.ON_NUMBERS):
         for size in (8, 100, 1000) if function in plain.ON_ARRAYS else (8,):
             x = np.linspace(1, 2, size)
-            ratio = _ratio_of(partial(function, x), partial(getattr(ours, function.__name__), x))
+            calls = partial(function, x), partial(getattr(ours, function.__name__), x)
+            ratio = speedup(*(partial(timeit.timeit, call, number=1) for call in calls), turns=40)
             print(f"| {function.__name__} | {size if function in plain.ON_ARRAYS else 'one'} | {ratio:.2f} |")
     a, b, c = np.random.default_rng(0).random((3, 1 << 24))
     before = min(timeit.repeat(lambda: a * b + c, number=1, repeat=9))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.once import once
+from ..._core.settings import DEFAULTS, Settings
 from ..._graph.rewrites import LoopGraph
 from ..._table import Fold
 from .. import simd
@@ -55,15 +56,16 @@ class FoldKernels:
     The kernels of the `exact` fold skip every other result. All compile on first use.
     """
 
-    def __init__(self, graph: LoopGraph, exact: bool = False) -> None:
+    def __init__(self, graph: LoopGraph, settings: Settings = DEFAULTS, exact: bool = False) -> None:
         assert graph.folding is not None
-        self._graph, self._row, self._preamble, self._exact = graph, graph.folding.row, preamble(graph), exact
+        self._graph, self._row, self._exact = graph, graph.folding.row, exact
+        self._preamble = preamble(graph, settings)
         self.scans, self._terms = graph.outputs[0].form == "scan", [type_of(x.dtype) for x in graph.elements]
         self._results = [f"raw {dtype.name} y{i}" for i, dtype in enumerate(graph.output_dtypes)]
         # The CPU compiles the same structs.
         loops = simd.fold_loops(self._row, self._terms, self.scans, "scalar")
         self.state_size, self.takes_index = loops.exact_state_size if exact else loops.state_size, loops.takes_index
-        self.exact = FoldKernels(graph, exact=True) if loops.exact_state_size and not exact else None
+        self.exact = FoldKernels(graph, settings, exact=True) if loops.exact_state_size and not exact else None
         self.first_round = functools.cache(self._first_round)
         self.scan = functools.cache(self._scan)
         self.tally = functools.cache(self._tally)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.dtypes import DType, is_half
+from ..._core.settings import DEFAULTS, Settings
 from ..._graph.rewrites import LoopGraph
 from .source import preamble, type_of
 
@@ -45,8 +46,8 @@ def declaration(name: str, dtype: DType, is_array: bool, raw: bool = False) -> s
 class Kernels:
     """Both take the inputs, then the mask or the count, then the outputs. They compile on first use."""
 
-    def __init__(self, graph: LoopGraph, name: str) -> None:
-        self._name, self._adds, self._preamble = name, graph.adds, preamble(graph)
+    def __init__(self, graph: LoopGraph, name: str, settings: Settings = DEFAULTS) -> None:
+        self._name, self._adds, self._preamble = name, graph.adds, preamble(graph, settings)
         self.input_dtypes, self.output_dtypes = graph.input_dtypes, graph.output_dtypes
         self._made: dict[tuple[Any, ...], Any] = {}
 

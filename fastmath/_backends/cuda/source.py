@@ -6,10 +6,12 @@ from collections.abc import Hashable, Iterator
 
 from ..._core.dtypes import BOOL, DType, is_half, kernel_name, part_of
 from ..._core.errors import Unsupported
+from ..._core.settings import Settings
 from ..._graph.nodes import Node
 from ..._graph.rewrites import LoopGraph
 from ..._table import OPERATIONS, Operation, row_for
 from ..._table.operation import COMPLEXES, REALS
+from .. import selection
 from . import headers
 
 
@@ -24,9 +26,18 @@ def _row_of(node: Node) -> Operation:
     return row
 
 
-def _headers(node: Node) -> tuple[str, ...]:
-    """Only those needed, since compiling them takes time."""
-    return _row_of(node).headers if is_half(node.dtype) else (_row_of(node).kernel,)
+def _unary_call(row: Operation, node: Node, settings: Settings) -> tuple[str, list[str]] | None:
+    """The call and the headers that it needs, where a function of one argument does not use its ordinary kernel."""
+    dtype, x = node.dtype, f"v{node.operands[0].index}"
+    if not selection.rounds_correctly(row, dtype, settings):
+        is_of_halves = row.has_half_loops and is_half(dtype)
+        return (f"evaluate_half<{row.half_kernel}, {type_of(dtype)}>({x})", [*row.headers]) if is_of_halves else None
+    if is_half(dtype):
+        return f"evaluate_half_in_float64<{row.struct}<f64>, {type_of(dtype)}>({x})", [row.kernel]
+    parts = [OPERATIONS[name] for name in row.parts] or [row]
+    calls = [f"evaluate<Correct{part.struct}>(F32({x}))" for part in parts]
+    call = f"Results<F32, F32>{{{calls[0]}, {{{calls[1]}}}}}" if row.parts else calls[0]
+    return call, [f"correct/{part.correct}" for part in parts]
 
 
 def _argument(node: Node, code: str, element: str) -> str:
@@ -39,17 +50,18 @@ def _argument(node: Node, code: str, element: str) -> str:
     return f"Lanes<Stored<{element}>>(v{node.index}{' != 0' * (node.dtype == BOOL)})"
 
 
-def _call(node: Node) -> str:
+def _call(node: Node, settings: Settings) -> tuple[str, list[str]]:
+    """The call, and the headers that it needs."""
     row = _row_of(node)
+    if unary := _unary_call(row, node, settings):
+        return unary
     dtype = node.dtype if node.form == "add" else node.detail.element
-    if row.has_half_loops and is_half(dtype):
-        return f"evaluate_half<{row.half_kernel}, {type_of(dtype)}>(v{node.operands[0].index})"
     # Without a kernel of their own, bools are computed as the numbers 0 and 1.
     element = "u8" if dtype == BOOL and "b8" not in row.dtypes else type_of(dtype)
     if element not in row.dtypes:
         raise Unsupported(f"{row.name} has no GPU kernel for {dtype}")
     arguments = [_argument(x, code, element) for x, code in zip(node.operands, row.argument_codes, strict=True)]
-    return f"evaluate<{row.struct}<{element}>>({', '.join(arguments)})"
+    return f"evaluate<{row.struct}<{element}>>({', '.join(arguments)})", [row.kernel]
 
 
 def _constant(value: bytes, dtype: DType) -> str:
@@ -59,7 +71,7 @@ def _constant(value: bytes, dtype: DType) -> str:
     return f"bit_cast<Stored<{type_of(dtype)}>>(u{8 * dtype.itemsize}({int.from_bytes(value, 'little'):#x}ull))"
 
 
-def _statements(nodes: list[Node]) -> Iterator[str]:
+def _statements(nodes: list[Node], settings: Settings) -> Iterator[str]:
     calls: dict[Hashable, str] = {}
     for node in nodes:
         target = type_of(node.dtype)
@@ -72,23 +84,23 @@ def _statements(nodes: list[Node]) -> Iterator[str]:
             step, position = (node, 0) if node.form == "add" else (node.step, node.detail.position)
             if step not in calls:
                 calls[step] = f"call{node.index}"
-                yield f"const auto {calls[step]} = {_call(node)};"
+                yield f"const auto {calls[step]} = {_call(node, settings)[0]};"
             value = f"element_of(result_at<{position}>({calls[step]})){' != 0' * (node.dtype == BOOL)}"
         yield f"const Stored<{target}> v{node.index} = {value};"
 
 
-def preamble(graph: LoopGraph) -> str:
+def preamble(graph: LoopGraph, settings: Settings) -> str:
     """Raises Unsupported if the graph holds a dtype that has no kernels."""
     parameters = [f"Stored<{type_of(x.dtype)}> v{x.index}" for x in graph.inputs]
     parameters += [f"Stored<{type_of(x.dtype)}>& y{index}" for index, x in enumerate(graph.elements)]
     steps = [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
-    needed = {header for x in graph.nodes if x.form not in ("input", "constant", "copy") for header in _headers(x)}
+    needed = {header for x in steps if x.form in ("map", "add") for header in _call(x, settings)[1]}
     needed |= {"folds/one_thread.hpp"} if graph.folding else set()
     lines = [
         headers.inlined(["elements.hpp", *sorted(needed)]),
         "namespace fastmath {",
         f"KERNEL void element({', '.join(parameters)}) {{",
-        *(f"  {statement}" for statement in _statements(steps)),
+        *(f"  {statement}" for statement in _statements(steps, settings)),
         *(f"  y{index} = v{x.index};" for index, x in enumerate(graph.elements)),
         "}",
         "}  // namespace fastmath",

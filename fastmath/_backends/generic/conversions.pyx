@@ -1,8 +1,6 @@
 """Casts between any two of NumPy's numeric dtypes, and byte swaps."""
 
-from libc.math cimport fabs
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
 
 from fastmath._backends.loop cimport LoopFunction, Tile, clear_hardware_errors, hardware_errors
 
@@ -135,21 +133,6 @@ cdef int swap_bytes(const Tile* tile) noexcept nogil:
     return 0
 
 
-cdef int narrow_to_odd(const Tile* tile) noexcept nogil:
-    # An inexact result gets an odd last bit, so that rounding it again to float16 is rounding once.
-    cdef const double* source = <const double*>tile.inputs[0]
-    cdef float narrow
-    cdef uint32_t word
-    cdef Py_ssize_t i
-    for i in range(tile.count):
-        narrow = <float>source[i]
-        memcpy(&word, &narrow, 4)
-        if narrow != source[i] and narrow == narrow:
-            word = (word - (fabs(narrow) > fabs(source[i]))) | 1
-        memcpy(tile.outputs[0] + 4 * i, &word, 4)
-    return 0
-
-
 cdef Element element_of(dtype):
     cdef int parts = 2 if dtype.kind == "c" else 1
     return Element(ord("f" if parts == 2 else dtype.kind), dtype.itemsize // parts, parts)
@@ -173,7 +156,3 @@ def cast_loop(source, target):
 
 def swap_loop(dtype):
     return make_loop(swap_bytes, dtype, dtype)
-
-
-def narrow_to_odd_loop():
-    return Loop(<size_t>narrow_to_odd, cost=4)

@@ -13,7 +13,7 @@ from ..._table import Fold, Operation
 from .. import FoldLoops, Loop
 
 # As tallies.hpp has them.
-_COUNT_COPIES, _COPY_STRIDE = 8, 1032
+_COUNT_COPIES, _COPY_STRIDE = 4, 1032
 
 
 class _FoldHeader(ctypes.Structure):
@@ -89,3 +89,8 @@ def table_shape(row: Fold, slots: int, term_count: int) -> tuple[int, int]:
 def cast_loop(source: str, target: str, isa: str) -> Loop | None:
     found = address(f"cast_{source}_{target}", isa)
     return None if found is None else Loop(found)
+
+
+def narrow_to_odd_loop(isa: str) -> Loop:
+    """From float64 to the float32 that rounds to a half as the float64 itself would."""
+    return Loop(required("narrow_to_odd", isa))

@@ -42,6 +42,19 @@ template <class From, class To> OUT_OF_LINE int cast(const Tile& tile) {
   return 0;
 }
 
+// An inexact result gets an odd last bit, so that rounding it again to a half is rounding once.
+inline int narrow_to_odd(const Tile& tile) {
+  clear_hardware_errors();
+  convert_each<f64, u32>(tile, [](f64 x) {
+    constexpr u64 magnitude = Format<f64>::sign - 1;
+    const f32 nearest = f32(x);
+    const i64 excess = i64(bit_cast<u64>(f64(nearest)) & magnitude) - i64(bit_cast<u64>(x) & magnitude);
+    // A NaN only loses the end of its payload, unless it was signalling.
+    return (bit_cast<u32>(nearest) - ((excess > 0) & (x == x))) | (excess != 0);
+  });
+  return hardware_errors() & ~(1 << invalid);
+}
+
 #if defined(FASTMATH_HAS_FLOAT16)
 template <> inline OUT_OF_LINE int cast<f16, f32>(const Tile& tile) {
   const auto* from = reinterpret_cast<const u16*>(tile.inputs[0]);

@@ -110,11 +110,14 @@ struct Loops<Kernel, IsCheap, Result (*)(Arguments...)> {
                                            In<Arguments>... in) {
     const Out out(tile.outputs);
     const bool looks_ahead = tile.count > longest_in_cache && !(IsCheap && hardware_prefetches_well());
+    const bool prefetches = unroll > 1 && (tile.upcoming || looks_ahead);
     for (; i + block <= tile.count; i += block) {
-      if constexpr (unroll > 1) {
+      if (prefetches) {
         if (tile.upcoming) {
+          // GCC would move these before the test, and prefetching from a null pointer walks the page tables.
+          asm volatile("");
           prefetch<block * sizeof(Element)>(tile.upcoming, i * sizeof(Element));
-        } else if (looks_ahead) {
+        } else {
           (in.template prefetch_past<unroll>(i, prefetch_distance), ...);
           if (!tile.stream) out.template prefetch_past<unroll>(i, prefetch_distance);
         }

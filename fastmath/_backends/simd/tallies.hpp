@@ -10,13 +10,25 @@ template <class T, class Weight> class Weigh;
 
 // Neighbours are counted in separate copies, or each increment of a crowded slot would wait for the last.
 // They are an odd number of cache lines apart, so that they do not evict each other. __init__.py has these too.
-constexpr int count_copies = 8, copy_stride = 1032;
+constexpr int count_copies = 4, copy_stride = 1032;
 
 template <class T> OUT_OF_LINE void find_some_slots(const void* parameters, const T* values, int count, i32* slots) {
   T padded[batch];
   if (count < batch) copy_padded(padded, values, count, batch);
   find_slots(binning_in<T>(parameters), thresholds_in(parameters), count < batch ? padded : values, slots,
              [](std::ptrdiff_t) {});
+}
+
+struct TwoSlots {
+  u32 first, second;
+};
+
+// Tallying is bound by its accesses to memory, so two slots share a load. The compiler would make it two again.
+KERNEL TwoSlots load_two(const i32* slots) {
+  u64 both;
+  __builtin_memcpy(&both, slots, sizeof both);
+  asm("" : "+r"(both));
+  return bit_cast<TwoSlots>(both);
 }
 
 // Calls `tally(index, slot, copy)` for each value in turn. A batch is tallied while the next is binned.
@@ -28,8 +40,11 @@ template <class T, class Tally> KERNEL void for_each_slot(const void* parameters
   i32 *known = both[0], *next = both[1];
   std::ptrdiff_t start = 0;
   const auto tally_group = [&](std::ptrdiff_t first) __attribute__((always_inline)) {
-#pragma GCC unroll 16
-    for (int i = 0; i < group; i++) tally(start + first + i, u32(known[first + i]), i % count_copies);
+    UNROLLED for (int i = 0; i < group; i += 2) {
+      const TwoSlots two = load_two(known + first + i);
+      tally(start + first + i, two.first, i % count_copies);
+      tally(start + first + i + 1, two.second, (i + 1) % count_copies);
+    }
   };
 
   while (start < count) {

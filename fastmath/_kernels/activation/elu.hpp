@@ -1,4 +1,8 @@
 // elu(x) = alpha expm1(x) below zero, and x from there on.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   elu float32: 0.821 at -0x1.0edd8cp-2
+//   elu float64: 0.820 at -0x1.26927323507f1p-2
 #pragma once
 #include "../exp/expm1.hpp"
 

@@ -1,4 +1,8 @@
 // logsigmoid(x) = -(max(-x, 0) + log(1 + exp(-|x|))).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   logsigmoid float32: 0.858 at 0x1.5ec8f6p+6
+//   logsigmoid float64: 0.845 at 0x1.6266865240626p+9
 #pragma once
 #include "../exp/exp.hpp"
 #include "../exp/log1p_exp.hpp"

@@ -1,4 +1,8 @@
 // sigmoid(x) = 1 / (1 + exp(-x)), with the divisor in two parts and the quotient corrected once.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   sigmoid float32: 0.902 at -0x1.763ceep+2
+//   sigmoid float64: 0.864 at -0x1.50aeeb1c9cf8p+6
 #pragma once
 #include "../exp/exp.hpp"
 

@@ -1,4 +1,8 @@
 // silu(x) = x / (1 + exp(-x)).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   silu float32: 0.829 at -0x1.6f81aap+6
+//   silu float64: 0.760 at -0x1.6582b40a8f4f9p+9
 #pragma once
 #include "sigmoid.hpp"
 

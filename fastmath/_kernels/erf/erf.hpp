@@ -1,4 +1,8 @@
 // The error function, from polynomials about tabulated points.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   erf float32: 0.716 at 0x1.7c6daep-1
+//   erf float64: 0.832 at 0x1.958864bac23abp-1021
 #pragma once
 #include "coefficients.hpp"
 #include "subnormal.hpp"

@@ -1,6 +1,10 @@
 // gelu(x) = x P(x), where P is the normal distribution function. Since P(x) = 1 - P(-x), that is max(x, 0) - a P(-a)
 // with a = |x|, in which nothing cancels. a P(-a) is exp(-a^2 / 2), with the square taken exactly, times a factor that
 // varies slowly: eight polynomials in float32, and one polynomial in a quotient in float64.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   gelu float32: 0.394 at -0x1.9f9ef6p+3
+//   gelu float64: 1.278 at -0x1.f636ef81c55f1p+4
 #pragma once
 #include "../exp/reduce.hpp"
 #include "coefficients.hpp"
@@ -8,16 +12,17 @@
 
 namespace fastmath {
 
-// e times a erfc(a / sqrt(2)) exp(a^2 / 2). In the first piece, a stands in for the value.
-KERNEL F32 times_gelu_factor(Pair<f32> e, F32 a) {
+// exp(r) times a erfc(a / sqrt(2)) exp(a^2 / 2). In the first piece, a stands in for the value.
+KERNEL F32 times_gelu_factor(ExpReduced<f32> e, F32 a) {
   const U32 piece = bits(a + 1) >> 22;
   const F32 t = a - lookup(gelu_pieces.centres, piece), value = min(lookup(gelu_pieces.values, piece), a);
-  const F32 change = t * gelu_pieces.slope(piece, t);
-  return mul_add(value, e.hi, mul_add(change, e.hi, (value + change) * e.lo));
+  const F32 change = t * gelu_pieces.slope(piece, t), factor = value + change;
+  return value + mul_add(factor, e.head, mul_add(factor, e.tail(), change));
 }
 
 // The factor is a / (1 + a) (1 + excess), and the excess is small enough to need no low part.
-KERNEL F64 times_gelu_factor(Pair<f64> e, F64 a) {
+KERNEL F64 times_gelu_factor(ExpReduced<f64> reduced, F64 a) {
+  const Pair<f64> e = reduced.precise();
   const F64 v = a / (a + gelu_pole), excess = v * gelu_tail(v - 0.5);
   const F64 sum = a + 1, sum_lo = (1 - sum) + a, reciprocal = 1 / sum, ratio = a * reciprocal;
   const F64 ratio_lo = mul_add(ratio, -sum_lo, mul_add(ratio, -sum, a)) * reciprocal;
@@ -61,7 +66,7 @@ template <class T> struct Gelu {
     V fraction;
 
     KERNEL explicit Tail(V a)
-        : reduced(exact_product(a, a * T(-0.5))), fraction(times_gelu_factor(reduced.precise(), a)) {}
+        : reduced(exact_product(a, a * T(-0.5))), fraction(times_gelu_factor(reduced, a)) {}
   };
 };
 

@@ -1,4 +1,8 @@
-// exp(x) = 2^k exp(r).
+// exp(x) = 2^k exp(r), with one polynomial for exp(r).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   exp float32: 0.892 at -0x1.765026p+2
+//   exp float64: 0.868 at -0x1.0a2b23617ef3ap+0
 #pragma once
 #include "reduce.hpp"
 

@@ -1,4 +1,6 @@
 // exp(x - y), with what rounding the difference lost. That would otherwise cost as many ULP as the difference is large.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
 #pragma once
 #include "reduce.hpp"
 

@@ -1,4 +1,8 @@
 // expm1(x) = (2^k - 1) + 2^k r + 2^k (expm1(r) - r), with the first two terms summed exactly.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   expm1 float32: 0.937 at 0x1.93dbdep-2
+//   expm1 float64: 0.927 at 0x1.9f31ae7be6c6bp-2
 #pragma once
 #include "exp.hpp"
 

@@ -19,11 +19,12 @@ template <int Sign, class T> KERNEL Lanes<T> hyperbolic(Lanes<T> x) {
   const V lost = Sign > 0 ? falling - kept : kept - falling;
 
   const V head = reduced.head, r = head + reduced.low, square = r * r;
-  if constexpr (Sign > 0 && is_same<T, f32>) {
-    // Nothing cancels in cosh, so the leading terms need no exact sum. The margin is slim, and only float32 can be swept.
-    const V odd = mul_add(r * square, sinh_tail(square), reduced.low), whole_slope = rising - falling;
-    const V small = mul_add(whole_slope, odd, mul_add(value * square, cosh_tail(square), falling));
-    return rising + mul_add(whole_slope, head, small);
+  if constexpr (is_same<T, f32>) {
+    // The leading terms can do without an exact sum. The margin is slim, and only float32 can be swept.
+    const V odd = mul_add(r * square, sinh_tail(square), reduced.low);
+    const V base = Sign > 0 ? rising : sinh_a, rest = Sign > 0 ? falling : mul_add(lost, -r, lost);
+    const V factor = Sign > 0 ? rising - falling : cosh_a;
+    return base + mul_add(factor, head, mul_add(factor, odd, mul_add(value * square, cosh_tail(square), rest)));
   }
   const V hi = mul_add(slope, head, value), lo = mul_add(slope, head, value - hi);
   const V small = mul_add(slope, reduced.low, lo + mul_add(lost, -r, lost));

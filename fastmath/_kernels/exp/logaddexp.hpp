@@ -1,5 +1,11 @@
 // logaddexp(x, y) = larger + log(1 + exp(smaller - larger)), with the difference taken exactly. In base 2, the
 // difference and the logarithm are scaled as pairs. The error is under 1 ULP, of 1/2 where the result is nearer zero.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   logaddexp float32: 0.646 at -0x1.ef71cp-22, 0x1.3b6b3cp-2
+//   logaddexp float64: 0.587 at -0x1.62e42fefe0007p-2, 0x1.1166127e42366p-617
+//   logaddexp2 float32: 0.711 at -0x1.5ca0b8p-2, 0x1.a7cc0ep-4
+//   logaddexp2 float64: 0.658 at 0x1.b6cbae2e970a3p-202, -0x1.89b628411226ep-22
 #pragma once
 #include "log1p_exp.hpp"
 

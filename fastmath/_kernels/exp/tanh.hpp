@@ -5,6 +5,10 @@
 // float64 would need too many of those, and uses the addition formula. With a = k log(2) / 2 + r, the first term's tanh
 // is m / p, where m = 2^k - 1 and p = 2^k + 1. The second's is r / c, where c = r coth(r) has a short even series.
 // Together they give tanh(a) = (m c + p r) / (p c + m r). A rough quotient is corrected once by its remainder.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   tanh float32: 0.293 at 0x1.1acdd8p+3
+//   tanh float64: 0.708 at 0x1.2e365e4e534d7p+4
 #pragma once
 #include "reduce.hpp"
 

@@ -1,4 +1,8 @@
 // acosh(x) = log(u), where u = x + sqrt(x^2 - 1).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   arccosh float32: 0.885 at 0x1.199c3ap+0
+//   arccosh float64: 0.763 at 0x1.199921e9934a3p+0
 #pragma once
 #include "corrected_log.hpp"
 

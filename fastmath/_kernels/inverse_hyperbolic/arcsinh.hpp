@@ -1,4 +1,8 @@
 // asinh(x) = log(u), where u = x + sqrt(x^2 + 1).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   arcsinh float32: 0.899 at 0x1.d7299ep-2
+//   arcsinh float64: 0.762 at 0x1.2cd9f98277abbp+0
 #pragma once
 #include "../trig/near_zero.hpp"
 #include "corrected_log.hpp"

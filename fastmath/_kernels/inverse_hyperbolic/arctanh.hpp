@@ -1,4 +1,8 @@
 // atanh(x) = log(u) / 2, where u = (1 + x) / (1 - x).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   arctanh float32: 0.893 at 0x1.c34b04p-3
+//   arctanh float64: 0.762 at 0x1.d934464dacf18p-2
 #pragma once
 #include "../trig/near_zero.hpp"
 #include "corrected_log.hpp"

@@ -1,4 +1,8 @@
 // acos(x) is pi/2 - asin(x) up to ±1/2. Beyond, it is 2 asin(sqrt((1 - |x|) / 2)), or pi less that.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   arccos float32: 0.681 at 0x1.164fa2p-1
+//   arccos float64: 0.734 at 0x1.2020ea0badd8ep-1
 #pragma once
 #include "arcsin.hpp"
 

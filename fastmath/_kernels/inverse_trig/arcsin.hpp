@@ -1,4 +1,8 @@
 // asin(x) is a polynomial up to 1/2, and pi/2 - 2 asin(sqrt((1 - x) / 2)) beyond.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   arcsin float32: 0.703 at 0x1.0ed4cap-1
+//   arcsin float64: 0.751 at -0x1.048a312883ab5p-1
 #pragma once
 #include "../trig/near_zero.hpp"
 #include "coefficients.hpp"

@@ -1,4 +1,8 @@
 // atan(x) = k pi/4 + atan(q), where q is x, (x - 1) / (x + 1) or -1 / x.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   arctan float32: 0.909 at 0x1.8aa64ep+0
+//   arctan float64: 0.907 at 0x1.8ea0eed6fd257p+0
 #pragma once
 #include "../trig/near_zero.hpp"
 #include "coefficients.hpp"

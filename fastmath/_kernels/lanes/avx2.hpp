@@ -75,6 +75,10 @@ KERNEL void widen(Register<f32> x, Register<f64>* halves) {
 KERNEL Register<f32> narrow(const Register<f64>* halves) {
   return _mm256_set_m128(_mm256_cvtpd_ps(halves[1]), _mm256_cvtpd_ps(halves[0]));
 }
+KERNEL Register<u32> low_words(const Register<f64>* halves) {
+  const __m256 in_each_half = _mm256_shuffle_ps((__m256)halves[0], (__m256)halves[1], _MM_SHUFFLE(2, 0, 2, 0));
+  return (Register<u32>)_mm256_permute4x64_pd((__m256d)in_each_half, _MM_SHUFFLE(3, 1, 2, 0));
+}
 
 template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
   if constexpr (is_same<T, f32> && Size == 8) {

@@ -131,6 +131,10 @@ KERNEL void widen(Register<f32> x, Register<f64>* halves) {
 KERNEL Register<f32> narrow(const Register<f64>* halves) {
   return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(halves[0])), _mm512_cvtpd_ps(halves[1]), 1);
 }
+KERNEL Register<u32> low_words(const Register<f64>* halves) {
+  const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+  return (Register<u32>)_mm512_permutex2var_epi32((__m512i)halves[0], even, (__m512i)halves[1]);
+}
 
 template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
   const __m512i at = (__m512i)index;

@@ -43,6 +43,12 @@ inline Register<f32> narrow(const Register<f64>* halves) {
   return x;
 }
 
+inline Register<u32> low_words(const Register<f64>* halves) {
+  Register<u32> x = {};
+  for (int i = 0; i < 16; i++) x[i] = u32(bit_cast<u64>(halves[i / 8][i % 8]));
+  return x;
+}
+
 template <class T, int Size> inline Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
   return load_each<T>(table, index & (Size - 1));
 }

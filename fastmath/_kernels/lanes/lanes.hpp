@@ -138,14 +138,23 @@ struct Widened {
   KERNEL Widened() {}
   KERNEL explicit Widened(F32 x) { native::widen(x.raw, parts); }
   KERNEL F64 operator[](int part) const { return F64::of(parts[part]); }
+  KERNEL F32 narrowed() const { return F32::of(native::narrow(parts)); }
+
+  // The last 32 bits of each.
+  KERNEL U32 low_words() const { return U32::of(native::low_words(parts)); }
 };
 
-// function(x...) computed in float64 and rounded once.
-template <class Function, class... Arguments> KERNEL F32 in_float64(Function function, Arguments... x) {
+// function(x...) computed in float64.
+template <class Function, class... Arguments> KERNEL Widened each_part(Function function, Arguments... x) {
   Widened y;
   y.parts[0] = function(Widened(x)[0]...).raw;
   if constexpr (Widened::count == 2) y.parts[Widened::count - 1] = function(Widened(x)[1]...).raw;
-  return F32::of(native::narrow(y.parts));
+  return y;
+}
+
+// The same, rounded once.
+template <class Function, class... Arguments> KERNEL F32 in_float64(Function function, Arguments... x) {
+  return each_part(function, x...).narrowed();
 }
 
 // function(x...) on one element at a time, for cold paths that vectors cannot express.

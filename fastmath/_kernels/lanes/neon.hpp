@@ -37,6 +37,9 @@ KERNEL void widen(Register<f32> x, Register<f64>* halves) {
 KERNEL Register<f32> narrow(const Register<f64>* halves) {
   return vcvt_high_f32_f64(vcvt_f32_f64(halves[0]), halves[1]);
 }
+KERNEL Register<u32> low_words(const Register<f64>* halves) {
+  return vuzp1q_u32((uint32x4_t)halves[0], (uint32x4_t)halves[1]);
+}
 
 template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
   if constexpr (sizeof(T) == 4 && (Size == 4 || Size == 8)) {

@@ -33,6 +33,7 @@ template <class T> KERNEL T select(bool flag, T a, T b) { return flag ? a : b; }
 template <class T> KERNEL T min(T a, T b) { return less<T>(a, b) ? a : b; }
 template <class T> KERNEL T max(T a, T b) { return less<T>(b, a) ? a : b; }
 
+KERNEL u32 low_words(const f64* wide) { return u32(bit_cast<u64>(*wide)); }
 template <class T, int Size> KERNEL T lookup(const T* table, Unsigned<T> index) { return table[index & (Size - 1)]; }
 template <int Size> KERNEL bool load_flags(const u8* bools) { return *bools != 0; }
 template <int Size> KERNEL void store_flags(u8* bools, bool flag) { *bools = flag; }

@@ -1,4 +1,8 @@
-// log(x) = k log(2) + log(1 + f).
+// log(x) = k log(2) + log(1 + f). float32 has one polynomial, and float64 the series of atanh, for one division.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   log float32: 0.920 at 0x1.91059cp+0
+//   log float64: 0.764 at 0x1.46c7b0c980a9bp-1
 #pragma once
 #include "reduce.hpp"
 

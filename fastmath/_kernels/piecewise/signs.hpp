@@ -1,4 +1,8 @@
 // The functions that turn on the sign.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   softsign float32: 0.556 at 0x1.5ffffep+3
+//   softsign float64: 0.556 at 0x1.7ffc299ac729ep+23
 #pragma once
 #include "../kernel.hpp"
 

@@ -1,5 +1,5 @@
 // x^y = 2^(y log2(x)) for a positive finite x, in pairs of the element type and with tables that fit registers.
-// The error before the last rounding is below a quarter of an ULP, so a result that the format holds is exact.
+// The error before the last rounding is about a fifth of an ULP at most, so a result that the format holds is exact.
 #pragma once
 #include "../exp/reduce.hpp"
 #include "coefficients.hpp"
@@ -61,7 +61,7 @@ template <class T> struct PositivePower {
     return {hi, mul_add(s, power_log_tail(square), mul_add(s_lo, factor, lost + entry.lo))};
   }
 
-  // 2^(y log) = 2^k fraction, and fraction = hi (1 + excess). The last bits of `shifted` are k and then the table's index.
+  // 2^(y log) = 2^k fraction, and fraction = hi (1 + excess). `shifted` ends in k and then the table's index.
   struct Exponential {
     static constexpr T shifter = PowerOfTwo<T>::shifter / (1 << exp_bits);
     V argument, shifted, hi, excess, fraction;

@@ -1,5 +1,11 @@
-// x^y, with C99's special cases. The exponents 2, 3, 1/2 and -1 have formulas of their own, in an array
-// of exponents too, so that a scalar can take the short way and still give the same bits.
+// x^y, by the method of positive.hpp, with C99's special cases.
+// The exponents 2, 3, 1/2 and -1 have formulas of their own, in an array of exponents too, so that a scalar can take
+// the short way and still give the same bits.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   power float32: 0.470 at 0x1.b1579ep-1, 0x1.000002p-1
+//   power float64: 0.532 at 0x1.9ece8b6e6963p+5, 0x1.bac968cd0cc52p+1
+//   float_power float64: 0.532 at 0x1.9ece8b6e6963p+5, 0x1.bac968cd0cc52p+1
 #pragma once
 #include "integer.hpp"
 #include "positive.hpp"

@@ -1,5 +1,9 @@
 // sqrt(x^2 + y^2), corrected by its residual. Before the last rounding the error is about a quarter of an ULP,
 // so a Pythagorean triple is exact.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   hypot float32: 0.820 at -0x1.07b168p-127, -0x1.4327f8p-127
+//   hypot float64: 0.824 at -0x0.8aa84f464325cp-1022, 0x0.9a38afd3a775p-1022
 #pragma once
 #include "../kernel.hpp"
 #include "../undivided.hpp"

@@ -25,7 +25,9 @@ struct ShortLog {
 };
 
 struct ShortLog10 {
-  template <class T> static KERNEL Lanes<T> of(Lanes<T> x) { return ShortLog2::of(x) * (log10_2_hi<T> + log10_2_lo<T>); }
+  template <class T> static KERNEL Lanes<T> of(Lanes<T> x) {
+    return ShortLog2::of(x) * (log10_2_hi<T> + log10_2_lo<T>);
+  }
 };
 
 // As in log1p.hpp, f comes from x itself, and -0 stays -0.
@@ -46,7 +48,9 @@ struct ShortArcsinh {
 };
 
 struct ShortArccosh {
-  template <class T> static KERNEL Lanes<T> of(Lanes<T> x) { return ShortLog::of(x + balanced_sqrt(mul_add(x, x, -1))); }
+  template <class T> static KERNEL Lanes<T> of(Lanes<T> x) {
+    return ShortLog::of(x + balanced_sqrt(mul_add(x, x, -1)));
+  }
 };
 
 struct ShortArctanh {

@@ -1,5 +1,6 @@
 // Short formulas, for a result that is rounded to a much narrower type. With 13 bits or more to spare, a formula needs
-// no low parts, and only a short polynomial. On float32 lanes it serves float16 and bfloat16.
+// no low parts, and only a short polynomial. On float32 lanes it serves float16 and bfloat16, and on
+// float64 lanes it is the first stage of a correctly rounded float32.
 //
 //   template <class T> static Lanes<T> of(Lanes<T> x)
 //

@@ -1,4 +1,12 @@
 // The logistic function and its inverse, logit(p) = log(u) with u = p / (1 - p).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   logit float32: 0.897 at 0x1.a80cdap-2
+//   logit float64: 0.759 at 0x1.8bc78ff3e24cbp-2
+//   expit float32: 0.902 at -0x1.763ceep+2
+//   expit float64: 0.831 at -0x1.6266a41cca609p+9
+//   log_expit float32: 0.858 at 0x1.5ec8f6p+6
+//   log_expit float64: 0.816 at 0x1.626a2ac349aacp+9
 #pragma once
 #include "../activation/logsigmoid.hpp"
 #include "../activation/sigmoid.hpp"

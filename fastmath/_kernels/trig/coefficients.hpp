@@ -56,9 +56,9 @@ KERNEL F32 cospi_tail(F32 x) { return horner(x, -0x1.3bd3ccp2f, 0x1.03c1b8p2f, -
 KERNEL F64 cospi_tail(F64 x) { return horner(x, -0x1.3bd3cc9be45dep2, 0x1.03c1f081b5a67p2, -0x1.55d3c7e3c325cp0,
     0x1.e1f5067b90e22p-3, -0x1.a6d1e7297d362p-6, 0x1.f9c89cce8e2d6p-10, -0x1.b1673f09c727ap-14); }
 
-// r cot(r) = 1 + r^2 cot_tail(r^2)
-// Relative error: 2^-27
-KERNEL F32 cot_tail(F32 x) { return horner(x, -0x1.555542p-2f, -0x1.6c28fap-6f, -0x1.12be94p-9f, -0x1.046d88p-12f); }
+// r cot(r) = 1 + r^2 cot_tail(r^2), in float32 only to a little over pi / 8
+// Relative error: 2^-29.25
+KERNEL F32 cot_tail(F32 x) { return horner(x, -0x1.55556p-2f, -0x1.6bfd26p-6f, -0x1.1e0d46p-9f); }
 // Relative error: 2^-57
 KERNEL F64 cot_tail(F64 x) { return in_pairs(x, -0x1.555555555556bp-2, -0x1.6c16c16c1169dp-6, -0x1.1566abc3b6779p-9,
     -0x1.bbd776c1c01e3p-13, -0x1.66a96966371d3p-16, -0x1.2272cb61c92d9p-19, -0x1.d8c27d9c673a7p-23,

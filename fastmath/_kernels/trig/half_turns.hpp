@@ -1,4 +1,10 @@
 // sin(pi x) and cos(pi x). With x = n/2 + r for |r| <= 1/4, the reduction is exact, so r needs no low part.
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   sinpi float32: 0.872 at 0x1.003ad2p-2
+//   sinpi float64: 0.889 at -0x1.7f7bb37fdb841p+23
+//   cospi float32: 0.875 at 0x1.fb58e6p-3
+//   cospi float64: 0.874 at -0x1.f1fed3398f09dp+5
 #pragma once
 #include "reduce.hpp"
 

@@ -21,13 +21,14 @@ template <class T> constexpr T quadrant_shifter = T(3ull << (Format<T>::fraction
 // Up to here, three parts of pi/2 are enough for the float closest to a multiple of it.
 template <class T> constexpr T moderate_angle = is_same<T, f32> ? T(0x1p17) : T(0x1p40);
 
-// The angle x + QuarterTurns pi/2, for a moderate x (Cody and Waite).
-template <int QuarterTurns, class T> KERNEL Angle<T> reduce_moderate_angle(Lanes<T> x) {
-  constexpr T shifter = quadrant_shifter<T> + QuarterTurns;
-  const Lanes<T> shifted = mul_add(x, two_over_pi<T>, shifter), n = shifted - shifter;
+// The angle x + QuarterTurns pi/2, for a moderate x (Cody and Waite). With two Steps in a quadrant, n counts pi/4.
+template <int QuarterTurns, int Steps = 1, class T> KERNEL Angle<T> reduce_moderate_angle(Lanes<T> x) {
+  constexpr T shifter = quadrant_shifter<T> + QuarterTurns * Steps;
+  constexpr T step_hi = half_pi_hi<T> / Steps, step_lo = half_pi_lo<T> / Steps, step_rest = half_pi_rest<T> / Steps;
+  const Lanes<T> shifted = mul_add(x, two_over_pi<T> * Steps, shifter), n = shifted - shifter;
   // The product is rounded apart from the sum, which makes `exact - hi` exact as well.
-  const Lanes<T> exact = mul_add(n, -half_pi_hi<T>, x), hi = exact - n * half_pi_lo<T>;
-  return {bits(shifted), {hi, mul_add(n, -half_pi_rest<T>, mul_add(n, -half_pi_lo<T>, exact - hi))}};
+  const Lanes<T> exact = mul_add(n, -step_hi, x), hi = exact - n * step_lo;
+  return {bits(shifted), {hi, mul_add(n, -step_rest, mul_add(n, -step_lo, exact - hi))}};
 }
 
 }  // namespace fastmath

@@ -1,4 +1,8 @@
 // sin(n pi/2 + r) is sin(r), cos(r), -sin(r) or -cos(r).
+//
+// The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   sin float32: 0.897 at 0x1.f0f4bcp+10
+//   sin float64: 0.905 at 0x1.f7431aeb84c6dp+1
 #pragma once
 #include "periodic.hpp"
 
