@@ -91,10 +91,10 @@ def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) 
     element, isa = kernel_name(dtype), isa_of(settings)
     if rounds_correctly(row, dtype, settings):
         return _select_correct(row, dtype, settings)
-    if row.has_half_loops and is_half(dtype):
+    if row.takes_halves and is_half(dtype):
         widened = _select(row, FLOAT32, settings, overwrites)
-        is_ours = widened.choice.backend == "simd"
-        return Selection(widened.choice, simd.half_loop(row, element, isa), dtype) if is_ours else widened
+        has_loop = row.has_half_loops and widened.choice.backend == "simd"
+        return Selection(widened.choice, simd.half_loop(row, element, isa), dtype) if has_loop else widened
 
     why = why_generic(settings) or (None if element in row.dtypes else f"{row.name} has no SIMD kernel for {dtype}")
     if why:

@@ -75,11 +75,13 @@ def run(count: int | None = None) -> None:
     """With `count`, every column has that many elements."""
     small, large = count or IN_CACHE, count or _FOR_ALL_THREADS
     ours = [_Column("one thread", small, {"threads": 1}), _Column("all threads", large, {})]
-    mkl = [] if mkl_obstacle() else [_Column("MKL, one", small, {"threads": 1, "backend": "mkl"})]
-    print(f"{cpu_name()}, NumPy {np.__version__}. Each pair is float32 / float64.\n")
+    mkl = [] if mkl_obstacle() else [_Column("MKL backend", small, {"threads": 1, "backend": "mkl"})]
+    how = explain(UFUNCS["exp"], np.empty(_FOR_ALL_THREADS))
+    print(f"{cpu_name()}, {how.isa or how.backend}, {how.threads} thread{'s' * (how.threads > 1)}.", end=" ")
+    print(f"NumPy {np.__version__}. Each pair is float32 / float64.\n")
     print(f"{'':<9}{'Times as fast as NumPy':>{14 * len(ours + mkl)}}{'Worst error seen, in ULP':>28}")
     _print_row("", [*(column.title for column in ours + mkl), "fastmath", "NumPy"])
-    _print_row("elements", [f"{column.size:,}" for column in ours + mkl])
+    _print_row("", [f"n={column.size:,}" for column in ours + mkl])
     for name in FUNCTIONS:
         columns = ours + mkl if mkl and _runs_on_mkl(name) else ours
         ratios = [*_ratios(partial(timed_calls, OPERATIONS[name]), columns), *[[]] * (len(ours + mkl) - len(columns))]
@@ -89,4 +91,6 @@ def run(count: int | None = None) -> None:
         _print_pairs(name, [*_ratios(partial(_calls_on_noise, PUBLIC[name], getattr(np, name), 1), ours)])
     _print_pairs("program", [*_ratios(partial(_calls_on_noise, accelerate(wave), wave, 2), ours)])
     print("\nThe program is a wave equation in plain NumPy, with and without @accelerate.")
+    if mkl:
+        print("The MKL backend runs on one thread, and has a figure only for the functions that it serves.")
     print("`bench --all` times every function, and `bench log exp` those that you name.")

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._backends import selection
-from .._core.dtypes import DType, is_numeric, kernel_name
+from .._core.dtypes import FLOAT32, DType, computed_in, is_numeric, kernel_name
 from .._core.errors import Unsupported
 from .._core.explanation import Explanation
 from .._core.settings import Settings
 from .._graph import promotion
+from .._graph.nodes import Node
 from .._graph.rewrites import LoopGraph, graph_of_call
-from .._table import Operation, row_for
+from .._table import NAMED, Operation, can_round_correctly, row_for
 from . import guards
 from .guards import Guard
 from .lowering import Lowering
@@ -36,7 +37,8 @@ def plan_of(
     """
     if any(x.form == "copy" and x.operands[0].dtype.kind == "c" != x.dtype.kind for x in graph.nodes):
         raise Unsupported("a cast discards imaginary parts")
-    of_rounding = _remark_on_rounding(graph, settings)
+    # A stage is only part of a call.
+    of_rounding = remark_on_rounding(graph.nodes, settings) if reports is None else ""
     if on_device:
         from .gpu_fold_plans import GpuFoldPlan
         from .gpu_plans import GpuMapPlan
@@ -70,21 +72,24 @@ def _compilable(plan: CpuPlan, lowering: Lowering, settings: Settings) -> Plan:
     return plan
 
 
-def _remark_on_rounding(graph: LoopGraph, settings: Settings) -> str:
-    """Which of the functions `float32_accuracy` covers, if it is set. Exact ones need no mention beside others."""
+def remark_on_rounding(nodes: Iterable[Node], settings: Settings) -> str:
+    """Which functions `float32_accuracy` covers, if it is set, and which others can be off by more than a rounding."""
     if settings.float32_accuracy != "correct":
         return ""
     covered: dict[str, None] = {}
     left: dict[str, None] = {}
-    for step in (node.detail for node in graph.nodes if node.form == "map"):
-        if selection.rounds_correctly(step.row, step.element, settings):
-            covered[step.row.public_name] = None
-        elif step.row.is_approximate:
-            left[f"{step.row.public_name} of {step.element}" if step.row.correct else step.row.public_name] = None
-    remark = f"; correctly rounded: {', '.join(covered)}" if covered else ""
-    if left or not covered:
-        remark += f"; not covered by float32_accuracy: {', '.join(left) or 'this call'}"
-    return remark
+    for row, element in ((node.detail.row, node.detail.element) for node in nodes if node.form == "map"):
+        if selection.rounds_correctly(row, element, settings):
+            covered[row.public_name] = None
+        elif can_round_correctly(NAMED[row.name]) and computed_in(element) != FLOAT32:
+            left[f"{row.public_name} of {element}"] = None
+        elif NAMED[row.name].correct or row.name == "exp_of_difference":
+            left["the softmax family"] = None
+        elif row.is_approximate or row.error_in_words:
+            left[row.public_name] = None
+    listed = {"correctly rounded": covered, "not covered by float32_accuracy": left}
+    remark = "".join(f"; {title}: {', '.join(names)}" for title, names in listed.items() if names)
+    return remark or "; float32_accuracy changes nothing here"
 
 
 def _explanation(choices: Sequence[selection.Choice], dtype: DType | None, remark: str = "") -> Explanation:

@@ -22,6 +22,7 @@ from .._graph.passes import needed_for
 from . import batches, guards
 from .cuts import MOST_KEPT, Cut, Target
 from .fastmath_core import with_room
+from .planning import remark_on_rounding
 from .shortcuts import Shortcut
 from .stores import Launch, Stores, by_shape, outputs_from, overlap_each_other
 
@@ -218,4 +219,5 @@ class Schedule:
         (plan, sources), shape = max(launches, key=lambda pair: math.prod(pair[1]))
         if all(state[index] is not None for index in sources):
             plan.check([state[index] for index in sources], [])
-        return plan.explain(math.prod(shape), settings)._replace(dtype=dtype)
+        found = plan.explain(math.prod(shape), settings)
+        return found._replace(dtype=dtype, why=found.why + remark_on_rounding(self._nodes, settings))

@@ -79,11 +79,11 @@ class LoopGraph(Graph):
         element, results = dtypes[row.element_position], dtypes[len(operands) :]
         row = row_for(row, kernel_name(element))
         operands = [self.convert(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
-        if is_half(element) and row.parts and OPERATIONS[row.parts[0]].has_half_loops:
+        if is_half(element) and row.parts and OPERATIONS[row.parts[0]].takes_halves:
             return [self.apply(OPERATIONS[name], operands, dtypes[:-1])[0] for name in row.parts]
         if element == BOOL and row.promotes_like:
             computed: DType = UINT8  # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1
-        elif is_half(element) and kernel_name(element) not in row.dtypes and not row.has_half_loops:
+        elif is_half(element) and kernel_name(element) not in row.dtypes and not row.takes_halves:
             computed = FLOAT32
         elif "i" in row.signature:
             computed = element

@@ -163,9 +163,14 @@ class Operation(NamedTuple):
 
     @property
     def has_half_loops(self) -> bool:
-        """Whether a backend is given its float16 and bfloat16 as they are. Others are first cast to float32."""
+        """Whether it has loops that convert float16 and bfloat16 as they go."""
         is_plain = self.signature == "T->T" and not (self.parameters or self.scipy_loops)
         return is_plain and self.is_approximate and "f32" in self.dtypes
+
+    @property
+    def takes_halves(self) -> bool:
+        """Whether a backend is given float16 and bfloat16 as they are. For other rows they are cast to float32."""
+        return self.has_half_loops or self.correct is not None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _row_named, (self.name,)

@@ -109,6 +109,16 @@ def test_every_half_is_rounded_once(engine, row, dtype):
     assert_same_bits(run(engine, row, x)[0], expected)
 
 
+@pytest.mark.parametrize(("name", "same_as"), [("expit", "sigmoid"), ("erf", "erf")])
+def test_a_special_function_that_is_asked_for_a_half_rounds_once(place, name, same_as):
+    x, expected = half_cases(same_as, HALVES[0])
+    function = getattr(fm.special, name)
+    with np.errstate(all="ignore"):
+        assert_same_bits(place.run(function, x, dtype=x.dtype), function(x.astype(FLOAT32)).astype(x.dtype))
+        with correct:
+            assert_same_bits(place.run(function, x, dtype=x.dtype), expected)
+
+
 def test_rounding_the_float32_result_would_not_do_for_a_half():
     x, expected = half_cases("exp", HALVES[0])
     with np.errstate(all="ignore"), correct:
@@ -208,6 +218,22 @@ def test_explain_says_what_is_covered():
     with correct:
         assert fm.explain(fm.exp, x).why.endswith("; correctly rounded: exp")
         assert fm.explain(fm.exp, x.astype(FLOAT64)).why.endswith("; not covered by float32_accuracy: exp of float64")
-        assert fm.explain(fm.add, x, x).why.endswith("; not covered by float32_accuracy: this call")
+        assert fm.explain(fm.add, x, x).why.endswith("; float32_accuracy changes nothing here")
         mixed = fm.explain(fm.fuse(lambda x: np.hypot(np.exp(x) + 1, np.log(x))), x)
         assert "; correctly rounded: exp, log; not covered by float32_accuracy: hypot" in mixed.why
+
+
+@pytest.mark.parametrize(
+    ("body", "covered", "left"),
+    [
+        (lambda x: x**1.5 + np.exp(x).sum(), "exp", "power"),
+        (lambda x: (np.exp(x), fm.gelu(x[1:])), "exp", "gelu"),
+        (lambda x: np.deg2rad(x) - np.log(np.exp(x).sum()), "exp, log", "deg2rad"),
+        (lambda x: np.exp(fm.log_softmax(x)), "exp", "the softmax family"),
+    ],
+)
+def test_explain_speaks_for_every_pass(body, covered, left):
+    with correct:
+        why = fm.explain(fm.fuse(body), np.ones(3, FLOAT32)).why
+    assert why.endswith(f"; correctly rounded: {covered}; not covered by float32_accuracy: {left}")
+    assert why.count("float32_accuracy") == 1

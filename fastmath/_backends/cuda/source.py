@@ -30,7 +30,7 @@ def _unary_call(row: Operation, node: Node, settings: Settings) -> tuple[str, li
     """The call and the headers that it needs, where a function of one argument does not use its ordinary kernel."""
     dtype, x = node.dtype, f"v{node.operands[0].index}"
     if not selection.rounds_correctly(row, dtype, settings):
-        is_of_halves = row.has_half_loops and is_half(dtype)
+        is_of_halves = row.takes_halves and is_half(dtype)
         return (f"evaluate_half<{row.half_kernel}, {type_of(dtype)}>({x})", [*row.headers]) if is_of_halves else None
     if is_half(dtype):
         return f"evaluate_half_in_float64<{row.struct}<f64>, {type_of(dtype)}>({x})", [row.kernel]

@@ -1,5 +1,5 @@
 // x^y = 2^(y log2(x)) for a positive finite x, in pairs of the element type and with tables that fit registers.
-// The error before the last rounding is about a fifth of an ULP at most, so a result that the format holds is exact.
+// The error before the last rounding is about a quarter of an ULP at most, so a result that the format holds is exact.
 #pragma once
 #include "../exp/reduce.hpp"
 #include "coefficients.hpp"
