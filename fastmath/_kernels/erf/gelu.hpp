@@ -3,7 +3,7 @@
 // varies slowly: eight polynomials in float32, and one polynomial in a quotient in float64.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   gelu float32: 0.394 at -0x1.9f9ef6p+3
+//   gelu float32: 1.606 at -0x1.5cd386p-2
 //   gelu float64: 1.278 at -0x1.f636ef81c55f1p+4
 #pragma once
 #include "../exp/reduce.hpp"

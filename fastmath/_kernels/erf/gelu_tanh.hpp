@@ -2,8 +2,8 @@
 // is computed in two parts.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   gelu_tanh float32: 0.054 at 0x1.5a6242p-2
-//   gelu_tanh float64: 0.421 at -0x1.5050c5599a71dp+4
+//   gelu_tanh float32: 0.810 at -0x1.43566p+3
+//   gelu_tanh float64: 0.735 at -0x1.52e516e9dec4p+4
 #pragma once
 #include "../activation/silu.hpp"
 #include "gelu.hpp"

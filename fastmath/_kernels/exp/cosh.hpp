@@ -1,7 +1,7 @@
 // cosh(x) = (exp(x) + exp(-x)) / 2, by the addition formula of hyperbolic.hpp.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   cosh float32: 0.778 at 0x1.645e8ep+6
+//   cosh float32: 0.952 at 0x1.bbd95ep+0
 //   cosh float64: 0.862 at 0x1.61b3332f94eb4p+9
 #pragma once
 #include "hyperbolic.hpp"

@@ -1,6 +1,8 @@
 // exp(x - y), with what rounding the difference lost. That would otherwise cost as many ULP as the difference is large.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
+//   exp_of_difference float32: 0.882 at 0x1.6316dap-18, 0x1.ff997p-1
+//   exp_of_difference float64: 0.871 at -0x1.3f0252101daa7p+7, 0x1.e82a3d7d916d7p-1
 #pragma once
 #include "reduce.hpp"
 

@@ -1,7 +1,7 @@
 // sinh(x) = (exp(x) - exp(-x)) / 2, by the addition formula of hyperbolic.hpp.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   sinh float32: 0.779 at 0x1.638b0cp-2
+//   sinh float32: 0.954 at 0x1.4d23fcp+2
 //   sinh float64: 0.862 at 0x1.61b3332f94eb4p+9
 #pragma once
 #include "expm1.hpp"

@@ -7,7 +7,7 @@
 // Together they give tanh(a) = (m c + p r) / (p c + m r). A rough quotient is corrected once by its remainder.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   tanh float32: 0.293 at 0x1.1acdd8p+3
+//   tanh float32: 0.808 at 0x1.89c5e4p+0
 //   tanh float64: 0.708 at 0x1.2e365e4e534d7p+4
 #pragma once
 #include "reduce.hpp"

@@ -1,7 +1,7 @@
 // log10(x) = k log10(2) + log10(1 + f), by the methods of log2.hpp.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   log10 float32: 0.065 at 0x1.8265b8p+0
+//   log10 float32: 0.807 at 0x1.7ffa26p-1
 //   log10 float64: 0.864 at 0x1.511dc76b0fdafp-1
 #pragma once
 #include "tabled.hpp"

@@ -2,7 +2,7 @@
 // polynomial. float64 has the series of atanh, for one division.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   log2 float32: 0.046 at 0x1.65a2aap-1
+//   log2 float32: 0.802 at 0x1.bd2a0cp-1
 //   log2 float64: 0.889 at 0x1.6a09e667eb439p-1
 #pragma once
 #include "tabled.hpp"

@@ -3,9 +3,9 @@
 // the short way and still give the same bits.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   power float32: 0.470 at 0x1.b1579ep-1, 0x1.000002p-1
-//   power float64: 0.532 at 0x1.9ece8b6e6963p+5, 0x1.bac968cd0cc52p+1
-//   float_power float64: 0.532 at 0x1.9ece8b6e6963p+5, 0x1.bac968cd0cc52p+1
+//   power float32: 0.730 at 0x1.0ea762p+0, -0x1.85643cp+10
+//   power float64: 0.664 at 0x1.044b35138848fp+0, -0x1.4bc6b96fa8edbp+15
+//   float_power float64: 0.664 at 0x1.044b35138848fp+0, -0x1.4bc6b96fa8edbp+15
 #pragma once
 #include "integer.hpp"
 #include "positive.hpp"

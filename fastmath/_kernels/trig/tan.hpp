@@ -4,7 +4,7 @@
 // that it needs no low part. Either way, a rough quotient is corrected once by its remainder.
 //
 // The worst errors found, in ULP, as tools/accuracy/worst.py writes them:
-//   tan float32: 0.788 at 0x1.15520cp+3
+//   tan float32: 0.765 at 0x1.9fe8d2p+3
 //   tan float64: 0.752 at 0x1.f6a784bdc5de2p+1
 #pragma once
 #include "periodic.hpp"
