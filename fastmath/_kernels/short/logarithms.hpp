@@ -14,7 +14,7 @@ struct ShortLog2 {
   }
 
   static KERNEL F64 of(F64 x) {
-    const auto [k, f] = log_reduce(x);
+    auto [k, f] = log_reduce(x);  // if const, GCC would keep it in memory
     const F64 s = f / (f + 2);
     return k.times_plus(1, s * short_log2_slope(s * s));
   }
