@@ -45,19 +45,20 @@ template <class T> KERNEL Mask<T> not_positive_normal(Lanes<T> x) {
 #endif
 }
 
-// k and m of a positive normal x = 2^k m, with m in [1, 2). For any other x, targets differ.
-KERNEL F32 exponent(F32 x) {
-#if defined(FASTMATH_HAS_PARTS)
-  return F32::of(native::exponent(x.raw));
-#else
-  return to_float(signed_bits(x) >> Format<f32>::fraction_bits) - Format<f32>::bias;
-#endif
-}
+// m and k of a positive normal x = 2^k m, with m in [1, 2). For any other x, targets differ.
 template <class T> KERNEL Lanes<T> mantissa(Lanes<T> x) {
 #if defined(FASTMATH_HAS_PARTS)
   return Lanes<T>::of(native::mantissa(x.raw));
 #else
   return from_bits((bits(x) & Format<T>::fraction) | bits(Lanes<T>(1)));
+#endif
+}
+KERNEL F32 exponent(F32 x) {
+#if defined(FASTMATH_HAS_PARTS)
+  return F32::of(native::exponent(x.raw));
+#else
+  // The caller has the mantissa anyway, and a shift would compete with its look-ups.
+  return to_float(reinterpret<i32>(bits(x) - bits(mantissa(x)))) * 0x1p-23f;
 #endif
 }
 

@@ -25,6 +25,13 @@
 
 namespace fastmath {
 
+// AVX2 has 16 vector registers, where AVX-512 and NEON have 32.
+#if defined(FASTMATH_ISA_AVX2)
+constexpr bool has_few_registers = true;
+#else
+constexpr bool has_few_registers = false;
+#endif
+
 // The positions of NumPy's floating-point error bits.
 enum Error { divide_by_zero, overflow, underflow, invalid };
 

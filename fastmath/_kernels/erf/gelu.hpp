@@ -37,7 +37,7 @@ template <class T> KERNEL void raise_if_gelu_underflows(Lanes<T> x, Lanes<T> y, 
 
 template <class T> struct Gelu {
   using V = Lanes<T>;
-  static constexpr int unroll = 2;
+  static constexpr int unroll = has_few_registers ? 3 : 2;
 
   static KERNEL Attempt<T> apply(V x) {
     Tail tail(min(V(last_normal), abs(x)));

@@ -12,6 +12,7 @@ namespace fastmath {
 
 template <class T> struct GeluTanh {
   using V = Lanes<T>;
+  static constexpr int unroll = has_few_registers ? 3 : 4;
 
   static KERNEL Attempt<T> apply(V x) {
     // Past the limit on the right, the sigmoid is 1.

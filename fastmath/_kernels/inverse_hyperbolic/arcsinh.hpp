@@ -12,6 +12,9 @@ namespace fastmath {
 template <class T> struct Arcsinh {
   using V = Lanes<T>;
 
+  // Short of registers, GCC would take some of the roots twice.
+  static constexpr int unroll = is_same<T, f64> && has_few_registers ? 3 : 4;
+
   static KERNEL Attempt<T> apply(V x) {
     const V magnitude = abs(x), radicand = mul_add(x, x, 1), root = balanced_sqrt(radicand), twice_root = root + root;
     const V residual = mul_add(-root, root, radicand) + mul_add(x, x, 1 - radicand);

@@ -82,7 +82,9 @@ KERNEL Register<u32> low_words(const Register<f64>* halves) {
 
 template <class T, int Size> KERNEL Register<T> lookup(const T* table, Register<Unsigned<T>> index) {
   if constexpr (is_same<T, f32> && Size == 8) {
-    return _mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)index);
+    __m256 entries = _mm256_loadu_ps(table);
+    asm("" : "+x"(entries));  // on Zen 3 the permutation is slower with its operand in memory
+    return _mm256_permutevar8x32_ps(entries, (__m256i)index);
   } else if constexpr (is_same<T, f32> && Size == 4) {
     return _mm256_permutevar_ps(_mm256_broadcast_ps((const __m128*)table), (__m256i)index);
   } else if constexpr (is_same<T, f64> && Size == 2) {
