@@ -92,5 +92,5 @@ def run(count: int | None = None) -> None:
     _print_pairs("program", [*_ratios(partial(_calls_on_noise, accelerate(wave), wave, 2), ours)])
     print("\nThe program is a wave equation in plain NumPy, with and without @accelerate.")
     if mkl:
-        print("The MKL backend runs on one thread, and has a figure only for the functions that it serves.")
+        print("The MKL backend is on one thread, and blank where it serves no such call.")
     print("`bench --all` times every function, and `bench log exp` those that you name.")

@@ -23,6 +23,7 @@ SIGNS = {
     "isa": ("isa", {"scalar": "scalar", None: simd.available()[0]}),
     "threads": ("threads", {3: 3, 5: 5}),
     "default_float": ("dtype", {"float32": np.float32, "float64": np.float64}),
+    "float32_accuracy": (None, {"correct": None, "1ulp": None}),  # see tests/kernels/test_float32_accuracy.py
     "jit": (None, {"never": None, "always": None}),  # which only tests/fusion/test_compiling.py can see
 }
 every_option = pytest.mark.parametrize("name", SCOPED)
@@ -33,7 +34,7 @@ every_shown_option = pytest.mark.parametrize("name", [name for name in SCOPED if
 def process_options():
     fm.set_options(backend="simd", isa=None)
     yield
-    fm.set_options(default_float="float64", jit="auto")
+    fm.set_options(default_float="float64", float32_accuracy="1ulp", jit="auto")
     read_environment(os.environ)
 
 

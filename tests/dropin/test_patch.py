@@ -17,6 +17,7 @@ from support.plans import runner_of_loop
 import fastmath as fm
 from fastmath._backends import simd
 from fastmath._bench.timing import typical_inputs
+from fastmath._core.settings import DEFAULTS
 from fastmath._dropin import patched_loops
 from fastmath._table import OPERATIONS
 
@@ -81,7 +82,7 @@ def test_numpys_faster_loops_for_avx512_stay(target, monkeypatch):
     monkeypatch.setattr(
         patched_loops, "opt_func_info", lambda pattern: {pattern.strip("^$"): {"ff": {"current": target}}}
     )
-    chosen = {(row.name, code) for row, code in patched_loops._faster_loops()}
+    chosen = {(row.name, code) for row, code in patched_loops._replaced_loops(DEFAULTS)}
     losers = {(name, code) for name, codes in patched_loops._LOSERS_ON_AVX512.items() for code in codes}
     assert chosen & losers == (set() if target in ("X86_V4", "AVX512_SKX") else losers)
     assert ("sin", "d") in chosen
@@ -276,7 +277,7 @@ def test_approximate_reductions_have_the_bits_of_repeated_calls(name, length):
 def test_float32_power_is_patched_on_every_cpu(monkeypatch):
     """NumPy's loop for AVX-512 is 200 times slower on negative bases, as in GELU's cube."""
     monkeypatch.setattr(patched_loops, "_numpy_uses_avx512", lambda name: True)
-    assert ("power", "f") in {(row.name, code) for row, code in patched_loops._faster_loops()}
+    assert ("power", "f") in {(row.name, code) for row, code in patched_loops._replaced_loops(DEFAULTS)}
 
 
 @pytest.mark.parametrize("name", [x for x in BINARY if not (OPERATIONS[x].is_approximate or OPERATIONS[x].compares)])

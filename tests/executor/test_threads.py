@@ -464,7 +464,15 @@ def test_a_call_completes_when_the_system_gives_no_more_threads():
     assert run(code, FASTMATH_NUM_THREADS="3") == ["True", "0", "True", "2"]
 
 
-@pytest.mark.parametrize("size", [32_769, 65_537, 100_003, 262_143])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_call_that_only_moves_memory_keeps_to_one_thread_below_512_kib(dtype):
+    x = np.ones((1 << 19) // np.dtype(dtype).itemsize, dtype)
+    with fm.options(threads=2):
+        assert [fm.explain(fm.add, each, each).threads for each in (x[1:], x)] == [1, 2]
+        assert fm.explain(fm.exp, x[1:]).threads == 2
+
+
+@pytest.mark.parametrize("size", [65_537, 100_003, 262_143])
 @pytest.mark.parametrize("threads", [2, 3, 7])
 def test_a_burst_of_brief_calls_writes_every_element_once(size, threads):
     ones, totals = np.ones(size), np.arange(size, dtype=float)

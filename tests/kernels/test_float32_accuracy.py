@@ -139,9 +139,10 @@ def test_nothing_else_changes(dtype):
     calls += [functools.partial(each, x, axis=1) for each in (fm.softmax, fm.log_softmax, fm.logsumexp)]
     calls += [functools.partial(fm.logsumexp, x, 1, x), functools.partial(fm.exp, x.astype(FLOAT32) * 1j)]
     for call in calls:
-        with correct:
-            result = call()
-        assert_same_bits(result, call())
+        with np.errstate(invalid="ignore"):  # arccosh
+            with correct:
+                result = call()
+            assert_same_bits(result, call())
 
 
 def each_of(*inputs):

@@ -95,7 +95,7 @@ def preamble(graph: LoopGraph, settings: Settings) -> str:
     parameters += [f"Stored<{type_of(x.dtype)}>& y{index}" for index, x in enumerate(graph.elements)]
     steps = [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
     needed = {header for x in steps if x.form in ("map", "add") for header in _call(x, settings)[1]}
-    needed |= {"folds/one_thread.hpp"} if graph.folding else set()
+    needed |= {"folds/one_thread.hpp", graph.folding.row.kernel} if graph.folding else set()
     lines = [
         headers.inlined(["elements.hpp", *sorted(needed)]),
         "namespace fastmath {",
