@@ -273,7 +273,7 @@ def test_bench_alone_is_one_screen(size):
     lines = done.stdout.splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines[1:])) <= 80
-    rows = {line.split()[0]: line.replace("/", " ").split()[1:] for line in lines[5:-3]}
+    rows = {line.split()[0]: line.replace("/", " ").split()[1:] for line in lines[5 : lines.index("", 5)]}
     assert list(rows) == [*overview.FUNCTIONS, *overview.REDUCTIONS, "program"]
     has_mkl = not mkl_obstacle()
     assert ("MKL" in done.stdout) == has_mkl

@@ -206,6 +206,19 @@ def test_minus_zero_is_less_than_zero_wherever_it_is(engine, dtype, length):
     assert_same_bits((fm.min(abs(x), initial=-0.0), fm.min(-abs(x), initial=0.0)), (dtype.type(-0.0),) * 2)
 
 
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+@pytest.mark.parametrize("shape", [(1, 5000), (3, 1030), (70, 40)])
+def test_the_first_extreme_is_found_wherever_it_and_its_rivals_lie(engine, dtype, shape):
+    rng, huge = np.random.default_rng(0), np.finfo(dtype).max
+    rivals = [[2], [2, 2], [2, 3, 3], [np.nan], [np.nan, np.inf, np.nan], [np.inf, -np.inf] * 200, [huge] * 400]
+    for values, ground, _ in itertools.product(rivals, ("noise", "rising", "zeros"), range(4)):
+        x = rng.random(shape) if ground != "zeros" else rng.choice([0.0, -0.0], shape)
+        x = (np.sort(x) if ground == "rising" else x).astype(dtype)
+        x.flat[rng.choice(x.size, len(values), replace=False)] = values
+        for (name, y), axis in itertools.product([("argmax", x), ("argmin", -x), ("argmin", x)], (None, 0, 1)):
+            assert_same_bits(engine.run(getattr(fm, name), y, axis), getattr(np, name)(y, axis))
+
+
 @pytest.mark.parametrize("dtype", INTEGERS, ids=name_of)
 def test_integers_at_their_limits_wrap_and_compare_as_numpys(dtype):
     info = np.iinfo(dtype)

@@ -28,8 +28,8 @@ import fastmath as fm
 from fastmath._backends import simd
 from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._functions.ufunc import UFUNCS
+from fastmath._table import FOLDS, OPERATIONS
 from fastmath._table import KERNELS as ROWS
-from fastmath._table import OPERATIONS
 from tools.accuracy.samples import aimed_inputs
 from tools.build import kernel_sources
 
@@ -74,7 +74,7 @@ def test_halves_convert_as_numpy_does(isa, dtype):
             assert_same_bits(plan(source)[0], source.astype(target))
 
 
-def build(folder, compiler, isa):
+def build(folder, compiler, isa, without=()):
     """The kernel library and the program that runs it."""
     include = f"-I{kernel_sources.PACKAGE}"
     is_gcc = "clang" not in subprocess.check_output([compiler, "--version"], text=True)
@@ -84,8 +84,9 @@ def build(folder, compiler, isa):
         subprocess.run([compiler, *flags, "-fPIC", include, "-c", source, "-o", source.with_suffix(".o")], check=True)
         return source.with_suffix(".o")
 
+    sources = [source for source in kernel_sources.write_sources(folder) if source.stem not in without]
     with ThreadPoolExecutor(4) as pool:
-        objects = list(pool.map(compile_one, kernel_sources.write_sources(folder)))
+        objects = list(pool.map(compile_one, sources))
     runner, library = folder / "run_loops", folder / "loops.so"
     subprocess.run([compiler, "-shared", *objects, "-o", library], check=True)
     source = Path(__file__).with_name("run_loops.cpp")
@@ -141,4 +142,6 @@ def test_neon_under_qemu_agrees(tmp_path):
 @pytest.mark.cross
 @pytest.mark.skipif(simd.available()[0] != "avx2", reason="stands in for AVX-512 on a CPU that has only AVX2")
 def test_64_byte_vectors_built_for_avx2_agree(tmp_path):
-    assert_library_agrees(build(tmp_path, require_program("g++"), "emulated64"))
+    # No case runs a fold, and GCC 12 crashes on some of them when a vector is wider than the CPU's.
+    folds = {Path(row.kernel).stem for row in FOLDS.values()}
+    assert_library_agrees(build(tmp_path, require_program("g++"), "emulated64", without=folds))

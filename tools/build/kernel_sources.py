@@ -48,6 +48,8 @@ def flags(isa: str, is_gcc: bool, source: str, debug: bool = False) -> list[str]
     level = ["-O3"] if Path(source).stem == "casts" else ["-O2"]
     # The tallies weave scalar work between their vectors, and scheduling would pull the two apart.
     scheduling = [] if Path(source).stem == "tallies" else _GCC_SCHEDULING
+    if isa == "emulated64":  # only tests run it, and this level compiles soonest
+        level, scheduling = ["-O1"], []
     if debug:
         level, scheduling = [*DEBUG_FLAGS, *_CHEAP_SANITIZERS], []
     # With AVX-512's 32 registers, this model of their pressure gives code that is up to a tenth faster.

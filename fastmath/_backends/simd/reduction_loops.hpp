@@ -1,5 +1,6 @@
 // The loops that add terms to a fold's states.
 #pragma once
+#include "place_strips.hpp"
 #include "strips.hpp"
 
 namespace fastmath {
@@ -31,10 +32,7 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
     };
     fold_runs<Kind>(runs, int(strip.count), strip.is_strict, load);
     if constexpr (takes_index<Kind>) {
-      UNROLLED for (int k = 0; k < N; k++) {
-        const I64 in_vector = (L::lane_numbers() + k * width) * strip.index_step_in_vector;
-        Kind::place(runs[k], in_vector + strip.index, strip.index_step);
-      }
+      UNROLLED for (int k = 0; k < N; k++) strip.template place<Kind>(runs[k], k);
     }
   }
 
@@ -58,13 +56,16 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
     for (Count done = 0; done < whole.count; done += longest_run) {
       State* const states = done ? later : found;
       strip.count = std::min<Count>(longest_run, whole.count - done);
+      strip.terms = whole.terms + done * whole.step, strip.index = whole.index + done * whole.index_step;
       if constexpr (WholeStrips<Kind>::exists && N == several) {
+        if constexpr (Merges && takes_index<Kind>) {
+          if (done && WholeStrips<Kind>::cannot_beat(*found, strip)) continue;
+        }
         if (!WholeStrips<Kind>::template fold<Merges>(states, strip)) fold_refused<N, Merges>(states, strip);
       } else {
         fold_by_runs<N, Merges>(states, strip);
       }
       for (int k = 0; done && k < (Merges ? 1 : N); k++) L::merge(found[k], later[k]);
-      strip.terms += strip.count * strip.step, strip.index += strip.count * strip.index_step;
     }
   }
 

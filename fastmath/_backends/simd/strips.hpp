@@ -25,6 +25,12 @@ template <class Term> struct Strip {
       prefetch_at<Vectors * sizeof(Lanes<Term>)>(i), take(terms + i * step);
     } while (++i < count);
   }
+
+  // Tells the state of the vector k where its terms lie.
+  template <class Kind> KERNEL void place(typename Kind::State& state, int k) const {
+    using L = FoldLanes<Kind>;
+    Kind::place(state, (L::lane_numbers() + k * L::width) * index_step_in_vector + index, index_step);
+  }
 };
 
 // A kind may have a quicker way with a whole strip than its `Run`. `fold` gives the state of each of N vectors, or one
