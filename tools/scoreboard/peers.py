@@ -154,6 +154,8 @@ def torch(work: Workload, inputs: list[Any], out: Any, dtype: np.dtype) -> Call:
         return bind(torch.round, tensors[:1], out, decimals=inputs[1])
     if work.function in _CLAMPS:
         return bind(torch.clamp, [*tensors, *_CLAMPS[work.function][1:]], out)
+    if work.function == "conjugate" and out is None and dtype.kind != "c":
+        return bind(torch.clone, tensors, None)  # `conj_physical` would return its argument
     # torch.nn.functional wraps torch._C._nn, and hides its `out`.
     function = _find(
         _TORCH_NAMES.get(work.function, work.function), torch, torch.special, torch._C._nn, torch.nn.functional

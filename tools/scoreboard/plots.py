@@ -60,9 +60,9 @@ def speed(results: Results) -> Figure | None:
         heights = {dtype: [(each and ratio(each)) or np.nan for each in found[dtype]] for dtype in FLOATS}
         axes = _bars(figure, names, heights, place)
         axes.set_yscale("log")
-        axes.set_yticks(ticks := [1, 2, 5, 10, 20], [f"{tick}x" for tick in ticks])
+        axes.set_yticks(ticks := [1, 2, 5, 10, 20, 50], [f"{tick}x" for tick in ticks])
         axes.yaxis.set_minor_formatter(NullFormatter())
-        axes.set_ylim(0.5, 30)
+        axes.set_ylim(0.5, 50)
         axes.set_title(f"{title}, 65,536 elements, one thread", fontsize=10, loc="left")
     figure.axes[1].legend(ncols=2, frameon=False, loc="upper left")
     return figure
