@@ -11,7 +11,7 @@ template <class T> struct Argmax;
 template <class T, class Kind, bool Greatest> class PlaceStrips {
   using V = Lanes<T>;
   using State = typename Kind::State;
-  static constexpr int state_count = 4, parts = V::width / F64::width, vectors = state_count / parts;
+  static constexpr int state_count = side_by_side<Kind>, parts = V::width / F64::width, vectors = state_count / parts;
 
   static KERNEL Mask<T> beats(V x, V best) { return Greatest ? x > best : x < best; }
   static KERNEL V better(V x, V best) { return Greatest ? max(x, best) : min(x, best); }

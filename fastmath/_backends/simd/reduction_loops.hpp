@@ -5,10 +5,6 @@
 
 namespace fastmath {
 
-// How many runs are worked on at once, so that none waits for its own last step.
-template <class Kind, class = void> constexpr int side_by_side = 4;
-template <class Kind> constexpr int side_by_side<Kind, decltype(void(Kind::side_by_side))> = Kind::side_by_side;
-
 template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
  protected:
   using L = FoldLanes<Kind>;

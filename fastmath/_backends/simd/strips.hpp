@@ -5,6 +5,10 @@
 
 namespace fastmath {
 
+// How many runs are worked on at once, so that none waits for its own last step.
+template <class Kind, class = void> constexpr int side_by_side = 4;
+template <class Kind> constexpr int side_by_side<Kind, decltype(void(Kind::side_by_side))> = Kind::side_by_side;
+
 template <class Term> struct Strip {
   const Term* terms;
   std::ptrdiff_t step, count;
