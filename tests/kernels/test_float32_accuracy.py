@@ -135,14 +135,14 @@ def test_sincos_is_covered(engine):
 def test_nothing_else_changes(dtype):
     x = np.random.default_rng(0).uniform(0.01, 0.99, (3000, 3)).astype(dtype)
     rows = [row for row in APPROXIMATE if dtype == FLOAT64 or not row.correct]
-    calls = [functools.partial(UFUNCS[row.name], *[x] * row.input_count, *row.defaults) for row in rows]
+    inputs = [[x + 1 if row.name == "arccosh" else x] * row.input_count for row in rows]
+    calls = [functools.partial(UFUNCS[row.name], *xs, *row.defaults) for row, xs in zip(rows, inputs, strict=True)]
     calls += [functools.partial(each, x, axis=1) for each in (fm.softmax, fm.log_softmax, fm.logsumexp)]
     calls += [functools.partial(fm.logsumexp, x, 1, x), functools.partial(fm.exp, x.astype(FLOAT32) * 1j)]
     for call in calls:
-        with np.errstate(invalid="ignore"):  # arccosh
-            with correct:
-                result = call()
-            assert_same_bits(result, call())
+        with correct:
+            result = call()
+        assert_same_bits(result, call())
 
 
 def each_of(*inputs):
