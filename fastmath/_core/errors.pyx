@@ -3,6 +3,8 @@
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 
+import _signal
+import functools
 import sys
 import warnings
 
@@ -15,6 +17,9 @@ cdef extern from "numpy/ufuncobject.h":
     int PyUFunc_GiveFloatingpointErrors(const char* name, int errors) except -1
 
 cdef extern from "Python.h":
+    enum:
+        CO_VARARGS
+
     PyObject* PyEval_GetGlobals()
 
 cdef dict BITS = {"divide by zero": 1, "overflow": 2, "underflow": 4, "invalid value": 8}
@@ -23,6 +28,39 @@ cdef tuple BITS_OF_MODES = (("divide", 1), ("over", 2), ("under", 4), ("invalid"
 
 class Unsupported(Exception):
     """No backend has a loop for a node of a graph, or a body cannot be made into one."""
+
+
+def reraise_interruption(error):
+    """Raises the error again if it came from a signal handler, which Python may run between any two of our steps.
+
+    Call it first wherever an error is caught in order to go on another way.
+    """
+    handlers = {id(code_of(_signal.getsignal(number))) for number in range(1, _signal.NSIG)}
+    traceback = error.__traceback__
+    while traceback is not None:
+        frame = traceback.tb_frame
+        # A handler may have put another in its place, or deleted its arguments.
+        if id(frame.f_code) in handlers or was_given_its_caller(frame):
+            raise error
+        traceback = traceback.tb_next
+
+
+cdef object code_of(handler):
+    while isinstance(handler, functools.partial):
+        handler = handler.func
+    return getattr(handler, "__code__", None) or getattr(type(handler).__call__, "__code__", None)
+
+
+cdef bint was_given_its_caller(frame) except -1:
+    """Whether its arguments include the frame below it, as a handler's do."""
+    code, caller = frame.f_code, frame.f_back
+    count = code.co_argcount + (code.co_kwonlyargcount + 1 if code.co_flags & CO_VARARGS else 0)
+    if caller is None or not count:
+        return False
+    for x in map(frame.f_locals.get, code.co_varnames[:count]):
+        if x is caller or (type(x) is tuple and len(x) > 1 and x[len(x) - 1] is caller):
+            return True
+    return False
 
 
 cpdef int report(str name, int errors, tuple error_state=()) except -1:
@@ -62,6 +100,8 @@ def ignored_under(error_states):
 
 def warn(str message):
     """A RuntimeWarning, at the line that called fastmath."""
+    if isinstance(log := np.geterrcall(), WarningLog):
+        return log.messages.append(message)
     frame, level = sys._getframe(), 1
     namespace = frame.f_globals
     while frame.f_back and is_ours(<PyObject*>namespace):
@@ -84,3 +124,19 @@ class ErrorLog(list):
     def write(self, message):
         error, _, name = message.removeprefix("Warning: ").strip().partition(" encountered in ")
         self.append((name, BITS[error]))
+
+
+class WarningLog(ErrorLog):
+    """Holds back every warning of ours that would be given inside `recording`, those of `warn` too."""
+
+    def __init__(self):
+        self.messages = []
+
+    def recording(self):
+        modes = {kind: "log" for kind, mode in np.geterr().items() if mode != "ignore"}
+        return np.errstate(call=self, **modes)
+
+    def release(self):
+        report_all(self)
+        for message in self.messages:
+            warn(message)

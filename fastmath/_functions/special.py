@@ -5,7 +5,10 @@ from __future__ import annotations
 import importlib.util
 import opcode
 import sys
+from types import FunctionType
 from typing import Any
+
+import numpy as np
 
 from .._core.tasks import Function
 from .._graph import softmax
@@ -17,6 +20,26 @@ from .ufunc import UFUNCS
 ROWS = [row for row in OPERATIONS.values() if row.scipy_loops]
 PUBLIC: dict[str, Function] = {name: UFUNCS[row.name] for row in ROWS for name in (row.public_name, *row.aliases)}
 PUBLIC |= {name: Reduction(name, builder, None, is_scipys=True) for name, builder in softmax.BUILDERS.items()}
+
+
+def of_scipys(function: object) -> Function | None:
+    """Ours for one of SciPy's own functions. What a user has put into `scipy.special` under that name is not one."""
+    if type(function) is np.ufunc:
+        name = function.__name__
+        is_scipys = getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is function
+    elif type(function) is FunctionType:
+        name = function.__code__.co_name
+        is_scipys = str(function.__globals__.get("__name__")).startswith("scipy.special.")
+    else:
+        return None
+    return PUBLIC.get(name) if is_scipys else None
+
+
+def scipy_reports_errors() -> bool:
+    """Whether `scipy.special.errstate` asks for a warning or an error, which only SciPy's own functions give."""
+    modes = sys.modules["scipy.special._ufuncs"].geterr()
+    modes.pop("memory", None)
+    return {*modes.values()} != {"ignore"}
 
 
 def _all() -> list[str]:
