@@ -77,8 +77,7 @@ def _program(seed):
 def _run(source, is_accelerated, size):
     random = np.random.default_rng(0)
     arrays = [random.integers(1, 6, size).astype(dtype) for dtype in (np.float64, np.float32, np.float64)]
-    result, warned = behaviour(namespace_of(source, is_accelerated)["f"], *arrays, 1.5)
-    return result, arrays, warned
+    return behaviour(namespace_of(source, is_accelerated)["f"], *arrays, 1.5)
 
 
 @pytest.mark.parametrize("size", [9, 140_000])

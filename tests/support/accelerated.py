@@ -1,29 +1,46 @@
-"""Runs source as it is and accelerated, and tells what its sites did."""
+"""Runs source as it is and accelerated, compares all that a program can see of the two, and tells what sites did."""
 
 import contextlib
 import textwrap
+import traceback
 import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmath._accelerate import sites
 from fastmath._accelerate.imports import code_of_file
+from support import assert_same_bits
 
-#: Elements that are fused at a line's first run, and elements that go one operation at a time.
+#: Counts of elements, well above and well below the least that is fused.
 LARGE, SMALL = 300_000, 7
+#: The ways that accelerated code can be forced to run, and then its own choice.
+WAYS = ("written", "tiles", None)
+
+
+def code_of(source, is_accelerated):
+    text = textwrap.dedent(source)
+    return code_of_file(text.encode(), "example.py") if is_accelerated else compile(text, "example.py", "exec")
 
 
 def namespace_of(source, is_accelerated, **names):
-    text, namespace = textwrap.dedent(source), {"np": np, "__name__": "example", **names}
-    exec(
-        code_of_file(text.encode(), "example.py") if is_accelerated else compile(text, "example.py", "exec"), namespace
-    )
+    namespace = {"np": np, "__name__": "example", **names}
+    exec(code_of(source, is_accelerated), namespace)
     return namespace
 
 
 @contextlib.contextmanager
+def forced(way):
+    earlier = sites.force(way)
+    try:
+        yield
+    finally:
+        sites.force(earlier)
+
+
+@contextlib.contextmanager
 def outcomes():
-    """Each is a word, with a count of operations or else a reason."""
+    """A list of what sites do in the block. Each entry is a word, with a count of operations or else a reason."""
     seen = []
     earlier = sites.observe(lambda word, _, detail: seen.append((word, detail[0] if type(detail) is tuple else detail)))
     try:
@@ -32,24 +49,115 @@ def outcomes():
         sites.observe(earlier)
 
 
-def behaviour(function, *arguments):
-    """What it returns or raises, and the messages and lines of its warnings."""
-    with warnings.catch_warnings(record=True) as caught:
+class Warned(NamedTuple):
+    category: type
+    text: str
+    file: str
+    line: int
+
+
+class Raised(NamedTuple):
+    kind: type
+    text: str
+    #: The file, function, lines and columns of each frame of the traceback.
+    frames: list
+    context: Any
+
+    @classmethod
+    def of(cls, error):
+        frames = [
+            (x.filename, x.name, x.lineno, x.end_lineno, x.colno, x.end_colno)
+            for x in traceback.extract_tb(error.__traceback__)
+        ]
+        return cls(type(error), str(error), frames, error.__context__ and cls.of(error.__context__))
+
+
+class Behaviour(NamedTuple):
+    #: What the call returned, or a `Raised`.
+    result: Any
+    #: Each warning in its turn, among the entries that the call itself made in its log.
+    log: list
+    #: As the call left them.
+    arguments: tuple
+
+
+def behaviour(function, *arguments, log=None):
+    """All that a caller sees of a call. Pass the list in which the function logs its side effects, if it has one."""
+    log = [] if log is None else log
+    with warnings.catch_warnings():
         warnings.simplefilter("always")
+        warnings.showwarning = lambda text, kind, file, line, *_: log.append(Warned(kind, str(text), file, line))
         try:
             result = function(*arguments)
         except Exception as error:
-            result = f"{type(error).__name__}: {error}"
-    return result, sorted({(str(each.message), each.lineno) for each in caught})
+            result = Raised.of(error)
+    return Behaviour(result, log, arguments)
 
 
-def assert_alike(ours, theirs):
-    assert type(ours) is type(theirs), (ours, theirs)
-    if type(ours) in (tuple, list):
-        for pair in zip(ours, theirs, strict=True):
-            assert_alike(*pair)
-    elif isinstance(ours, (np.ndarray, np.generic)):
-        assert (ours.dtype, ours.shape, ours.flags.owndata) == (theirs.dtype, theirs.shape, theirs.flags.owndata)
-        np.testing.assert_array_equal(ours, theirs)
+def assert_alike(ours, theirs, *, compares_elements=True):
+    """No program could tell the two values apart, but by the sign or payload of a NaN.
+
+    Arrays agree in bits, dtype, byte order, strides and flags. Two arrays within one value are the same object, or
+    share memory, just where their counterparts do.
+    """
+    our_objects, their_objects = {}, {}
+    for path, x, y in _leaves(ours, theirs, "value"):
+        if isinstance(x, (np.ndarray, np.generic)):
+            _assert_equal(path, _form(x), _form(y))
+        if isinstance(x, np.ndarray):
+            _assert_equal(path, _aliasing(x, path, our_objects), _aliasing(y, path, their_objects))
+        if not isinstance(x, (np.ndarray, np.generic)):
+            _assert_equal(path, *((repr(x), repr(y)) if isinstance(x, (float, complex)) else (x, y)))
+        elif compares_elements:
+            _assert_same_elements(path, x, y)
+
+
+def _assert_equal(path, ours, theirs):
+    assert ours == theirs, f"{path}:\n  ours   {ours!r}\n  theirs {theirs!r}"
+
+
+def _leaves(ours, theirs, path):
+    """The pairs of values inside two like containers, each after an expression that leads to it."""
+    assert type(ours) is type(theirs), f"{path}:\n  ours   {ours!r}\n  theirs {theirs!r}"
+    if isinstance(ours, dict):
+        _assert_equal(f"the keys of {path}", list(ours), list(theirs))
+        for key in ours:
+            yield from _leaves(ours[key], theirs[key], f"{path}[{key!r}]")
+    elif isinstance(ours, (tuple, list)) and type(ours) not in (Raised, Warned):
+        for i, pair in enumerate(zip(ours, theirs, strict=False)):
+            yield from _leaves(*pair, f"{path}.{ours._fields[i]}" if hasattr(ours, "_fields") else f"{path}[{i}]")
+        _assert_equal(f"the end of {path}", ours[len(theirs) :], theirs[len(ours) :])
     else:
-        assert ours == theirs or (ours != ours and theirs != theirs), (ours, theirs)
+        yield path, ours, theirs
+
+
+def _form(x):
+    # `dtype.str` has the byte order, and `dtype.char` tells `long` from `long long`.
+    form = {"dtype": (x.dtype, x.dtype.str, x.dtype.char), "shape": x.shape, "strides": x.strides}
+    return form | {"owndata": x.flags.owndata, "writeable": x.flags.writeable}
+
+
+def _aliasing(array, path, first_paths):
+    """The paths at which this array and its memory were first met, and where in that memory it begins."""
+    owner = link = array
+    while (link := getattr(link, "base", None)) is not None:
+        if isinstance(link, np.ndarray):
+            owner = link
+    return {
+        "is": first_paths.setdefault(("object", id(array)), path),
+        "has the memory of": first_paths.setdefault(("memory", id(owner)), path),
+        "offset": 0 if owner is array else array.ctypes.data - owner.ctypes.data,
+    }
+
+
+def _assert_same_elements(path, ours, theirs):
+    if ours.tobytes() == theirs.tobytes():
+        return
+    if ours.dtype.kind == "O":
+        assert_alike(ours.tolist(), theirs.tolist())
+        return
+    try:
+        assert_same_bits(ours, theirs)
+    except AssertionError as error:
+        raise AssertionError(f"{path}: {error}") from None
+    assert ours.dtype.kind != "b", f"{path}: a true element is not the byte 1"
