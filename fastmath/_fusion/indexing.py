@@ -64,7 +64,8 @@ class PartTracer(ViewTracer):
         super().__init__(parent, Viewing.index((...,)))
 
     def _part_of(self, whole: Node) -> Node:
-        return self._trace.step(self._name, native(whole.dtype), whole)
+        part = self._trace.step(self._name, native(whole.dtype), whole)
+        return part if whole.dtype.isnative else self._trace.cast(part, part.dtype.newbyteorder())
 
     def _with_part(self, whole: Node, part: Node) -> Node:
         dtype = native(whole.dtype)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import DType, is_device_array
+from .._core.dtypes import DType, is_device_array, native
 from .._core.errors import Unsupported
 from .._core.tasks import Task
 from .._functions import piecewise, rounding
@@ -116,8 +116,9 @@ def _filled(fill: Any) -> Callable[..., Any]:
     def like(x: Tracer, dtype: Any = None, **others: Any) -> Any:
         if others:
             refuse(f"`{next(iter(others))}=` in zeros_like and its like", "it takes only `dtype`")
-        constant = x._trace.constant(np.dtype(dtype or x.dtype).type(fill))
-        return tracer(x._trace, x._trace.expand(constant, node_of(x._trace, x)), stays_array=True)
+        trace, dtype = x._trace, x.dtype if dtype is None else np.dtype(dtype)
+        filled = trace.expand(trace.constant(dtype.type(fill)), node_of(trace, x))
+        return tracer(trace, trace.cast(filled, dtype), stays_array=True)
 
     return like
 
@@ -171,7 +172,9 @@ class Tracer:
             np.empty(0, self.dtype).astype(dtype, casting=casting)  # for NumPy's error
         if not copy and self.dtype == dtype:
             return self
-        return self._like_self(self._trace.cast(node_of(self._trace, self), np.dtype(dtype)))
+        # A scalar is always in the machine's byte order.
+        dtype = np.dtype(dtype) if issubclass(type(self), ArrayTracer) else native(np.dtype(dtype))
+        return self._like_self(self._trace.cast(node_of(self._trace, self), dtype))
 
     def copy(self) -> Any:
         return self._like_self(self._trace.expand(node_of(self._trace, self), self._node))

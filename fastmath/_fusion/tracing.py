@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._core.dtypes import is_device_array
-from .._graph.nodes import is_number
+from .._graph.nodes import Node, is_number
 from .._graph.promotion import PYTHON_SCALARS
 from . import indexing  # noqa: F401  (it gives the stand-ins their indexing)
 from .recording import Trace
@@ -64,13 +64,18 @@ def trace(
         ]
         with record.constant_errors.recording():
             returned = call(function, stand_ins, keywords)
+            results = _nodes_of(record, returned)
     finally:
         is_tracing.reset(token)
+    return Traced(record, results, type(returned) is tuple)
+
+
+def _nodes_of(record: Trace, returned: Any) -> list[Node]:
     results = returned if type(returned) is tuple else (returned,)
     for result in results or (returned,):
         if not (isinstance(result, Tracer) or is_operand(result) or type(result) is bool):
             refuse(f"a result of type {type(result).__name__}", "return an array or a number, or a flat tuple of those")
-    return Traced(record, [node_of(record, x) for x in results], type(returned) is tuple)
+    return [node_of(record, x) for x in results]
 
 
 def _as_result(x: Any) -> Any:

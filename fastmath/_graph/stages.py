@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import DType, native
+from .._core.dtypes import DType
 from .nodes import ErrorState, Graph, Node
 from .passes import really_computed
 from .rewrites import LoopGraph
@@ -112,7 +112,7 @@ def stage_of(
             result = graph.added(total, computed, np.add.resolve_dtypes((out, node.dtype, out))[-1])
         elif out is not None and not np.can_cast(node.dtype, out, "same_kind"):
             raise TypeError(f"Cannot cast the result from {node.dtype!r} to {out!r} with casting rule 'same_kind'")
-        stored = graph.store(result, native(node.dtype) if out is None else out)
+        stored = graph.store(result, node.dtype if out is None else out)
         # As in an unfused call, what goes wrong on the way to `out` is reported under the last function's name.
         if out is not None and not whole.first:
             name = whole.reports[node][-1].name if node in whole.reports else "cast"

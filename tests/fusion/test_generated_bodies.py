@@ -9,7 +9,6 @@ from support.bodies import COUNTS, DIMENSIONS, THRESHOLDS, outcome
 
 import fastmath as fm
 from fastmath._backends import simd
-from fastmath._core.dtypes import native
 
 
 @pytest.fixture
@@ -37,7 +36,7 @@ def assert_same_outcome(actual, expected, case):
     assert of_arrays(warned) == of_arrays(should_warn), case.source
     for result, each in zip(as_tuple(results), as_tuple(wanted), strict=True):
         try:
-            assert_same_bits(*(np.asarray(x, native(np.asarray(x).dtype)) for x in (result, each)))
+            assert_same_bits(result, each)
         except AssertionError as error:
             raise AssertionError(case.source) from error
 

@@ -118,7 +118,7 @@ class _Writer:
             self.call("clip", self.value(), self.operand(), self.choose.choice([self.operand(), "None"]))
 
     def a_method(self):
-        x, dtype = self.array(), self.choose.choice(["'f4'", "'f8'", "bool"])
+        x, dtype = self.array(), self.choose.choice(["'f4'", "'f8'", "bool", "'>f8'"])
         forms = [f"{x}.astype({dtype})", f"{x}.copy()", f"np.zeros_like({x})", f"-{x}", f"abs({x})", f"~{x}"]
         self.add(self.choose.choice(forms))
 
