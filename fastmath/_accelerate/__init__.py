@@ -5,6 +5,8 @@ from __future__ import annotations
 import warnings
 from typing import TYPE_CHECKING, TypeVar
 
+from .._core.options import is_disabled
+
 if TYPE_CHECKING:
     from .imports import ImportHook
     from .profiling import Profile
@@ -30,6 +32,8 @@ def accelerate(function: _T) -> _T:
 
     if not (callable(function) or type(function) in functions.HOLDERS):
         raise TypeError(f"accelerate takes a function or a class, not {type(function).__name__}")
+    if is_disabled():
+        return function
     result, has_source = functions.accelerate(function)
     if not has_source:
         name = getattr(function, "__qualname__", type(function).__name__)

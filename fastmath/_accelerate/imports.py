@@ -9,19 +9,31 @@ import site
 import sys
 import sysconfig
 from collections.abc import Sequence
+from importlib._bootstrap import _call_with_frames_removed  # type: ignore[attr-defined]
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Self
 
+import numpy  # noqa: F401  (the rewriter needs it, and it loads the package, which must come first)
+
+from .._core.import_hook import Finder, unseen
+from .._core.options import is_disabled
 from .compiling import accelerated
 
 _NEVER = ("numpy", "fastmath")
 
 
-def code_of_file(source: bytes, path: str) -> CodeType:
-    compile_tree = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
-    # Not by `ast.parse`, whose frame would be in the traceback of a SyntaxError.
-    return accelerated(compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True), compile_tree, {})  # type: ignore[arg-type]
+def code_of_file(source: str | bytes, path: str) -> CodeType:
+    compile_file = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
+    with unseen:
+        try:
+            return accelerated(compile_file(source, flags=ast.PyCF_ONLY_AST), compile_file, {})
+        except SyntaxError as error:
+            error.__traceback__ = None
+            raise
+        except RecursionError:  # Python compiles deeper formulas from text than from a tree
+            pass
+        return compile_file(source)  # type: ignore[no-any-return]
 
 
 def _library_folders() -> tuple[str, ...]:
@@ -41,16 +53,20 @@ def is_users(path: str) -> bool:
 
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        path = self.get_filename(fullname)
-        return code_of_file(self.get_data(path), path)
+        with unseen:
+            path = self.get_filename(fullname)
+            # Python drops the import system's frames from a traceback only where they end in this call.
+            return _call_with_frames_removed(code_of_file, self.get_data(path), path)  # type: ignore[no-any-return]
 
 
-class ImportHook:
+class ImportHook(Finder):
     """One call of `accelerate_imports`. Leaving its ``with`` block ends it."""
 
     def __init__(self, packages: Sequence[str]) -> None:
+        super().__init__()
         self._prefixes = tuple(f"{name}." for name in packages)
-        sys.meta_path.insert(0, self)
+        if not is_disabled():
+            sys.meta_path.insert(0, self)
 
     def __enter__(self) -> Self:
         return self
@@ -59,13 +75,11 @@ class ImportHook:
         if self in sys.meta_path:
             sys.meta_path.remove(self)
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        """It leaves the finding to the others, and a module alone if one of those has a loader of its own."""
-        if name.partition(".")[0] in _NEVER:
-            return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
-        spec = next(filter(None, (x.find_spec(name, path, target) for x in later if hasattr(x, "find_spec"))), None)
-        loader = spec and spec.loader
-        if type(loader) is SourceFileLoader and (f"{name}.".startswith(self._prefixes) or is_users(loader.path)):
+    def wants(self, name: str) -> bool:
+        return name.partition(".")[0] not in _NEVER
+
+    def adapt(self, spec: ModuleSpec) -> None:
+        """A module that has a loader of its own is left alone."""
+        loader = spec.loader
+        if type(loader) is SourceFileLoader and (f"{spec.name}.".startswith(self._prefixes) or is_users(loader.path)):
             loader.__class__ = _Loader
-        return spec

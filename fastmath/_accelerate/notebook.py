@@ -1,19 +1,19 @@
-"""Accelerates the cells of an IPython shell, and the modules that they import."""
+"""Accelerates the cells of an IPython shell, and profiles them."""
 
 from __future__ import annotations
 
 import ast
 import contextlib
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
 from .compiling import accelerated
-from .imports import ImportHook
 from .profiling import Profile
 
 
-def accelerate_shell(shell: Any) -> contextlib.ExitStack:
-    """Closing what it returns ends that."""
+@contextlib.contextmanager
+def accelerate_cells(shell: Any) -> Iterator[None]:
     plain = type(shell.compile)
 
     def compile_cell(self: Any, source: Any, *arguments: Any, **keywords: Any) -> CodeType:
@@ -23,16 +23,17 @@ def accelerate_shell(shell: Any) -> contextlib.ExitStack:
         is_statements = isinstance(source, (ast.Module, ast.Interactive))
         return accelerated(source, compile_tree, shell.user_ns) if is_statements else compile_tree(source)
 
+    # Cells, %time and %timeit all come through here. An AST transformer could not give the code its constants.
+    shell.compile.__class__ = type(plain.__name__, (plain,), {"__call__": compile_cell})
+    yield
+    shell.compile.__class__ = plain
+
+
+def register_magics(shell: Any) -> None:
     def fastmath_profile(line: str, cell: str) -> None:
         """Run the cell, and list the lines that took the time."""
         with Profile() as profile:
             shell.run_cell(cell)
         print(profile)
 
-    # Cells, %time and %timeit all come through here. An AST transformer could not give the code its constants.
-    shell.compile.__class__ = type(plain.__name__, (plain,), {"__call__": compile_cell})
     shell.register_magic_function(fastmath_profile, "cell")
-    undo = contextlib.ExitStack()
-    undo.callback(setattr, shell.compile, "__class__", plain)
-    undo.enter_context(ImportHook(()))
-    return undo

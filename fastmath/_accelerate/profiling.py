@@ -48,8 +48,8 @@ def _is_accelerated(frame: FrameType) -> bool:
 class Profile:
     """Of the thread that enters it. Afterwards it has `seconds` and `lines`, and prints as a table."""
 
-    def __init__(self) -> None:
-        self.seconds = 0.0
+    def __init__(self, thread: int | None = None) -> None:
+        self.seconds, self._thread = 0.0, thread
         self._samples: dict[_Place, float] = collections.defaultdict(float)
         #: For each line, the detail of each outcome that its sites have had.
         self._outcomes: dict[_Place, dict[str, Any]] = collections.defaultdict(dict)
@@ -61,7 +61,7 @@ class Profile:
 
     def __enter__(self) -> Self:
         self._is_done = threading.Event()
-        self._sampler = threading.Thread(target=self._sample, args=[threading.get_ident()], daemon=True)
+        self._sampler = threading.Thread(target=self._sample, args=[self._thread or threading.get_ident()], daemon=True)
         self._earlier_observer = sites.observe(self._observe)
         self._sampler.start()
         return self

@@ -1,9 +1,7 @@
 """What every other package uses: dtypes, options, errors, and how a call reaches another library's array."""
 
 import importlib.util
-from typing import Any
-
-import numpy as np
+import sys
 
 # The first compiled module that `import fastmath` needs. A clone's folder hides an installed copy.
 if importlib.util.find_spec(f"{__name__}.settings") is None:
@@ -15,6 +13,8 @@ if importlib.util.find_spec(f"{__name__}.settings") is None:
 VERSION = "0.1.0"
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Under `import fastmath as np`, a program that reaches into `np._core` finds this package."""
-    return getattr(np._core, name)  # type: ignore[attr-defined]
+    if "numpy._core" not in sys.modules:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(sys.modules["numpy._core"], name)

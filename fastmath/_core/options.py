@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import numbers
+import os
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
-
-import numpy as np
 
 #: Best first. "scalar" runs on any CPU, one element at a time, and is the form that a GPU runs.
 INSTRUCTION_SETS = ("avx512", "avx2", "neon", "scalar")
@@ -23,8 +24,11 @@ class Choice(NamedTuple):
     def checked(self, name: str, value: Any) -> Any:
         if type(value) is str and value in self.allowed:
             return value
-        if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.floating)):
-            value = np.dtype(value).name
+        if not isinstance(value, str):
+            import numpy as np  # not before, since the command reads the environment without it
+
+            if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.floating)):
+                value = np.dtype(value).name
         if not (value is None or isinstance(value, str)) or value not in self.allowed:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, self.allowed))}, not {value!r}")
         return None if value is None else str(value)
@@ -48,9 +52,9 @@ class Count(NamedTuple):
     def checked(self, name: str, value: Any) -> Any:
         if value is None and self.may_be_none:
             return None
-        if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral):
             raise TypeError(f"{name} must be an integer, not {value!r}")
-        if not self.least <= value <= self.most:
+        if not self.least <= int(value) <= self.most:
             raise ValueError(f"{name} must be from {self.least} to {self.most}, not {value}")
         return int(value)
 
@@ -73,6 +77,11 @@ class Option(NamedTuple):
     @property
     def changes_plans(self) -> bool:
         return self.decides in ("dtypes", "loops")
+
+    def read(self, environment: Mapping[str, str]) -> Any:
+        """The value that its variable gives, or else its default."""
+        text = environment.get(self.variable or "", "").strip()
+        return self.values.parsed(str(self.variable), text) if text else self.default
 
 
 _DECLARED = (
@@ -135,3 +144,9 @@ _DECLARED = (
 OPTIONS = {option.name: option for option in _DECLARED}
 #: Those that a block may change, and that `Settings` holds.
 SCOPED = {option.name: option for option in _DECLARED if option.decides != "process"}
+
+
+def is_disabled() -> bool:
+    """Whether FASTMATH_DISABLE tells the command, `accelerate` and the patch to do nothing."""
+    text = os.environ.get("FASTMATH_DISABLE", "").strip()
+    return Choice(("0", "1")).checked("FASTMATH_DISABLE", text or "0") == "1"  # type: ignore[no-any-return]

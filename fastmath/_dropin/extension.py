@@ -5,16 +5,22 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from .patch import patch_numpy
+from .._core.options import is_disabled
 
 _loaded: dict[Any, contextlib.ExitStack] = {}
 
 
 def load_ipython_extension(shell: Any) -> None:
     from .._accelerate import notebook
+    from . import workers
+    from .acceleration import Acceleration, Rewriting
 
-    _loaded[shell] = notebook.accelerate_shell(shell)
-    _loaded[shell].enter_context(patch_numpy())
+    notebook.register_magics(shell)
+    with contextlib.ExitStack() as undo:
+        if not is_disabled():
+            undo.enter_context(notebook.accelerate_cells(shell))
+            workers.pass_on(undo.enter_context(Acceleration(Rewriting())))
+        _loaded[shell] = undo.pop_all()
 
 
 def unload_ipython_extension(shell: Any) -> None:

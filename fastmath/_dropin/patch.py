@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import Self
+from typing import Any, Self
 
 from .._core import settings
+from .._core.options import is_disabled
 from .._executor.fastmath_core import serve_numpy
 
 #: The patches in force, oldest first. The newest decides the loops.
@@ -18,11 +19,12 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 class Patch:
     """One call of `patch_numpy`. Leaving its ``with`` block undoes that call and no other."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: settings.Settings) -> None:
         from . import patched_loops
 
+        self._options, self._is_disabled = options.for_plans, is_disabled()
         with _lock:
-            self._programs = patched_loops.programs(settings.current().for_plans)
+            self._programs = {} if self._is_disabled else patched_loops.programs(self._options)
 
     @property
     def loops(self) -> dict[str, list[str]]:
@@ -34,7 +36,7 @@ class Patch:
 
     def __enter__(self) -> Self:
         with _lock:
-            if self not in _patches:
+            if self not in _patches and not self._is_disabled:
                 _change_to([*_patches, self])
         return self
 
@@ -66,6 +68,12 @@ def _change_to(patches: list[Patch]) -> None:
     _patches[:] = patches
 
 
+def options_of_patch() -> dict[str, Any] | None:
+    """Those that decide the loops now. None if NumPy is not patched."""
+    with _lock:
+        return _patches[-1]._options.as_dict() if _patches else None
+
+
 def patch_numpy() -> Patch:
     """Put fastmath's loops inside NumPy's own ufuncs, wherever they are faster, for every thread of the process.
 
@@ -86,7 +94,7 @@ def patch_numpy() -> Patch:
     ...     np.hypot([3.0, 5.0], [4.0, 12.0]), patch.loops["hypot"]
     (array([ 5., 13.]), ['ee->e', 'ff->f', 'dd->d'])
     """
-    return Patch().__enter__()
+    return Patch(settings.current()).__enter__()
 
 
 def unpatch_numpy() -> None:

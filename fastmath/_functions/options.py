@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import inspect
 import os
 import textwrap
@@ -24,6 +25,9 @@ class _Unchanged:
 
 
 _UNCHANGED: Any = _Unchanged()
+
+#: The limits of the two pools that the program has set, where the environment would otherwise decide.
+_limits: dict[str, Any] = {}
 
 
 def _taking(declared: Mapping[str, Option]) -> Callable[[_F], _F]:
@@ -94,13 +98,33 @@ def set_options(*values: Any, **named: Any) -> None:
     1
     >>> fm.set_options(threads=None)
     """
-    _set_for_process(_checked(set_options, values, named), os.environ)
+    set_for_process(_checked(set_options, values, named))
 
 
-def _set_for_process(named: dict[str, Any], environment: Mapping[str, str]) -> None:
+def set_for_process(named: dict[str, Any]) -> None:
+    """`set_options`, for values that have been checked."""
+    _limits.update({name: named[name] for name in ("threads", "buffer_pool_mib") if name in named})
+    _apply(dict(named), os.environ)
+
+
+def of_process() -> dict[str, Any]:
+    """What `set_for_process` needs to give another process the options of this one, outside any block."""
+    named = contextvars.Context().run(settings.current).as_dict()
+    del named["threads"]
+    return named | _limits
+
+
+def share_cores(sharers: int) -> None:
+    """Where no limit is set, the thread pool takes one of this many equal shares of the CPUs, and at least one."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    whole = quota.cpu_quota()
+    fastmath_core.set_cpu_quota(whole if sharers == 1 else max(min(cpus, whole or cpus) // sharers, 1))
+
+
+def _apply(named: dict[str, Any], environment: Mapping[str, str]) -> None:
     """The executor keeps the limits of its two pools, since NumPy's patched loops and threadpoolctl use them too."""
     if "threads" in named:
-        threads = named.pop("threads") or _from(environment, OPTIONS["threads"])
+        threads = named.pop("threads") or OPTIONS["threads"].read(environment)
         fastmath_core.set_thread_limit(threads or _threads_of_openmp(environment))
     if "buffer_pool_mib" in named:
         fastmath_core.configure_buffer_pool(named.pop("buffer_pool_mib") << 20, _numpy_uses_huge_pages())
@@ -114,11 +138,6 @@ def _numpy_uses_huge_pages() -> bool:
         return os.environ.get("NUMPY_MADVISE_HUGEPAGE") != "0"
 
 
-def _from(environment: Mapping[str, str], option: Option) -> Any:
-    text = environment.get(option.variable or "", "").strip()
-    return option.values.parsed(str(option.variable), text) if text else option.default
-
-
 def _threads_of_openmp(environment: Mapping[str, str]) -> int:
     """Not ours to reject. It may be a list, with a count for each level of nesting."""
     outermost = environment.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
@@ -127,5 +146,5 @@ def _threads_of_openmp(environment: Mapping[str, str]) -> int:
 
 def read_environment(environment: Mapping[str, str]) -> None:
     """Whether the machine has what is named is checked at the first call, so that importing loads nothing."""
-    fastmath_core.set_cpu_quota(quota.cpu_quota())
-    _set_for_process({x.name: _from(environment, x) for x in OPTIONS.values() if x.variable}, environment)
+    share_cores(1)
+    _apply({x.name: x.read(environment) for x in OPTIONS.values() if x.variable}, environment)

@@ -52,7 +52,7 @@ def with_options(name: str) -> str:
 
 
 def stub() -> str:
-    tree = ast.parse((ROOT / "fastmath" / "__init__.py").read_text())
+    tree = ast.parse((ROOT / "fastmath" / "_public.py").read_text())
     imported = [
         (node.module, name.name, name.asname or name.name)
         for node in tree.body

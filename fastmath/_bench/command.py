@@ -1,0 +1,35 @@
+"""`fastmath` with no command, which shows the configuration, and `fastmath bench`."""
+
+import argparse
+import signal
+import warnings
+
+from .._functions.config import show_config
+from . import functions, overview, timing
+
+
+def report(name: str) -> None:
+    parser = argparse.ArgumentParser(name, description="With no command, show the configuration.")
+    commands = parser.add_subparsers(dest="command")
+    commands.add_parser("run", help="run a NumPy program faster, with no change to it")
+    bench = commands.add_parser("bench", help="print speed and error beside NumPy's")
+    bench.add_argument("functions", nargs="*", help="default: one screen of the commonest work")
+    bench.add_argument("--all", action="store_true", help="every function that NumPy has too")
+    bench.add_argument("--size", type=int, help=f"elements (default for --all or names: {timing.IN_CACHE})")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
+    if arguments.command is None:
+        warnings.filterwarnings("ignore", "Install `pyyaml`")  # NumPy's, which then prints JSON
+        show_config()
+        return
+    known = functions.comparable()
+    if unknown := [name for name in arguments.functions if name not in known]:
+        bench.error(f"unknown function {unknown[0]!r}: choose from {', '.join(known)}")
+    if arguments.size is not None and arguments.size < 1:
+        bench.error("--size must be at least 1")
+    if arguments.all and arguments.functions:
+        bench.error("give --all or the names of functions, and not both")
+    if arguments.all or arguments.functions:
+        functions.run(arguments.functions or known, arguments.size or timing.IN_CACHE)
+    else:
+        overview.run(arguments.size)
