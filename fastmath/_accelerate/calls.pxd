@@ -3,11 +3,11 @@ from cpython.ref cimport PyObject
 from fastmath._core.tasks cimport Function
 
 
-cdef enum Way:
+cdef enum Use:
     ARRAYS
     OPTIONS
     OURS
-    PURE
+    QUIET
     UNKNOWN
 
 
@@ -17,27 +17,23 @@ cdef enum Sort:
     ARRAY
     PENDING
 
-cdef enum:
-    #: In elements. Only from here on is a call's fixed cost lost in its work.
-    LARGE = 1 << 15
-
 
 cdef class Callee(Function):
     cdef readonly object theirs, ours
-    cdef Way way
-    #: From the second of these on, an array among the arguments may be an `out`.
-    cdef int operand_count, first_out
-    cdef bint is_exact, is_method, is_operator, may_write
+    cdef Use use
+    cdef int operand_count
+    cdef bint is_method, is_operator, is_scipys
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
-    cdef bint changes_nothing(self, PyObject** arguments, Py_ssize_t count, tuple keywords) except -1
+    cdef object call_theirs(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
 
 
 cdef Callee callee_of(function)
 cdef Callee callee_of_method(str name)
 cdef Callee new_callee(theirs, use)
-cdef object namesake(function)
+cdef PyObject* enter_namesake(PyObject* function) noexcept
 cdef Sort sort_of(x) except *
-cdef bint is_power_of_bools(Callee callee, base) except -1
 cdef bint is_option(x) except -1
+cdef bint is_plain(x, int depth=*) except -1
+cdef bint is_refusal(error) except -1
 cdef object call_with(function, PyObject** arguments, Py_ssize_t count, tuple keywords)

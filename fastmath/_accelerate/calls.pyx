@@ -1,43 +1,47 @@
-"""Makes one call: of fastmath's namesake if the arguments are plain, and otherwise as it was written."""
+"""Makes one call as written: of fastmath's namesake if the arguments are plain, and otherwise of the user's choice."""
 
 cimport cython
 cimport numpy as cnp
 from cpython.complex cimport PyComplex_CheckExact
 from cpython.float cimport PyFloat_CheckExact
 from cpython.long cimport PyLong_CheckExact
-from cpython.number cimport PyNumber_Power
-from cpython.ref cimport Py_XINCREF
+from cpython.ref cimport Py_XINCREF, PyTypeObject
 
-from fastmath._accelerate.guards cimport raise_as_callers
+from fastmath._accelerate.guards cimport note_outcome
+from fastmath._accelerate.written cimport raise_as_callers
 
-import operator
 import types
 
 import numpy as np
 
 from fastmath._accelerate import callees
 from fastmath._core.dtypes import is_device_array
-from fastmath._fusion import reads
+from fastmath._core.errors import Unsupported, reraise_interruption
+from fastmath._functions.special import scipy_reports_errors
 
 cnp.import_array()
 
 cdef extern from "Python.h":
     Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
+    PyObject* PyCFunction_GET_SELF(object)
+    bint PyType_IsSubtype(PyTypeObject*, PyTypeObject*)
 
 cdef extern from "numpy/arrayobject.h":
     bint is_numpy_scalar "PyArray_CheckAnyScalarExact"(object)
 
 cdef enum:
-    LONGEST_PLAIN_SEQUENCE = 32
+    MOST_AXES = 64
 
-cdef dict WAYS = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "pure": PURE}
-cdef object NUMPYS_NUMBERS = (np.number, np.bool_), TIMEDELTA = np.timedelta64, NDARRAY = np.ndarray, DTYPE = np.dtype
-cdef object POW = operator.pow, BUILTIN = types.BuiltinFunctionType, METHOD = types.MethodType
+cdef dict USES = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "quiet": QUIET}
+cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError)
+cdef object NUMPYS_NUMBERS = (np.number, np.bool_), TIMEDELTA = np.timedelta64, ABS = abs
+cdef object BUILTIN = types.BuiltinFunctionType, FUNCTION = types.FunctionType, METHOD = types.MethodType
+cdef object MODULE = types.ModuleType
+cdef object DTYPE = np.dtype, NUMPYS_SCALAR = np.generic
 #: By the identity of a function, which its entry keeps alive, and by the name of an array's method.
 cdef dict known = {}, methods = {}
 cdef Callee STRANGER = new_callee(None, None)
-cdef Callee POWER = new_callee(pow, callees.use_of_operator("pow")[2])
 
 
 cdef Sort sort_of(x) except *:
@@ -48,28 +52,43 @@ cdef Sort sort_of(x) except *:
     if PyFloat_CheckExact(x) or PyLong_CheckExact(x) or PyComplex_CheckExact(x) or type(x) is bool:
         return NUMBER
     if is_numpy_scalar(x):
-        return NUMBER if isinstance(x, NUMPYS_NUMBERS) and type(x) is not TIMEDELTA else FOREIGN
+        return NUMBER if issubclass(type(x), NUMPYS_NUMBERS) and type(x) is not TIMEDELTA else FOREIGN
     return ARRAY if type(x).__name__ == "ndarray" and is_device_array(x) else FOREIGN
+
+
+cdef inline bint is_subtype(kind, base) noexcept:
+    return PyType_IsSubtype(<PyTypeObject*>kind, <PyTypeObject*>base)
 
 
 cdef bint is_option(x) except -1:
     """Whether it is a constant such as an axis or a dtype, which means the same whenever it is equal."""
     if type(x) is tuple:
         return all([PyLong_CheckExact(each) for each in <tuple>x])
-    return x is None or type(x) in (int, bool, str, type) or isinstance(x, DTYPE)
+    if type(x) is type:
+        return x in (bool, int, float, complex) or is_subtype(x, NUMPYS_SCALAR)
+    return x is None or PyLong_CheckExact(x) or type(x) is bool or type(x) is str or is_subtype(type(x), DTYPE)
 
 
-cdef bint is_power_of_bools(Callee callee, base) except -1:
-    """NumPy's operator gives another dtype there than its function does."""
-    return callee.theirs is POW and getattr(base, "dtype", None) == bool
-
-
-cdef bint is_plain(x) except -1:
-    if sort_of(x) != FOREIGN or x is Ellipsis or type(x) is slice:
+cdef bint is_plain(x, int depth=0) except -1:
+    """Whether NumPy can take it without running any of the user's code."""
+    if sort_of(x) != FOREIGN or x is Ellipsis:
         return True
+    if type(x) is slice:
+        x = x.start, x.stop, x.step
     if type(x) is not tuple and type(x) is not list:
         return is_option(x)
-    return all([is_plain(each) for each in x[:LONGEST_PLAIN_SEQUENCE]])
+    for each in x:
+        if depth > MOST_AXES or not is_plain(each, depth + 1):
+            return False
+    return True
+
+
+cdef bint is_refusal(error) except -1:
+    """Whether it is one that our functions raise before they write. NumPy then gives its own, in its own words."""
+    if not isinstance(error, REFUSALS):
+        return False
+    reraise_interruption(error)
+    return True
 
 
 cdef object call_with(function, PyObject** arguments, Py_ssize_t count, tuple keywords):
@@ -96,48 +115,55 @@ cdef class Callee(Function):
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         cdef Py_ssize_t i
-        cdef bint is_ours = self.ours is not None and not (self.is_operator or (self.is_method and self.is_exact))
+        cdef bint is_ours = not (self.is_scipys and scipy_reports_errors())
         for i in range(count):
             is_ours = is_ours and is_plain(<object>arguments[i])
+        if self.is_operator:
+            is_ours = is_ours and count == 1 and not cnp.PyArray_IsAnyScalar(<object>arguments[0])
+            is_ours = is_ours and sort_of(<object>arguments[0]) != FOREIGN
         if is_ours:
-            return call_with(self.ours, arguments, count, keywords)
+            note_outcome("call", 0, None)
+            try:
+                return call_with(self.ours, arguments, count, keywords)
+            except Exception as error:
+                if not is_refusal(error):
+                    raise
+        return self.call_theirs(arguments, count, keywords)
+
+    cdef object call_theirs(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         if self.is_method:
             return call_with(getattr(<object>arguments[0], self.theirs), arguments + 1, count - 1, keywords)
         return call_with(self.theirs, arguments, count, keywords)
-
-    cdef bint changes_nothing(self, PyObject** arguments, Py_ssize_t count, tuple keywords) except -1:
-        cdef Py_ssize_t i
-        if self.way == UNKNOWN or self.may_write or "out" in keywords or "overwrite_input" in keywords:
-            return False
-        for i in range(count):
-            x = <object>arguments[i]
-            if not is_plain(x) or (self.first_out <= i < count - len(keywords) and cnp.PyArray_Check(x)):
-                return False
-        return True
 
 
 cdef Callee new_callee(theirs, use):
     cdef Callee callee = Callee()
     callee.take_vectorcalls(<void*>enter, False)
-    callee.theirs, callee.way = theirs, UNKNOWN
+    callee.theirs, callee.use, callee.is_operator = theirs, UNKNOWN, theirs is ABS
     if use is not None:
-        callee.way, callee.ours = WAYS[use.kind], use.ours
-        callee.first_out = 2 if type(theirs) is str else min(reads.arguments_before_out(theirs), 64)
-        callee.is_operator, callee.may_write = theirs is abs, reads.trust_in(use.ours) == "writes"
-        callee.operand_count, callee.is_exact = use.operand_count, use.is_exact
+        callee.use, callee.ours, callee.operand_count = USES[use.kind], use.ours, use.operand_count
+        callee.is_scipys = use.is_scipys
     return callee
 
 
 cdef Callee callee_of(function):
     found = known.get(<size_t><PyObject*>function)
-    if found is None and type(function) is METHOD:
+    if found is not None:
+        return <Callee>found
+    kind = type(function)
+    if kind is METHOD or (kind is BUILTIN and not is_of_module(function)):
         return STRANGER
-    if found is None:
-        use = callees.use_of(function)
-        if use is None:
-            return STRANGER
-        found = known[<size_t><PyObject*>function] = new_callee(function, use)
-    return <Callee>found
+    if kind is FUNCTION and not str(function.__globals__.get("__name__")).startswith(("scipy.", "cupy.")):
+        return STRANGER
+    use = callees.use_of(function)
+    if use is None and kind is not BUILTIN:  # it may be one that the program means to free
+        return STRANGER
+    return <Callee>known.setdefault(<size_t><PyObject*>function, new_callee(function, use))
+
+
+cdef inline bint is_of_module(builtin) except -1:
+    cdef PyObject* owner = PyCFunction_GET_SELF(builtin)
+    return owner == NULL or type(<object>owner) is MODULE
 
 
 cdef Callee callee_of_method(str name):
@@ -150,81 +176,21 @@ cdef Callee callee_of_method(str name):
 
 
 cdef object namesake(function):
-    """What to call in its place."""
+    """What to call in its place. Python itself calls any other function, which then takes none of the C stack."""
     cdef Callee callee
-    if type(function) is BUILTIN and type(function.__self__) is NDARRAY:
-        callee = callee_of_method(function.__name__)
-        return function if callee.ours is None else types.MethodType(callee, function.__self__)
+    if type(function) is BUILTIN and not is_of_module(function):
+        owner = <object>PyCFunction_GET_SELF(function)
+        callee = callee_of_method(function.__name__) if cnp.PyArray_CheckExact(owner) else STRANGER
+        return function if callee.ours is None else METHOD(callee, owner)
     callee = callee_of(function)
     return function if callee.ours is None else callee
 
 
-cdef PyObject* enter_namesake(Namesake self, PyObject** arguments, size_t count, PyObject* names) noexcept:
+cdef PyObject* enter_namesake(PyObject* function) noexcept:
     try:
-        result = self.of(<object>arguments[0])
+        result = namesake(<object>function)
         Py_XINCREF(<PyObject*>result)
         return <PyObject*>result
     except BaseException as caught:
         error = caught
     return raise_as_callers(error)
-
-
-@cython.final
-cdef class Namesake(Function):
-    """In the plain copy of some code, it gives what to call in place of a function that rounds otherwise than ours."""
-
-    cdef Callee latest
-
-    def __cinit__(self):
-        self.latest = STRANGER
-        self.take_vectorcalls(<void*>enter_namesake, False)
-
-    def __neg__(self):
-        return self
-
-    def __reduce__(self):
-        return Namesake, ()
-
-    cdef object of(self, function):
-        cdef Callee callee
-        with cython.critical_section(self):
-            callee = self.latest
-        if callee.theirs is function and function is not None:
-            return callee
-        found = namesake(function)
-        if type(found) is Callee:
-            with cython.critical_section(self):
-                self.latest = <Callee>found
-        return found
-
-
-cdef PyObject* enter_power(Power self, PyObject** arguments, size_t count, PyObject* names) noexcept:
-    try:
-        a, b = <object>arguments[0], <object>arguments[1]
-        if (cnp.PyArray_CheckExact(a) or cnp.PyArray_CheckExact(b)) and is_our_power(a, b):
-            result = POWER.ours(a, b)
-        else:
-            result = PyNumber_Power(a, b, None)
-        Py_XINCREF(<PyObject*>result)
-        return <PyObject*>result
-    except BaseException as caught:
-        error = caught
-    return raise_as_callers(error)
-
-
-cdef bint is_our_power(a, b) except -1:
-    return sort_of(a) != FOREIGN and sort_of(b) != FOREIGN and np.result_type(a, b).kind in "fc"
-
-
-@cython.final
-cdef class Power(Function):
-    """The same for ``**``."""
-
-    def __cinit__(self):
-        self.take_vectorcalls(<void*>enter_power, False)
-
-    def __neg__(self):
-        return self
-
-    def __reduce__(self):
-        return Power, ()

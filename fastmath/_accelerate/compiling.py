@@ -1,16 +1,20 @@
-"""From a tree to rewritten code."""
+"""From a tree to rewritten code. Importing this imports no NumPy: what computes is loaded once the program has that."""
 
 from __future__ import annotations
 
 import ast
-import warnings
+import collections
+import importlib
 from collections.abc import Callable, Container, Iterator, Mapping
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
+from .._core.import_hook import when_imported
 from .._core.originals import Original
+from .filters import compiling_quietly
+from .names import Names
 from .rewriting import Rewriter
-from .trees import changed
+from .trees import Constants, changed
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -24,31 +28,70 @@ def place_of(code: CodeType) -> tuple[str, int]:
     return code.co_qualname, code.co_firstlineno
 
 
+class _Originals:
+    """Finds the code that some rewritten code would have been."""
+
+    def __init__(self, module: CodeType) -> None:
+        self._by_place = collections.defaultdict(list)
+        for code in nested_code(module):
+            self._by_place[place_of(code)].append(code)
+        #: Lambdas and comprehensions on one line are told apart by the spans of source that only they have.
+        self._by_span: dict[Any, CodeType | None] = {}
+        for place, namesakes in self._by_place.items():
+            for code in namesakes if len(namesakes) > 1 else ():
+                for span in set(code.co_positions()):
+                    self._by_span[place, span] = code if self._by_span.get((place, span), code) == code else None
+
+    def of(self, code: CodeType) -> CodeType | None:
+        """None for code that never runs, which the compiler may have dropped, or that cannot be told."""
+        namesakes = self._by_place[place := place_of(code)]
+        if len(namesakes) == 1:
+            return namesakes[0]
+        found = (self._by_span.get((place, span)) for span in code.co_positions())
+        return next(filter(None, found), namesakes[0] if namesakes else None)
+
+
+def _rewritten(statement: ast.stmt, names: Names, constants: Constants) -> ast.stmt:
+    try:
+        return Rewriter(statement, names, constants).rewritten()
+    except RecursionError:  # a formula of some hundred terms, with no brackets
+        return statement
+
+
 def accelerated(
     tree: ast.Module | ast.Interactive,
     compile_tree: Callable[[Any], CodeType],
     namespace: Mapping[str, Any],
     only: Container[ast.stmt] | None = None,
+    names: Names | None = None,
 ) -> CodeType:
     """`namespace` has the global names that are known already. With `only`, the other statements are left alone."""
-    original = compile_tree(tree)
+    original, constants = compile_tree(tree), Constants()
+    names = (names or Names(tree)).within(namespace)
+    body = [_rewritten(x, names, constants) if only is None or x in only else x for x in tree.body]
     try:
-        rewriter = Rewriter(tree, namespace)
-        body = [x if only is not None and x not in only else rewriter.block([x], set())[0] for x in tree.body]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the original has given them
+        with compiling_quietly():
             code = compile_tree(changed(tree, body=body))
-    except RecursionError:  # a formula of some hundred terms, with no brackets
+    except RecursionError:
         return original
-    originals = {place_of(each): each for each in nested_code(original)}
+    originals = _Originals(original)
 
     def bound(code: CodeType) -> CodeType:
-        objects = rewriter.constants.objects
-        constants = [
-            bound(x) if type(x) is CodeType else objects.get(x, x) if type(x) is str else x for x in code.co_consts
+        objects = [
+            bound(x) if type(x) is CodeType else constants.objects.get(x, x) if type(x) is str else x
+            for x in code.co_consts
         ]
-        if all(new is old for new, old in zip(constants, code.co_consts, strict=True)):
+        if all(new is old for new, old in zip(objects, code.co_consts, strict=True)):
             return code
-        return code.replace(co_consts=(*constants, Original(originals[place_of(code)])))
+        plain = originals.of(code)
+        return code.replace(co_consts=(*objects, Original(plain))) if plain else code
 
     return bound(code)
+
+
+def _serve_arrays(numpy: ModuleType) -> None:
+    for name in ("operators", "attempts"):
+        importlib.import_module(f"{__package__}.{name}")
+
+
+when_imported("numpy", _serve_arrays)

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import copy
 import functools
 import inspect
+import itertools
 import linecache
+import sys
 import types
-import warnings
 from types import CodeType, FunctionType
 from typing import Any
 
+from .._core.errors import reraise_interruption
 from .._core.originals import original_of
-from .compiling import accelerated, nested_code, place_of
+from .compiling import accelerated, nested_code
+from .filters import compiling_quietly
+from .names import Names
 from .trees import changed
 
 #: The attributes in which these hold functions.
@@ -25,41 +30,65 @@ HOLDERS = {
     functools.partialmethod: ("func",),
 }
 _FUTURE_ANNOTATIONS = 0x1000000
+_MOST_SOURCES = 4
 
 
-@functools.lru_cache(maxsize=4)
-def _parsed(source: str) -> ast.Module:
-    return ast.parse(source)
+def _gist(code: CodeType) -> CodeType:
+    """What must be equal, if some source is still that of the code."""
+    constants = tuple(_gist(x) if type(x) is CodeType else x for x in code.co_consts)
+    return code.replace(co_consts=constants, co_linetable=b"")
 
 
-def _gist(code: CodeType) -> Any:
-    constants = [_gist(x) if type(x) is CodeType else repr(x) for x in code.co_consts if type(x) is not frozenset]
-    return code.co_code, code.co_names, code.co_varnames, code.co_freevars, constants
+class _Source:
+    """A file's lines, parsed once. Each of its top-level statements is rewritten once, when it is first needed."""
+
+    def __init__(self, lines: list[str], path: str, is_pytests: bool) -> None:
+        self.lines, self._path = lines, path
+        self._tree = ast.parse(text := "".join(lines))
+        if is_pytests:
+            sys.modules["_pytest.assertion.rewrite"].rewrite_asserts(self._tree, text.encode(), path)
+        self._names, self._imports = Names(self._tree), [x for x in self._tree.body if _may_import(x)]
+        self._ends = list(itertools.accumulate((x.end_lineno or 0 for x in self._tree.body), max))
+        self._rewritten: dict[Any, dict[CodeType, CodeType]] = {}
+
+    def rewritten(self, code: CodeType, namespace: dict[str, Any]) -> CodeType | None:
+        first = bisect.bisect_left(self._ends, code.co_firstlineno)
+        statements = self._tree.body[first : max(first + 1, bisect.bisect_right(self._ends, code.co_firstlineno))]
+        flags = code.co_flags & _FUTURE_ANNOTATIONS | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        compile_tree = functools.partial(compile, filename=self._path, mode="exec", flags=flags, dont_inherit=True)
+        # A module's imports change how its functions are compiled. A notebook compiles each statement by itself.
+        for imports in (self._imports, []):
+            if (key := (*statements, flags, len(imports))) not in self._rewritten:
+                tree = changed(self._tree, body=[*(x for x in imports if x not in statements), *statements])
+                whole = accelerated(tree, compile_tree, namespace, statements, self._names)
+                self._rewritten[key] = {_gist(original_of(x)): x for x in nested_code(whole) if x is not whole}
+            if found := self._rewritten[key].get(_gist(code)):
+                return found
+        return None
+
+
+#: The latest for each path, so that the time for a file's functions grows only with its length.
+_sources: dict[tuple[str, bool], _Source] = {}
 
 
 def rewritten_code(function: FunctionType) -> CodeType | None:
     """None if there is no source, or it is no longer the function's."""
-    code = function.__code__
+    code, path = function.__code__, function.__code__.co_filename
     if original_of(code) is not code:
         return code
+    linecache.checkcache(path)
+    lines = linecache.getlines(path, function.__globals__)
+    key = path, "@pytest_ar" in function.__globals__
     try:
-        tree = _parsed("".join(linecache.getlines(code.co_filename, function.__globals__)))
-    except (SyntaxError, ValueError):
+        with compiling_quietly():
+            if (source := _sources.get(key)) is None or source.lines is not lines:
+                if len(_sources) >= _MOST_SOURCES:
+                    _sources.clear()
+                source = _sources[key] = _Source(lines, *key)
+            return source.rewritten(code, function.__globals__)
+    except (SyntaxError, ValueError, RecursionError) as error:
+        reraise_interruption(error)
         return None
-    statements = [x for x in tree.body if (x.end_lineno or 0) >= code.co_firstlineno][:1]
-    imports = [x for x in tree.body if _may_import(x) and x not in statements]
-    flags = code.co_flags & _FUTURE_ANNOTATIONS | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    compile_tree = functools.partial(compile, filename=code.co_filename, mode="exec", flags=flags, dont_inherit=True)
-    # A module's imports change how its functions are compiled. A notebook compiles each statement by itself.
-    for body in ([*imports, *statements], statements):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            whole = accelerated(changed(tree, body=body), compile_tree, function.__globals__, statements)
-        for found in nested_code(whole):
-            is_pytests = "@pytest_ar" in code.co_names and found.co_freevars == code.co_freevars
-            if place_of(found) == place_of(code) and (is_pytests or _gist(original_of(found)) == _gist(code)):
-                return found
-    return None
 
 
 def _may_import(statement: ast.stmt) -> bool:

@@ -14,8 +14,6 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType
 from typing import Self
 
-import numpy  # noqa: F401  (the rewriter needs it, and it loads the package, which must come first)
-
 from .._core.import_hook import Finder, unseen
 from .._core.options import is_disabled
 from .compiling import accelerated

@@ -16,12 +16,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._core.originals import original_of
-from . import callees, sites
+from . import sites
 from .imports import is_users
+from .names import FUSING
 
 _INTERVAL, _MOST_LINES, _LEAST_SHARE = 0.001, 20, 0.01
-#: In elements. Below this, the time of a call is mostly Python's.
-_FEW = 2000
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _METHODS = {*dir(np.ndarray), *dir(np.random.Generator)} - {"reshape", "view", "transpose", "ravel", "item"}
 #: Only a long operation of NumPy's lets the sampler in during one of these.
@@ -95,15 +94,12 @@ class Profile:
     def _observe(self, outcome: str, last_line: int, detail: Any) -> None:
         frame = sys._getframe(1)
         place = frame.f_code.co_filename, frame.f_lineno
-        if outcome == "foreign":
-            detail = f"{getattr(detail, 'dtype', '')} {type(detail).__name__}".strip()
-        elif outcome == "declined":
-            detail = _reason(detail)
-        else:
-            outcome = "kernel" if detail[0] == 1 else outcome
+        if outcome in ("foreign", "declined"):
+            detail = str(detail)
+        elif detail is not None:
             detail = max(detail, self._outcomes[place].get(outcome, detail))
         self._outcomes[place][outcome] = detail
-        if last_line and outcome != "declined":
+        if last_line and outcome in ("fused", "kernel"):
             self._last_lines[place] = last_line
 
     @property
@@ -121,12 +117,16 @@ class Profile:
         if lacking := lacking or "indexing by arrays" * ("indexed" in outcomes):
             beside = ", beside what is fused" * ("fused" in outcomes)
             return "numpy", f"fastmath has no {lacking}, which runs as it would{beside}"
-        if how := next((each for each in ("fused", "kernel") if each in outcomes), None):
-            count, size = outcomes[how]
-            why = f"{count} operations in one program" if how == "fused" else "one operation at a time"
-            why += f", down to line {self._last_lines[place]}" if place in self._last_lines else ""
-            why += f"; not fused with the next lines, because {outcomes['declined']}" if "declined" in outcomes else ""
-            return how, why + f"; on only {size} elements, so work on more at once" * (0 < size < _FEW)
+        if "fused" in outcomes:
+            reach = f", down to line {self._last_lines[place]}" if place in self._last_lines else ""
+            return "fused", f"{outcomes['fused'][0]} operations in one program{reach}"
+        if "small" in outcomes and "kernel" not in outcomes:
+            return "kernel", f"one operation at a time, on only {outcomes['small']} elements, so work on more at once"
+        if "kernel" in outcomes or "call" in outcomes:
+            why = f", because {outcomes['declined']}" if "declined" in outcomes and "kernel" not in outcomes else ""
+            return "kernel", f"one operation at a time{why}"
+        if "declined" in outcomes and place in self._in_numpy:
+            return "numpy", f"it runs as written, because {outcomes['declined']}"
         if place in self._in_numpy:
             hint = "" if place in self._rewritten else ": if it has arithmetic, put it under @fm.accelerate"
             return "numpy", f"it indexes, copies or computes in NumPy{hint}"
@@ -145,12 +145,6 @@ class Profile:
     __repr__ = __str__
 
 
-def _reason(error: Exception) -> str:
-    if isinstance(error, FloatingPointError):
-        return f"one of them warns ({error}), which `np.errstate` can silence"
-    return str(error)
-
-
 def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
     """What the line asks of NumPy or SciPy that no kernel of ours does."""
     source = linecache.getline(*place).strip()
@@ -164,6 +158,6 @@ def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
             root, name = namespace.get(path.partition(".")[0]), path.rpartition(".")[2]
             library = str(getattr(root, "__module__", None) or getattr(root, "__name__", "")).partition(".")[0]
             is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in _METHODS)
-            found += [path] * (is_theirs and name not in callees.fusing_names())
+            found += [path] * (is_theirs and name not in FUSING)
         return " or ".join(dict.fromkeys(found))
     return ""

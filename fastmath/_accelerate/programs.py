@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,12 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import BOOL
 from .._core.errors import Unsupported
 from .._fusion.fused import Fused
-
-#: What `fuse` raises before it has written anything. The operations are then made one by one, for NumPy's own error.
-REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, AttributeError, ZeroDivisionError)
+from .filters import filters_in_force
 
 
 class Operation(NamedTuple):
@@ -28,12 +24,16 @@ class Operation(NamedTuple):
     keywords: tuple[str, ...]
 
 
+def astype(x: Any, dtype: Any) -> Any:
+    if not np.dtype(dtype).isnative:
+        raise Unsupported("NumPy may keep a temporary's byte order in the next result")
+    return x.astype(dtype)
+
+
 def fused(operations: Sequence[Operation], inputs: Sequence[int], outputs: Sequence[int]) -> Fused:
     def body(*arguments: Any) -> Any:
         values = dict(zip(inputs, arguments, strict=True))
         for function, result, operands, options, keywords in operations:
-            if function is operator.pow and getattr(values[operands[0]], "dtype", None) == BOOL:
-                raise TypeError("a power of bools has a dtype that only NumPy knows")
             first_named = len(options) - len(keywords)
             named = dict(zip(keywords, options[first_named:], strict=True))
             values[result] = function(*[values[x] for x in operands], *options[:first_named], **named)
@@ -44,27 +44,19 @@ def fused(operations: Sequence[Operation], inputs: Sequence[int], outputs: Seque
 
 def gives_array_like(function: Fused, inputs: Sequence[Any], target: Any) -> bool:
     """Whether its one result has the target's dtype and shape."""
-    try:
-        traced, state = function._prepare(tuple(inputs))
-        (result,) = traced.results
-        return bool(result and result.dtype == target.dtype and traced.shapes_for(state)[result.index] == target.shape)
-    except REFUSALS:
-        return False
+    traced, state = function._prepare(tuple(inputs))
+    (result,) = traced.results
+    return bool(result and result.dtype == target.dtype and traced.shapes_for(state)[result.index] == target.shape)
 
 
 def errors_only_warn() -> bool:
-    """Whether no floating-point error can raise an exception or run the user's code."""
+    """Whether no floating-point error can raise an exception or call the user's handler."""
     modes = set(np.geterr().values())
-    are_errors = False
-    for action, message, category, module, line in reversed(warnings.filters):
+    are_errors = warnings.defaultaction == "error"  # type: ignore[attr-defined]
+    for action, message, category, module, line in reversed(filters_in_force()):
         if issubclass(RuntimeWarning, category) and (action == "error" or not (message or module or line)):
             are_errors = action == "error"
     return modes <= {"ignore"} or (modes <= {"ignore", "warn"} and not are_errors)
-
-
-def raising_errors() -> np.errstate:
-    """A run of statements leaves any report to the statement whose it is."""
-    return np.errstate(**{kind: "raise" for kind, mode in np.geterr().items() if mode != "ignore"})  # type: ignore[arg-type]
 
 
 def is_debugged() -> bool:

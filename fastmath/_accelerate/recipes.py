@@ -13,32 +13,39 @@ Kind: TypeAlias = Literal[
 
 
 class Instruction(NamedTuple):
-    """
+    """One step of a recipe.
+
     ========= ================================================== ================================================
     kind      inputs                                             detail
     ========= ================================================== ================================================
     constant                                                     its value
     argument                                                     whether it is a result that has no name
-    global                                                       the name
+    global                                                       the name, and whether it is outside any function
     attribute the owner                                          the name
     method    the owner                                          the name, which a call is about to use
     item      the owner and the key
     build     the parts                                          "slice", "tuple" or "list"
     operator  one or two operands                                the name of its special method
     call      the callee, a method's owner, and the arguments    the keywords, and whether there is such an owner
-    update    the target and the value                           as for an operator, which works in place
-    store     the value, the owner, and an item's key            None, or the name of an attribute
+    update    the target, the value, any owner, an item's key    an operator's name, and an attribute's or None
+    store     the value, the owner and the key
     ========= ================================================== ================================================
     """
 
     kind: Kind
     inputs: tuple[int, ...] = ()
     detail: Any = None
+    #: Whether the same operator or call, as written, gives our bits. If not, a site must not either.
+    may_be_ours: bool = True
 
 
 class Recipe(NamedTuple):
     steps: tuple[Instruction, ...]
     #: The registers that it returns.
     results: tuple[int, ...]
-    #: For a run of assignments, its last line. A run may decline, and must have changed nothing if it does.
-    last_line_of_run: int = 0
+    #: The positions of the arguments that Python has computed, and so must not compute again.
+    computed: tuple[int, ...]
+    first_line: int
+    last_line: int
+    #: Whether it is a run of assignments.
+    is_run: bool

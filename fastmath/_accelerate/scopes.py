@@ -1,131 +1,193 @@
-"""What can be known of a function's variables: which are its own, and which may be read after each statement."""
+"""Where each name that is read has its value, and whether it is sure to have one. It takes one walk of the tree."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+import contextlib
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, TypeAlias
 
-from .names import Names
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+#: "variable" surely has a value. "global" is read in a function, and "top" outside any. Only Python may read the rest.
+Place: TypeAlias = Literal["variable", "global", "top"]
 
-_NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.GeneratorExp)
-_SUSPENDING = (ast.Yield, ast.YieldFrom, ast.Await)
-Live: TypeAlias = frozenset[str]
+
+def _outer_parts(node: Any) -> list[Any]:
+    """Those of a scope's node that belong to the scope around it."""
+    if isinstance(node, _COMPREHENSIONS):
+        return [node.generators[0].iter]
+    if isinstance(node, ast.ClassDef):
+        return [*node.decorator_list, *node.bases, *node.keywords]
+    return [*getattr(node, "decorator_list", ()), *node.args.defaults, *filter(None, node.args.kw_defaults)]
 
 
-def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
-    """Every name that any of these nodes binds."""
-    found: set[str | None] = set()
-    for node in nodes:
-        if isinstance(node, ast.Name):
-            found.add(None if isinstance(node.ctx, ast.Load) else node.id)
-        elif isinstance(node, ast.alias):
-            found.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.arg):
-            found.add(node.arg)
+def _bound_by(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name):
+        return None if isinstance(node.ctx, ast.Load) else node.id
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    return getattr(node, "name", None) or getattr(node, "rest", None)
+
+
+def _own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Those outside nested scopes, and the targets of ``:=`` inside comprehensions."""
+    waiting = list(roots)
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            waiting += _outer_parts(node)
+        elif isinstance(node, ast.comprehension):
+            waiting += [node.iter, *node.ifs]
         else:
-            found.add(getattr(node, "name", None) or getattr(node, "rest", None))
-    return {name for name in found if isinstance(name, str)}
-
-
-def read_names(node: ast.AST) -> set[str]:
-    return {x.id for x in ast.walk(node) if isinstance(x, ast.Name) and not isinstance(x.ctx, ast.Store)}
-
-
-def assigned_names(statement: ast.stmt) -> set[str]:
-    """Those that are sure to be bound once it has run to its end."""
-    targets: Sequence[ast.expr | None] = ()
-    if isinstance(statement, ast.Assign):
-        targets = statement.targets
-    elif isinstance(statement, ast.AugAssign) or (isinstance(statement, ast.AnnAssign) and statement.value):
-        targets = [statement.target]
-    elif isinstance(statement, ast.If):
-        return set.intersection(*(set().union(*map(assigned_names, x)) for x in (statement.body, statement.orelse)))
-    return set().union(*map(target_names, targets))
-
-
-def target_names(target: ast.expr | None) -> set[str]:
-    if isinstance(target, (ast.Tuple, ast.List)):
-        return set().union(*map(target_names, target.elts))
-    return {target.id} if isinstance(target, ast.Name) else set()
+            waiting += ast.iter_child_nodes(node)
 
 
 class Scope:
-    """Of a function that is written with `def`."""
+    """The names of one function, class or comprehension."""
 
-    def __init__(self, function: ast.FunctionDef | ast.AsyncFunctionDef, names: Names) -> None:
-        nodes = [x for statement in function.body for x in ast.walk(statement)]
-        self._names, self._function = names, function
-        self.parameters = bound_names(ast.walk(function.args))
-        self.variables = frozenset(self.parameters | bound_names(nodes))
+    def __init__(self, node: Any, outer: Scope | None) -> None:
+        self.node, self.outer, self.is_class = node, outer, isinstance(node, ast.ClassDef)
+        self.parameters: set[str] = set()
+        if isinstance(node, _COMPREHENSIONS):
+            self.nodes = [x for each in node.generators for x in ast.walk(each.target)]
+        else:
+            self.nodes = list(_own_nodes(node.body if type(node.body) is list else [node.body]))
+        if isinstance(node, FUNCTIONS):
+            self.parameters = {x.arg for x in ast.iter_child_nodes(node.args) if isinstance(x, ast.arg)}
+        self.globals = {name for x in self.nodes if isinstance(x, ast.Global) for name in x.names}
+        #: Those that belong to another scope, though they may be assigned here.
+        self.declared = self.globals.union(*(x.names for x in self.nodes if isinstance(x, ast.Nonlocal)))
+        self.variables = {*self.parameters, *filter(None, map(_bound_by, self.nodes))} - self.declared
+        self.type_parameters = {x.name for x in getattr(node, "type_params", ())}
+        #: Those that a nested scope reads or writes.
+        self.shared: set[str] = set()
         #: Those that may lose their values at any time.
-        self.unbindable = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Del)}
-        self.unbindable |= {x.name for x in nodes if isinstance(x, ast.ExceptHandler) and x.name}
-        shared = [x.names for x in nodes if isinstance(x, (ast.Global, ast.Nonlocal))]
-        #: Those that other code can read at any time, by other ways than a closure.
-        self.declared = frozenset().union(*shared)
-        self._shared = self.declared.union(*(read_names(x) for x in nodes if isinstance(x, _NESTED)))
-        self._live_after: dict[ast.stmt, Live] = {}
-        counters = [x.target for x in nodes if isinstance(x, ast.For) and _is_range(x.iter, names)]
-        #: Those that only ever count.
-        self.numbers = bound_names(counters) - self.parameters - bound_names(x for x in nodes if x not in counters)
-
-    def live_after(self, statement: ast.stmt) -> Live:
-        """The variables whose values may still be read: by name, or through the frame."""
-        if not self._live_after:
-            self._block(self._function.body, frozenset(), frozenset(), self._shared)
-        return self._live_after[statement]
-
-    def _reads(self, *nodes: ast.AST) -> Live:
-        for x in (x for node in nodes for x in ast.walk(node)):
-            if isinstance(x, _SUSPENDING) or (isinstance(x, ast.Call) and self._names.may_read_frame(x.func)):
-                return self.variables
-        return frozenset().union(*map(read_names, nodes))
-
-    def _block(self, block: Sequence[ast.stmt], live: Live, at_jump: Live, always: Live) -> Live:
-        """Those that are live before it. `at_jump` are live where `break` and `continue` lead."""
-        for statement in reversed(block):
-            self._live_after[statement] = live | always
-            live = self._before(statement, live, at_jump, always)
-        return live
-
-    def _before(self, node: ast.stmt, live: Live, at_jump: Live, always: Live) -> Live:
-        if isinstance(node, ast.If):
-            branches = (self._block(block, live, at_jump, always) for block in (node.body, node.orelse))
-            return self._reads(node.test).union(*branches)
-        if isinstance(node, (ast.For, ast.While)):
-            head = self._reads(node.test) if isinstance(node, ast.While) else self._reads(node.iter, node.target)
-            live = live | head | self._block(node.orelse, live, at_jump, always)
-            live |= self._block(node.body, frozenset(), frozenset(), always)
-            return live | self._block(node.body, live, live, always)
-        if isinstance(node, ast.With):
-            # It may swallow an exception, and what leaves it may read the frame.
-            caught = live | self._reads(*node.items)
-            return caught | self._block(node.body, live, at_jump, always | caught)
-        if blocks := [x for x in blocks_of(node) if not isinstance(node, _NESTED)]:
-            for block in blocks:
-                self._block(block, self.variables, self.variables, self.variables)
-            return self.variables
-        if isinstance(node, (ast.Break, ast.Continue)):
-            return at_jump
-        if isinstance(node, (ast.Return, ast.Raise)):
-            return self._reads(node)
-        return (
-            (live if isinstance(node, ast.AugAssign) else live - assigned_names(node))
-            | self._reads(node)
-            | (target_names(node.target) if isinstance(node, ast.AugAssign) else set())
-        )
+        self.unbindable = {x.id for x in self.nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Del)}
+        self.unbindable |= {x.name for x in self.nodes if isinstance(x, ast.ExceptHandler) and x.name}
 
 
-def blocks_of(node: ast.stmt) -> list[list[ast.stmt]]:
-    holders = [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())]
-    return [block for x in holders for name in ("body", "orelse", "finalbody") if (block := getattr(x, name, None))]
+class Scopes:
+    """The scopes of a statement at a module's top level, and the places of the names that it reads."""
+
+    def __init__(self, statement: ast.stmt) -> None:
+        self.of: dict[ast.AST, Scope] = {}
+        self.places: dict[ast.Name, Place] = {}
+        self._scope: Scope | None = None
+        #: The variables that surely have values here, in the order in which they got them.
+        self._bound: dict[tuple[Scope, str], None] = {}
+        self._visit(statement)
+
+    @contextlib.contextmanager
+    def _maybe(self) -> Iterator[list[tuple[Scope, str]]]:
+        """Around code that may not run to its end. Afterwards the list has the variables that it binds."""
+        count, bound = len(self._bound), list[tuple[Scope, str]]()
+        yield bound
+        bound += [self._bound.popitem()[0] for _ in range(len(self._bound) - count)]
+
+    def _visit_all(self, nodes: Iterable[ast.AST | None]) -> None:
+        for node in filter(None, nodes):
+            self._visit(node)
+
+    def _branch(self, *nodes: ast.AST | None) -> list[tuple[Scope, str]]:
+        with self._maybe() as bound:
+            self._visit_all(nodes)
+        return bound
+
+    def _visit(self, node: Any) -> None:
+        """In the order of evaluation."""
+        if isinstance(node, ast.Name):
+            self._name(node)
+        elif isinstance(node, (*FUNCTIONS, ast.ClassDef, *_COMPREHENSIONS)):
+            self._nested(node)
+        elif isinstance(node, ast.Assign):
+            self._visit_all([node.value, *node.targets])
+        elif isinstance(node, (ast.AnnAssign, ast.NamedExpr)):
+            self._visit_all([node.value, node.target] if node.value else [])
+        elif isinstance(node, ast.AugAssign):
+            if isinstance(node.target, ast.Name):
+                self._name(node.target, is_read=True)
+            self._visit_all([node.target, node.value])
+        elif isinstance(node, (ast.If, ast.IfExp)):
+            self._visit(node.test)
+            first, second = (self._branch(*x if type(x) is list else [x]) for x in (node.body, node.orelse))
+            self._bound |= dict.fromkeys(set(first).intersection(second))
+        elif isinstance(node, (ast.For, ast.AsyncFor, ast.While)):
+            self._visit(node.test if isinstance(node, ast.While) else node.iter)
+            self._branch(getattr(node, "target", None), *node.body)
+            self._branch(*node.orelse)
+        elif isinstance(node, (ast.With, ast.AsyncWith)):
+            self._branch(*node.items, *node.body)  # it may swallow an exception
+        elif isinstance(node, (ast.Try, ast.TryStar)):
+            for part in ([*node.body, *node.orelse], *([x] for x in node.handlers), node.finalbody):
+                self._branch(*part)
+        elif isinstance(node, (ast.BoolOp, ast.Dict, ast.Assert, ast.Match)) or _is_chained(node):
+            for child in ast.iter_child_nodes(node):
+                self._branch(child)
+        elif type(node).__name__ != "TypeAlias":
+            self._visit_all(ast.iter_child_nodes(node))
+            self._bind(_bound_by(node) if isinstance(node, ast.alias) else None)
+
+    def _bind(self, name: str | None) -> None:
+        if self._scope and name in self._scope.variables:
+            self._bound.setdefault((self._scope, str(name)))
+
+    def _owner(self, name: str) -> Scope | None:
+        """The scope whose variable it is. A class stands for a place that only Python knows."""
+        scope = self._scope
+        while scope and name not in scope.type_parameters:
+            if scope.is_class:
+                if scope is self._scope or name == "__class__":
+                    break
+            elif name in scope.globals:
+                return None
+            elif name in scope.variables:
+                break
+            scope = scope.outer
+        return scope
+
+    def _name(self, node: ast.Name, is_read: bool = False) -> None:
+        owner, is_read = self._owner(node.id), is_read or isinstance(node.ctx, ast.Load)
+        if owner is None:
+            if is_read and not is_mangled(node.id):
+                self.places[node] = "global" if self._is_in_function() else "top"
+            return
+        if owner is not self._scope:
+            owner.shared.add(node.id)
+        if is_read and (owner, node.id) in self._bound and node.id not in owner.unbindable and not owner.is_class:
+            self.places[node] = "variable"
+        self._bound.setdefault((owner, node.id))  # a read that does not raise shows it too
+
+    def _is_in_function(self) -> bool:
+        scope = self._scope
+        while scope and not isinstance(scope.node, FUNCTIONS):
+            scope = scope.outer
+        return scope is not None
+
+    def _nested(self, node: Any) -> None:
+        for part in _outer_parts(node):
+            self._branch(part)
+        outer = self._scope
+        scope = self._scope = self.of[node] = Scope(node, outer)
+        for name in scope.declared - scope.globals:
+            if outer and (owner := self._owner(name)):
+                owner.shared.add(name)
+                owner.unbindable |= scope.unbindable & {name}
+        with self._maybe():
+            self._bound |= dict.fromkeys((scope, name) for name in scope.parameters)
+            if isinstance(node, _COMPREHENSIONS):
+                for position, each in enumerate(node.generators):
+                    self._visit_all([each.iter if position else None, each.target, *each.ifs])
+                self._visit_all(getattr(node, name, None) for name in ("elt", "key", "value"))
+            else:
+                self._visit_all(node.body if type(node.body) is list else [node.body])
+        self._scope = outer
+        self._bind(getattr(node, "name", None))
 
 
-def _is_range(node: ast.expr, names: Names) -> bool:
-    return (
-        isinstance(node, ast.Call)
-        and isinstance(node.func, ast.Name)
-        and node.func.id == "range"
-        and names.gives_number(node.func)
-    )
+def _is_chained(node: ast.AST) -> bool:
+    return isinstance(node, ast.Compare) and len(node.ops) > 1
+
+
+def is_mangled(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")

@@ -5,7 +5,6 @@ cdef class Tape:
     cdef Tape earlier
     cdef Callee callee
     cdef int result
-    cdef size_t calls
     cdef tuple operands, options, keywords
     cdef list later, programs
 
@@ -15,13 +14,12 @@ cdef class Tape:
 
 cdef class Program:
     cdef int step
-    cdef list operations, freed
-    cdef readonly tuple inputs, outputs
-    cdef object function
-    cdef double work
+    cdef tuple operations, inputs, outputs
+    cdef object function, only_function
+    cdef bint has_casts
 
     cdef object fused(self)
-    cdef bint is_due(self, Py_ssize_t size) noexcept
-    cdef int run(self, list values, Py_ssize_t size) except -1
-    cdef int run_one_by_one(self, list values, Py_ssize_t size) except -1
-    cdef bint run_into(self, list values, Py_ssize_t size, target) except -1
+    cdef bint has_numpys_layouts(self, list values) except -1
+    cdef int run(self, list values) except -1
+    cdef bint can_write_into(self, list values, target, bint in_place) except -1
+    cdef int run_into(self, list values, target) except -1

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-import copy
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 _Node = TypeVar("_Node", bound=ast.AST)
+#: Fields whose code Python may keep as text, or evaluate later or never.
+_LEFT_ALONE = ("annotation", "returns", "pattern", "type_params")
 
 
 def at(model: ast.AST, node: _Node) -> _Node:
@@ -15,48 +16,62 @@ def at(model: ast.AST, node: _Node) -> _Node:
 
 
 def changed(node: _Node, **fields: Any) -> _Node:
-    new = copy.copy(node)
-    vars(new).update(fields)
+    new = type(node).__new__(type(node))
+    vars(new).update(vars(node), **fields)
     return new
 
 
 def with_children(node: _Node, convert: Callable[[Any], ast.AST]) -> _Node:
-    """Itself, if `convert` changes none of them."""
+    """The node with each child converted. It is the node itself if none changes."""
     fields: dict[str, Any] = {}
-    for name, value in ast.iter_fields(node):
-        if name in ("annotation", "returns", "pattern", "type_params"):
+    for name, value in ast.iter_fields(node) if type(node).__name__ != "TypeAlias" else ():
+        if name in _LEFT_ALONE:
             continue
         if type(value) is list:
             new: Any = [convert(x) if isinstance(x, ast.AST) else x for x in value]
         else:
             new = convert(value) if isinstance(value, ast.AST) and value._fields else value
-        if new != value:
+        if new is not value and new != value:
             fields[name] = new
     return changed(node, **fields) if fields else node
 
 
 class Constants:
-    """The objects that rewritten code holds. The compiler takes none, so a string stands for each until it is done.
-
-    It cannot fold an operator on such a string, and it would warn of a call of one.
-    """
+    """The objects that rewritten code holds. The compiler takes none, so a string stands for each until it is done."""
 
     def __init__(self) -> None:
         self.objects: dict[str, object] = {}
+        self._keys: dict[int, str] = {}
 
     def add(self, x: object) -> str:
-        self.objects[key := f"\0fastmath {len(self.objects)}"] = x
+        key = self._keys.setdefault(id(x), f"\0fastmath {len(self._keys)}")
+        self.objects[key] = x
         return key
 
 
 def unary(model: ast.AST, operator: ast.unaryop, key: str) -> ast.expr:
+    """The compiler cannot fold it, since a string has no such operator."""
     return at(model, ast.UnaryOp(operator, at(model, ast.Constant(key))))
 
 
 def is_asleep(model: ast.AST, key: str) -> ast.expr:
-    """The plain branch comes first, so that the function's variables keep their order."""
+    """The test of a guard. The plain branch comes first, so that the function's variables keep their order."""
     return at(model, ast.UnaryOp(ast.Not(), unary(model, ast.Invert(), key)))
 
 
 def call(model: ast.AST, key: str, *arguments: ast.expr) -> ast.expr:
+    """Of a constant. The compiler would warn of that, but not of a choice, which it then folds."""
+    function = at(model, ast.IfExp(*(at(model, ast.Constant(x)) for x in (True, key, key))))
+    return at(model, ast.Call(function, list(arguments), []))
+
+
+def call_of_guard(model: ast.AST, key: str, *arguments: ast.expr) -> ast.expr:
     return at(model, ast.Call(unary(model, ast.USub(), key), list(arguments), []))
+
+
+def item(model: ast.AST, parts: ast.expr, index: int) -> ast.expr:
+    return at(model, ast.Subscript(parts, at(model, ast.Constant(index)), ast.Load()))
+
+
+def tuple_of(model: ast.AST, *parts: ast.expr) -> ast.expr:
+    return at(model, ast.Tuple(list(parts), ast.Load()))

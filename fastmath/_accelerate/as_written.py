@@ -1,0 +1,57 @@
+"""The tree of some code as it was written, but for a look at each operation whose bits may be ours."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from . import written
+from .expressions import OPERATORS, Reader
+from .trees import Constants, at, call, changed, with_children
+
+#: Any other operator has NumPy's bits.
+_OPERATORS = ("mul", "truediv", "pow")
+
+
+class AsWritten:
+    """Converts the nodes of one statement."""
+
+    def __init__(self, reader: Reader, constants: Constants) -> None:
+        self._reader, self._constants = reader, constants
+        self._plain: dict[ast.AST, Any] = {}
+
+    def _call(self, model: ast.AST, name: str, *arguments: ast.expr) -> ast.expr:
+        return call(model, self._constants.add(getattr(written, name)), *arguments)
+
+    def plain(self, node: Any) -> Any:
+        """The node with no site anywhere in it."""
+        if node not in self._plain:
+            self._plain[node] = self.around(node, self.plain)
+        return self._plain[node]
+
+    def around(self, node: Any, convert: Callable[[Any], ast.AST]) -> Any:
+        """The node itself as written, with each child converted."""
+        new = with_children(node, convert)
+        if isinstance(node, ast.Call) and self._reader.names.may_fuse(node.func):
+            return _placed_as_method(changed(new, func=self._call(node.func, "namesake", new.func)), node)
+        if not isinstance(node, (ast.BinOp, ast.AugAssign)) or not self._reader.may_meet_arrays(node):
+            return new
+        if (name := OPERATORS[type(node.op)]) not in _OPERATORS:
+            return new
+        if isinstance(node, ast.BinOp):
+            return self._call(node, name, new.left, new.right)
+        if isinstance(new.target, ast.Name):
+            result = self._call(node, f"i{name}", changed(new.target, ctx=ast.Load()), new.value)
+            return at(node, ast.Assign([new.target], result))
+        owner = self._call(new.target.value, "updating", new.target.value)
+        return changed(new, target=changed(new.target, value=owner))
+
+
+def _placed_as_method(new: ast.Call, old: ast.Call) -> ast.Call:
+    """In a chain of calls over several lines, Python takes each method's call to begin at its name."""
+    method = old.func
+    is_spread = any(isinstance(x, ast.Starred) for x in old.args) or not all(x.arg for x in old.keywords)
+    if not isinstance(method, ast.Attribute) or method.end_lineno == old.lineno or is_spread:
+        return new
+    return changed(new, lineno=method.end_lineno, col_offset=max((method.end_col_offset or 0) - len(method.attr), 0))

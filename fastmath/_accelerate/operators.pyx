@@ -1,0 +1,117 @@
+"""``*``, ``/`` and ``**`` of arrays as written: NumPy's operators, with our functions where their bits differ.
+
+NumPy writes over a large temporary only if Python itself has called the operator. A layout can depend on that, so its
+rule is followed here.
+"""
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_CheckExact
+from cpython.ref cimport Py_XINCREF, PyObject
+from libcpp cimport bool as cpp_bool
+
+from fastmath._accelerate.calls cimport FOREIGN, enter_namesake, is_refusal, sort_of
+from fastmath._accelerate.guards cimport note_outcome
+from fastmath._accelerate.written cimport (
+    DIVIDE,
+    MULTIPLY,
+    POWER,
+    Operator,
+    by_python,
+    raise_as_callers,
+    serve_arrays,
+)
+
+import numpy as np
+
+from fastmath._accelerate.callees import LEAST_BYTES_REUSED, numpy_reuses_temporaries
+from fastmath._functions.powers import ufunc_of_power
+from fastmath._functions.ufunc import UFUNCS
+
+cnp.import_array()
+
+cdef extern from "Python.h":
+    """
+    #if PY_VERSION_HEX >= 0x030E0000
+    #define fastmath_is_temporary PyUnstable_Object_IsUniqueReferencedTemporary
+    #else
+    #define fastmath_is_temporary(x) (Py_REFCNT(x) == 1)
+    #endif
+    """
+    bint is_temporary "fastmath_is_temporary"(PyObject*)
+
+cdef object COMPLEX = (complex, np.complexfloating), NUMPYS_SCALAR = np.generic
+cdef Py_ssize_t LEAST_BYTES = LEAST_BYTES_REUSED
+cdef int OWN_AND_WRITEABLE = cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE
+
+
+cdef inline bint is_spare(PyObject* x) noexcept:
+    """Whether it is a large array that only the interpreter's stack holds."""
+    if not cnp.PyArray_CheckExact(<object>x) or cnp.PyArray_NBYTES(<cnp.ndarray>x) < LEAST_BYTES:
+        return False
+    return cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_WRITEABLE) and is_temporary(x)
+
+
+cdef bint can_take_result(spare, other) except -1:
+    other = np.asarray(other) if type(other) in (np.ndarray, bool, int, float, complex) else other
+    if not isinstance(other, (np.ndarray, NUMPYS_SCALAR)) or other.shape not in ((), spare.shape):
+        return False
+    return np.can_cast(other.dtype, spare.dtype) and numpy_reuses_temporaries()
+
+
+cdef inline bint is_complex(x) except -1:
+    if cnp.PyArray_CheckExact(x):
+        return cnp.PyArray_ISCOMPLEX(<cnp.ndarray>x)
+    if type(x) is float or PyLong_CheckExact(x):
+        return False
+    return isinstance(x, COMPLEX) or (type(x) is not bool and x.dtype.kind == "c")
+
+
+cdef inline bint is_array(x) except -1:
+    """Of a plain operand."""
+    return cnp.PyArray_CheckExact(x) or not cnp.PyArray_IsAnyScalar(x)
+
+
+cdef object operated(Operator op, bint in_place, a, b, bint a_is_spare, bint b_is_spare):
+    if sort_of(a) == FOREIGN or sort_of(b) == FOREIGN:
+        return by_python(op, in_place, a, b)
+    target, name, operands = a if in_place and is_array(a) else None, None, (a, b)
+    if op == POWER:
+        is_square = PyLong_CheckExact(b) and b == 2
+        short_cut = ("square" if is_square else ufunc_of_power(a.dtype, b)) if is_array(a) else None
+        if short_cut is None:
+            name = "power"
+        elif is_complex(a):
+            name, operands = short_cut, (a,)
+        if a_is_spare and short_cut is not None and a.dtype.kind != "b" and numpy_reuses_temporaries():
+            target = a
+    else:
+        if is_complex(a) or is_complex(b):
+            name = "multiply" if op == MULTIPLY else "divide"
+        if target is None and a_is_spare and (op == MULTIPLY or a.dtype.kind in "fc") and can_take_result(a, b):
+            target = a
+        elif target is None and b_is_spare and op == MULTIPLY and can_take_result(b, a):
+            target = b
+    if name is not None:
+        note_outcome("call", 0, None)
+        try:
+            return UFUNCS[name](*operands) if target is None else UFUNCS[name](*operands, target)
+        except Exception as error:
+            if not is_refusal(error):
+                raise
+    if target is b and target is not a:
+        return by_python(op, True, b, a)
+    return by_python(op, target is not None, a, b)
+
+
+cdef PyObject* enter(Operator op, cpp_bool in_place, PyObject* a, PyObject* b) noexcept:
+    cdef bint a_is_spare = is_spare(a), b_is_spare = op != DIVIDE and is_spare(b)
+    try:
+        result = operated(op, in_place, <object>a, <object>b, a_is_spare, b_is_spare)
+        Py_XINCREF(<PyObject*>result)
+        return <PyObject*>result
+    except BaseException as caught:
+        error = caught
+    return raise_as_callers(error)
+
+
+serve_arrays(np.ndarray, enter, enter_namesake)

@@ -1,0 +1,18 @@
+from cpython.ref cimport PyObject
+from libcpp cimport bool as cpp_bool
+
+
+cdef extern from "_accelerate/written.hpp" namespace "fastmath::written":
+    cdef enum Operator:
+        MULTIPLY "fastmath::written::multiply"
+        DIVIDE "fastmath::written::divide"
+        POWER "fastmath::written::power"
+
+    object by_python(Operator, bint in_place, object, object)
+
+ctypedef PyObject* (*OnArrays)(Operator, cpp_bool, PyObject*, PyObject*) noexcept
+ctypedef PyObject* (*NamesakeOf)(PyObject*) noexcept
+
+
+cdef void serve_arrays(array_type, OnArrays operate, NamesakeOf find) noexcept
+cdef PyObject* raise_as_callers(error) noexcept
