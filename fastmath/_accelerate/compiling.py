@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import ast
 import collections
-import importlib
 from collections.abc import Callable, Container, Iterator, Mapping
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
-from .._core.import_hook import when_imported
 from .._core.originals import Original
 from .filters import compiling_quietly
 from .names import Names
+from .preparation import prepare
 from .rewriting import Rewriter
 from .trees import Constants, changed
 
@@ -89,9 +88,4 @@ def accelerated(
     return bound(code)
 
 
-def _serve_arrays(numpy: ModuleType) -> None:
-    for name in ("operators", "attempts"):
-        importlib.import_module(f"{__package__}.{name}")
-
-
-when_imported("numpy", _serve_arrays)
+prepare()

@@ -15,7 +15,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from .._core.errors import reraise_interruption
-from .._core.originals import original_of
+from .._core.originals import original_of, requested
 from .compiling import accelerated, nested_code
 from .filters import compiling_quietly
 from .names import Names
@@ -102,7 +102,7 @@ def _rewrite_all(functions: list[Any]) -> bool:
     found = [rewritten_code(x) if type(x) is FunctionType else None for x in functions]
     for function, code in zip(functions, found, strict=True):
         if code:
-            function.__code__ = code
+            function.__code__ = requested(code)
     return all(found)
 
 

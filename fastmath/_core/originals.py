@@ -4,13 +4,41 @@ from __future__ import annotations
 
 from types import CodeType
 
+#: What libraries change by ``code.replace``, which keeps the constants. `types.coroutine` sets a flag, for one.
+_LABELS = ("co_name", "co_qualname", "co_filename", "co_firstlineno", "co_flags")
+
 
 class Original:
     """The last constant of rewritten code. Code itself would be taken there for a nested function."""
 
+    #: Whether the function's author applied `accelerate` to it, and not the command or an import hook.
+    is_requested = False
+
     def __init__(self, code: CodeType) -> None:
         self.code = code
 
+    def __reduce__(self) -> tuple[type[Original], tuple[CodeType]]:
+        return Original, (self.code,)
+
+
+def is_rewritten(code: CodeType) -> bool:
+    return bool(code.co_consts) and type(code.co_consts[-1]) is Original
+
 
 def original_of(code: CodeType) -> CodeType:
-    return code.co_consts[-1].code if code.co_consts and type(code.co_consts[-1]) is Original else code
+    """The plain code, which is `code` itself unless that was rewritten."""
+    if not is_rewritten(code):
+        return code
+    plain: CodeType = code.co_consts[-1].code
+    changes = {name: getattr(code, name) for name in _LABELS if getattr(code, name) != getattr(plain, name)}
+    return plain.replace(**changes) if changes else plain
+
+
+def requested(code: CodeType) -> CodeType:
+    """Marks rewritten code, and the functions nested in it, as accelerated at their author's request."""
+    if is_rewritten(code):
+        code.co_consts[-1].is_requested = True
+        for constant in code.co_consts:
+            if type(constant) is CodeType:
+                requested(constant)
+    return code

@@ -1,13 +1,11 @@
-"""Numba compiles our namesakes of NumPy's functions as it would those, and accelerated code as it was written."""
+"""Numba compiles our namesakes of NumPy's functions as it would those."""
 
 from __future__ import annotations
 
 import sys
-from types import FunctionType, ModuleType
-from typing import Any
+from types import ModuleType
 
 from .._core.import_hook import when_imported
-from .._core.originals import original_of
 from .._core.tasks import NAMESAKES
 
 #: Numba declares NumPy's functions in these modules, which it imports when it first compiles.
@@ -28,19 +26,6 @@ def _share_types(_: ModuleType) -> None:
                     registry.register_global(ours, numba_type)
 
 
-def _read_originals(bytecode: Any) -> None:
-    """Numba goes on to read the function's code in other places, so that itself is put back."""
-    read = bytecode.get_code_object
-
-    def get_code_object(function: Any) -> Any:
-        if isinstance(function, FunctionType):
-            function.__code__ = original_of(function.__code__)
-        return read(function)
-
-    bytecode.get_code_object = get_code_object
-
-
 def install() -> None:
-    when_imported("numba.core.bytecode", _read_originals)
     for name in _DECLARING_MODULES:
         when_imported(name, _share_types)
