@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -184,21 +184,19 @@ def _round_foreign(x: Any, decimals: int, out: Any, ties: str, exact: bool, req:
     return by_numpy(FOREIGN, np.round, x, decimals, out)
 
 
-@Routed
-def round_(x: Any, decimals: int = 0, *, ties: str = "even", exact: bool = False) -> Task[Any]:
-    """`round` in place. It returns `x`, which must be a writeable array. NumPy 1's ``round_`` made a copy.
+def round_(*arguments: Any, **keywords: Any) -> NoReturn:
+    """Always raises a TypeError. Write ``round(x, d)`` for a new array, or ``round(x, d, out=x)`` to round in place.
+
+    NumPy 1's function of this name made a copy and fastmath's once worked in place, so a call could mean either.
 
     Examples
     --------
     >>> x = np.array([1.26, 2.5])
-    >>> fm.round_(x, 1) is x, x
-    (True, array([1.3, 2.5]))
+    >>> fm.round(x, 1, out=x)
+    array([1.3, 2.5])
     """
-    if not (isinstance(x, np.ndarray) or is_device_array(x)):
-        raise TypeError(f"round_ works in place, so it needs an array, not {type(x).__name__}: use round")
-    if isinstance(x, np.ndarray) and not x.flags.writeable:
-        raise ValueError("round_ works in place, but the array is read-only: use round")
-    return later(round, x, decimals, x, ties=ties, exact=exact)
+    raise TypeError("round_ was removed: write round(x, d) for a new array, or round(x, d, out=x) to round in place")
 
 
+round_.__module__ = "fastmath"
 round._stand_for("around")

@@ -59,7 +59,7 @@ def test_round_and_functions_return_arrays():
     assert backend_of(fm.log, a) == backend_of(a.round, 1) == "simd"
     assert type(fm.log(a)) is type(fm.Array(1.0) + 1) is fm.Array
     assert type(fm.log(a, subok=False)) is np.ndarray
-    assert fm.negative(X[:2], out=a) is fm.round_(a) is a
+    assert fm.negative(X[:2], out=a) is fm.round(a, out=a) is a
     assert a.tolist() == [-1, -2]
 
 

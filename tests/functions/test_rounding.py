@@ -155,7 +155,7 @@ def test_long_double_and_complex_match_numpy(dtype):
     x = (parts[0] + (0 if dtype == "g" else 1j) * parts[1]).astype(dtype).T
     for decimals in (0, 2, -1):
         assert_same_bits(fm.round(x, decimals), np.round(x, decimals))
-        assert_same_bits(fm.round_(x.copy(), decimals), np.round(x, decimals))
+        assert_same_bits(fm.round(y := x.copy(), decimals, out=y), np.round(x, decimals))
         assert type(fm.round(x[0, 0], decimals)) is x.dtype.type
 
 
@@ -186,7 +186,7 @@ def test_out_and_req(place):
 def test_round_in_place(place):
     x = place.put(np.array([1.26, 2.54, 3.77, 4.01]))
     view = x[::2]
-    assert fm.round_(view, 1) is view
+    assert fm.round(view, 1, out=view) is view
     assert_same_bits(place.get(x), [1.3, 2.54, 3.8, 4.01])
 
 
@@ -201,8 +201,8 @@ def test_round_in_place(place):
         (lambda x: fm.round(x, 1, req="add"), ValueError, r"round\(req='add'\) needs an `out`"),
         (lambda x: fm.round(x, 1, x.view(np.int64)), TypeError, "Cannot cast"),
         (lambda x: fm.round(["1.5"]), TypeError, "rint"),
-        (lambda x: fm.round_([1.5]), TypeError, "needs an array, not list"),
-        (lambda x: fm.round_(np.broadcast_to(x, 2)), ValueError, "read-only"),
+        (lambda x: fm.round_(x), TypeError, r"round\(x, d\) .* round\(x, d, out=x\)"),
+        (lambda x: fm.round_(a=x, decimals=1, out=None), TypeError, "round_ was removed"),
     ],
 )
 def test_bad_input(call, error, message):

@@ -37,7 +37,7 @@ def test_masked_scalars_and_choices():
     x = np.ma.array([1.26, -2, 3], mask=[0, 0, 1])
     assert fm.where([True, False, False], x, 0).tolist() == [1.26, 0, 0]
     assert fm.where(x > 0, 1, 0).tolist() == [1, 0, None]
-    assert fm.round_(x, 1) is x
+    assert fm.round(x, 1, out=x) is x
     assert x.tolist() == [1.3, -2, None]
 
 
