@@ -16,8 +16,6 @@ _MOVED = {
     "_histograms.self_binning": {"Histogram": "_functions.histograms.self_binning"},
     "_wrapper": {},
     "_wrapper.explanation": {"Explanation": "_core.explanation", "explain": "_functions.explain"},
-    "_wrapper.options": dict.fromkeys(("options", "set_options"), "_functions.options") | {"scope": "_core.settings"},
-    "_wrapper.ufunc": {"private_ufunc": "_functions.ufunc"},
 }
 
 
