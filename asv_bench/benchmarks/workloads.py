@@ -138,12 +138,12 @@ def _large(group: str, name: str, function: str, inputs: Inputs, **more: Any) ->
         yield Workload(group, f"{name}, {result}", function, inputs, result, all_cores=True, **more)
 
 
-#: The dtypes that each is timed on. The private rows of `round` and `softmax` are reached through those.
+#: The dtypes that each is timed on. The private rows of `round`, `softmax` and `spacing` are reached through those.
 FUNCTIONS = {
     **{
         name: timed_dtypes(row)
         for name, row in OPERATIONS.items()
-        if row.public_name not in ("round", "exp_of_difference")
+        if row.public_name not in ("round", "exp_of_difference") and name != "strict_spacing"
     },
     "round": FLOATS,
 }

@@ -13,6 +13,15 @@ from . import promotion
 from .nodes import Folding, Form, Graph, Node
 from .promotion import Kind
 
+_SPACING_IS_STRICT = np.lib.NumpyVersion(np.__version__) < "2.6.0.dev0"
+
+
+def kernel_row(row: Operation, element: DType) -> Operation:
+    """The row whose kernel serves this function for a dtype, with the warnings of the installed NumPy."""
+    if _SPACING_IS_STRICT and row.name == "spacing" and element == np.float16:
+        return OPERATIONS["strict_spacing"]
+    return row_for(row, kernel_name(element))
+
 
 class LoopGraph(Graph):
     """Each map reads just what its kernel does, and each copy is one conversion that a backend has.
@@ -77,7 +86,7 @@ class LoopGraph(Graph):
     def apply(self, row: Operation, operands: Sequence[Node], dtypes: Sequence[DType]) -> list[Node]:
         """A node for each result. `dtypes` are the loop's, as promotion gives them."""
         element, results = dtypes[row.element_position], dtypes[len(operands) :]
-        row = row_for(row, kernel_name(element))
+        row = kernel_row(row, element)
         operands = [self.convert(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
         if is_half(element) and row.parts and OPERATIONS[row.parts[0]].takes_halves:
             return [self.apply(OPERATIONS[name], operands, dtypes[:-1])[0] for name in row.parts]

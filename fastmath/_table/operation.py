@@ -129,7 +129,7 @@ class Operation(NamedTuple):
     @property
     def public_name(self) -> str:
         """The name in messages."""
-        return "round" if self.name.startswith("round_") else self.name.removeprefix("special_")
+        return "round" if self.name.startswith("round_") else self.name.removeprefix("special_").removeprefix("strict_")
 
     @property
     def element_position(self) -> int:

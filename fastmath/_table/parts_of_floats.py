@@ -55,4 +55,12 @@ OPERATIONS = (
         gradient=flat,
         example=((1.0, -1e16),),
     ),
+    _neighbour(
+        "strict_spacing",
+        doc="``spacing`` of float16 before NumPy 2.6, for which an infinity or NaN is an invalid value.",
+        dtypes=("f16",),
+        public=False,
+        promotes_like="spacing",
+        generic="kernel",
+    ),
 )

@@ -39,7 +39,9 @@ def compiled(kernel, are_arrays, small=True):
 @pytest.mark.parametrize("row", KERNELS, ids=name_of)
 def test_every_dtype_compiles_and_neither_flushes_nor_contracts(row):
     dtypes = [
-        dtype for dtype in DTYPES + COMPLEXES if kernel_name(computed_in(dtype)).replace("b8", "u8") in row.dtypes
+        dtype
+        for dtype in DTYPES + COMPLEXES
+        if {kernel_name(dtype), kernel_name(computed_in(dtype)).replace("b8", "u8")} & {*row.dtypes}
     ]
     if row.public_name == "round":
         dtypes = [dtype for dtype in dtypes if dtype != BOOL]  # which `round` turns into float16 first

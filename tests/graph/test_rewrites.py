@@ -30,7 +30,7 @@ def test_a_cast_is_cut_into_conversions_that_a_backend_has(source, target, throu
 
 def test_halves_are_computed_in_float32_unless_the_row_has_a_kernel_for_them():
     assert steps(graph_of_row(OPERATIONS["sqrt"], F2)) == [("copy", F4), ("sqrt", F4), ("copy", F2)]
-    assert steps(graph_of_row(OPERATIONS["spacing"], F2)) == [("spacing", F2)]
+    assert steps(graph_of_row(OPERATIONS["signbit"], F2)) == [("signbit", np.bool_)]
     assert steps(graph_of_row(OPERATIONS["frexp"], F2)) == [("copy", F4), ("frexp", F4), ("frexp", I4), ("copy", F2)]
 
 

@@ -1,10 +1,16 @@
 """ldexp, frexp, modf, signbit, nextafter and spacing."""
 
+import functools
+
 import numpy as np
 import pytest
 from support import FLOATS, HALVES, INTEGERS, assert_same_bits, edge_values, errors_raised, name_of, random_bits
+from support.plans import graph_of_row, runner_of
 
 import fastmath as fm
+from fastmath._backends import simd
+from fastmath._graph import rewrites
+from fastmath._table import OPERATIONS
 
 floats = pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
 floats_and_halves = pytest.mark.parametrize("dtype", HALVES + FLOATS, ids=name_of)
@@ -144,6 +150,16 @@ def test_each_end_of_the_range_has_numpys_warnings(engine, dtype):
             assert_is_numpys(directly, function, x)
         for towards in (*np.array([np.inf, -np.inf, np.nan, np.finfo(dtype).max], dtype), x):
             assert_is_numpys(directly, fm.nextafter, x, towards)
+
+
+@pytest.mark.parametrize(("is_strict", "wanted"), [(True, {"invalid value"}), (False, set())])
+def test_spacing_of_a_float16_special_follows_numpys_version(monkeypatch, is_strict, wanted):
+    monkeypatch.setattr(rewrites, "_SPACING_IS_STRICT", is_strict)
+    for isa in simd.available():
+        run = runner_of(graph_of_row(OPERATIONS["spacing"], FLOAT16), "simd", isa)
+        for x in np.array([[np.inf], [-np.inf], [np.nan]], FLOAT16):
+            (y,), errors = errors_raised(functools.partial(run, x))
+            assert (np.isnan(y).all(), errors) == (True, wanted)
 
 
 def test_no_float16_between_the_ends_warns(engine):

@@ -28,6 +28,7 @@ import fastmath as fm
 from fastmath._backends import simd
 from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._functions.ufunc import UFUNCS
+from fastmath._graph.rewrites import kernel_row
 from fastmath._table import FOLDS, OPERATIONS
 from fastmath._table import KERNELS as ROWS
 from tools.accuracy.samples import aimed_inputs
@@ -100,7 +101,8 @@ def assert_library_agrees(command):
         operands = kernel_operands(row, dtype, COUNT)
         if (row.name, dtype.kind) == ("power", "c"):  # the other exponents are NumPy's, and not the library's
             operands[1] = np.rint(np.clip(np.nan_to_num(operands[1].real), -99, 99)).astype(dtype)
-        cases[f"{row.name}_{kernel_name(dtype)}"] = (operands, *run_kernel(row, dtype, operands, simd.available()[0]))
+        symbol = f"{kernel_row(row, dtype).name}_{kernel_name(dtype)}"
+        cases[symbol] = (operands, *run_kernel(row, dtype, operands, simd.available()[0]))
     for row in OPERATIONS.values():
         for dtype in HALVES * row.has_half_loops:
             operands = [every_half(dtype)[::3]]

@@ -74,7 +74,7 @@ template <class T> struct SpacingOfHalf : Neighbours<T> {
 
   static KERNEL V cold(V x, Errors<u16>& errors) {
     errors.raise(overflow, !N::is_special(x));
-    errors.raise(invalid, is_upwards ? N::is_special(x) : N::size_of(x) == N::infinite());
+    if constexpr (!is_upwards) errors.raise(invalid, N::size_of(x) == N::infinite());
     return select(N::is_special(x), N::not_a_number(), sign_of(x) | Format<T>::infinity);
   }
 
@@ -82,5 +82,13 @@ template <class T> struct SpacingOfHalf : Neighbours<T> {
 };
 template <> struct Spacing<f16> : SpacingOfHalf<f16> {};
 template <> struct Spacing<bf16> : SpacingOfHalf<bf16> {};
+
+// Before NumPy 2.6, a float16 infinity or NaN is an invalid value.
+template <class T> struct StrictSpacing : SpacingOfHalf<T> {
+  static KERNEL Lanes<u16> cold(Lanes<u16> x, Errors<u16>& errors) {
+    errors.raise(invalid, Neighbours<T>::is_special(x));
+    return SpacingOfHalf<T>::cold(x, errors);
+  }
+};
 
 }  // namespace fastmath
