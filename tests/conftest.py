@@ -15,7 +15,7 @@ from fastmath._backends import selection
 
 def pytest_addoption(parser):
     parser.addoption("--huge", action="store_true", help="also run the tests on more than 2^31 elements")
-    parser.addoption("--long", action="store_true", help="try forty times as many generated bodies")
+    parser.addoption("--long", action="store_true", help="try forty times as many generated bodies and programs")
 
 
 def pytest_configure(config):

@@ -1,91 +1,145 @@
-"""Random programs of exact operations, against their plain selves."""
+"""Random programs behave alike in each way of running them, on both sides of each limit, and after any history."""
 
+import contextlib
+import functools
 import random
 
-import numpy as np
 import pytest
-from support.accelerated import assert_alike, behaviour, namespace_of, outcomes
+from support import assert_same_bits
+from support.accelerated import WAYS, Raised, assert_alike, behaviour, code_of, forced, outcomes
+from support.programs import program
+from support.programs.inputs import LIMITS, inputs, shape_near
 
-_ARRAYS, _NUMBERS = "abcde", ("2", "0.5", "-3", "k", "box.k", "len(a)", "np.float32(2)", "a[1]", "True")
-_PARTS = ("1:", ":-1")
-_HELPERS = """
-import sys, types
-box = types.SimpleNamespace(k=3, held=None)
-def bump(x):
-    x += 1
-    return x
-def peek(name):
-    return sys._getframe(1).f_locals[name]
-"""
+import fastmath as fm
+
+#: The count of elements from which sites fuse of their own accord.
+LEAST_FUSED = 1 << 15
+HOT_REPEATS = 150
 
 
-def _expression(draw, depth, part=""):
-    def inner():
-        return _expression(draw, depth - 1, part)
-
-    def suffix():
-        return f"[{draw.choice(_PARTS)}]" if part else ""
-
-    name = draw.choice(_ARRAYS)
-    if depth == 0:
-        return (
-            draw.choices([name, f"{name}[::-1]", f"bump({name})", f"peek('{name}')", "box.held"], [20, 3, 1, 1, 2])[0]
-            + suffix()
-        )
-    forms = [
-        lambda: f"({inner()} {draw.choice('+-*')} {inner()})",
-        lambda: f"({inner()} {draw.choice(['+', '-', '*', '/', '//', '%'])} {draw.choice(_NUMBERS)})",
-        lambda: f"({draw.choice(_NUMBERS)} {draw.choice('+-*')} {inner()})",
-        lambda: f"np.where({inner()} {draw.choice(['<', '>=', '!='])} {inner()}, {inner()}, {draw.choice(_NUMBERS)})",
-        lambda: f"{draw.choice(['abs', '-', 'np.floor', 'np.square', 'np.copy'])}({inner()})",
-        lambda: f"({inner()} - {inner()}.{draw.choice(['max()', 'min(axis=0)', 'argmax()'])})",
-        lambda: f"{inner()}.astype(np.{draw.choice(['float32', 'float64'])})",
-        lambda: f"np.roll({inner()}, 1)",
-        lambda: f"{inner()}[::-1]",
-    ]
-    return draw.choices(forms, [8, 5, 3, 2, 2, 1, 1, 1, 1])[0]()
+def _seeds(request, batch, count):
+    count *= 40 if request.config.getoption("--long") else 1
+    return range(1_000_000 * batch, 1_000_000 * batch + count)
 
 
-def _statements(draw, count, depth):
-    lines = []
-    for _ in range(count):
-        x, y = draw.sample(_ARRAYS, 2)
-        value, of_part = _expression(draw, draw.randint(1, 3)), _expression(draw, draw.randint(0, 2), "part")
-        simple = [
-            f"{x} = {value}",
-            f"{x} {draw.choice('+-*')}= {value}",
-            f"{x}[{draw.choice(_PARTS)}] {draw.choice(['=', '+='])} {of_part}",
-            f"{x}, {y} = {value}, {x}",
-            f"box.held {draw.choice(['=', '-='])} {value}",
-            f"{x}[{y} > 2] = k",
-        ]
-        if depth and draw.random() < 0.15:
-            head = draw.choice(["for i in range(2):", f"if ({value}).max() > 0:", "with np.errstate(all='ignore'):"])
-            lines += [head, *(f"    {line}" for line in _statements(draw, draw.randint(1, 4), depth - 1))]
-        else:
-            lines.append(draw.choices(simple, [12, 3, 3, 2, 1, 1])[0])
-    return lines
+def _small_shape(seed):
+    return shape_near(seed, random.Random(seed).choice([5, 17, 64, 600]), True)
 
 
-def _program(seed):
-    draw = random.Random(seed)
-    ending = draw.choice(["return a, b, c, d, e, box.held", f"return {_expression(draw, 2)}"])
-    body = ["box.held, d, e = a.copy(), a, b + c", *_statements(draw, draw.randint(3, 9), 2), ending]
-    return _HELPERS + "def f(a, b, c, k):\n" + "".join(f"    {line}\n" for line in body)
+def _history(seed, size):
+    """The seed of the inputs and their shape, for each run of one compiled program. The first has the size's name."""
+    small = _small_shape(seed)
+    if size == "small":
+        return [(seed, small), (seed, small), (seed + 1, _small_shape(seed + 1))]
+    if size == "hot":
+        return [(seed, small)] * HOT_REPEATS + [(seed, shape_near(seed, LEAST_FUSED, True)), (seed + 1, small)]
+    limit = random.Random(seed).choices(LIMITS, [2, 8, 4, 1, 1])[0]
+    above, below = (shape_near(seed, limit, is_above) for is_above in (True, False))
+    return [(seed, above), (seed, small), (seed, below)]
 
 
-def _run(source, is_accelerated, size):
-    random = np.random.default_rng(0)
-    arrays = [random.integers(1, 6, size).astype(dtype) for dtype in (np.float64, np.float32, np.float64)]
-    return behaviour(namespace_of(source, is_accelerated)["f"], *arrays, 1.5)
+def _run(code, seed, shape, turn):
+    """The program's behaviour, with its inputs and its globals as the arguments."""
+    log, given = [], inputs(seed, shape)
+    names = given | {"log": log, "caught": lambda error: log.append(Raised.of(error)), "turn": turn}
+    found = behaviour(lambda: exec(code, names) or names["result"], log=log)
+    names.pop("__warningregistry__", None)
+    return found._replace(arguments=(given, {name: names[name] for name in given}, list(names)))
 
 
-@pytest.mark.parametrize("size", [9, 140_000])
-@pytest.mark.parametrize("batch", range(4))
-def test_a_program_behaves_as_its_plain_self(request, batch, size):
-    count = 25 * (40 if request.config.getoption("--long") else 1)
-    with outcomes() as seen:
-        for seed in range(batch * count, (batch + 1) * count):
-            print(source := _program(seed))  # pytest shows it on a failure
-            assert_alike(_run(source, True, size), _run(source, False, size))
-    assert sum(word == ("fused" if size > 9 else "kernel") for word, _ in seen) > count
+class _Way:
+    """A program that is accelerated and always runs in one way."""
+
+    def __init__(self, source, way, is_patched):
+        self.code, self.way, self.is_patched = code_of(source, True), way, is_patched
+        self.words = set()
+
+    def run(self, seed, shape, turn):
+        patch = fm.patch_numpy() if self.is_patched else contextlib.nullcontext()
+        # Only the first run is watched, since an observer may itself change the path.
+        with patch, forced(self.way), contextlib.nullcontext([]) if turn else outcomes() as seen:
+            found = _run(self.code, seed, shape, turn)
+        self.words |= {word for word, _ in seen}
+        return found
+
+
+@contextlib.contextmanager
+def _showing(source, **circumstances):
+    try:
+        yield
+    except AssertionError as error:
+        lines = (f"{number:3} {line}" for number, line in enumerate(source.splitlines(), 1))
+        error.add_note("\n".join([str(circumstances), *lines]))
+        raise
+
+
+def _check_exact(seed, size):
+    """Compare a program with its plain self, and return what the sites did in each way."""
+    source = program(seed)
+    plain, ways = code_of(source, False), [_Way(source, way, seed % 4 == 3) for way in WAYS]
+    plain_run = functools.lru_cache(2)(functools.partial(_run, plain))
+    for turn, (data, shape) in enumerate(_history(seed, size)):
+        for each in ways:
+            with _showing(source, seed=seed, turn=turn, shape=shape, way=each.way):
+                assert_alike(each.run(data, shape, turn), plain_run(data, shape, turn % 2))
+    return {each.way: each.words for each in ways}
+
+
+def _check_inexact(seed, size):
+    """Compare a program's ways with each other, its bits with plain calls', and its layouts with NumPy's."""
+    source = program(seed, "inexact")
+    plain, calls = code_of(source, False), code_of(program(seed, "calls"), False)
+    ways = [_Way(source, way, seed % 4 == 3) for way in WAYS]
+
+    @functools.lru_cache(2)
+    def expected(*arguments):
+        fresh = _Way(source, "written", False).run(*arguments)
+        by_numpy, by_calls = _run(plain, *arguments), _run(calls, *arguments)
+        assert_alike(fresh._replace(log=[]), by_numpy._replace(log=[]), compares_elements=False)
+        assert type(fresh.result) is type(by_calls.result)
+        if type(fresh.result) is not Raised:
+            assert_same_bits(_native(fresh.result), _native(by_calls.result))
+        return fresh
+
+    for turn, (data, shape) in enumerate(_history(seed, size)):
+        with _showing(source, seed=seed, turn=turn, shape=shape):
+            wanted = expected(data, shape, turn % 2)
+        for each in ways:
+            with _showing(source, seed=seed, turn=turn, shape=shape, way=each.way):
+                assert_alike(each.run(data, shape, turn), wanted)
+    return {each.way: each.words for each in ways}
+
+
+def _native(arrays):
+    """A call does not reuse a temporary as an operator does, and so may not have its byte order."""
+    return tuple(x.astype(x.dtype.newbyteorder("=")) for x in arrays)
+
+
+def _assert_that_the_ways_ran(words, size):
+    def share_fused(way):
+        return sum("fused" in each[way] for each in words) / len(words)
+
+    assert not any(each["written"] for each in words)
+    assert share_fused("tiles") > 0.5
+    assert share_fused(None) > 0.25 if size == "large" else share_fused(None) == 0
+
+
+@pytest.mark.parametrize(("size", "count"), [("small", 40), ("large", 12), ("hot", 2)])
+@pytest.mark.parametrize("batch", range(2))
+def test_an_exact_program_behaves_as_its_plain_self(request, batch, size, count):
+    _assert_that_the_ways_ran([_check_exact(seed, size) for seed in _seeds(request, batch, count)], size)
+
+
+@pytest.mark.parametrize(("size", "count"), [("small", 20), ("large", 6), ("hot", 2)])
+@pytest.mark.parametrize("batch", range(2))
+def test_an_inexact_program_has_the_bits_of_plain_calls(request, batch, size, count):
+    pytest.importorskip("scipy.special")
+    _assert_that_the_ways_ran([_check_inexact(seed, size) for seed in _seeds(request, batch, count)], size)
+
+
+@pytest.mark.parametrize("style", ["exact", "inexact"])
+def test_most_programs_run_to_their_end_and_some_do_not(style):
+    if style == "inexact":
+        pytest.importorskip("scipy.special")
+    results = [_run(code_of(program(seed, style), False), seed, _small_shape(seed), 0).result for seed in range(100)]
+    assert 85 <= sum(type(result) is not Raised for result in results) < 100

@@ -18,6 +18,9 @@ FLAGS = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-
 SHORT_TESTS = [
     *(f"tests/executor/test_{name}.py" for name in ("executor", "memory", "layouts")),
     *(f"tests/fusion/test_{name}.py" for name in ("fused_reductions", "generated_bodies")),
+    *(f"tests/accelerate/test_{name}.py" for name in ("meaning", "generated_programs", "traps")),
+    "tests/dropin/test_patch.py",
+    "--deselect=tests/dropin/test_patch.py::test_numpys_own_tests_of_ufuncs",
     "tests/kernels/test_logarithms.py",
 ]
 
@@ -77,7 +80,7 @@ def run_tests(with_kernels: bool, pytest_arguments: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--short", action="store_true", help="use the kernels as built in place, and run only the executor's tests"
+        "--short", action="store_true", help="use the kernels as built in place, and run only the tests of the rest"
     )
     arguments, for_pytest = parser.parse_known_args()
     copy_tree()
