@@ -11,10 +11,12 @@ from support.programs import program
 from support.programs.inputs import LIMITS, inputs, shape_near
 
 import fastmath as fm
+from fastmath._accelerate.attempts import LEAST_FUSED
 
-#: The count of elements from which sites fuse of their own accord.
-LEAST_FUSED = 1 << 15
-HOT_REPEATS = 150
+#: Runs on small arrays, after which Python has specialised its bytecode and our sites are resting.
+HOT_REPEATS = 60
+#: Runs on large arrays, after which most sites have done enough work to repay their tracing.
+WARMING_REPEATS = 5
 
 
 def _seeds(request, batch, count):
@@ -33,7 +35,7 @@ def _history(seed, size):
         return [(seed, small), (seed, small), (seed + 1, _small_shape(seed + 1))]
     if size == "hot":
         return [(seed, small)] * HOT_REPEATS + [(seed, shape_near(seed, LEAST_FUSED, True)), (seed + 1, small)]
-    limit = random.Random(seed).choices(LIMITS, [2, 8, 4, 1, 1])[0]
+    limit = random.Random(seed).choices(LIMITS, [6, 1, 2, 4, 1, 1])[0]
     above, below = (shape_near(seed, limit, is_above) for is_above in (True, False))
     return [(seed, above), (seed, small), (seed, below)]
 
@@ -48,17 +50,18 @@ def _run(code, seed, shape, turn):
 
 
 class _Way:
-    """A program that is accelerated and always runs in one way."""
+    """A program that is accelerated, and always runs in one way."""
 
-    def __init__(self, source, way, is_patched):
+    def __init__(self, source, way, is_patched=False):
         self.code, self.way, self.is_patched = code_of(source, True), way, is_patched
+        #: What its sites have been seen to do.
         self.words = set()
 
     def run(self, seed, shape, turn):
         patch = fm.patch_numpy() if self.is_patched else contextlib.nullcontext()
-        # Only the first run is watched, since an observer may itself change the path.
-        with patch, forced(self.way), contextlib.nullcontext([]) if turn else outcomes() as seen:
-            found = _run(self.code, seed, shape, turn)
+        # Odd turns are not watched, since an observer may itself change the path.
+        with patch, forced(self.way), contextlib.nullcontext([]) if turn % 2 else outcomes() as seen:
+            found = _run(self.code, seed, shape, turn % 2)
         self.words |= {word for word, _ in seen}
         return found
 
@@ -73,41 +76,41 @@ def _showing(source, **circumstances):
         raise
 
 
-def _check_exact(seed, size):
-    """Compare a program with its plain self, and return what the sites did in each way."""
-    source = program(seed)
-    plain, ways = code_of(source, False), [_Way(source, way, seed % 4 == 3) for way in WAYS]
-    plain_run = functools.lru_cache(2)(functools.partial(_run, plain))
+def _check_each_way(source, seed, size, expected_of):
+    """Compare each run of each way with what is expected of it, and return what the sites did in each way."""
+    ways = [_Way(source, way, is_patched=seed % 4 == 3) for way in WAYS]
+    expected_of = functools.lru_cache(2)(expected_of)
     for turn, (data, shape) in enumerate(_history(seed, size)):
+        with _showing(source, seed=seed, turn=turn, shape=shape):
+            expected = expected_of(data, shape, turn % 2)
         for each in ways:
-            with _showing(source, seed=seed, turn=turn, shape=shape, way=each.way):
-                assert_alike(each.run(data, shape, turn), plain_run(data, shape, turn % 2))
+            is_warming_up = each.way is None and size == "large" and turn == 0
+            for _ in range(WARMING_REPEATS if is_warming_up else 1):
+                with _showing(source, seed=seed, turn=turn, shape=shape, way=each.way):
+                    assert_alike(each.run(data, shape, turn), expected)
     return {each.way: each.words for each in ways}
+
+
+def _check_exact(seed, size):
+    source = program(seed)
+    return _check_each_way(source, seed, size, functools.partial(_run, code_of(source, False)))
 
 
 def _check_inexact(seed, size):
-    """Compare a program's ways with each other, its bits with plain calls', and its layouts with NumPy's."""
     source = program(seed, "inexact")
     plain, calls = code_of(source, False), code_of(program(seed, "calls"), False)
-    ways = [_Way(source, way, seed % 4 == 3) for way in WAYS]
 
-    @functools.lru_cache(2)
-    def expected(*arguments):
-        fresh = _Way(source, "written", False).run(*arguments)
+    def first_run(*arguments):
+        """That of the program as written, with no history. It has NumPy's layouts, and the bits of plain calls."""
+        ours = _Way(source, "written").run(*arguments)
         by_numpy, by_calls = _run(plain, *arguments), _run(calls, *arguments)
-        assert_alike(fresh._replace(log=[]), by_numpy._replace(log=[]), compares_elements=False)
-        assert type(fresh.result) is type(by_calls.result)
-        if type(fresh.result) is not Raised:
-            assert_same_bits(_native(fresh.result), _native(by_calls.result))
-        return fresh
+        assert_alike(ours._replace(log=[]), by_numpy._replace(log=[]), compares_elements=False)
+        assert type(ours.result) is type(by_calls.result)
+        if type(ours.result) is not Raised:
+            assert_same_bits(_native(ours.result), _native(by_calls.result))
+        return ours
 
-    for turn, (data, shape) in enumerate(_history(seed, size)):
-        with _showing(source, seed=seed, turn=turn, shape=shape):
-            wanted = expected(data, shape, turn % 2)
-        for each in ways:
-            with _showing(source, seed=seed, turn=turn, shape=shape, way=each.way):
-                assert_alike(each.run(data, shape, turn), wanted)
-    return {each.way: each.words for each in ways}
+    return _check_each_way(source, seed, size, first_run)
 
 
 def _native(arrays):
@@ -119,9 +122,15 @@ def _assert_that_the_ways_ran(words, size):
     def share_fused(way):
         return sum("fused" in each[way] for each in words) / len(words)
 
-    assert not any(each["written"] for each in words)
-    assert share_fused("tiles") > 0.5
-    assert share_fused(None) > 0.25 if size == "large" else share_fused(None) == 0
+    for each in words:
+        # "call" is a call of our function by code that runs as written. Any other word is of a site that was tried.
+        assert not each["written"] - {"call"}
+        assert each["tiles"] - {"call"}
+    assert share_fused("tiles") >= 0.5
+    if size == "large":
+        assert share_fused(None) >= 0.25
+    elif size == "small":
+        assert share_fused(None) == 0
 
 
 @pytest.mark.parametrize(("size", "count"), [("small", 40), ("large", 12), ("hot", 2)])

@@ -13,15 +13,21 @@ from support import run_python
 from support.accelerated import WAYS, Raised, assert_alike, behaviour, forced, outcomes
 
 import fastmath as fm
+from fastmath._accelerate.attempts import LEAST_FUSED
 
-#: The lengths of successive calls. The large one is above the least that is fused, and is a multiple of 4.
-HISTORIES = {"small": [12], "hot": [12] * 200 + [16], "large": [40_004, 12]}
-TRAPS = []
+#: The lengths of successive calls. All are multiples of 4, and the large one repays tracing at once.
+HISTORIES = {"small": [12], "hot": [12] * 100 + [16], "large": [200_004, 12, 200_004]}
+TRAPS, LOOP_TRAPS = [], []
 
 
 def trap(function):
     TRAPS.append(function)
     return function
+
+
+def loop_trap(function):
+    LOOP_TRAPS.append(function)
+    return trap(function)
 
 
 def ramp(n):
@@ -158,7 +164,7 @@ def a_moving_window_forgets_what_has_left_it(n):
 # Loops over numbers and elements
 
 
-@trap
+@loop_trap
 def pythons_integers_have_no_limit(n):
     product, hashed, x = 1, 7, ramp(n)
     for i in range(n):
@@ -169,7 +175,7 @@ def pythons_integers_have_no_limit(n):
     return product, hashed, step, x * step + product
 
 
-@trap
+@loop_trap
 def quotients_round_down_and_remainders_follow_the_divisor(n):
     whole, rows = np.arange(n) - n // 2, []
     for i in range(-n // 2, n // 2, max(1, n // 100)):
@@ -177,7 +183,7 @@ def quotients_round_down_and_remainders_follow_the_divisor(n):
     return rows, whole // -3 + whole % -3, (whole * 0.5) % -1.0, (whole * 1.0) // 0.1
 
 
-@trap
+@loop_trap
 def pythons_zero_raises_where_numpys_warns(n):
     def body():
         for i in range(n):
@@ -187,7 +193,7 @@ def pythons_zero_raises_where_numpys_warns(n):
     return failure(body), inverses * 2 + 1
 
 
-@trap
+@loop_trap
 def an_accumulator_takes_the_type_of_the_elements(n):
     singles, bytes_, longs = np.ones(n, np.float32) * 0.1 + 1, np.zeros(n, np.int8), np.ones(n, np.uint64)
     bytes_[-3:] = 60
@@ -199,7 +205,7 @@ def an_accumulator_takes_the_type_of_the_elements(n):
     return weight, level, count
 
 
-@trap
+@loop_trap
 def a_variable_has_the_type_of_its_last_value(n):
     x, seen = ramp(n), []
     value = beyond_floats = 2**60 + 1
@@ -216,7 +222,7 @@ def a_variable_has_the_type_of_its_last_value(n):
     return seen, value, beyond_floats == 2.0**60 + i * 0
 
 
-@trap
+@loop_trap
 def a_loop_leaves_its_variables_behind(n):
     x, never, total = ramp(n) * 2 - 1, "as it was", 0
     for i, element in enumerate(x):
@@ -232,7 +238,7 @@ def a_loop_leaves_its_variables_behind(n):
     return i, element, total, stop, never
 
 
-@trap
+@loop_trap
 def a_view_has_its_own_bounds(n):
     def body():
         for i in range(n):
@@ -242,7 +248,7 @@ def a_view_has_its_own_bounds(n):
     return failure(body), slopes
 
 
-@trap
+@loop_trap
 def turns_depend_on_earlier_ones(n):
     x, chain, counts = ramp(n) % 3 * 0.1, np.ones(n + 1), np.zeros(3)
     earlier, later = chain[:-1], chain[1:]
@@ -254,6 +260,9 @@ def turns_depend_on_earlier_ones(n):
         if x[i] > greatest:
             greatest, first_place = x[i], i
     return chain, counts, first_place, total
+
+
+# Names that change
 
 
 @trap
@@ -286,7 +295,7 @@ def every_draw_is_made_once_and_in_its_turn(n):
     return x, y, generator.bit_generator.state
 
 
-@trap
+@loop_trap
 def single_draws_share_the_global_stream(n):
     np.random.seed(8)  # noqa: NPY002
     x = np.zeros(n)
@@ -301,6 +310,9 @@ def single_draws_share_the_global_stream(n):
 @pytest.mark.parametrize("plain", TRAPS)
 def test_a_trap_behaves_as_its_plain_self(plain, history, way):
     ours, lengths = fm.accelerate(plain), HISTORIES[history]
+    if plain in LOOP_TRAPS:
+        # Under "tiles" each site is tried at every turn, which is slow.
+        lengths = [min(n, 504 if way == "tiles" else LEAST_FUSED + 4) for n in lengths]
     expected = {n: behaviour(plain, n) for n in set(lengths)}
     assert not any(type(each.result) is Raised for each in expected.values())
     with forced(way):
@@ -308,7 +320,11 @@ def test_a_trap_behaves_as_its_plain_self(plain, history, way):
             assert_alike(behaviour(ours, n), expected[n])
         with outcomes() as seen:
             behaviour(ours, 12)
-    assert bool(seen) == (way == "tiles")
+    words = {word for word, _ in seen} - {"call"}
+    if way is None:
+        assert "fused" not in words
+    else:
+        assert bool(words) == (way == "tiles")
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")

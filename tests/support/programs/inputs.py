@@ -7,10 +7,12 @@ import random
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from fastmath._accelerate.attempts import LEAST_FUSED
+
 from .grammar import VARIABLES
 
-#: Counts of elements. Each is 256 KiB of some dtype, from which NumPy reuses a temporary. Sites fuse from 2^15.
-LIMITS = [1 << power for power in range(14, 19)]
+#: Counts of elements. Sites fuse from the first. NumPy reuses a temporary from 256 KiB of each dtype.
+LIMITS = [LEAST_FUSED, *((256 << 10) // itemsize for itemsize in (16, 8, 4, 2, 1))]
 
 _SPECIAL_VALUES = {"tame": [], "zeros": [0.0, -0.0], "wild": [0.0, -0.0, np.inf, -np.inf, np.nan, 6e4, -1e-4]}
 _SIGNED, _UNSIGNED = ["i1", "i2", "i4", "i8", "i8"], ["u1", "u2", "u4", "u8"]
@@ -75,7 +77,7 @@ def _values(kind, flavour):
         "bool": generator.random(period) < 0.5,
         "complex": parts.T.copy().view(complex)[:, 0],
     }
-    return np.resize(values[kind], LIMITS[-1] + 10_000)
+    return np.resize(values[kind], max(LIMITS) + 10_000)
 
 
 _LAYOUTS = ["C", "C", "F", "F", "transposed", "strided", "reversed", "unaligned"]
