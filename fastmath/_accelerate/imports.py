@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import os
 import site
 import sys
 import sysconfig
 from collections.abc import Sequence
-from importlib._bootstrap import _call_with_frames_removed  # type: ignore[attr-defined]
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType
 from typing import Self
@@ -25,13 +25,13 @@ def code_of_file(source: str | bytes, path: str) -> CodeType:
     compile_file = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
     with unseen:
         try:
-            return accelerated(compile_file(source, flags=ast.PyCF_ONLY_AST), compile_file, {})
+            return accelerated(compile_file(source, flags=ast.PyCF_ONLY_AST), compile_file, {})  # type: ignore[arg-type]
         except SyntaxError as error:
             error.__traceback__ = None
             raise
         except RecursionError:  # Python compiles deeper formulas from text than from a tree
             pass
-        return compile_file(source)  # type: ignore[no-any-return]
+        return compile_file(source)
 
 
 def _library_folders() -> tuple[str, ...]:
@@ -50,11 +50,12 @@ def is_users(path: str) -> bool:
 
 
 class _Loader(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
+    def get_code(self, fullname: str) -> CodeType | None:
         with unseen:
             path = self.get_filename(fullname)
-            # Python drops the import system's frames from a traceback only where they end in this call.
-            return _call_with_frames_removed(code_of_file, self.get_data(path), path)  # type: ignore[no-any-return]
+            with contextlib.suppress(SyntaxError):
+                return code_of_file(self.get_data(path), path)
+            return super().get_code(fullname)  # which raises it, from the frames that Python knows to leave out
 
 
 class ImportHook(Finder):

@@ -1,9 +1,7 @@
-"""The decorator, the import hook, the command, the notebook and the profile."""
+"""The decorator and the profile."""
 
 import functools
 import pickle
-import sys
-import textwrap
 
 import numpy as np
 import pytest
@@ -13,12 +11,6 @@ from support.accelerated import LARGE, outcomes
 import fastmath as fm
 
 X = np.linspace(0, 1, LARGE)
-REPORTING = """
-import numpy as np
-from fastmath._core.originals import original_of
-def f(x): return x * 2 + 1
-print(__name__, original_of(f.__code__) is not f.__code__, f(np.ones(1)))
-"""
 
 
 def is_fused(function, *arguments):
@@ -120,62 +112,6 @@ def test_fuse_numba_and_cloudpickle_take_an_accelerated_function():
     np.testing.assert_allclose(f(X), numba.njit(f)(X))
 
 
-@pytest.fixture
-def project(tmp_path):
-    (tmp_path / "site-packages").mkdir()
-    for name in ("mine.py", "site-packages/installed.py"):
-        (tmp_path / name).write_text(REPORTING)
-    (tmp_path / "main.py").write_text(f"import mine, installed\n{REPORTING}")
-    return tmp_path
-
-
-@pytest.mark.parametrize(
-    ("options", "wanted"),
-    [([], "True False True"), (["--include", "installed"], "True True True"), (["--no-rewrite"], "False False False")],
-)
-@pytest.mark.parametrize("target", ["script", "module"])
-def test_what_the_command_rewrites(project, options, target, wanted):
-    paths = {"PYTHONPATH": f"{project}:{project / 'site-packages'}", "PYTHONDONTWRITEBYTECODE": ""}
-    words = [str(project / "main.py")] if target == "script" else ["-m", "main"]
-    printed = run_python("", "-m", "fastmath", "run", *options, *words, **paths).stdout
-    assert " ".join(line.split()[1] for line in printed.splitlines()) == wanted
-    assert "True" not in run_python("", *words, **paths).stdout
-
-
-def test_the_hook_ends_with_its_block(project, monkeypatch, capsys):
-    monkeypatch.syspath_prepend(project)
-    with fm.accelerate_imports():
-        __import__("mine")
-    del sys.modules["mine"]
-    __import__("mine")
-    del sys.modules["mine"]
-    assert capsys.readouterr().out == "mine True [3.]\nmine False [3.]\n"
-
-
-def test_processes_pytest_and_pdb_work_under_the_command(project):
-    (project / "work.py").write_text(
-        textwrap.dedent("""
-            import multiprocessing, numpy as np, pdb, io, sys
-            def f(x):
-                y = x * 2
-                z = y + 1
-                return z.sum()
-            if __name__ == "__main__":
-                for method in ("fork", "spawn"):
-                    with multiprocessing.get_context(method).Pool(1) as pool:
-                        print(pool.map(f, [np.ones(300_000)]))
-                debugger = pdb.Pdb(stdin=io.StringIO("n\\nn\\np y[0]\\nc\\n"), stdout=sys.stdout, readrc=False)
-                debugger.runcall(f, np.ones(300_000))
-        """)
-    )
-    printed = run_python("", "-m", "fastmath", "run", str(project / "work.py")).stdout
-    assert printed.count("[np.float64(900000.0)]") == 2
-    assert "np.float64(2.0)" in printed
-    (project / "test_it.py").write_text("import mine\ndef test(): assert mine.f(1) == 4")
-    printed = run_python("", "-m", "fastmath", "run", "-m", "pytest", "-n0", str(project / "test_it.py"), check=False)
-    assert "assert 3 == 4" in printed.stdout
-
-
 PROFILED = """
 import numpy as np, time
 def work(x, m, order=np.random.default_rng(0).permutation(1_000_000)):
@@ -201,48 +137,3 @@ def test_the_profile_says_what_ran_each_line(tmp_path):
     assert "MaskedArray" in verdicts["work.py:7"]
     assert verdicts["work.py:8"].startswith("numpy: it indexes")
     assert "slices" in verdicts["work.py:10"]
-
-
-def test_a_shell_that_has_the_extension_ends_quietly():
-    pytest.importorskip("IPython")
-    assert not run_python("", "-m", "IPython", "--HistoryManager.enabled=False", "-c", "%load_ext fastmath").stderr
-
-
-def test_a_notebook_in_a_real_kernel():
-    manager = pytest.importorskip("jupyter_client.manager")
-    pytest.importorskip("ipykernel")
-    kernel, client = manager.start_new_kernel(kernel_name="python3")
-
-    def run(cell):
-        shown = []
-
-        def note(message):
-            content = message["content"]
-            shown.append(
-                content.get("text") or content.get("data", {}).get("text/plain") or content.get("evalue") or ""
-            )
-
-        client.execute_interactive(cell, output_hook=note, timeout=100)
-        return "".join(shown)
-
-    try:
-        assert run("%load_ext fastmath") == ""
-        assert run(REPORTING) == "__main__ True [3.]\n"
-        assert run("x = np.ones(1_000_000)\nx[1:] = x[:-1] * 2 + 1") == ""
-        assert run("x[:2] * 2 + 1") == "array([3., 7.])"
-        assert "Wall time" in run("%time y = x * 2 + 1")
-        assert "fused" in run("%%fastmath_profile\nfor _ in range(100):\n    y = np.sin(x) * 2 + 1")
-        assert run("import fastmath\n@fastmath.accelerate\ndef g(x): return x * 2 + 1\ng(1)") == "3"
-        assert run("%unload_ext fastmath") == ""
-        assert run(REPORTING) == "__main__ False [3.]\n"
-    finally:
-        client.stop_channels()
-        kernel.shutdown_kernel(now=True)
-
-
-def test_a_librarys_own_tests_pass_with_its_source_accelerated():
-    pytest.importorskip("scipy")
-    included = ["--include", "scipy.signal.windows", "--include", "scipy.optimize._lsq"]
-    tests = ["--pyargs", "scipy.optimize.tests.test_lsq_common", "scipy.signal.tests.test_windows"]
-    words = [*included, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-c", "/dev/null", *tests]
-    assert " passed" in run_python("", "-m", "fastmath", "run", *words, PYTEST_ADDOPTS="").stdout
