@@ -1,7 +1,7 @@
 """Evaluates a site, all or nothing. It takes the steps in Python's order, and puts off each operation on plain arrays.
 
-An attempt runs none of the user's code, and changes nothing before its last step. On anything unusual it *declines*, and
-Python runs the code as written. So errors, tracebacks, side effects and small arrays are Python's own.
+An attempt runs none of the user's code, and changes nothing before its last step. On anything unusual it *declines*,
+and Python runs the code as written. So errors, tracebacks, side effects and small arrays are Python's own.
 """
 
 cimport cython
@@ -53,6 +53,9 @@ cdef extern from "Python.h":
       return *(PyObject**)((char*)x + Py_TYPE(x)->tp_weaklistoffset) != NULL;
     }
     """
+    enum:
+        CO_OPTIMIZED
+
     bint fastmath_has_weak_references(PyObject*)
     Py_ssize_t references_to "Py_REFCNT"(PyObject*)
     PyObject* PyEval_GetGlobals()
@@ -273,9 +276,9 @@ cdef class Evaluation:
         return tuple([self.values[x] for x in self.site.results]) or (None,)
 
     cdef int require_few_warnings(self) except -1:
-        """One warning has no order to keep, and one line is the line that Python is at."""
+        """One function's warnings have no order to keep, and one line is the line that Python is at."""
         most = 1 if self.site.is_one_line and self.errors_only_warn else 0
-        if len(self.log) > most or self.log.messages:
+        if len({name for name, _ in self.log}) > most or self.log.messages:
             raise Declined("it warns, which `np.errstate` may silence")
         return 0
 
@@ -556,8 +559,9 @@ cdef object global_named(name, bint is_outside_functions):
     cdef PyObject* namespaces[2]
     cdef PyObject* found
     namespaces[0], namespaces[1] = PyEval_GetGlobals(), PyEval_GetBuiltins()
-    if is_outside_functions and sys._getframe().f_locals is not <object>namespaces[0]:
-        raise Declined("it has local names outside any function")
+    if is_outside_functions and not sys._getframe().f_code.co_flags & CO_OPTIMIZED:
+        if sys._getframe().f_locals is not <object>namespaces[0]:
+            raise Declined("it has local names outside any function")
     for i in range(2):
         if type(<object>namespaces[i]) is not dict:
             break

@@ -28,9 +28,9 @@ LEAST_BYTES_REUSED = 256 << 10
 
 
 class Use(NamedTuple):
-    #: "arrays" takes `operand_count` arrays or numbers, and "options" takes one array and then constants. Both fuse, and
-    #: "ours" does not. "quiet" is another library's. On plain values, of which at most `operand_count` are positional,
-    #: it changes nothing and gives no warning. If that count is 0, those must be real numbers.
+    #: "arrays" takes `operand_count` arrays or numbers, and "options" takes one array and then constants. Both fuse,
+    #: and "ours" does not. "quiet" is another library's. On plain values, of which at most `operand_count` are
+    #: positional, it changes nothing and gives no warning. If that count is 0, those must be real numbers.
     kind: Literal["arrays", "options", "ours", "quiet"]
     #: fastmath's namesake.
     ours: Any = None
@@ -55,7 +55,8 @@ def _as_numpys(function: Any) -> Any:
         is_cupys = str(function.__globals__.get("__name__")).startswith("cupy.")
     else:
         is_cupys = type(function) is getattr(cupy, "ufunc", None)
-    return vars(np).get(function.__name__) if is_cupys and getattr(cupy, function.__name__, None) is function else None
+    name = getattr(function, "__name__", "") if is_cupys else ""
+    return vars(np).get(name) if getattr(cupy, name, None) is function else None
 
 
 @functools.cache

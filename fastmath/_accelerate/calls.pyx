@@ -34,7 +34,7 @@ cdef enum:
     MOST_AXES = 64
 
 cdef dict USES = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "quiet": QUIET}
-cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError)
+cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, RecursionError)
 cdef object NUMPYS_NUMBERS = (np.number, np.bool_), TIMEDELTA = np.timedelta64, ABS = abs
 cdef object BUILTIN = types.BuiltinFunctionType, FUNCTION = types.FunctionType, METHOD = types.MethodType
 cdef object MODULE = types.ModuleType
@@ -175,12 +175,19 @@ cdef Callee callee_of_method(str name):
     return found
 
 
+cdef inline bint is_own_method(function, owner) except -1:
+    """Whether it is that of a plain array or of one of NumPy's numbers."""
+    if sort_of(owner) == FOREIGN or cnp.PyArray_IsPythonNumber(owner) and not is_subtype(type(owner), NUMPYS_SCALAR):
+        return False
+    return type(function) is BUILTIN or function.__func__ is getattr(type(owner), function.__name__, None)
+
+
 cdef object namesake(function):
     """What to call in its place. Python itself calls any other function, which then takes none of the C stack."""
     cdef Callee callee
-    if type(function) is BUILTIN and not is_of_module(function):
-        owner = <object>PyCFunction_GET_SELF(function)
-        callee = callee_of_method(function.__name__) if cnp.PyArray_CheckExact(owner) else STRANGER
+    if type(function) is METHOD or (type(function) is BUILTIN and not is_of_module(function)):
+        owner = function.__self__
+        callee = callee_of_method(function.__name__) if is_own_method(function, owner) else STRANGER
         return function if callee.ours is None else METHOD(callee, owner)
     callee = callee_of(function)
     return function if callee.ours is None else callee

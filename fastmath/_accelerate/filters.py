@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 
-def filters_in_force() -> list[Any]:
+def filters_in_force() -> Any:
     """With context-aware warnings, `warnings.filters` does not show those of a `catch_warnings`."""
-    return getattr(warnings, "_get_filters", lambda: warnings.filters)()  # type: ignore[no-any-return]
+    return getattr(warnings, "_get_filters", lambda: warnings.filters)()
 
 
 class _InThread:

@@ -12,7 +12,7 @@ import sysconfig
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType
-from typing import Self
+from typing import Any, Self
 
 from .._core.import_hook import Finder, unseen
 from .._core.options import is_disabled
@@ -22,7 +22,7 @@ _NEVER = ("numpy", "fastmath")
 
 
 def code_of_file(source: str | bytes, path: str) -> CodeType:
-    compile_file = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
+    compile_file: Any = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
     with unseen:
         try:
             return accelerated(compile_file(source, flags=ast.PyCF_ONLY_AST), compile_file, {})  # type: ignore[arg-type]

@@ -28,14 +28,14 @@ def _is_copied_in_its_order(x: Any) -> bool:
 def are_numpys(operations: Sequence[Operation], inputs: Mapping[int, Any]) -> bool:
     """Whether NumPy, going step by step, gives each result the layout that all the inputs together give it.
 
-    That holds if all are in C order. It also holds if all have one shape and order, or vary along at most one axis, so
+    That holds if all are in C order. It also holds if all have one shape and order, or have at most one long axis, so
     long as no step makes a grid of the latter. Otherwise a layout can depend on which temporary NumPy reuses.
     """
     arrays = {register: x for register, x in inputs.items() if type(x) is np.ndarray and x.ndim}
     cast = [arrays[x] for each in operations if each.function is astype for x in each.operands if x in arrays]
     if not all(map(_is_copied_in_its_order, cast)):
         return False
-    orders = {register: order for register, x in arrays.items() if len(order := _order_of(x)) > 1}
+    orders = {register: _order_of(x) for register, x in arrays.items() if x.size > max(x.shape)}
     if all(list(order) == sorted(order) for order in orders.values()):
         return True
     (shape, order), *others = {(arrays[register].shape, order) for register, order in orders.items()}

@@ -1,4 +1,4 @@
-"""What can be told of a call from its spelling, with no NumPy. It decides where to look, and identity decides the rest."""
+"""What can be told of a call from its spelling, with no NumPy. It says where to look. Identity does the rest."""
 
 from __future__ import annotations
 
@@ -14,7 +14,12 @@ from .._table import FOLDS, OPERATIONS
 #: Of the functions and methods that may have a namesake of ours.
 FUSING = frozenset(
     (
-        *(name for row in OPERATIONS.values() if row.public or row.scipy_loops for name in (row.public_name, *row.aliases)),
+        *(
+            name
+            for row in OPERATIONS.values()
+            if row.public or row.scipy_loops
+            for name in (row.public_name, *row.aliases)
+        ),
         *FOLDS,
         *("all", "amax", "amin", "any", "count_nonzero", "cumsum", "nancumsum", "ptp"),
         *("log_softmax", "logsumexp", "softmax"),

@@ -13,6 +13,11 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 Place: TypeAlias = Literal["variable", "global", "top"]
 
 
+def _listed(body: Any) -> list[Any]:
+    """That of a lambda or a conditional expression is one node."""
+    return body if type(body) is list else [body]
+
+
 def _outer_parts(node: Any) -> list[Any]:
     """Those of a scope's node that belong to the scope around it."""
     if isinstance(node, _COMPREHENSIONS):
@@ -52,7 +57,7 @@ class Scope:
         if isinstance(node, _COMPREHENSIONS):
             self.nodes = [x for each in node.generators for x in ast.walk(each.target)]
         else:
-            self.nodes = list(_own_nodes(node.body if type(node.body) is list else [node.body]))
+            self.nodes = list(_own_nodes(_listed(node.body)))
         if isinstance(node, FUNCTIONS):
             self.parameters = {x.arg for x in ast.iter_child_nodes(node.args) if isinstance(x, ast.arg)}
         self.globals = {name for x in self.nodes if isinstance(x, ast.Global) for name in x.names}
@@ -110,7 +115,7 @@ class Scopes:
             self._visit_all([node.target, node.value])
         elif isinstance(node, (ast.If, ast.IfExp)):
             self._visit(node.test)
-            first, second = (self._branch(*x if type(x) is list else [x]) for x in (node.body, node.orelse))
+            first, second = (self._branch(*_listed(x)) for x in (node.body, node.orelse))
             self._bound |= dict.fromkeys(set(first).intersection(second))
         elif isinstance(node, (ast.For, ast.AsyncFor, ast.While)):
             self._visit(node.test if isinstance(node, ast.While) else node.iter)
@@ -119,8 +124,10 @@ class Scopes:
         elif isinstance(node, (ast.With, ast.AsyncWith)):
             self._branch(*node.items, *node.body)  # it may swallow an exception
         elif isinstance(node, (ast.Try, ast.TryStar)):
-            for part in ([*node.body, *node.orelse], *([x] for x in node.handlers), node.finalbody):
-                self._branch(*part)
+            self._branch(*node.body, *node.orelse)
+            for handler in node.handlers:
+                self._branch(handler)
+            self._branch(*node.finalbody)
         elif isinstance(node, (ast.BoolOp, ast.Dict, ast.Assert, ast.Match)) or _is_chained(node):
             for child in ast.iter_child_nodes(node):
                 self._branch(child)
@@ -180,7 +187,7 @@ class Scopes:
                     self._visit_all([each.iter if position else None, each.target, *each.ifs])
                 self._visit_all(getattr(node, name, None) for name in ("elt", "key", "value"))
             else:
-                self._visit_all(node.body if type(node.body) is list else [node.body])
+                self._visit_all(_listed(node.body))
         self._scope = outer
         self._bind(getattr(node, "name", None))
 

@@ -1,4 +1,4 @@
-"""A site as rewritten code holds it. It imports nothing of NumPy's: `attempts.pyx` does the work, once that is there."""
+"""A site as rewritten code holds it. It needs no NumPy: `attempts.pyx` does the work, once that is imported."""
 
 cimport cython
 from cpython.ref cimport Py_XINCREF

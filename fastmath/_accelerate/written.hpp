@@ -61,7 +61,8 @@ struct Update {
     return of(self).value ? Py_NewRef(self) : nullptr;
   }
 
-  template <int (*Write)(PyObject*, PyObject*, PyObject*)> static int write(PyObject* self, PyObject* key, PyObject* x) {
+  template <int (*Write)(PyObject*, PyObject*, PyObject*)>
+  static int write(PyObject* self, PyObject* key, PyObject* x) {
     return Write(of(self).owner, key, x);
   }
 

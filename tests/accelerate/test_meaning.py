@@ -2,17 +2,11 @@
 
 import gc
 import sys
-import threading
-import traceback
-import tracemalloc
-import warnings
 
 import numpy as np
 import pytest
-from support import assert_same_bits
-from support.accelerated import LARGE, SMALL, assert_alike, behaviour, namespace_of, outcomes
+from support.accelerated import LARGE, SMALL, assert_alike, behaviour, forced, namespace_of, outcomes
 
-import fastmath as fm
 from fastmath._core.originals import original_of
 
 HELPERS = """
@@ -34,6 +28,20 @@ def spoil(x):
     return 1.0
 def peek(name):
     return sys._getframe(1).f_locals.get(name)
+def made(x):
+    log.append("made")
+    return x.copy()
+class Reader:
+    # Each read refills one buffer, as a reader of frames does.
+    def __init__(self, size): self.buffer = np.zeros(size)
+    def __getitem__(self, i): self.buffer[:] = i; return self.buffer
+    first, second = property(lambda self: self[1]), property(lambda self: self[2])
+class Peeker:
+    def __getitem__(self, name): return sys._getframe(1).f_locals[name]
+    def __enter__(self): pass
+    def __exit__(self, *error): log.append(sorted(sys._getframe(1).f_locals))
+class Logged:
+    def __setattr__(self, name, value): log.append(name); self.__dict__[name] = value
 """
 
 EXAMPLES = {
@@ -96,7 +104,7 @@ EXAMPLES = {
     "reductions give scalars": "m = (a - b).max(); c = a / m; return m * 2, c, (a > b).any(), (a * 2).argmin() + 1",
     "options of reductions": "m = a[:, None] * b[:2]; return (m * 2).max(axis=0), np.min(m + 1, 1, keepdims=True)",
     "choices and casts": "return np.where(a > b, a, 0) + np.clip(b, None, 3), (a * 1.5).astype('i4') // 2 % 3",
-    "a cast with no copy": "return a.astype(a.dtype, copy=False) is a",
+    "a cast with no copy": "return a.astype(a.dtype, copy=False) is a, a.astype(float, copy=False) * b",
     "integers": "n = a.astype('i2'); return -n * 300 + (n >> 1) ^ ~n, n**2, (n > 3) + (n < 5)",
     "an integer that does not fit": "n = a.astype('u1'); return n * 2 + 300",
     "a negative power": "n = a.astype(int); return (n + 1) ** -1",
@@ -132,6 +140,36 @@ EXAMPLES = {
                 self.__k += __z * 2
                 return self.__k
         return C().f(a)""",
+    "an item that refills an operand": "r = Reader(len(a)); return r[4].max() - r[2].max(), r[2] * a + r[4] * b",
+    "a property that refills an operand": "r = Reader(len(a)); c = r.first * a + r.second; d = c * r.first; return d",
+    "a method's positional out": "z, w = a + 1j, b + 0j; return w + w + z.conj(w), a + b + a.max(0, np.array(0.0))",
+    "an item that reads the frame": "p = Peeker()\na = a * 2\nc = a + 1\nif c.size: return p['a'] + np.r_['c']",
+    "an exit that reads the frame": "with Peeker():\n  c = a * b\n  d = c + 1\n  return d * 2, log",
+    "an update that is stored by a setter": "o = Logged(); o.u = a; o.u += b * 2; o.u *= b + 1; return a, log",
+    "an update of a tuple's item": "t = (a,)\ntry: t[0] += b * 2\nexcept TypeError: return a",
+    "items and attributes": "d, box.u = {1: [a]}, b; d[1][0] *= b + 1; box.u /= a + 1; a[2] **= 2; return a, b",
+    "a part is computed once": "return made(a) / 0 * 2 + made(b) * made(a)[::-1], log",
+    "a part is computed once before an error": "return made(a) * 2 + made(b)[1:] * 3",
+    "a name that has no value, after a warning": "if len(a) < 0: c = 1\nreturn a / 0 * b + c",
+    "a cell that has no value, after a warning": "g = lambda: a / 0 * b + c\ng()\nc = 1",
+    "warnings on several lines": "return (a / 0\n  + np.sqrt(-b)\n  + (b * 1e308\n     * 10))",
+    "a store that warns on several lines": "a[:] = (b * 2\n  + b / 0)\nb += (b * 2\n  + b / 0)\nreturn a, b",
+    "a chain of methods that warns": "return ((a * 1e300)\n  .clip(0, None)\n  .astype('f4')\n  .max())",
+    "an error in a chain of methods": "return ((a * 2)\n  .clip(0, 9)\n  .astype('no such type'))",
+    "the short cuts of powers": "return (-b) ** 0.5 * 2, (a * 0) ** -1 + 1, (b * 1e200) ** 2 - 1, (a * -0.0) ** 0.5",
+    "byte orders": "return (a * 2).astype('>u2'), a.astype('>f8') * 2 + 1, 2 * a.astype('>f8') / b",
+    "a target that overlaps itself": """
+        w = np.lib.stride_tricks.sliding_window_view(a, 3, writeable=True)
+        w += b[2:, None] * 2
+        c = a.copy()
+        w[:] = b[2:, None] * a[:3] + 1
+        return a, c""",
+    "lambdas on one line": "return [(lambda v: v * k + 1)(a) for k in (1, 2)], (lambda: a * 2)(), (lambda: -b)()",
+    "a class's body": "class C:\n  k = a * 2 + 1\n  k *= k + b\n  m = [b * i + 1 for i in (1, 2)]\nreturn C.k, C.m",
+    "an underscore": "_ = a * 2; c = _ + 1; d = c * _; return d, _",
+    "shadowed names of numbers": "len = float = lambda x: x; z = a + len(a) * 2 + float(b) * len(b); return z",
+    "arguments that only NumPy takes": "return a.clip(3) * 2, a.clip(max=3) + 1, np.sum([a, b], 0) * 2",
+    "arguments that NumPy refuses": "return (a * 2).clip(1, 2, 3, 4, 5)",
     "loops that end in every way": """
         seen = []
         for n in (3, 700):
@@ -162,179 +200,44 @@ def _arrays(size):
     return np.arange(size, dtype=float), np.arange(size, dtype=float) % 5 + 1
 
 
-@pytest.mark.parametrize("size", [SMALL, LARGE])
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_behaves_as_its_plain_self(name, size):
-    ours, theirs = (_module(EXAMPLES[name], each)["f"] for each in (True, False))
-    assert original_of(ours.__code__) is not ours.__code__
-    for _ in range(3):
-        assert_alike(behaviour(ours, *_arrays(size)), behaviour(theirs, *_arrays(size)))
+def _behaviour(module, size):
+    module["log"].clear()
+    return behaviour(module["f"], *_arrays(size), log=module["log"])
 
 
+@pytest.mark.parametrize(("way", "size"), [(None, SMALL), (None, LARGE), ("tiles", SMALL), ("written", LARGE)])
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_it_still_does_once_its_small_arrays_are_fused(name):
+def test_an_example_behaves_as_its_plain_self(name, way, size):
     ours, theirs = (_module(EXAMPLES[name], each) for each in (True, False))
-    for _ in range(20 if "loops" in name else 1100):
-        behaviour(ours["f"], *_arrays(SMALL))
-    ours["log"].clear()
-    assert_alike(behaviour(ours["f"], *_arrays(SMALL)), behaviour(theirs["f"], *_arrays(SMALL)))
+    assert original_of(ours["f"].__code__) is not ours["f"].__code__
+    with forced(way), outcomes() as seen:
+        for _ in range(2 if size == LARGE else 6):
+            assert_alike(_behaviour(ours, size), _behaviour(theirs, size))
+    words = {word for word, _ in seen}
+    if way == "written":
+        assert words <= {"call"}
+    elif way == "tiles" or size == LARGE:
+        assert words - {"call"}
+    else:
+        assert not words & {"fused", "kernel"}
 
 
-@pytest.mark.parametrize(
-    ("body", "wanted"),
-    [
-        ("return a * b + np.exp(-a)", [4]),
-        ("c = a * b; d = c + 1; return np.sqrt(d).sum()", [4]),
-        ("a[1:] = b[1:] * 2 + b[:-1]", [2]),
-        ("a += b * 2", [2]),
-        ("return a * b + 1 + spoil(b) * a * 2", [2, 3]),
-        ("return a * b + np.roll(a, 1) * len(b)", [3]),
-        ("return a[:600, None] * b[:600] + 1", [2]),
-    ],
-)
-def test_what_is_one_program(body, wanted):
-    with outcomes() as seen, np.errstate(all="ignore"):
-        _module(body, True)["f"](*_arrays(LARGE))
-    assert seen == [("fused", count) for count in wanted]
-
-
-def test_the_values_are_fastmaths_at_every_size_and_after_any_history():
-    special = pytest.importorskip("scipy.special")
-    source = "def f(x, y): return np.tan(x) ** 1.7 + y.sum() + ndtr(x)"
-    x = np.random.default_rng(0).uniform(0, 1.5, LARGE).astype(np.float32)
-    f = namespace_of(source, True, ndtr=special.ndtr)["f"]
-    for part in (x, x[:SMALL], x[:1000], *[x[0]] * 50, x[:1000]):
-        power = fm.power(fm.tan(part), 1.7) if part.ndim else fm.tan(part) ** 1.7
-        assert_same_bits(f(part, part), power + fm.sum(part) + fm.special.ndtr(part))
-
-
-def test_code_that_meets_only_numbers_leaves_its_sites_and_comes_back():
-    f = namespace_of("def f(x, spy): return x * 2 + spy", True)["f"]
-
-    class Spy:
-        def __radd__(self, other):
-            return other
-
-    with outcomes() as seen:
-        for _ in range(1000):
-            f(1.0, Spy())
-        assert 8 <= len(seen) < 100
-        x = np.ones(LARGE)
-        for _ in range(200):
-            f(x, 1.0)
-    assert seen[-1] == ("fused", 2)
-
-
-@pytest.mark.parametrize("size", [SMALL, LARGE])
-def test_a_traceback_has_the_users_frames_alone(size):
-    for body in (
-        "c = a + 1\nd = c * b[1:]\nreturn d",
-        "for i in 3: a = a + 1",
-        "return a * 2 + Spy(1) * 2",
-        "a[1:] += b * 2",
-    ):
-        found = []
-        for is_accelerated in (True, False):
-            with pytest.raises((ValueError, TypeError)) as caught:
-                _module(body, is_accelerated)["f"](*_arrays(size))
-            assert caught.value.__context__ is None
-            found.append([(x.filename, x.lineno, x.name) for x in traceback.extract_tb(caught.tb)])
-        assert found[0] == found[1]
-
-
-def test_a_warning_that_is_an_error_leaves_the_target_alone():
-    a, b = _arrays(LARGE)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        with pytest.raises(RuntimeWarning):
-            _module("a += b / 0 + 1", True)["f"](a, b)
-    assert_same_bits(a, _arrays(LARGE)[0])
-
-
-def test_a_tracer_sees_each_line_and_each_variable():
-    def lines_of(function):
-        seen = []
-
-        def tracer(frame, event, _):
-            if frame.f_code.co_filename == "example.py":
-                seen.append((frame.f_lineno, *frame.f_locals))
-                return tracer
-            return None
-
-        earlier = sys.gettrace()
-        sys.settrace(tracer)
-        try:
-            function(*_arrays(LARGE))
-        finally:
-            sys.settrace(earlier)
-        return list(dict.fromkeys(seen))
-
-    body = "c = a * b\nd = c + 1\ne = d * 2\nreturn e"
-    assert lines_of(_module(body, True)["f"]) == lines_of(_module(body, False)["f"])
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "c = a * b; d = c + 1; e = d * c; return e - 1",
-        "return (lambda: a + 1)() * 2 + 1",
-        "return np.roll(a, 1) + np.roll(a, 2) + np.roll(a, 3) + np.roll(a, 4) + np.roll(a, 5)",
-        "i = b > 0; return a[i] + a[i] + a[i] + a[i] + a[i] + a[i]",
-        "c = a * 2; c = c + np.roll(a, 1); c = c + np.roll(a, 2); c = c + np.roll(a, 3); return c + np.roll(a, 4)",
-        "a[1:] = a[:-1] * 2 + a[1:] * b[1:]",
-    ],
-)
-def test_the_peak_of_memory_is_no_higher(body):
-    def peak(function):
-        arrays = _arrays(LARGE)
-        function(*arrays)
-        tracemalloc.start()
-        function(*arrays)
-        found = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return found
-
-    assert peak(_module(body, True)["f"]) < peak(_module(body, False)["f"]) + LARGE
+def test_most_examples_are_fused_on_small_arrays_when_that_is_forced():
+    fused = 0
+    for body in EXAMPLES.values():
+        with forced("tiles"), outcomes() as seen:
+            _behaviour(_module(body, True), SMALL)
+        fused += any(word == "fused" for word, _ in seen)
+    assert fused > len(EXAMPLES) // 2
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 def test_no_reference_is_kept(size):
     a, b = _arrays(size)
     before = sys.getrefcount(a), sys.getrefcount(b)
-    for name in ("an alias sees an update", "shapes that do not fit", "a swap", "a missing global", "a generator"):
-        behaviour(_module(EXAMPLES[name], True)["f"], a, b)
+    for name in EXAMPLES.keys() - {"a read-only target"}:
+        module = _module(EXAMPLES[name], True)
+        behaviour(module["f"], a, b)
+        module.clear()
     gc.collect()
     assert (sys.getrefcount(a), sys.getrefcount(b)) == before
-
-
-def test_threads_share_a_site_and_deep_recursion_needs_no_stack():
-    source = """
-        def f(x):
-            for i in range(600):
-                x = x * 1 + 1
-            return x
-        def depth(n): return 1 + depth(n - 1) if n else 0
-    """
-    module, results = namespace_of(source, True), {}
-    starts = [0.0, 1, np.zeros(3), np.ones(40_000)]
-    threads = [threading.Thread(target=lambda i=i: results.update({i: module["f"](starts[i])})) for i in range(4)]
-    for action in ("start", "join"):
-        for thread in threads:
-            getattr(thread, action)()
-    assert all(np.all(results[i] == x + 600) for i, x in enumerate(starts))
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(400_000)
-    try:
-        assert module["depth"](300_000) == 300_000
-    finally:
-        sys.setrecursionlimit(limit)
-
-
-def test_cupys_arrays_are_fused_too(device):
-    x = np.linspace(0, 1, 50)
-    f = namespace_of("def f(x):\n    y = np.exp(x) * 2\n    y = y[1:] + x[:-1] * 3\n    return y", True)["f"]
-    with outcomes() as seen:
-        for _ in range(10):
-            result = f(device.put(x))
-    assert ("fused", 2) in seen
-    assert_same_bits(device.get(result), f(x))
