@@ -86,3 +86,13 @@ def device(request, monkeypatch):
 @pytest.fixture(params=[_ON_GPU])
 def gpu(request, monkeypatch):
     return _place(request.param, monkeypatch)
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """Has an entry for each time that `fuse` traces a body."""
+    from fastmath._fusion import tracing
+
+    seen, trace = [], tracing.trace
+    monkeypatch.setattr(tracing, "trace", lambda *arguments: seen.append(1) or trace(*arguments))
+    return seen

@@ -9,6 +9,7 @@ import types
 
 import numpy as np
 
+from fastmath._core.errors import reraise_interruption
 from fastmath._core.explanation import Explanation
 
 cdef extern from "Python.h":
@@ -139,7 +140,8 @@ cdef class Function:
     cdef object try_short(self, PyObject** inputs, out):
         try:
             return self.call_short(inputs, out)
-        except OverflowError:
+        except OverflowError as error:
+            reraise_interruption(error)
             return None
 
     def __getstate__(self):

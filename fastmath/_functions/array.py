@@ -13,6 +13,7 @@ from .._core.protocol import Call
 from .._core.tasks import Routed, Task, by_numpy, later
 from . import rounding
 from .fallback import FOREIGN
+from .powers import ufunc_of_power
 from .reductions import METHODS, REDUCTIONS
 from .ufunc import UFUNCS
 
@@ -38,9 +39,13 @@ def _operator(function_name: str, method_name: str, form: str) -> Callable[..., 
         if type(self) is not Array or not (type(other) in _OURS or isinstance(other, np.generic)):
             return by_numpy(FOREIGN, inherited, self, other)
         x, y = self.view(np.ndarray), _plain(other)
+        if form == "r":
+            return later(function, y, x).then(Array)
+        short_cut = ufunc_of_power(x.dtype, y) if function_name == "power" else None
+        call: Any = (UFUNCS[short_cut], x) if short_cut else (function, x, y)
         if form == "i":
-            return later(function, x, y, x).then(lambda _, array=self: array)  # type: ignore[misc]
-        return (later(function, y, x) if form == "r" else later(function, x, y)).then(Array)
+            return later(*call, x).then(lambda _, array=self: array)  # type: ignore[misc]
+        return later(*call).then(Array)
 
     method.__name__, method.__qualname__ = inherited.__name__, f"Array.{inherited.__name__}"
     return Routed(method)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
+import os
+from pathlib import Path
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -17,10 +18,10 @@ def cpu_name() -> str:
     import platform
 
     fields: dict[str, str] = {}
-    with contextlib.suppress(OSError), open("/proc/cpuinfo", encoding="utf-8") as file:
-        for line in file:
-            name, _, value = line.partition(":")
-            fields.setdefault(name.strip(), value.strip())
+    path = Path("/proc/cpuinfo")
+    for line in path.read_text(encoding="utf-8").splitlines() if os.access(path, os.R_OK) else ():
+        name, _, value = line.partition(":")
+        fields.setdefault(name.strip(), value.strip())
     name = fields.get("model name") or platform.processor() or platform.machine()
     return f"{name} (family {fields['cpu family']}, model {fields['model']})" if "cpu family" in fields else name
 

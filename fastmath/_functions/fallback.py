@@ -15,6 +15,7 @@ import numpy as np
 
 from .._core import protocol
 from .._core.dtypes import is_device_array, is_numeric
+from .._core.errors import reraise_interruption
 from .._core.explanation import Explanation
 from .._core.protocol import Call, as_tuple, overrides_ufuncs
 from .._core.tasks import Task, by_numpy
@@ -34,6 +35,7 @@ def scipys(name: str, why: str = "") -> Any:
     try:
         module = importlib.import_module("scipy.special")
     except ModuleNotFoundError as error:
+        reraise_interruption(error)
         cause = f"{why}, so this call of {name}" if why else f"fastmath.special has no {name!r} of its own, so it"
         raise ModuleNotFoundError(f"{cause} needs SciPy: pip install scipy", name="scipy") from error
     return getattr(module, name)

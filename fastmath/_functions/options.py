@@ -13,6 +13,7 @@ import numpy as np
 
 from .._backends import selection
 from .._core import settings
+from .._core.errors import reraise_interruption
 from .._core.options import OPTIONS, SCOPED, Option
 from .._executor import fastmath_core, quota
 
@@ -54,6 +55,7 @@ def _checked(function: Any, values: Sequence[Any], named: dict[str, Any]) -> dic
         try:
             named = function.__signature__.bind(*values, **named).arguments
         except TypeError as error:
+            reraise_interruption(error)
             raise TypeError(f"{function.__name__}() {error}") from None
     named = {name: OPTIONS[name].values.checked(name, x) for name, x in named.items() if x is not _UNCHANGED}
     if of_loops := {name: x for name, x in named.items() if OPTIONS[name].decides == "loops"}:
@@ -134,7 +136,8 @@ def _apply(named: dict[str, Any], environment: Mapping[str, str]) -> None:
 def _numpy_uses_huge_pages() -> bool:
     try:
         return bool(np._core.multiarray._get_madvise_hugepage())  # type: ignore[attr-defined]
-    except AttributeError:  # the name is private, so NumPy may drop it
+    except AttributeError as error:  # the name is private, so NumPy may drop it
+        reraise_interruption(error)
         return os.environ.get("NUMPY_MADVISE_HUGEPAGE") != "0"
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core import protocol
 from .._core.dtypes import ABSENT, FLOAT32, FLOAT64, DType, is_bfloat16, is_half
-from .._core.errors import Unsupported
+from .._core.errors import Unsupported, reraise_interruption
 from .._core.tasks import Routed, Task, by_numpy, later
 from .fallback import FOREIGN, runs_on_fastmath
 from .ufunc import UFUNCS
@@ -42,7 +42,8 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /, **keywords: Any
 def _chosen(task: Task[Any], condition: Any, x: Any, y: Any, keywords: dict[str, Any]) -> Any:
     try:
         result = task.run()
-    except OverflowError:
+    except OverflowError as error:
+        reraise_interruption(error)
         # Whether a Python integer that does not fit wraps or raises depends on NumPy's version.
         return np.where(condition, x, y, **keywords)
     return np.asarray(result) if issubclass(type(result), np.generic) else result

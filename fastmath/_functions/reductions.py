@@ -14,7 +14,7 @@ import numpy as np
 
 from .._core import protocol
 from .._core.dtypes import ABSENT, is_device_array, is_float, is_numeric, native
-from .._core.errors import Unsupported
+from .._core.errors import Unsupported, reraise_interruption
 from .._core.layouts import may_overlap
 from .._core.once import once
 from .._core.protocol import Call, as_tuple
@@ -158,7 +158,8 @@ class Reduction(Remembering):
         kinds = tuple([(name, promotion.kind_of(each), np.ndim(each)) for name, each in arrays.items()])
         try:
             hash(key := _Keywords(keywords))
-        except TypeError:
+        except TypeError as error:
+            reraise_interruption(error)
             return None
         schedule = _schedule(self, kinds, key)
         state = [*arrays.values(), *schedule.graph.examples[len(arrays) :]]

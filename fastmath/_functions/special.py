@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.errors import reraise_interruption
 from .._core.tasks import Function
 from .._graph import softmax
 from .._table import OPERATIONS
@@ -54,6 +55,7 @@ def attribute(name: str) -> Any:
     try:
         return scipys(name)
     except ModuleNotFoundError as error:
+        reraise_interruption(error)
         # `hasattr` and pickle's search of all modules need an AttributeError, whose message an import would drop.
         caller = sys._getframe(1)
         if caller.f_code.co_code[caller.f_lasti] == opcode.opmap["IMPORT_FROM"]:

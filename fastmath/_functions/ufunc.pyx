@@ -21,6 +21,7 @@ from fastmath._executor.shortcuts cimport returned
 import numpy as np
 
 from fastmath._core.dtypes import is_bfloat16, is_device_array
+from fastmath._core.errors import reraise_interruption
 from fastmath._core.protocol import overrides_ufuncs
 from fastmath._core.tasks import Routed, by_numpy, later
 from fastmath._executor import planning
@@ -177,6 +178,7 @@ cdef class Request(Task):
 
     cdef Task with_infinities(self, error):
         """A Python integer that does not fit is an error, except in a comparison."""
+        reraise_interruption(error)
         integers = [kind for kind in map(promotion.kind_of, self.inputs) if getattr(kind, "kind", "f") in "iu"]
         if not (self.function._operation.compares and integers):
             raise error

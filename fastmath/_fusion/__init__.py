@@ -13,13 +13,8 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
 
     The body may use Python's operators and slices, fastmath's functions and their NumPy namesakes, other fused
     functions, and reductions such as ``sum``, ``std`` and ``cumsum``. It may return a tuple. The result has the bits,
-    dtype and warnings of the unfused fastmath calls. The fused function also takes ``out`` and ``req``. A body that is
-    not known to be safe to trace runs unfused, and `explain` says why.
-
-    Raises
-    ------
-    TypeError
-        At a call, if the body does what cannot be traced, such as branching on an array.
+    dtype and warnings of the unfused fastmath calls. The fused function also takes ``out`` and ``req``. Any other body
+    runs unfused, as does one that prints or changes something outside itself, and `explain` says why.
 
     Examples
     --------
@@ -45,7 +40,7 @@ def vjp(function: Callable[..., Any], /, *inputs: Any) -> Task[tuple[Any, Any]]:
     function : callable
         One of fastmath's, a fused one, or any that `fuse` can trace.
     *inputs : array_like
-        They are not copied, so they must not change before the last call of `pullback`.
+        `pullback` keeps a copy of them, so they may change afterwards.
 
     Returns
     -------
@@ -54,6 +49,11 @@ def vjp(function: Callable[..., Any], /, *inputs: Any) -> Task[tuple[Any, Any]]:
         ``pullback(dy, out=None, req="write")`` is a fused program that gives a tuple with a gradient for each input, of
         that input's shape and dtype, or None for an integer. `dy` broadcasts to `y`, and is a tuple if `y` is,
         with None for a result that is not used.
+
+    Raises
+    ------
+    TypeError
+        If the function does what cannot be traced, such as branching on an array.
 
     Examples
     --------

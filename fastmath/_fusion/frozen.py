@@ -10,8 +10,11 @@ from .._core.errors import ErrorLog, report_all
 from .._core.tasks import Function, Task
 from .._graph.nodes import Node
 from .._graph.passes import needed_for
-from .._table import Operation
+from .._table import OPERATIONS, Operation
 from .traced import Traced
+
+#: The ufuncs that stand for ``**`` with these exponents.
+_EXPONENTS = {"square": 2, "sqrt": 0.5, "reciprocal": -1}
 
 
 class Step(NamedTuple):
@@ -89,7 +92,10 @@ class Frozen(Function):
             if node.form == "map":
                 arrays = [x.dtype for x in node.operands if not x.is_scalar]
                 scalars = [self._state[x.index] for x in node.operands if x.is_scalar]
-                yield Step(node.detail.row, node in trace.operators, node.detail.dtypes, arrays, scalars)
+                row, is_operator, dtypes = node.detail.row, node in trace.operators, node.detail.dtypes
+                if is_operator and row.name in _EXPONENTS:
+                    row, scalars, dtypes = OPERATIONS["power"], [_EXPONENTS[row.name]], (dtypes[0], *dtypes)
+                yield Step(row, is_operator, dtypes, arrays, scalars)
 
     def orders_of_use(self) -> Iterator[list[int]]:
         """For each result, the positions of the arrays as its expression names them, from left to right."""

@@ -10,6 +10,8 @@ from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.fastmath_core cimport SmallArray
 from fastmath._executor.plans cimport Plan
 from fastmath._executor.shortcuts cimport Shortcut, returned
+from fastmath._fusion.conditions cimport Conditions, all_hold
+from fastmath._fusion.layouts cimport Layouts, is_in_c_order, laid_out
 
 import functools
 import math
@@ -20,14 +22,14 @@ import numpy as np
 
 from fastmath._core import protocol
 from fastmath._core.dtypes import is_device_array
-from fastmath._core.errors import ErrorLog, Unsupported, report_all
+from fastmath._core.errors import ErrorLog, Unsupported, report_all, reraise_interruption
 from fastmath._core.settings import scope
 from fastmath._core.tasks import by_numpy
 from fastmath._executor import schedule
 from fastmath._executor.batches import LEAST_SIZE
 from fastmath._fusion import survey, tracing, unfused
 from fastmath._fusion.frozen import Frozen
-from fastmath._fusion.recording import SHAPE
+from fastmath._fusion.recording import SHAPE, Trace, Untraceable, refuse
 from fastmath._graph import shapes
 
 cnp.import_array()
@@ -46,45 +48,21 @@ cdef enum:
 
 cdef Py_ssize_t LEAST_WORK_SAVED = shapes.LEAST_WORK_SAVED
 cdef object MISSING = survey.MISSING
+cdef str UNKNOWN_LAYOUT = (
+    "an operator has large operands of different layouts, and NumPy's result takes that of one which has no name: "
+    "give the arrays one order, or pass `out=`"
+)
 #: What another library raises for an operation that it lacks.
 cdef tuple REFUSALS = (TypeError, ValueError, AttributeError, RuntimeError)
 
 
-cdef bint all_hold(list checks) except -1:
-    cdef tuple step
-    for check in checks:
-        found = (<tuple>check)[0]
-        for step in <tuple>(<tuple>check)[1]:
-            if type(found) is not step[2]:
-                return False
-            if step[0] is True:
-                try:
-                    found = getattr(found, step[1])
-                except (AttributeError, ValueError):
-                    return False
-            elif type(found) is dict:
-                found = (<dict>found).get(step[1], MISSING)
-            else:
-                try:
-                    found = found[step[1]]
-                except LookupError:
-                    return False
-        if found is not (<tuple>check)[2]:
-            return False
-    return True
-
-
-cdef bint is_same_number(a, b) except -1:
-    """Zeros of opposite signs differ."""
-    return a == b and (type(a) in (bool, int, str, tuple) or a.real and a.imag or repr(a) == repr(b))
-
-
 @cython.final
-cdef class Variant:
+cdef class Variant(Conditions):
     """A trace, and what a call needs of it before anything is launched."""
 
     cdef readonly object traced
-    cdef list template, scalar_steps, pins, captured
+    cdef list captured
+    cdef Layouts layouts
     cdef object constant_errors
     cdef Plan plan
     cdef tuple sources
@@ -97,21 +75,10 @@ cdef class Variant:
 
     def __init__(self, traced, Settings settings, bint on_device, bint is_broadcast):
         """If large arrays are broadcast, the plan of the whole as one launch may never be needed."""
-        self.traced = traced
-        self.template = traced.trace.examples
+        Conditions.__init__(self, traced.trace)
+        self.traced, self.layouts = traced, Layouts(traced)
         self.captured = [x for x in self.template if cnp.PyArray_Check(x) or is_device_array(x)]
         self.constant_errors = traced.trace.constant_errors
-        self.scalar_steps = [
-            (
-                node.index,
-                node.detail if node.detail.error_state or node.detail.position is not None else node.detail.function,
-                [x.index for x in node.operands],
-                type(self.template[node.index]),
-            )
-            for node in traced.trace.nodes
-            if node.form == "scalar"
-        ]
-        self.pins = [(node.index, convert, seen) for node, convert, seen in traced.trace.pins]
         self.on_device = on_device or any(map(is_device_array, self.captured))
         self.shortcuts, self.leaves = {}, traced.leaves
         self.has_smaller_steps = traced.may_have_smaller_steps
@@ -129,31 +96,6 @@ cdef class Variant:
             self.sources = found[1]
             self.plan = found[0]
         self.may_have_plan = False
-
-    cdef list state_for(self, list operands):
-        """None if the scalars would take the body another way."""
-        cdef list state = self.template.copy()
-        cdef Py_ssize_t i, step = 0
-        for i in range(len(operands)):
-            state[i] = operands[i]
-        # A step may be safe only under an earlier pin, as a division is under a test for zero.
-        for index, convert, seen in self.pins:
-            step = self.compute_scalars(state, step, index)
-            if step < 0 or not is_same_number(convert(state[index]), seen):
-                return None
-        return state if self.compute_scalars(state, step, len(state)) >= 0 else None
-
-    cdef Py_ssize_t compute_scalars(self, list state, Py_ssize_t step, Py_ssize_t last_index) except -2:
-        """Returns the next step, or -1 if a result has another type than when it was traced."""
-        while step < len(self.scalar_steps):
-            index, function, operands, expected_type = <tuple>self.scalar_steps[step]
-            if index > last_index:
-                break
-            state[index] = function(*[state[operand] for operand in <list>operands])
-            if type(state[index]) is not expected_type:
-                return -1
-            step += 1
-        return step
 
     cdef bint is_short(self) noexcept:
         return self.plan is not None and not self.pins and self.is_tuple == (len(self.plan.output_dtypes) > 1)
@@ -221,25 +163,74 @@ cdef class Attempt(Task):
     cdef bint has_one_shape
 
     cpdef run(self):
+        strides = self.strides()
+        if strides is None:
+            return self.function.as_written(self.arguments, self.out, self.req, UNKNOWN_LAYOUT).run()
         try:
-            return self.variant.run(self.state, self.out, self.req, self.has_one_shape, self.settings)
+            return laid_out(self.variant.run(self.state, self.out, self.req, self.has_one_shape, self.settings), strides)
         except (Unsupported, OverflowError) as error:
             other = self.instead(error)
         return other.run()
 
     def explain(self):
+        if self.strides() is None:
+            return self.function.as_written(self.arguments, self.out, self.req, UNKNOWN_LAYOUT).explain()
         try:
             return self.variant.traced.explain(self.state, self.out, self.req)
         except (Unsupported, OverflowError) as error:
             return self.instead(error).explain()
 
+    cdef object strides(self):
+        """As `Layouts.for_call` gives them, for the results that have no `out`."""
+        if self.out is None:
+            return self.variant.layouts.for_call(self.state)
+        if not (isinstance(self.out, tuple) and any([x is None for x in self.out])):
+            return ()
+        found = self.variant.layouts.for_call(self.state)
+        return found and tuple([strides if out is None else None for strides, out in zip(found, self.out)])
+
     cdef Task instead(self, error):
-        """It has written nothing."""
+        """The unfused call, after an error that came before anything was written."""
+        reraise_interruption(error)
         why = "a Python integer does not fit the dtype beside it"  # which some functions allow
         if isinstance(error, Unsupported):
-            why = str(error)
-            self.function.current_memory().refuse(key_of(self.arguments, self.settings), why)
+            why, key = str(error), key_of(self.arguments, self.settings)
+            refusal = Refusal(self.variant.traced.trace, self.arguments, why)
+            self.function.current_memory().refuse(key, refusal, self.variant)
         return self.function.as_written(self.arguments, self.out, self.req, why)
+
+
+@cython.final
+cdef class Refusal:
+    """Why a body could not be traced. It holds for the calls that would take the body the same way."""
+
+    cdef str why
+    #: None if the way did not depend on a scalar or a shape.
+    cdef Conditions conditions
+    cdef list functions
+
+    def __init__(self, trace, arguments, str why):
+        self.why, self.functions = why, functions_among(arguments)
+        if trace.pins:
+            self.conditions = Conditions(trace)
+            self.conditions.template = [x if node.is_scalar else None for node, x in zip(trace.nodes, trace.examples)]
+
+    cdef bint holds_for(self, arguments, list operands) except -1:
+        if self.functions != functions_among(arguments):
+            return False
+        if self.conditions is None:
+            return True
+        try:
+            with np.errstate(all="ignore"):  # the body will warn itself
+                return self.conditions.state_for(operands) is not None
+        except (ArithmeticError, TypeError, ValueError) as error:
+            reraise_interruption(error)
+            return False
+
+
+cdef list functions_among(arguments):
+    """The `id` of each, since a call's key has only its type."""
+    return [id(getattr(x, "__code__", x)) for x in arguments if callable(x)]
 
 
 @cython.final
@@ -256,11 +247,15 @@ cdef class Memory:
         self.survey = None if found.holds_mutable and not found.obstacle else found
         self.variants, self.refusals = {}, {}
 
-    cdef refuse(self, key, str why):
+    cdef refuse(self, key, Refusal refusal, Variant variant=None):
+        """`variant` is one that has turned out not to run."""
         if len(self.refusals) >= MOST_KEYS:
             self.refusals.clear()
-        self.refusals[key] = why
-        self.variants.pop(key, None)
+        self.refusals[key] = (refusal, *self.refusals.get(key, ())[:MOST_VARIANTS - 1])
+        if others := tuple([x for x in self.variants.get(key, ()) if x is not variant]):
+            self.variants[key] = others
+        else:
+            self.variants.pop(key, None)
 
     cdef keep(self, key, Variant variant):
         if len(self.variants) >= MOST_KEYS:
@@ -276,9 +271,11 @@ cdef class Latest:
     cdef Memory memory
     #: As `Fused.call` makes it.
     cdef tuple key
-    #: If the variant is not one short launch: its shortcut, and the lengths of all the arrays in turn.
+    #: If the variant is not one short launch: its shortcut, the length and stride of each array's axes in turn, and
+    #: what `Layouts.for_call` gives for those.
     cdef Shortcut shortcut
-    cdef vector[Py_ssize_t] lengths
+    cdef vector[Py_ssize_t] axes
+    cdef tuple strides
 
     cdef bint is_for(self, PyObject** arguments, Py_ssize_t count, Settings settings) except -1:
         cdef Py_ssize_t i, at = 1
@@ -302,18 +299,22 @@ cdef class Latest:
 
     cdef object run(self, PyObject** arguments, Py_ssize_t count, Settings settings):
         """None if the arrays do not suit it."""
-        if self.shortcut is None:
-            return self.variant.run_short(arguments, count, settings)
-        cdef list state = self.variant.template.copy()
         cdef Py_ssize_t i, at = 0
         cdef int axis
+        if self.shortcut is None:
+            for i in range(count):
+                if cnp.PyArray_CheckExact(<object>arguments[i]) and not is_in_c_order(<cnp.ndarray>arguments[i]):
+                    if not self.variant.layouts.is_flat:
+                        return None
+            return self.variant.run_short(arguments, count, settings)
+        cdef list state = self.variant.template.copy()
         for i in range(count):
             x = state[i] = <object>arguments[i]
             for axis in range(cnp.PyArray_NDIM(x) if cnp.PyArray_CheckExact(x) else 0):
-                if cnp.PyArray_DIMS(x)[axis] != self.lengths[at]:
+                if cnp.PyArray_DIMS(x)[axis] != self.axes[at] or cnp.PyArray_STRIDES(x)[axis] != self.axes[at + 1]:
                     return None
-                at += 1
-        return self.shortcut.run(state, settings)
+                at += 2
+        return laid_out(self.shortcut.run(state, settings), self.strides)
 
 
 cdef object vectorcall(Fused function, PyObject** arguments, size_t flagged_count, PyObject* names):
@@ -326,7 +327,8 @@ cdef object vectorcall(Fused function, PyObject** arguments, size_t flagged_coun
     if names == NULL and latest is not None and latest.is_for(arguments, count, settings):
         try:
             result = latest.run(arguments, count, settings)
-        except OverflowError:
+        except OverflowError as error:
+            reraise_interruption(error)
             result = None
         if result is not None:
             return result
@@ -343,23 +345,24 @@ cdef class Fused(Function):
     cdef readonly object _function
     cdef tuple keywords
     cdef bint is_trusted
+    cdef str powers
     #: Threads may each add one, and all use the first.
     cdef list renamed
     cdef Memory memory
     cdef Latest latest
-    cdef dict by_keywords
+    cdef dict by_keywords, by_powers
 
     _is_fused = True
 
-    def __init__(self, function, tuple keywords=(), bint is_trusted=False):
+    def __init__(self, function, tuple keywords=(), bint is_trusted=False, str powers="numpy"):
         """`keywords` name the last of a call's positional arguments.
 
         A body that `is_trusted` needs no survey. It is never run unfused: the call raises Unsupported instead.
         """
         self._function, self.is_trusted = function, is_trusted
         self.memory = Memory(survey.Survey(None)) if is_trusted else None
-        self.keywords = keywords
-        self.by_keywords, self.renamed = {}, []
+        self.keywords, self.powers = keywords, powers
+        self.by_keywords, self.by_powers, self.renamed = {}, {}, []
         self.__name__ = self.__qualname__ = type(function).__name__
         self.take_vectorcalls(<void*>vectorcall, False)
         functools.update_wrapper(self, function, updated=())
@@ -387,24 +390,32 @@ cdef class Fused(Function):
             else:
                 return self.task(arguments, out, req, settings).run()
         cdef Memory memory = self.kept_memory()
-        found = self.find(tuple(key), list(arguments)) if out is None or cnp.PyArray_CheckExact(out) else None
+        cdef tuple whole_key = tuple(key)
+        found = self.find(whole_key, list(arguments)) if out is None or cnp.PyArray_CheckExact(out) else None
         if found is None or ((<Variant>found[0]).plan is None and tracing.is_tracing.get()):
             return self.task(arguments, out, req, settings).run()
         result = self.attempt(found, arguments, out, req, has_one_shape, settings).run()
-        if out is None and req == "write" and memory is self.kept_memory() and tuple(key) in memory.variants:
-            self.remember(found[0], memory, tuple(key), found[1], has_one_shape, settings)
+        is_kept = memory is self.kept_memory() and found[0] in memory.variants.get(whole_key, ())
+        if out is None and req == "write" and is_kept:
+            self.remember(found[0], memory, whole_key, found[1], has_one_shape, settings)
         return result
 
     cdef remember(self, Variant variant, Memory memory, tuple key, list state, bint has_one_shape, Settings settings):
         if not variant.needs_only_arrays:
             return
         cdef Latest latest = Latest.__new__(Latest)
+        cdef int axis
         latest.variant, latest.memory, latest.key = variant, memory, key
         if not (has_one_shape and variant.is_short()):
             latest.shortcut = variant.shortcut_for(state, settings)
-            if latest.shortcut is None:
+            latest.strides = variant.layouts.for_call(state)
+            if latest.shortcut is None or latest.strides is None:
                 return
-            latest.lengths = [length for index in variant.leaves for length in state[index].shape]
+            for index in variant.leaves:
+                array = <cnp.ndarray>state[<Py_ssize_t>index]
+                for axis in range(cnp.PyArray_NDIM(array)):
+                    latest.axes.push_back(cnp.PyArray_DIMS(array)[axis])
+                    latest.axes.push_back(cnp.PyArray_STRIDES(array)[axis])
         with cython.critical_section(self):
             self.latest = latest
 
@@ -418,8 +429,14 @@ cdef class Fused(Function):
         if found is None:
             if len(self.by_keywords) >= MOST_KEYS:
                 self.by_keywords.clear()
-            found = self.by_keywords[keywords] = Fused(self._function, keywords)
+            found = self.by_keywords[keywords] = Fused(self._function, keywords, False, self.powers)
         return found
+
+    def _with_powers(self, str powers):
+        """The same function, with another meaning of ``**``, as `recording.Powers` lists them."""
+        if powers != self.powers and powers not in self.by_powers:
+            self.by_powers[powers] = Fused(self._function, self.keywords, False, powers)
+        return self.by_powers.get(powers, self)
 
     cdef inline Memory kept_memory(self):
         with cython.critical_section(self):
@@ -463,6 +480,7 @@ cdef class Fused(Function):
             with log.recording():
                 traced, state = self._prepare(arguments, insists)
         except REFUSALS as error:
+            reraise_interruption(error)
             if insists:
                 raise
             raise Unsupported(f"only the library's own arrays can do this: {error}") from None
@@ -477,25 +495,33 @@ cdef class Fused(Function):
             return found
         with scope(settings.as_dict()):  # so that the trace is for its key, whatever other threads set meanwhile
             memory = self.current_memory()
-            why = memory.refusals.get(key)
-            if why and not insists:
-                raise Unsupported(why)
+            for refusal in () if insists else memory.refusals.get(key, ()):
+                if (<Refusal>refusal).holds_for(arguments, operands):
+                    raise Unsupported((<Refusal>refusal).why)
             reach, on_device = self._survey(arguments), any(map(is_device_array, operands))
             why = reach.obstacle or reach.doubt or (on_device and reach.names_ndarray and "it may ask for NumPy's type")
             if why and not insists:
                 raise Unsupported(why)
+            is_safe = None if reach.obstacle else reach.holds
+            record = Trace(on_device=on_device, is_safe=is_safe, powers=self.powers)
             try:
-                is_safe = None if reach.obstacle else reach.holds
                 sizes = [x.size for x in operands if cnp.PyArray_CheckExact(x)]
                 is_broadcast = len(set(sizes)) > 1 and max(sizes) >= 64
-                traced = tracing.trace(self._function, arguments, self.keywords, is_safe)
+                traced = tracing.trace(record, self._function, arguments, self.keywords)
                 variant = Variant(traced, settings, on_device, is_broadcast)
                 why = why or variant.traced.trace.doubt
                 if why and not insists:
                     raise Unsupported(why)
-            except Unsupported as error:
-                memory.refuse(key, str(error))
-                raise
+            except Exception as error:
+                reraise_interruption(error)
+                if insists:
+                    raise
+                # The survey found no side effect, so the body can be run again. If the error is its own, that raises it.
+                why = str(error) if isinstance(error, (Unsupported, Untraceable)) else f"tracing it raised {error!r}"
+                # Other errors may come of a value that nothing pins, such as a divisor of zero.
+                if isinstance(error, (Unsupported, TypeError, AttributeError)):
+                    memory.refuse(key, Refusal(record, arguments, why))
+                raise Unsupported(why) from None
             is_small = sum([x.nbytes for x in variant.captured]) <= MOST_BYTES_IN_A_TRACE
             # Another thread may have changed an outside value since the checks were taken.
             if reach is memory.survey and is_small and not why and all_hold(memory.checks):
@@ -514,10 +540,10 @@ cdef class Fused(Function):
     cdef Task task(self, tuple arguments, out, req, Settings settings):
         if tracing.is_tracing.get():
             if out is not None or req != "write":
-                tracing.refuse("`out=` or `req=` on a fused function inside another", "give it to the outer one")
+                refuse("`out=` or `req=` on a fused function inside another", "give it to the outer one")
             why = "it is part of the fused function that calls it"
             return by_numpy(why, tracing.call_inside, self._function, arguments, self.keywords)
-        arguments = tuple([np.asarray(x) if type(x) is list else x for x in arguments])
+        arguments = tracing.with_arrays(self._function, arguments, self.keywords)
         foreign = [x for x in (*arguments, *protocol.as_tuple(out)) if tracing.is_foreign_array(x)]
         if foreign:
             return self.on_foreign(arguments, out, req, foreign)
@@ -526,6 +552,7 @@ cdef class Fused(Function):
         try:
             return self.attempt(self.prepare(arguments, False, settings), arguments, out, req, False, settings)
         except Unsupported as error:
+            reraise_interruption(error)
             return self.as_written(arguments, out, req, str(error))
 
     cdef Task on_foreign(self, tuple arguments, out, req, list foreign):
@@ -534,9 +561,9 @@ cdef class Fused(Function):
         served = None if reach and reach.obstacle and reach.names_ndarray else protocol.serve(call)
         if served is not None:
             return served
-        why = self._survey(arguments).obstacle or (
-            f"the body reduces, indexes, or has a step for which {type(foreign[0]).__name__} has rules of its own"
-        )
+        if obstacle := self._survey(arguments).obstacle:  # so it must not run a second time
+            return self.as_written(arguments, out, req, obstacle)
+        why = f"the body reduces, indexes, or has a step for which {type(foreign[0]).__name__} has rules of its own"
         as_written = self.as_written(arguments, out, req, why)
         return Task(functools.partial(run_or_insist, as_written, call), as_written.explain)
 
@@ -576,12 +603,16 @@ cdef class Fused(Function):
 def run_or_insist(Task as_written, call):
     try:
         return as_written.run()
-    except REFUSALS:
+    except REFUSALS as error:
+        reraise_interruption(error)
         # The library gives the body no meaning, so it has that of the elements.
-        served = protocol.serve(call._replace(insists=True))
-        if served is None:
-            raise
-        return served.run()
+        try:
+            served = protocol.serve(call._replace(insists=True))
+            if served is not None:
+                return served.run()
+        except Untraceable:
+            pass
+        raise
 
 
 cdef tuple key_of(arguments, Settings settings):

@@ -14,7 +14,7 @@ import numpy as np
 from .._core.dtypes import DType, computed_in, is_float, is_half, native
 from .._core.errors import Unsupported, report_all
 from .._core.layouts import Shape
-from .._core.protocol import as_tuple
+from .._core.protocol import as_tuple, map_results
 from .._core.tasks import Function, Routed, Task
 from .._executor.fastmath_core import with_room
 from .._executor.schedule import keep
@@ -27,7 +27,8 @@ from .._graph.views import Viewing
 from .._table import FOLDS
 from . import tracing
 from .fused import Fused
-from .recording import SHAPE, Trace
+from .layouts import Layouts, laid_out
+from .recording import SHAPE, Trace, UfuncOfPower
 from .stand_ins import node_of, tracer
 from .traced import Traced
 from .unfused import View
@@ -89,7 +90,8 @@ class _Backward:
             ):
                 self._varies.add(node)
         for node, convert, _ in forward.trace.pins:
-            if node in self._varies and convert not in (bool, int, str, repr, SHAPE):
+            is_followed = convert in (bool, int, str, repr, SHAPE) or type(convert) is UfuncOfPower
+            if node in self._varies and not is_followed:
                 raise TypeError(
                     "vjp cannot follow a float input into a foreign call, such as one of the math module: "
                     "use fastmath's function, or close over the number if it needs no gradient"
@@ -297,9 +299,17 @@ def _require_same_as_the_body(function: Fused, inputs: Sequence[Any], y: Any) ->
                 raise Unsupported(survey.doubt)
 
 
+def _snapshot(x: Any) -> Any:
+    """A copy, in which what is broadcast stays so."""
+    distinct = x[(*(slice(None if stride else 1) for stride in x.strides), ...)]
+    copy = with_room(distinct.copy, "K")
+    return copy if copy.shape == x.shape else np.broadcast_to(copy, x.shape)
+
+
 def forward_and_pullback(
-    function: Callable[..., Any], inputs: Sequence[Any], wanted: Sequence[bool]
+    function: Callable[..., Any], inputs: Sequence[Any], wanted: Sequence[bool], are_watched: Sequence[bool] = ()
 ) -> Task[tuple[Any, Pullback]]:
+    """The pullback keeps a copy of each array that it reads, but for inputs that the caller watches for changes."""
     fused = (
         function
         if isinstance(function, Fused)
@@ -308,17 +318,25 @@ def forward_and_pullback(
     inputs = [_operand(x, "an input") for x in inputs]
     with _refusing("trace this call"):
         traced, state = fused._prepare(inputs, insists=True)
+        if any(type(x.convert) is UfuncOfPower and x.seen != "power" for x in traced.trace.pins):
+            # As `sqrt`, a power would have no gradient for its exponent.
+            traced, state = fused._with_powers("plain")._prepare(inputs, insists=True)
         if any(node.dtype.kind == "c" for node in traced.trace.nodes):
             raise Unsupported("it computes with complex numbers")
 
     def run() -> tuple[Any, Pullback]:
         report_all(traced.trace.constant_errors)
+        watched = set(map(id, itertools.compress(inputs, are_watched)))
+        kept = state.copy()
+        for index in traced.leaves:
+            kept[index] = state[index] if id(state[index]) in watched else _snapshot(state[index])
         with _refusing("trace this call"):
-            y = traced.run(state)
+            y = traced.run(kept)
             _require_same_as_the_body(fused, inputs, y)
-        for node in traced.ends:
-            if node in traced.results and node.form not in ("late", "view"):
-                state[node.index] = with_room(state[node.index].copy)  # it is `y`, which is the caller's to change
-        return y, Pullback(traced, state, [tracing.is_operand(x) for x in inputs], wanted)
+        # A result that has had a pass of its own is read again, and the caller may change `y`.
+        arrays = {id(kept[node.index]) for node in traced.ends}
+        y = map_results(lambda x: with_room(x.copy, "K") if id(x) in arrays else x, y)
+        y = laid_out(y, Layouts(traced).for_call(state) or ())
+        return y, Pullback(traced, kept, [tracing.is_operand(x) for x in inputs], wanted)
 
     return Task(run, lambda: traced.explain(state))

@@ -18,7 +18,8 @@ from .._graph.nodes import Node
 from .._graph.views import Viewing
 from .._table import OPERATIONS
 from . import stand_ins
-from .stand_ins import ArrayTracer, LateScalarTracer, ScalarTracer, Tracer, node_of, refuse, tracer
+from .recording import refuse
+from .stand_ins import ArrayTracer, LateScalarTracer, ScalarTracer, Tracer, node_of, tracer
 
 _MOST_UNPACKED = 64
 
@@ -78,7 +79,7 @@ def _part(name: str, x: Any) -> Any:
     if x.dtype.kind != "c" and name == "real":
         return x
     if x.dtype.kind != "c":
-        zeros = x._like_self(node_of(x._trace, np.zeros_like(x)))
+        zeros = x._like_self(node_of(x._trace, stand_ins.filled(0, "A")(x)))
         zeros._is_argument = True  # NumPy's are read-only
         return zeros
     if x.dtype.itemsize > 16:
@@ -176,7 +177,7 @@ def _set(x: Any, key: Any, value: Any) -> None:
         trace.masks.append((array, mask))
         if 0 < mask.ndim < array.ndim:
             mask = trace.view(mask, Viewing.index((..., *[None] * (array.ndim - mask.ndim))))
-        x._node = trace.step("where", dtype, mask, new, array)
+        x._node = trace.written_into(array, trace.step("where", dtype, mask, new, array), mask)
     elif any(map(_is_mask, key if type(key) is tuple else (key,))):
         refuse("assignment through a mask, except `y[mask] = number`", "write `y = fm.where(mask, new, y)`")
     else:

@@ -30,6 +30,7 @@ from .._functions.rounding import round as our_round
 from .._functions.ufunc import Ufunc
 from . import scipy_ufuncs
 from .bytecode import Instruction, call_of, instructions_of
+from .identities import is_numpys_ufunc, is_original
 
 #: Each works on the stack and the function's own variables alone, or is followed up by `_Reader`.
 _OPCODES = frozenset(
@@ -67,74 +68,95 @@ _FRESH_OPCODES = _CONTAINER_OPCODES | {"BINARY_OP", "INPLACE_OP", "COMPARE_OP", 
 # Those in `_MAKERS` return new objects. A callable with an `out` parameter writes if it may be given one.
 _MAKERS = {
     builtins: "abs bool complex divmod float int len list pow round",
-    np: """absolute all allclose amax amin angle any arange argmax argmin argsort around array_equal clip concatenate
+    np: """absolute all allclose amax amin angle any arange argmax argmin argsort array_equal clip concatenate
         convolve copy corrcoef count_nonzero cov cross cumprod cumsum deg2rad dot eye full full_like geomspace hstack
         identity inner interp isclose kron linspace logspace max mean median min nanmax nanmean nanmin nanstd nansum
-        ones ones_like outer percentile polyval prod ptp quantile repeat roll round searchsorted sinc sort stack std
+        ones ones_like outer percentile polyval prod ptp quantile repeat roll searchsorted sinc sort stack std
         sum take tile trace tril triu unique var vdot vstack where empty_like zeros zeros_like""",
 }
 _OTHERS = {
-    builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next print range repr
+    builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next range repr
         reversed set slice sorted str sum tuple zip""",
     functools: "partial reduce",
     numbers: "Complex Integral Number Rational Real",
     operator: """abs add and_ contains eq floordiv ge getitem gt index inv invert le lshift lt mod mul ne neg not_ or_
         pos pow rshift sub truediv truth xor""",
-    np: """array asarray ascontiguousarray atleast_1d atleast_2d broadcast_to can_cast diag diff dtype errstate
+    np: """around array asarray ascontiguousarray atleast_1d atleast_2d broadcast_to can_cast diag diff dtype errstate
         expand_dims finfo flip iinfo imag isscalar issubdtype moveaxis ndarray ndim promote_types ravel real reshape
-        result_type shape size squeeze swapaxes transpose fliplr flipud""",
-    options: "options",
+        result_type round shape size squeeze swapaxes transpose fliplr flipud""",
 }
-_WRITERS = {operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem"}
+_WRITERS = {
+    operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem",
+    np: "nan_to_num",  # with copy=False
+}
+#: The place of `out` in those of the above that have one, but no signature to read before NumPy 2.4.
+_BEFORE_OUT_IN_C = {"concatenate": 2, "dot": 2}
 
-#: The attributes of arrays, lists, dictionaries and sets that change nothing, unless they are given an `out`.
-HARMLESS_ATTRIBUTES = frozenset(
-    """
-    T all any argmax argmin argsort astype clip conj conjugate copy count cumprod cumsum diagonal dot dtype flatten get
-    imag index item items itemsize keys mT max mean min nbytes ndim prod ravel real repeat reshape round shape size
-    squeeze std sum swapaxes take tolist trace transpose values var view
-    """.split()  # noqa: SIM905
-)
+#: The attributes of arrays, lists, dictionaries and sets that change nothing, each with the most positional arguments
+#: for which that holds. The next is an `out`.
+HARMLESS_ATTRIBUTES: dict[str, float] = {
+    **dict.fromkeys(
+        """
+        T argsort astype copy count diagonal dtype flatten get imag index item items itemsize keys mT nbytes ndim ravel
+        real repeat reshape shape size squeeze swapaxes tolist transpose values view
+        """.split(),  # noqa: SIM905
+        math.inf,
+    ),
+    **dict.fromkeys(("conj", "conjugate"), 0),
+    **dict.fromkeys(("all", "any", "argmax", "argmin", "dot", "max", "min", "round"), 1),
+    **dict.fromkeys(("clip", "cumprod", "cumsum", "mean", "prod", "std", "sum", "take", "var"), 2),
+    "trace": 4,
+}
+#: The keywords with which a trusted callable writes to an argument.
+_WRITING_KEYWORDS = frozenset(("out", "overwrite_input"))
+_LIST_METHODS = frozenset(name for name in dir(list) if not hasattr(np.ndarray, name))
 
 Trust: TypeAlias = Literal["makes", "reads", "writes"]
 Step: TypeAlias = tuple[Literal["item", "attribute"], Any]
 
 
 @functools.cache
-def _callables() -> dict[int, Trust]:
-    found: dict[int, Trust] = {id(x): "makes" for module in (math, cmath) for x in vars(module).values()}
-    found |= {id(x): "makes" for x in vars(np).values() if type(x) is np.ufunc}
-    found |= {id(x): "makes" for x in (*PUBLIC.values(), angle, clip, gelu, minmax, our_round, where)}
-    found |= {id(x): "makes" for x in OF_NUMPYS}
-    found |= {id(x): "writes" for x in (nan_to_num, np.nan_to_num)}  # with copy=False
-    lists: tuple[tuple[Trust, dict[Any, str]], ...] = (("makes", _MAKERS), ("reads", _OTHERS), ("writes", _WRITERS))
-    for trust, names_by_module in lists:
+def _callables() -> dict[int, tuple[Any, Trust]]:
+    """By `id`, each with the callable itself, so that no other object can come to have that."""
+    found: list[tuple[Any, Trust]] = [(x, "makes") for x in (*PUBLIC.values(), angle, clip, gelu, minmax, where)]
+    found += [(our_round, "makes"), (options.options, "reads"), (nan_to_num, "writes")]
+    for x in OF_NUMPYS:
+        if is_numpys_ufunc(getattr(x, "__self__", None)) or is_original(x, "numpy", OF_NUMPYS[x].__name__):
+            found.append((x, "makes"))
+    mathematics = {module: " ".join(dir(module)) for module in (math, cmath)}
+    lists: dict[Trust, dict[Any, str]] = {"makes": _MAKERS | mathematics, "reads": _OTHERS, "writes": _WRITERS}
+    for trust, names_by_module in lists.items():
         for module, names in names_by_module.items():
-            found |= {id(getattr(module, name)): trust for name in names.split()}
-    return found
+            named = {name: getattr(module, name) for name in names.split()}
+            found += [(x, trust) for name, x in named.items() if is_original(x, module.__name__, name)]
+    return {id(x): (x, trust) for x, trust in found}
 
 
 def trust_in(x: object) -> Trust | None:
     """For a callable. Other ufuncs than NumPy's own may wrap any Python function."""
-    if type(x) in (Ufunc, Reduction):
+    if type(x) in (Ufunc, Reduction) or is_numpys_ufunc(x) or scipy_ufuncs.is_ours_too(x):
         return "makes"
     if type(x) is type and issubclass(x, BaseException) and x.__module__ == "builtins":
         return "reads"
-    return "makes" if scipy_ufuncs.is_ours_too(x) else _callables().get(id(x))
+    return _callables().get(id(x), (None, None))[1]
 
 
 @functools.lru_cache(maxsize=None, typed=True)  # ours are equal to NumPy's
 def arguments_before_out(function: Any) -> float:
-    """For a trusted callable."""
+    """How many positional arguments a trusted callable takes before one that it writes to.
+
+    It is finite for one that takes such an argument only by name, since ``**named`` counts as infinitely many.
+    """
     if isinstance(function, np.ufunc):
         return int(function.nin)
-    if isinstance(function, Function):
-        names = list(inspect.signature(function).parameters)
-        return names.index("out") if "out" in names else math.inf
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    positional = code.co_varnames[: code.co_argcount] if code else ()
-    is_compiled = getattr(function, "__name__", "") in ("concatenate", "dot")
-    return positional.index("out") if "out" in positional else 2 if is_compiled else math.inf
+    if function in OF_NUMPYS:
+        function = OF_NUMPYS[function]
+    if not isinstance(function, Function) and type(inspect.unwrap(function)) is not types.FunctionType:
+        return _BEFORE_OUT_IN_C.get(function.__name__, math.inf)
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name in _WRITING_KEYWORDS or parameter.kind is parameter.VAR_KEYWORD:
+            return position
+    return math.inf
 
 
 def is_field(x: object) -> bool:
@@ -180,6 +202,8 @@ class Summary(NamedTuple):
     compares_identity: bool
     #: Why it is not trusted.
     obstacle: str | None
+    #: The variables on which it calls a method that lists have and arrays lack.
+    lists: frozenset[str]
 
 
 class _Reader:
@@ -188,9 +212,9 @@ class _Reader:
         self.code, self.instructions, self.outside = code, instructions_of(code), outside
         self.reads: list[Read] = []
         self.attributes: dict[str, float] = {}
-        self.names_out = any(
-            "out" in (each if type(each) is tuple else (each,)) for each in code.co_consts if type(each) is not bytes
-        )
+        constants = (x for each in code.co_consts for x in (each if type(each) is tuple else (each,)))
+        self.names_out = any(type(x) is str and x in _WRITING_KEYWORDS for x in constants)
+        self.lists: set[str] = set()
         self.writes = self.compares_identity = False
         self.obstacle: str | None = None
         #: Each read's number, by the place of its call and by that of its last instruction.
@@ -244,6 +268,8 @@ class _Reader:
             self.obstacle = "it has a `try` statement"
         elif this.name == "LOAD_ATTR" and not self._is_on_own_container(at):
             self._note_attribute(this.argument, call_of(self.instructions, at + 1)[0])
+            if this.argument in _LIST_METHODS and self._before(at).name in ("LOAD_FAST", "LOAD_DEREF"):
+                self.lists.add(self._before(at).argument)
         elif this.name == "IS_OP":
             right = self._before(at)
             is_constant = right.name == "LOAD_CONST" and type(right.argument) not in (int, float, complex)
@@ -299,7 +325,9 @@ def _summarise(code: types.CodeType, outside: frozenset[str]) -> Summary:
             own.names_out |= nested.names_out
             own.compares_identity |= nested.compares_identity
             own.obstacle = own.obstacle or nested.obstacle
-    return Summary(tuple(own.reads), own.attributes, own.writes, own.names_out, own.compares_identity, own.obstacle)
+            own.lists |= nested.lists.intersection(constant.co_freevars)
+    flags = own.writes, own.names_out, own.compares_identity
+    return Summary(tuple(own.reads), own.attributes, *flags, own.obstacle, frozenset(own.lists))
 
 
 _summaries: weakref.WeakKeyDictionary[types.CodeType, Summary] = weakref.WeakKeyDictionary()

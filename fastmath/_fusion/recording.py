@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from .._core.layouts import Shape
 from .._core.options import SCOPED
 from .._executor import guards, planning
 from .._executor.fastmath_core import with_room
+from .._functions.powers import ufunc_of_power
 from .._graph import promotion
-from .._graph.nodes import ErrorState, Form, Graph, InPython, Node, is_number
+from .._graph.nodes import ErrorState, Form, Graph, InPython, Node, Order, is_number
 from .._graph.passes import needed_for
 from .._graph.shapes import shapes_of
 from .._table import FOLDS, OPERATIONS, Operation
@@ -24,6 +25,18 @@ from .._table import FOLDS, OPERATIONS, Operation
 #: In bytes. Equal arrays of this size are one constant.
 _SMALL_ARRAY = 4096
 SHAPE = operator.attrgetter("shape")
+PASS_IT_IN = "keep that step outside the fused function"
+
+#: What ``x ** 2`` and its like are: the ufuncs that NumPy's operator calls, those under the name "power", or `power`.
+Powers: TypeAlias = Literal["numpy", "renamed", "plain"]
+
+
+class Untraceable(TypeError):
+    """A body has asked of a stand-in what only a real array can do."""
+
+
+def refuse(what: str, instead: str = PASS_IT_IN) -> NoReturn:
+    raise Untraceable(f"fuse cannot trace {what}: {instead}")
 
 
 class Pin(NamedTuple):
@@ -32,6 +45,15 @@ class Pin(NamedTuple):
     node: Node
     convert: Callable[[Any], Any]
     seen: Any
+
+
+class UfuncOfPower(NamedTuple):
+    """What an exponent is pinned by, so that all ordinary values share a trace."""
+
+    dtype: DType
+
+    def __call__(self, exponent: Any) -> str:
+        return ufunc_of_power(self.dtype, exponent) or "power"
 
 
 def _numeric(node: Node) -> Node:
@@ -44,7 +66,12 @@ class Trace(Graph):
     """What a function did with its arguments."""
 
     def __init__(
-        self, earlier: Trace | None = None, *, on_device: bool = False, is_safe: Callable[[Any], bool] | None = None
+        self,
+        earlier: Trace | None = None,
+        *,
+        on_device: bool = False,
+        is_safe: Callable[[Any], bool] | None = None,
+        powers: Powers = "numpy",
     ) -> None:
         """The body may change an array after using it, so the trace keeps a copy of each that is not `is_safe`."""
         super().__init__(earlier)
@@ -55,6 +82,9 @@ class Trace(Graph):
         self.operators: dict[Node, None] = {}
         #: Whether the body indexes, transposes or asks for a shape. Other libraries' arrays have their own rules there.
         self.treats_as_numpys = False
+        #: By index, the strides that the copied arrays had, where those are not C's.
+        self.copied_strides: dict[int, tuple[int, ...]] = {}
+        self._powers = "plain" if earlier else powers
         self._loops: dict[Any, tuple[DType, ...]] = {}
         self._shapes: dict[int, Shape] = {}
         #: Why the trace may not give just what the body would.
@@ -73,8 +103,12 @@ class Trace(Graph):
         now = settings.current().for_plans
         return [] if now is self._settings else [x for x in SCOPED if getattr(now, x) != getattr(self._settings, x)]
 
-    def cast(self, node: Node, dtype: DType, name: str = "cast") -> Node:
-        return _numeric(super().cast(node, dtype, name))
+    def cast(self, node: Node, dtype: DType, name: str = "cast", order: Order = None) -> Node:
+        return _numeric(super().cast(node, dtype, name, order))
+
+    def written_into(self, target: Node, result: Node, other: Node) -> Node:
+        """A result of the target and another array, with the target's layout, as after a change in place."""
+        return self.expand(result, target, "K") if other.ndim > 1 and other is not target else result
 
     def error_state(self) -> ErrorState:
         """The body runs while `constant_errors` is recording, so any other mode is its own."""
@@ -103,8 +137,12 @@ class Trace(Graph):
             return _numeric(super().constant(x))
         if self._is_safe and self._is_safe(x):
             return _numeric(self.add("constant", x.dtype, example=x, ndim=x.ndim, key=("array", id(x))))
-        key = (x.dtype, x.shape, x.tobytes()) if type(x) is np.ndarray and x.nbytes <= _SMALL_ARRAY else None
-        return _numeric(self.add("constant", x.dtype, example=with_room(x.copy, "K"), ndim=x.ndim, key=key))
+        is_small = type(x) is np.ndarray and x.nbytes <= _SMALL_ARRAY
+        key = (x.dtype, x.shape, x.strides, x.tobytes()) if is_small else None
+        node = _numeric(self.add("constant", x.dtype, example=with_room(x.copy, "K"), ndim=x.ndim, key=key))
+        if x.ndim > 1 and not x.flags.c_contiguous:
+            self.copied_strides[node.index] = x.strides
+        return node
 
     def in_python(self, function: Callable[..., Any], row: Operation | None, operands: Sequence[Node]) -> list[Node]:
         """A step on values of no dimensions."""
@@ -129,6 +167,17 @@ class Trace(Graph):
         self.pins.append(Pin(node, convert, convert(self.examples[node.index])))
         return self.pins[-1].seen
 
+    def operate(self, row: Operation, operands: Sequence[Node], out: Node | None = None) -> list[Node]:
+        """A call that was written as an operator."""
+        base, exponent = operands[0], operands[-1]
+        if not (row.name == "power" and self._powers != "plain" and exponent.is_scalar):
+            return self.call(row, operands, out=out)
+        choose = UfuncOfPower(base.dtype)
+        name = choose(self.examples[exponent.index]) if exponent.form == "constant" else self.pin(exponent, choose)
+        if name == "power":
+            return self.call(row, operands, out=out)
+        return self.call(OPERATIONS[name], [base], out=out, name="power" if self._powers == "renamed" else name)
+
     def call(
         self,
         row: Operation,
@@ -136,10 +185,14 @@ class Trace(Graph):
         fixed: Any = None,
         casting: str = "same_kind",
         out: Node | None = None,
+        name: str | None = None,
     ) -> list[Node]:
-        """`operands` are the row's inputs and then its parameters. The one result has the dtype and shape of `out`."""
-        if changed := [name for name in self._changed_options() if SCOPED[name].decides == "loops"]:
-            raise TypeError(f"fuse cannot trace a change of {changed[0]}: put `with fm.options(...)` around the call")
+        """`operands` are the row's inputs and then its parameters. The one result has the dtype and shape of `out`.
+
+        It warns under `name`, or else under the row's.
+        """
+        if changed := [option for option in self._changed_options() if SCOPED[option].decides == "loops"]:
+            refuse(f"a change of {changed[0]}", "put `with fm.options(...)` around the call")
         kinds = [operand.kind for operand in operands[: row.input_count]]
         outs = [None] * row.result_count if out is None else [out.dtype]
         default_float = settings.current().default_float
@@ -152,11 +205,11 @@ class Trace(Graph):
             self._guard_exponent(operands[1])
         loop = promotion.with_parameters(row, loop)
         results = self.map(row, [self._converted(x, dtype) for x, dtype in zip(operands, loop, strict=False)], loop)
-        self.reported(results[0], row.public_name)
+        self.reported(results[0], name or row.public_name)
         if out is None:
             return results
         self.updates.append((out, results[0]))
-        return [self.cast(results[0], out.dtype, row.public_name)]
+        return [self.written_into(out, self.cast(results[0], out.dtype, name or row.public_name), operands[-1])]
 
     def _converted(self, x: Node, dtype: DType) -> Node:
         """A Python number may overflow: a narrow float warns under the error state of this step."""

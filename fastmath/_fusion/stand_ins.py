@@ -19,17 +19,17 @@ from .._functions.angle import angle
 from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
 from .._functions.ufunc import UFUNCS, Ufunc
 from .._graph import promotion
-from .._graph.nodes import Node, is_number
+from .._graph.nodes import Node, Order, is_number
 from .._graph.promotion import PYTHON_SCALARS
 from .._table import OPERATIONS, Operation
 from . import scipy_ufuncs
 from .bytecode import is_at_operator
+from .identities import is_numpys_ufunc, is_original
 from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
-from .recording import Trace
+from .recording import PASS_IT_IN, Trace, refuse
 
 _NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
 _OPERATORS = {row: function_of(method) for method, row in (BINARY | COMPARISONS).items()}
-_PASS_IT_IN = "keep that step outside the fused function"
 #: What to write for these functions and attributes of NumPy's.
 _INSTEAD = {
     **dict.fromkeys(
@@ -44,10 +44,6 @@ _INSTEAD = {
     "broadcast_to": "leave it out, since each step broadcasts",
     "polyval": "write it out by Horner's rule",
 }
-
-
-def refuse(what: str, instead: str = _PASS_IT_IN) -> NoReturn:
-    raise TypeError(f"fuse cannot trace {what}: {instead}")
 
 
 def node_of(trace: Trace, x: Any) -> Node:
@@ -86,9 +82,11 @@ def apply(row: Operation, operands: Sequence[Any], as_operator: Any = None, **ke
     nodes = [node_of(trace, x) for x in operands]
     if all(node.is_scalar for node in nodes) and not keywords and row.name != "where":
         return _tracers(trace, trace.in_python(UFUNCS[row.name], row, nodes))
-    results = trace.call(row, nodes, **keywords)
     if as_operator:
+        results = trace.operate(row, nodes)
         trace.operators |= dict.fromkeys(results)
+    else:
+        results = trace.call(row, nodes, **keywords)
     return _tracers(trace, results, stays_array=row.name == "where")
 
 
@@ -102,6 +100,8 @@ def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -
             keywords["fixed"] = promotion.fixed_signature(row, name, value)
         elif name == "casting":
             keywords[name] = value
+        elif name == "order" and value not in ("K", None):
+            refuse(f"`order=` in {row.public_name}", "leave it out")
         elif name == "where" and value is not True:
             refuse(f"`where=` in {row.public_name}", "write fm.where(condition, a, b)")
         elif (name == "out" and value is not None) or (name == "req" and value != "write"):
@@ -112,13 +112,13 @@ def _call_row(row: Operation, arguments: Sequence[Any], named: dict[str, Any]) -
     return apply(row, arguments, **keywords)
 
 
-def _filled(fill: Any) -> Callable[..., Any]:
+def filled(fill: Any, order: Order = "K") -> Callable[..., Any]:
     def like(x: Tracer, dtype: Any = None, **others: Any) -> Any:
         if others:
             refuse(f"`{next(iter(others))}=` in zeros_like and its like", "it takes only `dtype`")
         trace, dtype = x._trace, x.dtype if dtype is None else np.dtype(dtype)
-        filled = trace.expand(trace.constant(dtype.type(fill)), node_of(trace, x))
-        return tracer(trace, trace.cast(filled, dtype), stays_array=True)
+        array = trace.expand(trace.constant(dtype.type(fill)), node_of(trace, x), order)
+        return tracer(trace, trace.cast(array, dtype), stays_array=True)
 
     return like
 
@@ -144,10 +144,10 @@ NAMESAKES: dict[str, Callable[..., Any]] = {
     "clip": piecewise.clip,
     "where": lambda *x: piecewise.where(*x) if len(x) == 3 else refuse("where(condition)", "give it three arguments"),
     "nan_to_num": piecewise.nan_to_num,
-    "zeros_like": _filled(0),
-    "empty_like": _filled(0),
-    "ones_like": _filled(1),
-    "copy": lambda a: a.copy(),
+    "zeros_like": filled(0),
+    "empty_like": filled(0),
+    "ones_like": filled(1),
+    "copy": lambda a, order="K": a.copy(order),
 }
 
 _OF_SCALARS_TOO = frozenset(NAMESAKES)
@@ -174,10 +174,15 @@ class Tracer:
             return self
         # A scalar is always in the machine's byte order.
         dtype = np.dtype(dtype) if issubclass(type(self), ArrayTracer) else native(np.dtype(dtype))
-        return self._like_self(self._trace.cast(node_of(self._trace, self), dtype))
+        node = node_of(self._trace, self)
+        if node.dtype == dtype and node.ndim > 1 and node.form in ("input", "view"):
+            return self.copy("K")
+        return self._like_self(self._trace.cast(node, dtype, order="K"))
 
-    def copy(self) -> Any:
-        return self._like_self(self._trace.expand(node_of(self._trace, self), self._node))
+    def copy(self, order: Any = "C") -> Any:
+        if order not in ("C", "K"):
+            refuse(f"a copy with order={order!r}")
+        return self._like_self(self._trace.expand(node_of(self._trace, self), self._node, order))
 
     def _like_self(self, node: Node) -> Any:
         return tracer(self._trace, node, stays_array=issubclass(type(self), ArrayTracer))
@@ -186,8 +191,8 @@ class Tracer:
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
-        is_numpys = getattr(np, name, None) is ufunc
-        if ours := OF_NUMPYS.get(getattr(ufunc, method)):
+        is_numpys = is_numpys_ufunc(ufunc)
+        if is_numpys and (ours := OF_NUMPYS.get(getattr(ufunc, method))):
             return ours(*inputs, **named)
         if is_numpys and method == "__call__" and name in OPERATIONS:
             # This is also how an operator arrives whose left operand is NumPy's own.
@@ -199,15 +204,15 @@ class Tracer:
                 raise Unsupported(f"fastmath has no loop for this call of SciPy's {name}")
             return result
         called = name if method == "__call__" else f"{name}.{method}"
-        refuse(f"the ufunc {called}, which fastmath lacks", _INSTEAD.get(name, f"build it of others, or {_PASS_IT_IN}"))
+        refuse(f"the ufunc {called}, which fastmath lacks", _INSTEAD.get(name, f"build it of others, or {PASS_IT_IN}"))
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
         name = function.__name__
         if ours := OF_NUMPYS.get(function):
             return ours(*arguments, **named)
-        if name in NAMESAKES and getattr(np, name) is function:
+        if name in NAMESAKES and is_original(function, "numpy", name):
             return NAMESAKES[name](*arguments, **named)
-        refuse(f"{function.__module__}.{name}", _INSTEAD.get(name, _PASS_IT_IN))
+        refuse(f"{function.__module__}.{name}", _INSTEAD.get(name, PASS_IT_IN))
 
 
 def _operator(method: str, row: Operation, reflected: bool = False) -> Callable[..., Any]:
@@ -232,13 +237,13 @@ def _in_place(row: Operation) -> Callable[..., Any]:
         if self._is_argument:
             refuse("a change to an argument in place", "write `x = x + y` for `x += y`, or change a copy")
         operands = [node_of(self._trace, x) for x in (self, other)]
-        (self._node,) = self._trace.call(row, operands, out=self._node)
+        (self._node,) = self._trace.operate(row, operands, out=self._node)
         return self
 
     return update
 
 
-def _refusal(what: str, instead: str = _PASS_IT_IN) -> Callable[..., NoReturn]:
+def _refusal(what: str, instead: str = PASS_IT_IN) -> Callable[..., NoReturn]:
     return lambda *arguments, **keywords: refuse(what, instead)
 
 
@@ -264,7 +269,7 @@ class UnknownTracer(Tracer):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"an array has no attribute {name!r}")
-        refuse(f"an array's `.{name}`", _INSTEAD.get(name, _PASS_IT_IN))
+        refuse(f"an array's `.{name}`", _INSTEAD.get(name, PASS_IT_IN))
 
 
 class ArrayTracer(UnknownTracer):

@@ -15,9 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.dtypes import is_device_array
+from .._core.errors import reraise_interruption
 from .._core.layouts import may_overlap
 from .._core.originals import original_of
 from .._core.tasks import Function
+from . import scipy_ufuncs
 from .reads import (
     HARMLESS_ATTRIBUTES,
     Read,
@@ -32,6 +34,9 @@ from .reads import (
 #: A name that a dictionary does not hold.
 MISSING: Any = object()
 _STOP: Any = object()
+_PRINT, _SCIPY = print, scipy_ufuncs.ErrorState()
+#: From Python 3.15, what a dictionary of globals holds for a name until its first use.
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)
 
 _IMMUTABLE = (bool, int, float, complex, str, bytes, type(None), type(Ellipsis), range, slice)
 _CONTAINERS = (list, dict, set, frozenset)
@@ -89,21 +94,17 @@ class Survey:
         self.obstacle: str | None = None
         #: The parameters whose type or identity it asks for. None stands for a value that has no such name.
         self.inspected: set[str | None] = set()
-        self.compares_identity = self.names_ndarray = False
+        self.compares_identity = self.names_ndarray = self._scipy_reports_errors = False
         self._writes_arrays = self._writes_containers = False
 
         self._arrays: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._seen: dict[int, Any] = {}
         self._attributes: dict[str, float] = {}
         self._held: list[Any] = []
-        self._appended: list[Any] = []
-        self._indexed: set[int] = set()
         self._body = function
         for x in (function, *values):
             self._value(x)
         self._look_into_held()
-        if any(id(x) in self._seen or id(x) in self._indexed for x in self._appended):
-            self._object_to("it appends to a list that it also reads")
         if self._writes_arrays and self._arrays:
             self._object_to("it may change an array from outside: pass that in as an argument")
         if self._writes_containers and any(type(x) in _CONTAINERS for x in self._held):
@@ -111,7 +112,7 @@ class Survey:
         self.reads_dtype = "dtype" in self._attributes
         if "__class__" in self._attributes:
             self.inspected.add(None)
-        del self._seen, self._held, self._appended  # so that a kept survey keeps nothing alive
+        del self._seen, self._held  # so that a kept survey keeps nothing alive
 
     @property
     def arrays(self) -> list[Any]:
@@ -123,6 +124,8 @@ class Survey:
         """Why stand-ins may not give what the real arguments would."""
         if self.inspected:
             return "it calls type() or id(), which would tell a stand-in from the real value"
+        if self._scipy_reports_errors:
+            return "scipy.special.errstate asks for errors that only SciPy's own functions report"
         return "it uses `is` on what may be an array or a number" if self.compares_identity else None
 
     def holds(self, x: Any) -> bool:
@@ -150,6 +153,13 @@ class Survey:
             self._note_writing(trust == "writes")
             self._writes_arrays |= argument_count > arguments_before_out(x)
             self.names_ndarray |= x is np.ndarray
+            if scipy_ufuncs.is_ours_too(x) and id(_SCIPY) not in self._seen:
+                self._seen[id(_SCIPY)] = _SCIPY
+                self._scipy_reports_errors = self._own(_SCIPY, "reports_errors")
+        elif x is _PRINT:
+            self._object_to("it prints")
+        elif type(x) is _LAZY_IMPORT:
+            self._object_to("it uses a lazy import that has not been made yet")
         elif x is type or x is id:
             self.inspected.add(None)
         elif id(x) not in self._seen:
@@ -224,9 +234,7 @@ class Survey:
             self._writes_containers |= is_harmful
             return
         if _is_array(x):
-            namesake = vars(np).get(name) if hasattr(type(x), name) else None
-            before_out = arguments_before_out(namesake) if trust_in(namesake) == "makes" else math.inf
-            self._writes_arrays |= is_harmful or argument_count + 1 > before_out
+            self._writes_arrays |= is_harmful or argument_count > HARMLESS_ATTRIBUTES.get(name, math.inf)
             return
         found = inspect.getattr_static(x, name, MISSING)
         if type(found) is property:
@@ -274,20 +282,17 @@ class Survey:
         """Goes as far as a check can follow. What it ends on may then be used in any way."""
         count, found, steps = read.argument_count if read else math.inf, root, list[tuple[bool, Any, type]]()
         for how, key in path:
-            if steps and type(found) is list and (how, key) == ("attribute", "append"):
-                self._appended.append(found)  # a side effect, like `print`, unless the list is read too
-                return
-            following = _taken(found, how, key) if not steps or not (is_immutable(found) or trust_in(found)) else _STOP
+            is_last = steps and (is_immutable(found) or trust_in(found) or type(found) is _LAZY_IMPORT)
+            following = _STOP if is_last else _taken(found, how, key)
             if following is _STOP:
                 break
             steps.append((how == "attribute", key, type(found)))
-            self._indexed.add(id(found))
             found = following
         rest = [key for how, key in path[len(steps) :] if how == "attribute"]
         if found is MISSING or not steps:
             self.holds_mutable = True  # it is not defined yet
             return
-        if is_immutable(found) or callable(found):
+        if is_immutable(found) or callable(found) or type(found) is _LAZY_IMPORT:
             self._check(root, steps, found)
         else:
             self.holds_mutable = True
@@ -345,5 +350,6 @@ def _taken(container: Any, how: str, key: Any) -> Any:
             return stored.__func__
         is_unbound = type(stored) is types.FunctionType and getattr(container, key) is stored
         return stored if is_unbound or not hasattr(type(stored), "__get__") else _STOP
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        reraise_interruption(error)
         return MISSING if isinstance(container, (types.ModuleType, types.CellType)) else _STOP

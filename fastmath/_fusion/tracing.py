@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from .._core.dtypes import is_device_array
+from .._core.originals import original_of
 from .._graph.nodes import Node, is_number
 from .._graph.promotion import PYTHON_SCALARS
 from . import indexing  # noqa: F401  (it gives the stand-ins their indexing)
-from .recording import Trace
-from .stand_ins import ArrayTracer, ScalarTracer, Tracer, node_of, refuse, tracer
+from .reads import summary_of
+from .recording import Trace, Untraceable, refuse
+from .stand_ins import ArrayTracer, ScalarTracer, Tracer, node_of, tracer
 from .traced import Traced
 
 is_tracing = contextvars.ContextVar("fastmath.tracing", default=False)
@@ -42,6 +44,23 @@ def names_of(function: Callable[..., Any], count: int, keywords: Sequence[str]) 
     return [known[i] if i < len(known) else f"x{i}" for i in range(count - len(keywords))] + list(keywords)
 
 
+def with_arrays(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Sequence[str]) -> tuple[Any, ...]:
+    """Each list becomes an array, unless the body calls a method on it that only a list has."""
+    if list not in map(type, arguments):
+        return arguments
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    lists = summary_of(original_of(code)).lists if code else ()
+    pairs = zip(names_of(function, len(arguments), keywords), arguments, strict=True)
+    return tuple(_read_only(x) if type(x) is list and name not in lists else x for name, x in pairs)
+
+
+def _read_only(items: list[Any]) -> Any:
+    """A change to the array would never reach the list."""
+    array = np.asarray(items)
+    array.flags.writeable = False
+    return array
+
+
 def _stand_in(record: Trace, name: str, x: Any) -> Any:
     stand_in = tracer(record, record.argument(name, x), stays_array=True)
     if type(stand_in) is ArrayTracer:
@@ -49,15 +68,9 @@ def _stand_in(record: Trace, name: str, x: Any) -> Any:
     return stand_in
 
 
-def trace(
-    function: Callable[..., Any],
-    arguments: Sequence[Any],
-    keywords: Sequence[str],
-    is_safe: Callable[[Any], bool] | None = None,
-) -> Traced:
-    """The trace's first nodes are the arguments that are operands. Raises Unsupported."""
-    record, token = Trace(on_device=any(map(is_device_array, arguments)), is_safe=is_safe), is_tracing.set(True)
-    names = names_of(function, len(arguments), keywords)
+def trace(record: Trace, function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str]) -> Traced:
+    """The first nodes are the arguments that are operands. After an error, `record` has the steps that led to it."""
+    names, token = names_of(function, len(arguments), keywords), is_tracing.set(True)
     try:
         stand_ins = [
             _stand_in(record, name, x) if is_operand(x) else x for name, x in zip(names, arguments, strict=True)
@@ -65,6 +78,10 @@ def trace(
         with record.constant_errors.recording():
             returned = call(function, stand_ins, keywords)
             results = _nodes_of(record, returned)
+    except ValueError as error:
+        if isinstance(error.__cause__, Untraceable):  # which NumPy wraps, in an assignment to an element
+            raise error.__cause__ from None
+        raise
     finally:
         is_tracing.reset(token)
     return Traced(record, results, type(returned) is tuple)
@@ -87,7 +104,7 @@ def _as_result(x: Any) -> Any:
     return np.array(x)[()] if type(x) in (np.ndarray, *PYTHON_SCALARS) else x
 
 
-def call_inside(function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str]) -> Any:
+def call_inside(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Sequence[str]) -> Any:
     """A fused function that the body of another calls."""
-    returned = call(function, [np.asarray(x) if type(x) is list else x for x in arguments], keywords)
+    returned = call(function, with_arrays(function, arguments, keywords), keywords)
     return tuple(map(_as_result, returned)) if type(returned) is tuple else _as_result(returned)

@@ -2,37 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+import contextvars
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import is_device_array, is_numeric
+from .._core.dtypes import is_device_array, is_numeric, native
 from .._core.layouts import may_overlap
 from .._core.tasks import Task
 from .._executor.fastmath_core import with_room
 from .._executor.stores import outputs_from
 from .._functions import piecewise, rounding
 from .._functions.angle import angle
+from .._functions.powers import ufunc_of_power
 from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
+from .._functions.special import scipy_reports_errors
 from .._functions.ufunc import UFUNCS
+from .._graph import strides
 from .._graph.nodes import is_number
 from .._graph.promotion import PYTHON_SCALARS
 from . import scipy_ufuncs, tracing
+from .disguises import BinaryOperator, make_plain, removable
+from .identities import is_numpys_ufunc, is_original
 from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
 from .outputs import copy_of, store_all
 from .survey import Survey
 
-_NAMESAKES: dict[Any, Callable[..., Any]] = {
-    np.angle: angle,
-    np.where: piecewise.where,
-    np.clip: piecewise.clip,
-    np.nan_to_num: piecewise.nan_to_num,
-    np.round: rounding.round,
-    np.around: rounding.round,
-    **OF_NUMPYS,
+_NAMESAKES: dict[str, Callable[..., Any]] = {
+    "angle": angle,
+    "where": piecewise.where,
+    "clip": piecewise.clip,
+    "nan_to_num": piecewise.nan_to_num,
+    "round": rounding.round,
+    "around": rounding.round,
 }
+#: Those that the running body has made, by `id`.
+_views: contextvars.ContextVar[dict[int, weakref.ref[Any]] | None] = contextvars.ContextVar("views", default=None)
 
 
 def _plain(x: Any, known: dict[int, Any] | None = None) -> Any:
@@ -63,6 +72,8 @@ def _on_plain(function: Callable[..., Any], /, *arguments: Any, **named: Any) ->
     given = [x for each in (*arguments, *named.values()) for x in (each if type(each) is tuple else (each,))]
     plain = {id(x): _plain(x) for x in given if type(x) in (View, np.ndarray)}
     originals = {id(plain[id(x)]): x for x in given if id(x) in plain}
+    if getattr(function, "_is_fused", False):  # whose body may add to one
+        plain |= {id(x): x for x in given if type(x) in (list, dict)}
 
     result = function(*_plain(arguments, plain), **{name: _plain(x, plain) for name, x in named.items()})
     return originals[id(result)] if id(result) in originals else _viewed(result)
@@ -72,15 +83,22 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments, **named: _on_plain(function, *arguments, **named)
 
 
+@removable
 class View(np.ndarray[Any, np.dtype[Any]]):
     """An array on which NumPy's operators, methods and functions are ours, and whose results are views too."""
+
+    def __array_finalize__(self, model: Any) -> None:
+        if (views := _views.get()) is not None:
+            views[id(self)] = weakref.ref(self)
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **named: Any) -> Any:
         name = ufunc.__name__
         is_scipys = method == "__call__" and not named and scipy_ufuncs.is_ours_too(ufunc)
         if is_scipys and (result := _on_plain(scipy_ufuncs.call, ufunc, *inputs)) is not None:
+            if scipy_reports_errors():
+                _on_plain(ufunc, *inputs)
             return result
-        is_ours = getattr(np, name, None) is ufunc and all(map(_is_ours, inputs))
+        is_ours = is_numpys_ufunc(ufunc) and all(map(_is_ours, inputs))
         function = UFUNCS.get(name, ufunc) if is_ours and method == "__call__" else getattr(ufunc, method)
         function = OF_NUMPYS.get(function, function) if is_ours else function
         return _on_plain(function, *inputs, **named)
@@ -88,9 +106,12 @@ class View(np.ndarray[Any, np.dtype[Any]]):
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: Any) -> Any:
         if not all(kind in (View, np.ndarray) for kind in types):
             return _on_plain(function, *arguments, **named)
-        if function in _NAMESAKES:
-            return _on_plain(_NAMESAKES[function], *arguments, **named)
-        return _viewed(super().__array_function__(function, types, arguments, named))
+        ours = OF_NUMPYS.get(function)
+        if function.__name__ in _NAMESAKES and is_original(function, "numpy", function.__name__):
+            ours = _NAMESAKES[function.__name__]
+        if ours:
+            return _on_plain(ours, *arguments, **named)
+        return _viewed(np.ndarray.__array_function__(self, function, types, arguments, named))
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None, **named: Any) -> Any:
         return _on_plain(piecewise.clip, self, min, max, out, **named)
@@ -115,17 +136,46 @@ for _name in METHODS:
     setattr(View, _name, REDUCTIONS[_name])
 
 
-def _operator(method: str, row: str, form: str) -> Callable[..., Any]:
-    theirs = function_of("i" * (form == "i") + method)
+def _owner(x: Any) -> Any:
+    """The plain array that owns the data, if `x` is that or stands for all of it. Otherwise `x`."""
+    base = x.base
+    if type(base) is not np.ndarray or base.base is not None or x.flags.writeable != base.flags.writeable:
+        return x
+    return base if (x.shape, x.strides, x.dtype) == (base.shape, base.strides, base.dtype) else x
 
-    def operate(self: View, *others: Any) -> Any:
-        operands = (*others, self) if form == "r" else (self, *others)
+
+def _like_reused(row: str, operands: Sequence[Any], are_temporary: Sequence[bool]) -> Any:
+    """An `out` with the layout of the temporary that NumPy's operator would write over. None if any layout would do."""
+    a, b = operands
+    if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and a.ndim > 1 and a.shape == b.shape):
+        return None
+    for position, (x, other) in enumerate(((a, b), (b, a)) if a.strides != b.strides else ()):
+        is_reused = are_temporary[position] and strides.may_be_reused(row, position, x.dtype, x.shape)
+        owns_data = (_owner(x) if type(x) is View else x).flags.owndata
+        if is_reused and owns_data and x.flags.writeable and np.can_cast(other.dtype, x.dtype):
+            return with_room(np.empty_like, _plain(x), native(x.dtype))
+    return None
+
+
+def _operator(method: str, row: str, form: str) -> Any:
+    theirs, ours = function_of("i" * (form == "i") + method), UFUNCS[row]
+
+    def operate(self: View, other: Any, *are_temporary: bool) -> Any:
+        order = -1 if form == "r" else 1
+        operands = (self, other)[::order]
         # NumPy's comparisons take what its ufuncs refuse, such as a number and a string.
-        if not (all(map(_is_ours, others)) and is_numeric(self.dtype)) or (others and others[0] is None):
+        if not (_is_ours(other) and is_numeric(self.dtype)) or other is None:
             return _on_plain(theirs, *operands)
-        return _on_plain(UFUNCS[row], *operands, *[self] * (form == "i"))
+        outs = [self] if form == "i" else []
+        if row == "power" and form != "r" and (name := ufunc_of_power(self.dtype, other)):
+            return _on_plain(UFUNCS[name], self, *outs)
+        if not outs and (out := _like_reused(row, operands, are_temporary[::order])) is not None:
+            return _viewed(_on_plain(ours, *operands, out))
+        return _on_plain(ours, *operands, *outs)
 
-    return operate
+    if method in UNARY:
+        return lambda self: _on_plain(ours if is_numeric(self.dtype) else theirs, self)
+    return BinaryOperator(operate)
 
 
 for _name, _row in (COMPARISONS | UNARY | BINARY).items():
@@ -141,12 +191,35 @@ def _needs_the_arrays_themselves(survey: Survey, names: Sequence[str], arguments
     return survey.compares_identity and any(map(survey.holds, arrays.values()))
 
 
+def _has_gaps(x: Any) -> bool:
+    """Whether its strides are other than a new array's can be."""
+    if x.flags.forc:
+        return False
+    packed = strides.of_copy(x.shape, x.strides)
+    return any(n and n * x.itemsize != stride for n, stride in zip(packed, x.strides, strict=True))
+
+
 def _as_new(x: Any, others: Sequence[Any]) -> Any:
     if type(x) in PYTHON_SCALARS or (type(x) is np.ndarray and not x.ndim):
         return np.asarray(x)[()]
     if (isinstance(x, np.ndarray) or is_device_array(x)) and any(may_overlap(x, other) for other in others):
         return with_room(x.copy, "K")
+    if type(x) is np.ndarray:
+        return with_room(x.copy, "K") if _has_gaps(x) else _owner(x)
     return x
+
+
+@contextlib.contextmanager
+def _leaving_plain_arrays() -> Iterator[None]:
+    """Each view that outlives this becomes a plain array, wherever the body has put it."""
+    views: dict[int, weakref.ref[Any]] = {}
+    token = _views.set(views)
+    try:
+        yield
+    finally:
+        _views.reset(token)
+        for reference in list(views.values()):
+            make_plain(reference())
 
 
 def call(
@@ -155,8 +228,9 @@ def call(
     if _needs_the_arrays_themselves(survey, tracing.names_of(function, len(arguments), keywords), arguments):
         returned = tracing.call(function, arguments, keywords)
     else:
-        views = {id(x): x.view(View) for x in arguments if type(x) is np.ndarray}
-        returned = _plain(tracing.call(function, [views.get(id(x), x) for x in arguments], keywords))
+        with _leaving_plain_arrays():
+            views = {id(x): x.view(View) for x in arguments if type(x) is np.ndarray}
+            returned = tracing.call(function, [views.get(id(x), x) for x in arguments], keywords)
     results = list(returned) if type(returned) is tuple else [returned]
     outs = outputs_from(out, len(results), req)
     others = [*arguments, *survey.arrays, *outs]

@@ -20,6 +20,8 @@ from .views import Viewing
 Form: TypeAlias = Literal[
     "input", "constant", "scalar", "late", "map", "copy", "add", "reduce", "scan", "view", "paste"
 ]
+#: The layout of a copy in NumPy, by that of its last operand. With None it is laid out as a ufunc's result is.
+Order: TypeAlias = Literal["C", "K", "A"] | None
 #: Changes to the error state in force, as `np.errstate` takes them.
 ErrorState: TypeAlias = tuple[tuple[str, str], ...]
 
@@ -35,7 +37,7 @@ class Node:
     scalar    computed from scalars, in Python                      an `InPython`
     late      the same, once a pass has given those scalars         an `InPython`
     map       a result of an element-wise function                  a `Map`
-    copy      its first operand in this dtype and everyone's shape
+    copy      its first operand in this dtype and everyone's shape  an `Order`
     add       an `out` array plus a result, for ``req="add"``
     reduce    a result of a fold along some axes                    a `Folding`
     scan      that result after each term along one axis            a `Folding`
@@ -257,15 +259,15 @@ class Graph:
         nodes = [x if isinstance(x, Node) else self.constant(np.array(x, dtype)[()]) for x, dtype in pairs]
         return self.map(row, nodes, loop)[0]
 
-    def cast(self, node: Node, dtype: DType, name: str = "cast") -> Node:
+    def cast(self, node: Node, dtype: DType, name: str = "cast", order: Order = None) -> Node:
         if isinstance(node.kind, np.dtype) and node.kind == dtype and not node.is_scalar:
             return node
         if node.dtype.kind == "c" != dtype.kind:
             raise Unsupported("a cast discards imaginary parts")
-        return self.reported(self.add("copy", dtype, [node]), name)
+        return self.reported(self.add("copy", dtype, [node], order), name)
 
-    def expand(self, node: Node, model: Node) -> Node:
-        return self.add("copy", node.dtype, [node, model])
+    def expand(self, node: Node, model: Node, order: Order = None) -> Node:
+        return self.add("copy", node.dtype, [node, model], order)
 
     def reshape(self, node: Node, shape: Shape) -> Node:
         return self.view(node, Viewing("reshape", shape))

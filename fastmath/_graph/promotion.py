@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy._core import umath  # NumPy's own ufuncs, whatever a user has put in their place
 
 from .._core.dtypes import (
     BOOL,
@@ -22,7 +23,7 @@ from .._core.dtypes import (
     native,
     part_of,
 )
-from .._core.errors import Unsupported
+from .._core.errors import Unsupported, reraise_interruption
 from .._table import Fold, Operation
 
 PYTHON_SCALARS = (bool, int, float, complex)
@@ -73,7 +74,7 @@ def _signatures_of_results(row: Operation, fixed: Signature | None) -> list[Sign
 def _resolve(
     row: Operation, kinds: Sequence[Kind], outs: Sequence[DType | None], fixed: Signature | None, casting: Any
 ) -> tuple[DType, ...]:
-    ufunc = getattr(np, row.promotes_like or row.name)
+    ufunc = getattr(umath, row.promotes_like or row.name)
     if casting == "equiv" and _EQUIV_BINDS_SCALARS and any(isinstance(kind, type) for kind in kinds):
         # NumPy can crash here. Its rule is that a Python scalar must have the loop's dtype already.
         loop = _resolve(row, kinds, outs, fixed, "unsafe")
@@ -137,6 +138,7 @@ def promote(
     try:
         return _resolve(row, operands, outs, fixed, casting)
     except TypeError as error:
+        reraise_interruption(error)
         if not row.promotes_like:
             raise
         raise TypeError(re.sub(rf"(?<=ufunc )('?){row.promotes_like}\b", rf"\1{row.public_name}", str(error))) from None

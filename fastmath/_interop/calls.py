@@ -64,7 +64,11 @@ def _quiet_operators() -> Iterator[None]:
 
 def with_quiet_operators(call: Call) -> Task[Any]:
     """For a library whose operators never warn. A fused function's steps are told apart by their names."""
-    return call.task().within(_quiet_operators) if call.is_fused else call.task()
+    if not call.is_fused:
+        return call.task()
+    # Under NumPy's names, ``x ** 0.5`` could not be told from a call of `sqrt`, which does warn.
+    function = call.function._with_powers("renamed")  # type: ignore[attr-defined]
+    return call._replace(function=function).task().within(_quiet_operators)
 
 
 def drops_labels(trace: Any) -> bool:

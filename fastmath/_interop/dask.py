@@ -18,7 +18,7 @@ from dask.array.utils import meta_from_array
 
 from .._core import settings
 from .._core.dtypes import is_device_array
-from .._core.errors import Unsupported
+from .._core.errors import Unsupported, reraise_interruption
 from .._core.options import OPTIONS
 from .._core.protocol import Adapter, Call, as_tuple
 from .._core.tasks import Task
@@ -31,8 +31,10 @@ _POOL = OPTIONS["buffer_pool_mib"]
 def _fit_buffer_pool_to_worker() -> None:
     """A worker counts the memory that we keep for reuse, cannot spill it, and stops work near its limit."""
     if "distributed" in sys.modules and not os.environ.get(str(_POOL.variable)):
-        with contextlib.suppress(ValueError):  # this is not a worker
+        try:
             _fit_buffer_pool_once(sys.modules["distributed"].get_worker().memory_manager.memory_limit)
+        except ValueError as error:  # this is not a worker
+            reraise_interruption(error)
 
 
 @functools.cache

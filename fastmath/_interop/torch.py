@@ -14,6 +14,7 @@ import torch
 from torch.autograd import forward_ad
 
 from .._core.dtypes import is_bfloat16, is_device_array, is_half
+from .._core.errors import reraise_interruption
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task
 from .._fusion import fuse
@@ -24,6 +25,7 @@ def _required(module: str, purpose: str, package: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        reraise_interruption(error)
         raise ImportError(f"{purpose} need {module}: pip install {package}") from error
 
 
@@ -117,7 +119,9 @@ class FastmathFunction(torch.autograd.Function):  # type: ignore[misc]
         from .._fusion.gradients import forward_and_pullback
 
         with _converter(inputs) as convert:
-            forward = forward_and_pullback(function, [*map(convert, inputs)], context.needs_input_grad[1:])
+            # Autograd raises if a saved tensor has changed, so those need no copy.
+            are_saved = [isinstance(x, torch.Tensor) for x in inputs]
+            forward = forward_and_pullback(function, [*map(convert, inputs)], context.needs_input_grad[1:], are_saved)
             result, context.pullback = forward.run()
             result = map_results(_to_tensor, result)
         context.set_materialize_grads(False)  # zeros for a result that is not used could give NaN

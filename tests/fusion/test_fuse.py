@@ -13,7 +13,6 @@ import pytest
 from support import HALVES, assert_same_bits, run_python
 
 import fastmath as fm
-from fastmath._fusion import tracing
 from fastmath._table import OPERATIONS
 
 A, B = np.random.default_rng(0).uniform(0.5, 4, (2, 7, 30))
@@ -26,14 +25,6 @@ def kl(a, b):
 
 def unfused_kl(a, b):
     return fm.add(fm.subtract(fm.multiply(a, fm.log(fm.divide(a, b))), a), b)
-
-
-@pytest.fixture
-def traces(monkeypatch):
-    """Has an entry for each time that a body is traced."""
-    seen, trace = [], tracing.trace
-    monkeypatch.setattr(tracing, "trace", lambda *arguments: seen.append(1) or trace(*arguments))
-    return seen
 
 
 def with_warnings(call):
@@ -387,39 +378,6 @@ def test_what_has_no_loop_runs_unfused():
         assert "unfused" in fm.explain(fused, a, b).why
         assert fused(a, b).tolist() == [True]
     assert fm.fuse(lambda *x: sum(x))(*np.ones((40, 2))).tolist() == [40, 40]
-
-
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        (lambda x: x if x > 0 else -x, "`if`.*fm.where"),
-        (lambda x: max(x, 0), "fm.maximum"),
-        (lambda x: x[[0, 1]], "indexing by an array.*before the call"),
-        (lambda x: x[x.argmax()], "a computed number"),
-        (lambda x: x[x > 0], "a mask chooses.*fm.where"),
-        (lambda x: operator.setitem(x, 0, 1), "an argument's elements.*copy"),
-        (lambda x: operator.setitem(x * 2, x > 0, x), "assignment through.*fm.where"),
-        (lambda x: operator.setitem(x * 2, [0, 1], 0), "each index or slice"),
-        (lambda x: np.outer(x, x), r"numpy.outer: write `a\[:, None\]"),
-        (lambda x: sum((x[..., None] * np.ones(65)).T), "a loop over an array"),
-        (lambda x: 1 in x, r"`in`.*any"),
-        (lambda x: x.cumprod(), r"`\.cumprod`"),
-        (lambda x: x @ x, "matrix product"),
-        (lambda x: math.log(x), "math module.*fm.log"),
-        (lambda x: np.asarray(x), "leave np.asarray out"),
-        (lambda x: np.cumprod(x), "numpy.cumprod"),
-        (lambda x: np.gcd(x, 2), "ufunc gcd"),
-        (lambda x: np.where(x), r"where\(condition\)"),
-        (lambda x: fm.log(x, out=x), "`out=` in log"),
-        (lambda x: fm.log(x, where=x > 0), "`where=` in log"),
-        (lambda x: operator.iadd(x, 1), "in place"),
-        (lambda x: None, "result of type NoneType"),
-        (fm.options(backend="generic")(lambda x: x + 1), "change of backend"),
-    ],
-)
-def test_what_cannot_be_traced_is_named(body, message):
-    with pytest.raises(TypeError, match=f"fuse cannot trace.*{message}"):
-        fm.fuse(body)(A)
 
 
 @pytest.mark.parametrize(

@@ -364,13 +364,6 @@ def test_results_are_new_and_nothing_is_written_unless_all_can_be(dtype):
     assert [*now, *before] == [3, 1]
 
 
-@pytest.fixture
-def traces(monkeypatch):
-    seen, trace = [], tracing.trace
-    monkeypatch.setattr(tracing, "trace", lambda *arguments: seen.append(1) or trace(*arguments))
-    return seen
-
-
 @pytest.mark.parametrize("x", [X.astype("G"), X.astype(object), X.astype("m8[s]")], ids=lambda x: x.dtype.name)
 @pytest.mark.parametrize("holds_an_array", [False, True])
 def test_the_decision_to_run_unfused_is_kept(x, holds_an_array, traces):

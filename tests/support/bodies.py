@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastmath as fm
+from fastmath._functions.powers import ufunc_of_power
 from fastmath._table import OPERATIONS
 from support import HALVES
 
@@ -29,6 +30,8 @@ _SCALARS = [2, 3, 0, -1, 300, -1.5, 0.25, 0.0, 1e300, True, np.float32(0.3), np.
 
 
 def _operate(symbol, a, b):
+    if symbol == "**" and isinstance(a, np.ndarray) and (name := ufunc_of_power(a.dtype, b)):
+        return getattr(fm, name)(a)
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         return getattr(fm, _SYMBOLS[symbol])(a, b)
     return eval(f"a {symbol} b")
@@ -230,3 +233,11 @@ def outcome(call):
         except (TypeError, ValueError, ArithmeticError, IndexError) as error:
             return error, None
     return result, sorted(str(warning.message) for warning in seen)
+
+
+def assert_same_layout(actual, expected, message=""):
+    """As `expected` would be if it were copied, since a fused function returns no views. Axes of length 1 are free."""
+    if np.size(expected):
+        copy = np.copy(expected, order="K")
+        ours, numpys = ([s for s, n in zip(x.strides, x.shape, strict=True) if n > 1] for x in (actual, copy))
+        assert ours == numpys, message

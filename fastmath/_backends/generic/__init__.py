@@ -7,6 +7,7 @@ with no code of its own.
 from __future__ import annotations
 
 import numpy as np
+from numpy._core import umath
 
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, kernel_name
 from ..._graph.promotion import loop_of
@@ -26,7 +27,7 @@ def operation_loop(operation: Operation, dtype: DType) -> tuple[Loop, DType] | N
     wide = _WIDER.get(dtype, dtype) if operation.is_approximate else dtype
     numpy_will_do = dtype.kind in "bf" and (wide != _LONG_DOUBLE or _LONG_DOUBLE_IS_WIDER)
     if operation.promotes_like is None and ((numpy_will_do and operation.generic == "numpy") or not has_kernel):
-        loop = loops.numpy_loop(getattr(np, operation.name), loop_of(operation, wide), 8 * operation.cost)
+        loop = loops.numpy_loop(getattr(umath, operation.name), loop_of(operation, wide), 8 * operation.cost)
         if loop:
             return loop, wide
     return (whole_loop(operation, dtype, "scalar"), dtype) if has_kernel else None

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.dtypes import FLOAT64, DType
+from ..._core.errors import reraise_interruption
 from .inputs import check_bin_count
 
 _INTEGER_BINS_ARE_AT_LEAST_ONE_WIDE = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
@@ -25,7 +26,8 @@ def estimator_named(name: str) -> Callable[..., Any] | None:
     """NumPy's own, which gives a bin's width: its public functions would allocate the edges, however many."""
     try:
         estimators = importlib.import_module("numpy.lib._histograms_impl")._hist_bin_selectors
-    except (ImportError, AttributeError):
+    except (ImportError, AttributeError) as error:
+        reraise_interruption(error)
         return None
     estimator: Callable[..., Any] | None = estimators.get(name)
     return estimator

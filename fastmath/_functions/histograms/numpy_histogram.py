@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_numeric, native
+from ..._core.errors import reraise_interruption
 from ..._core.tasks import Task, by_numpy
 from ..._executor.fastmath_core import with_room
 from .binning import Binning, binned_dtype, just_above, least_rounding_to, make_binning
@@ -105,6 +106,7 @@ def _rule(bins: Any, is_weighted: bool) -> Any:
         try:
             count = operator.index(bins)
         except TypeError as error:
+            reraise_interruption(error)
             raise TypeError("`bins` must be an integer, a string, or an array") from error
         if count < 1:
             raise ValueError("`bins` must be positive, when an integer")

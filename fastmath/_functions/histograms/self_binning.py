@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.dtypes import native
+from ..._core.errors import reraise_interruption
 from ..._core.tasks import Task
 from ..._executor.fastmath_core import with_room
 from .binning import make_binning
@@ -80,7 +81,8 @@ def _padded(length: int, counts: NDArray[np.int64]) -> NDArray[np.int64]:
 def _checked_bins(num_bins: int) -> int:
     try:
         bins = operator.index(num_bins)
-    except TypeError:
+    except TypeError as error:
+        reraise_interruption(error)
         raise TypeError(f"num_bins must be an integer, not {num_bins!r}") from None
     if bins < 1:
         raise ValueError(f"num_bins must be at least 1, not {bins}")

@@ -1,0 +1,10 @@
+cdef class Conditions:
+    #: A call's state, with the examples that were traced in the place of its arguments and scalars.
+    cdef list template
+    cdef list scalar_steps, pins
+
+    cdef list state_for(self, list operands)
+    cdef Py_ssize_t compute_scalars(self, list state, Py_ssize_t step, Py_ssize_t last_index) except -2
+
+
+cdef bint all_hold(list checks) except -1
