@@ -1,1 +1,2 @@
 LEAST_FUSED: int
+LEAST_ALONE: int

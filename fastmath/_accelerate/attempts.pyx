@@ -77,6 +77,8 @@ cdef enum Kind:
 cdef enum:
     #: In elements. Only from here on is an attempt's fixed cost lost in its work.
     LARGE = 1 << 15
+    #: The same for a site of one operation, which gains only by its threads.
+    LARGE_FOR_ONE = 1 << 17
     #: In elements of one operation: what a trace and its plans cost.
     WORK_OF_TRACING = 1 << 19
     #: Of large arrays that the site has made for operations that are still put off. NumPy would hold as many.
@@ -87,7 +89,7 @@ cdef enum:
     #: In evaluations.
     LONGEST_REST = 1024
 
-LEAST_FUSED = LARGE
+LEAST_FUSED, LEAST_ALONE = LARGE, LARGE_FOR_ONE
 
 cdef double SECONDS_BETWEEN_LOOKS = 0.05
 cdef dict KINDS = {
@@ -166,6 +168,7 @@ cdef class Evaluator:
     cdef bint is_run, is_one_line
     cdef int last_line, misses, rest, next_rest
     cdef double next_look, work
+    cdef Py_ssize_t least_size
 
     def __init__(self, recipe):
         instructions, self.results, self.is_run = recipe.steps, recipe.results, recipe.is_run
@@ -185,12 +188,17 @@ cdef class Evaluator:
         self.arguments = [i for i, x in enumerate(instructions) if x.kind == "argument"]
         self.unnamed = [i for i, register in enumerate(self.arguments) if instructions[register].detail]
         self.empty, self.steps = Tape(), list(steps.values())
+        operations = [x for x in instructions if x.kind in ("operator", "call", "update", "store")]
+        self.least_size = LARGE if len(operations) > 1 else LARGE_FOR_ONE
+
+    cdef inline bint is_large(self, x) noexcept:
+        return cnp.PyArray_CheckExact(x) and cnp.PyArray_SIZE(<cnp.ndarray>x) >= self.least_size
 
     cdef object attempt(self, PyObject** arguments):
         cdef bint is_forced = forced_way() == TILES, has_large = is_forced
         cdef size_t i
         for i in range(self.arguments.size()):
-            has_large |= is_large(<object>arguments[i])
+            has_large |= self.is_large(<object>arguments[i])
         if self.rest and not is_forced:
             self.rest -= 1
             note_large_arrays()
@@ -244,7 +252,9 @@ cdef class Evaluation:
     #: The registers of the arguments that only the interpreter's stack holds.
     cdef set spare_arguments
     cdef object log
-    cdef bint may_meet_large, has_met_large, has_read_elements, errors_only_warn
+    #: Those of `np.errstate` around the site.
+    cdef dict modes
+    cdef bint may_meet_large, has_met_large, has_read_elements
     #: Whether it has written over what the code as written would read.
     cdef bint is_committed
 
@@ -261,9 +271,10 @@ cdef class Evaluation:
         cdef Step step
         if sys.is_finalizing() or (self.site.is_run and programs.is_debugged()):
             raise Declined("a debugger or a tracer is watching")
-        if np.geterr()["under"] != "ignore" or current().default_float != "float64":
+        self.modes = np.geterr()
+        if self.modes["under"] != "ignore" or current().default_float != "float64":
             raise Declined("underflow is reported, or default_float is set, and our operators are not NumPy's there")
-        self.log, self.errors_only_warn = WarningLog(), programs.errors_only_warn()
+        self.log = WarningLog(self.modes)
         with self.log.recording():
             for step in self.site.steps:
                 self.take(step)
@@ -277,15 +288,21 @@ cdef class Evaluation:
 
     cdef int require_few_warnings(self) except -1:
         """One function's warnings have no order to keep, and one line is the line that Python is at."""
-        most = 1 if self.site.is_one_line and self.errors_only_warn else 0
-        if len({name for name, _ in self.log}) > most or self.log.messages:
+        is_one = len({name for name, _ in self.log}) == 1 and not self.log.messages
+        if self.has_warned() and not (is_one and self.site.is_one_line and self.errors_only_warn()):
             raise Declined("it warns, which `np.errstate` may silence")
         return 0
+
+    cdef inline bint has_warned(self) except -1:
+        return len(self.log) or len(self.log.messages)
+
+    cdef inline bint errors_only_warn(self) except -1:
+        return programs.errors_only_warn(set(self.modes.values()))
 
     cdef int report(self) except -1:
         for outcome, count, size in self.outcomes:
             note_outcome(outcome, self.site.last_line, (count, size))
-        if self.log or self.log.messages:
+        if self.has_warned():
             self.log.release()
         return 0
 
@@ -362,7 +379,7 @@ cdef class Evaluation:
         return 0
 
     cdef inline object counted(self, x):
-        if is_large(x) and cnp.PyArray_CheckExact(x):
+        if self.site.is_large(x):
             base = cnp.PyArray_BASE(x)
             if base == NULL or references_to(base) == 1:
                 self.held, self.has_met_large = self.held + 1, True
@@ -403,7 +420,7 @@ cdef class Evaluation:
         """Stretches the tape's shape to an operand's. An array on a GPU counts as large, since a launch is slow."""
         cdef PyObject* x = <PyObject*>self.values[register]
         cdef int axis, count = cnp.PyArray_NDIM(<cnp.ndarray>x) if cnp.PyArray_CheckExact(<object>x) else 0
-        cdef double size = 1 if count else LARGE
+        cdef double size = 1 if count else self.site.least_size
         if count and not cnp.PyArray_SIZE(<cnp.ndarray>x):
             raise Declined("an array is empty")
         if count and not cnp.PyArray_ISNOTSWAPPED(<cnp.ndarray>x) and (register in self.spare_arguments or is_spare(x)):
@@ -415,7 +432,7 @@ cdef class Evaluation:
                 self.lengths[axis] = max(self.lengths[axis], cnp.PyArray_DIMS(<cnp.ndarray>x)[count - 1 - axis])
             size *= self.lengths[axis]
         self.axis_count, self.size = max(count, self.axis_count), max(self.size, <Py_ssize_t>min(size, 1e15))
-        self.has_met_large |= self.size >= LARGE
+        self.has_met_large |= self.size >= self.site.least_size
         return 0
 
     cdef int take_call(self, Step step) except -1:
@@ -468,7 +485,7 @@ cdef class Evaluation:
     cdef int store_directly(self, Program program, target) except -1:
         """On several lines a warning must find its own, so the code as written must be able to store again."""
         cdef bint may_commit = self.may_commit()
-        is_undoable = self.errors_only_warn and not self.has_read_elements
+        is_undoable = not (may_commit or self.has_read_elements) and self.errors_only_warn()
         if not ((may_commit or is_undoable) and program.can_write_into(self.values, target, may_commit)):
             raise Declined("its target needs a temporary array")
         program.run_into(self.values, target)
@@ -477,9 +494,9 @@ cdef class Evaluation:
 
     cdef bint may_commit(self) except -1:
         """Whether any warning of the last program could be given after it, at the line that Python is at."""
-        if not self.errors_only_warn or self.log or self.log.messages:
+        if self.has_warned():
             return False
-        return self.site.is_one_line or {*np.geterr().values()} == {"ignore"}
+        return self.errors_only_warn() if self.site.is_one_line else set(self.modes.values()) == {"ignore"}
 
     cdef Program program_at(self, int step):
         """That of what has been put off, if it is worth running."""
@@ -532,10 +549,6 @@ cdef class Evaluation:
                 self.is_committed = is_argument
                 return True
         return False
-
-
-cdef inline bint is_large(x) except -1:
-    return cnp.PyArray_SIZE(<cnp.ndarray>x) >= LARGE if cnp.PyArray_CheckExact(x) else False
 
 
 cdef inline bint is_spare(PyObject* x) noexcept:

@@ -30,9 +30,12 @@ def stored_attribute(owner: Any, name: str) -> Any:
         return getattr(owner, name)
     if _of_class(kind, "__getattribute__") not in _PLAIN_LOOK_UPS:
         return UNKNOWN
+    of_class = _of_class(kind, name)
+    if type(of_class) in _FIELDS:
+        return of_class.__get__(owner)
+    if of_class is None and not issubclass(kind, type):
+        return object.__getattribute__(owner, name)  # which leaves out `__getattr__`
     found = inspect.getattr_static(owner, name, UNKNOWN)
-    if type(found) in _FIELDS and found is _of_class(kind, name):
-        return found.__get__(owner)
     return found if _of_class(type(found), "__get__") is None else UNKNOWN
 
 
@@ -46,7 +49,10 @@ def is_stored_plainly(owner: object, name: str) -> bool:
 
 
 def _of_class(kind: type, name: str) -> Any:
-    return next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), None)
+    for each in kind.__mro__:
+        if name in each.__dict__:
+            return each.__dict__[name]
+    return None
 
 
 def _is_numpys(kind: type) -> bool:

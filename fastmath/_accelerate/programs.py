@@ -49,9 +49,8 @@ def gives_array_like(function: Fused, inputs: Sequence[Any], target: Any) -> boo
     return bool(result and result.dtype == target.dtype and traced.shapes_for(state)[result.index] == target.shape)
 
 
-def errors_only_warn() -> bool:
-    """Whether no floating-point error can raise an exception or call the user's handler."""
-    modes = set(np.geterr().values())
+def errors_only_warn(modes: set[str]) -> bool:
+    """Whether, under these modes of `np.errstate`, no error can raise an exception or call the user's handler."""
     are_errors = warnings.defaultaction == "error"  # type: ignore[attr-defined]
     for action, message, category, module, line in reversed(filters_in_force()):
         if issubclass(RuntimeWarning, category) and (action == "error" or not (message or module or line)):

@@ -129,12 +129,12 @@ class ErrorLog(list):
 class WarningLog(ErrorLog):
     """Holds back every warning of ours that would be given inside `recording`, those of `warn` too."""
 
-    def __init__(self):
-        self.messages = []
+    def __init__(self, dict modes):
+        """`modes` are those of `np.geterr`."""
+        self.messages, self.modes = [], modes
 
     def recording(self):
-        modes = {kind: "log" for kind, mode in np.geterr().items() if mode != "ignore"}
-        return np.errstate(call=self, **modes)
+        return np.errstate(call=self, **{kind: "log" for kind, mode in self.modes.items() if mode != "ignore"})
 
     def release(self):
         report_all(self)

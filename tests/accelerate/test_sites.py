@@ -13,7 +13,7 @@ from support import assert_same_bits
 from support.accelerated import LARGE, assert_alike, behaviour, forced, namespace_of, outcomes
 
 from fastmath._accelerate import programs
-from fastmath._accelerate.attempts import LEAST_FUSED
+from fastmath._accelerate.attempts import LEAST_ALONE, LEAST_FUSED
 
 
 def function_of(body, is_accelerated=True, parameters="a, b", **names):
@@ -62,12 +62,13 @@ def test_the_top_level_of_a_module_is_fused():
     assert_same_bits(module["c"], a * b + 1 + a * 2)
 
 
-@pytest.mark.parametrize("size", [LEAST_FUSED - 1, LEAST_FUSED])
-def test_only_large_arrays_are_fused(size):
-    f = function_of("return a * b + 1")
-    for _ in range(20):
-        f(*arrays(size))
-    assert fused_by(f, *arrays(size)) == [2] * (size == LEAST_FUSED)
+@pytest.mark.parametrize(("body", "least", "count"), [("a * b + 1", LEAST_FUSED, 2), ("a + b", LEAST_ALONE, 1)])
+def test_only_large_arrays_are_fused(body, least, count):
+    for size, wanted in ((least - 1, []), (least, [count])):
+        f = function_of(f"return {body}")
+        for _ in range(20):
+            f(*arrays(size))
+        assert fused_by(f, *arrays(size)) == wanted
 
 
 def test_code_that_meets_only_numbers_leaves_its_sites_and_comes_back():
