@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import ABSENT, is_device_array, is_float, is_numeric, native
+from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native
 from .._core.errors import Unsupported, reraise_interruption
 from .._core.layouts import may_overlap
 from .._core.once import once
@@ -37,6 +37,8 @@ METHODS = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax", "any",
 _LEFT_FOR_BOOLS, _MANY_BOOLS = ("any", "all", "argmin", "argmax", "count_nonzero"), 256
 #: NumPy counts this many in the time that a launch takes.
 _FEW_TO_COUNT = 256
+_DTYPE_CLASS, _OBJECT = type(np.dtype), np.dtype(object)
+_MEAN_IS_LARGER = "`mean` does not broadcast to the array's shape"
 
 
 def _hashable(x: Any) -> Any:
@@ -58,6 +60,44 @@ class _Keywords(dict[str, Any]):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Keywords) and self._key == other._key
+
+
+def _require_plain_numbers(nodes: dict[str, Node], keywords: dict[str, Any]) -> None:
+    """Raises Unsupported for the arguments that NumPy converts by rules of its own."""
+    x, *_ = nodes.values()
+    dtype, initial = keywords.get("dtype"), keywords.get("initial")
+    if not (dtype is None or isinstance(dtype, _DTYPE_CLASS) or is_numeric(np.dtype(dtype))):
+        raise Unsupported(f"fastmath has no loops for {np.dtype(dtype)}")
+    if "where" in nodes and nodes["where"].dtype != BOOL:
+        raise Unsupported("`where` is not an array of bools")
+    if isinstance(initial, (tuple, list)) or (isinstance(initial, np.complexfloating) and x.dtype.kind != "c"):
+        raise Unsupported(f"`initial` is {initial}")
+    if "mean" in nodes and nodes["mean"].ndim > x.ndim:
+        raise Unsupported(_MEAN_IS_LARGER)
+
+
+def _tried_by_numpy(numpys: Callable[..., Any], nodes: dict[str, Node], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Makes the call on one element, for NumPy's errors. Returns the keywords that it reads otherwise than we would."""
+    x, *_ = nodes.values()
+    counts = {name: keywords[name] for name in ("ddof", "correction") if name in keywords}
+    trial = {name: value for name, value in keywords.items() if name not in counts}
+    try:
+        with np.errstate(all="ignore", over="raise"):
+            result = numpys(
+                np.ones((1,) * x.ndim, x.dtype), **trial, **({"where": np.True_} if "where" in nodes else {})
+            )
+    except FloatingPointError as error:
+        reraise_interruption(error)
+        raise Unsupported("`initial` overflows") from None
+    read = {name: value.item() for name, value in counts.items() if isinstance(value, np.number)}
+    if (dtype := keywords.get("dtype")) is not None:
+        # A class such as `Float32DType` means float32 to some functions, and object to others.
+        read["dtype"] = native(
+            getattr(result, "dtype", _OBJECT) if isinstance(dtype, _DTYPE_CLASS) else np.dtype(dtype)
+        )
+        if not is_numeric(read["dtype"]):
+            raise Unsupported(f"fastmath has no loops for {read['dtype']}")
+    return read
 
 
 class Reduction(Remembering):
@@ -121,10 +161,8 @@ class Reduction(Remembering):
         if not all(is_numeric(node.dtype) for node in nodes.values()):
             raise Unsupported(f"fastmath has no loops for {x.dtype}")
         if self._numpys:
-            trial = {name: value for name, value in keywords.items() if name not in ("ddof", "correction")}
-            trial |= {"where": np.ones((), nodes["where"].dtype)} if "where" in nodes else {}
-            with np.errstate(all="ignore"):
-                self._numpys(np.ones((1,) * x.ndim, x.dtype), **trial)
+            _require_plain_numbers(nodes, keywords)
+            keywords |= _tried_by_numpy(self._numpys, nodes, keywords)
         if (axis := keywords.get("axis")) is not None:
             keywords["axis"] = tuple(map(operator.index, axis)) if isinstance(axis, tuple) else operator.index(axis)
         return self._builder(graph, **nodes, **keywords)
@@ -150,6 +188,8 @@ class Reduction(Remembering):
             return None
         if type(x) is np.ndarray and self._numpys and x.size == 0:
             raise Unsupported("the array is empty")
+        if "mean" in arrays and np.broadcast_shapes(x.shape, np.shape(arrays["mean"])) != x.shape:
+            raise Unsupported(_MEAN_IS_LARGER)
         if not (keywords or others) and out is None and self._is_left_to_numpy(x):
             raise Unsupported("NumPy's is exact, and the faster on this many elements")
         is_out_wider = out is not None and is_float(out.dtype) and is_float(x.dtype) and out.itemsize > x.itemsize

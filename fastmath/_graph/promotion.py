@@ -50,7 +50,12 @@ def _hashable_dtype(value: Any) -> Any:
 
 
 def kind_of(operand: Any) -> Kind:
-    return type(operand) if type(operand) in PYTHON_SCALARS else operand.dtype
+    if type(operand) in PYTHON_SCALARS:
+        return type(operand)
+    dtype: DType = operand.dtype
+    # Dtypes are equal whatever their metadata, which a cached plan would therefore give to other calls' results.
+    has_metadata = getattr(dtype, "metadata", None) is not None and dtype.kind in "biufc"
+    return np.dtype(dtype.str) if has_metadata else dtype
 
 
 def loop_of(row: Operation | Fold, element: DType) -> tuple[DType, ...]:

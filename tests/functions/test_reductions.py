@@ -1,14 +1,16 @@
 """The reductions beside NumPy's: their arguments, dtypes, layouts, warnings and errors."""
 
+import copy
 import inspect
 import itertools
 import operator
 import pickle
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
-from support import FLOATS, HALVES, INTEGERS, assert_same_bits, name_of
+from support import FLOATS, HALVES, INTEGERS, assert_same_bits, name_of, run_python
 
 import fastmath as fm
 from fastmath._functions.reductions import METHODS, REDUCTIONS
@@ -141,6 +143,81 @@ def test_what_has_no_kernel_is_numpys(path):
     for x in ([[1, 2], [3, 4]], (1.5, 2), 3, range(4), ["a", "b"], [2**70, 1], np.array([1j, 2]), np.ones(2, "g")):
         assert_like_numpys(path, x)
     assert_like_numpys(path, np.array([1, 2], "m8[s]"))
+
+
+class One:
+    def __index__(self):
+        return 1
+
+
+UNUSUAL = {
+    "dtype": [
+        *(object, "U5", "m8[s]", "M8[D]", "i4,f4", ">f8", ">i4", "g", "G", "nonsense"),
+        *(np.dtypes.Float32DType, np.dtypes.ObjectDType),
+    ],
+    "axis": [One(), (One(),), np.array(1), np.array([1]), np.True_, range(2), 2**70, (None,)],
+    "initial": [np.array(2), np.array([2]), (1,), "2", 1j, np.complex64(1), Fraction(1, 2), 2**70, 1e300, np.inf],
+    "where": [np.True_, 1, 1.0, [1, 1, 0], [True, False, True], range(3), [], np.ones(3, object), "a"],
+    "keepdims": [1, 2, None, np.True_, np.array(True), One(), 1.0],
+    "ddof": [True, np.float16(1), np.uint8(1), np.array(1), Fraction(1, 2), None],
+    "mean": [1, [[1], [2]], np.ones((2, 1), object), np.ones((3, 2, 3)), np.ones(5), Fraction(1, 2)],
+}
+
+
+def assert_gives_what_numpys_does(path, x, **keywords):
+    """Twice, since the second call may take a short path. Each has its own copy of the keywords."""
+    ours, numpys = both(path)
+    expected, warned = outcome(numpys, x, **copy.deepcopy(keywords))
+    for _ in range(2):
+        found, found_warned = outcome(ours, x, **copy.deepcopy(keywords))
+        assert (type(found), found_warned) == (type(expected), warned), (found, expected, keywords)
+        if isinstance(expected, type):
+            assert found is expected, keywords
+            continue
+        found, wanted = np.asarray(found), np.asarray(expected)
+        assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape), keywords
+        if found.dtype.kind in "fc":
+            np.testing.assert_allclose(found, wanted, 8 * np.finfo(found.dtype).eps + 1e-6, err_msg=str(keywords))
+        else:
+            assert found.tolist() == wanted.tolist(), keywords
+
+
+@each_function
+@pytest.mark.parametrize("dtype", ["f4", "i8", "?"])
+def test_arguments_of_unusual_types(path, dtype):
+    x = (np.arange(6).reshape(2, 3) % 4).astype(dtype)
+    for name in UNUSUAL.keys() & parameters_of(path):
+        initial = {"initial": 1} if name == "where" and "initial" in parameters_of(path) else {}
+        for value in UNUSUAL[name]:
+            assert_gives_what_numpys_does(path, x, **{"axis": 1, name: value, **initial})
+
+
+@each_function
+def test_arrays_and_outs_that_hold_no_numbers(path):
+    x = np.arange(6).reshape(2, 3) % 4
+    for dtype in ("O", "U3", "S3", "m8[s]", "M8[D]"):
+        assert_gives_what_numpys_does(path, x.astype(dtype), axis=1)
+    if "out" in parameters_of(path):
+        out = both(path)[1](x, axis=1)
+        # NumPy's `any` and `all` crash on an `out` of objects.
+        for each in ((out,), out.tolist(), np.ma.array(out), *[out.astype(object)] * (path not in ("any", "all"))):
+            assert_gives_what_numpys_does(path, x, axis=1, out=each)
+
+
+def test_integers_are_summed_as_objects_without_overflow():
+    x = np.full(3, 2**62)
+    for total in (fm.sum(x, dtype=object), fm.Array(x).sum(dtype=object), fm.cumsum(x, dtype=object)[-1]):
+        assert (type(total), total) == (int, 3 * 2**62)
+    assert fm.fuse(lambda x: np.cumsum(x + 1, dtype=object))(x).tolist() == [n * (2**62 + 1) for n in (1, 2, 3)]
+
+
+def test_one_arrays_metadata_does_not_reach_the_results_of_another():
+    run_python("""
+        import numpy as np, fastmath as fm
+        for function in fm.exp, fm.cumsum, lambda x: fm.max(x, 1), fm.fuse(lambda x: x * 2 + 1):
+            function(np.ones((2, 3), np.dtype("f8", metadata={"unit": "m"})))
+            assert function(np.ones((2, 3))).dtype.metadata is None, function
+    """)
 
 
 @each_function
