@@ -1,3 +1,4 @@
+import contextlib
 import sys
 from pathlib import Path
 
@@ -6,8 +7,8 @@ sys.path.append(str(Path(__file__).parent.parent))
 
 import numpy as np
 import pytest
-from support import ENGINES, emulated_cupy, require_program
-from support.places import Place, gpu_obstacle
+from support import ENGINES
+from support.places import Place, find_gpu, on_gpu
 
 import fastmath as fm
 from fastmath._backends import selection
@@ -15,10 +16,12 @@ from fastmath._backends import selection
 
 def pytest_addoption(parser):
     parser.addoption("--huge", action="store_true", help="also run the tests on more than 2^31 elements")
+    parser.addoption("--all-gpu", action="store_true", help="run every GPU test on the simulator, not only a part")
     parser.addoption("--long", action="store_true", help="try forty times as many generated bodies and programs")
 
 
 def pytest_configure(config):
+    find_gpu()  # before anything imports CuPy
     try:
         from hypothesis import HealthCheck, settings
     except ImportError:
@@ -32,6 +35,9 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("huge") and not item.config.getoption("--huge"):
         pytest.skip("needs --huge")
+    is_slow = item.get_closest_marker("gpu") and item.get_closest_marker("many_kernels")
+    if is_slow and find_gpu().simulator and not item.config.getoption("--all-gpu"):
+        pytest.skip("needs --all-gpu, or a real GPU")
 
 
 @pytest.fixture(params=ENGINES, ids=str)
@@ -53,39 +59,24 @@ def mkl():
 _ON_GPU = pytest.param("cupy", marks=pytest.mark.gpu)
 
 
-def _place(name, monkeypatch):
-    if name == "numpy":
-        return Place(np)
-    if name == "cupy":
-        if obstacle := gpu_obstacle():
-            pytest.skip(obstacle)
-        return Place(sys.modules["cupy"])
-    if not gpu_obstacle():
-        pytest.skip("there is a real GPU, whose kernels would share the stand-in's caches")
-    require_program("g++")
-    monkeypatch.setitem(sys.modules, "cupy", emulated_cupy)
-    return Place(emulated_cupy)
-
-
-@pytest.fixture(params=["numpy", "emulated", _ON_GPU])
-def place(request, monkeypatch):
-    return _place(request.param, monkeypatch)
-
-
 @pytest.fixture(params=["numpy", _ON_GPU])
-def real_place(request, monkeypatch):
-    """For tests of more kernels than the stand-in can compile in good time."""
-    return _place(request.param, monkeypatch)
-
-
-@pytest.fixture(params=["emulated", _ON_GPU])
-def device(request, monkeypatch):
-    return _place(request.param, monkeypatch)
+def place(request):
+    """NumPy's arrays, and then CuPy's."""
+    with on_gpu() if request.param == "cupy" else contextlib.nullcontext(Place(np)) as place:
+        yield place
 
 
 @pytest.fixture(params=[_ON_GPU])
-def gpu(request, monkeypatch):
-    return _place(request.param, monkeypatch)
+def device():
+    """CuPy's arrays, on a GPU if there is one and otherwise on the simulator."""
+    with on_gpu() as place:
+        yield place
+
+
+@pytest.fixture
+def simulator(device):
+    """For a test that reads the simulator's log or sets its switches."""
+    return find_gpu().simulator or pytest.skip("looks inside the simulator, and there is a real GPU")
 
 
 @pytest.fixture

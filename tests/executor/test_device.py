@@ -8,7 +8,6 @@ from support import (
     HALVES,
     INTEGERS,
     assert_same_bits,
-    emulated_cupy,
     kernel_operands,
     name_of,
     run_python,
@@ -19,14 +18,6 @@ from fastmath._core.dtypes import computed_in, kernel_name
 from fastmath._core.protocol import map_results
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import KERNELS, OPERATIONS
-
-
-@pytest.fixture
-def emulated(device):
-    if device.xp is not emulated_cupy:
-        pytest.skip("looks inside the stand-in")
-    emulated_cupy.launches.clear()
-    return device
 
 
 def assert_same_as_cpu(device, row, dtype):
@@ -45,10 +36,11 @@ def assert_same_as_cpu(device, row, dtype):
 
 
 @pytest.mark.parametrize("row", [row for row in KERNELS if row.name != "from_parts"], ids=name_of)
-def test_every_kernel_has_the_cpus_bits(gpu, row):
+@pytest.mark.many_kernels
+def test_every_kernel_has_the_cpus_bits(device, row):
     for dtype in [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS, *COMPLEXES]:
         if kernel_name(computed_in(dtype)) in row.dtypes:
-            assert_same_as_cpu(gpu, row, dtype)
+            assert_same_as_cpu(device, row, dtype)
 
 
 @pytest.mark.parametrize(
@@ -89,20 +81,20 @@ def test_host_and_device_arrays_do_not_mix(device):
     assert host.tolist() == device.get(x).tolist() == [1, 1, 1]
 
 
-def test_work_runs_on_the_arrays_device_and_two_do_not_mix(emulated):
-    with emulated_cupy.cuda.Device(1):
-        elsewhere = emulated.put(np.ones(3))
+def test_work_runs_on_the_arrays_device_and_two_do_not_mix(device, simulator):
+    with device.xp.cuda.Device(1):
+        elsewhere = device.put(np.ones(3))
     assert fm.sqrt(elsewhere).data.device_id == 1
-    assert emulated_cupy.launches == [("fastmath_sqrt_wide", 1)]
+    assert [(launch.name, launch.device) for launch in simulator.launches] == [("fastmath_sqrt_wide", 1)]
     with pytest.raises(ValueError, match=r"GPUs \[0, 1\]: move them"):
-        fm.add(elsewhere, emulated.put(np.ones(3)))
+        fm.add(elsewhere, device.put(np.ones(3)))
 
 
-def test_only_aligned_dense_arrays_take_wide_loads(emulated):
-    x = emulated.put(np.ones((8, 6)))
+def test_only_aligned_dense_arrays_take_wide_loads(device, simulator):
+    x = device.put(np.ones((8, 6)))
     for view in (x, x.T, x[1:], x.reshape(-1)[1:], x[:, ::2]):
         fm.sqrt(view)
-    assert [name.endswith("wide") for name, _ in emulated_cupy.launches] == [True, True, True, False, False]
+    assert [launch.name.endswith("wide") for launch in simulator.launches] == [True, True, True, False, False]
 
 
 @pytest.mark.parametrize("size", [9, 5000])
@@ -130,9 +122,10 @@ def test_more_arrays_than_a_kernel_takes_run_unfused(device, count):
     assert device.get(fused(*arrays)).tolist() == [count] * 3
 
 
-def test_an_older_cupy_refuses_only_what_it_gets_wrong(emulated, monkeypatch):
+@pytest.mark.many_kernels
+def test_an_older_cupy_refuses_only_what_it_gets_wrong(device, monkeypatch):
     def ones(*shape, dtype="f4"):
-        return emulated_cupy.broadcast_to(emulated.put(np.ones(shape[-1], dtype)), shape)
+        return device.xp.broadcast_to(device.put(np.ones(shape[-1], dtype)), shape)
 
     def explained(rows):
         """The checks come before any memory is allocated."""
@@ -147,9 +140,9 @@ def test_an_older_cupy_refuses_only_what_it_gets_wrong(emulated, monkeypatch):
         ],
     }
     for version in ("13.6.0", "14.0.1", "14.1.0"):
-        monkeypatch.setattr(emulated_cupy, "__version__", version)
+        monkeypatch.setattr(device.xp, "__version__", version)
         assert explained(2**15) == "cuda"
-        assert emulated.get(fm.sqrt(ones(2))).tolist() == [1, 1]
+        assert device.get(fm.sqrt(ones(2))).tolist() == [1, 1]
         for least, calls in refused_before.items():
             for call in calls:
                 if version < least:
@@ -177,8 +170,8 @@ def test_a_complex_function_with_no_kernel_goes_to_cupys_own(device):
     assert np.allclose(device.get(fm.log2(x)), 3)
 
 
-def test_work_goes_to_the_current_stream_and_waits_for_nothing(gpu):
-    cupy = gpu.xp
+def test_work_goes_to_the_current_stream_and_waits_for_nothing(device):
+    cupy = device.xp
     x = cupy.full(1000, 4.0)
     out = fm.sqrt(x)
     cupy.cuda.Device().synchronize()
@@ -192,8 +185,9 @@ def test_work_goes_to_the_current_stream_and_waits_for_nothing(gpu):
         assert (out.get() == np.sqrt(2)).all()
 
 
-def test_more_than_2_to_the_31_elements(gpu):
-    cupy, count = gpu.xp, 2**31 + 5
+@pytest.mark.many_kernels
+def test_more_than_2_to_the_31_elements(device):
+    cupy, count = device.xp, 2**31 + 5
     if cupy.cuda.Device().mem_info[0] < 3 * count:
         pytest.skip("needs 6 GiB on the GPU")
     x = cupy.ones(count + 1, np.int8)

@@ -4,19 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from support import FLOATS, HALVES, INTEGERS, assert_same_bits, emulated_cupy, name_of
+from support import FLOATS, HALVES, INTEGERS, assert_same_bits, name_of
 from support.histograms import SPACINGS, beside, random_values
 
 import fastmath as fm
 from fastmath._core.dtypes import BOOL, FLOAT32, FLOAT64
-from fastmath._functions.histograms import passes
 
 DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
-
-
-@pytest.fixture(autouse=True)
-def _kernels_of_the_cupy_in_use():
-    passes._plan.cache_clear()
 
 
 def assert_same_as_cpu(device, function, *arguments, view=lambda x: x, **keywords):
@@ -44,12 +38,13 @@ def assert_dtype_is_right(device, dtype, count):
 
 @pytest.mark.filterwarnings("ignore:Converting input from bool")
 @pytest.mark.parametrize("dtype", DTYPES, ids=name_of)
-def test_every_dtype(gpu, dtype):
-    assert_dtype_is_right(gpu, dtype, 5_000_001)
+@pytest.mark.many_kernels
+def test_every_dtype(device, dtype):
+    assert_dtype_is_right(device, dtype, 5_000_001)
 
 
 @pytest.mark.filterwarnings("ignore:Converting input from bool")
-@pytest.mark.parametrize("dtype", [BOOL, np.dtype(np.int8), np.dtype(np.int64), HALVES[-1], *FLOATS], ids=name_of)
+@pytest.mark.parametrize("dtype", [BOOL, np.dtype(np.uint8), np.dtype(np.int64), HALVES[-1], *FLOATS], ids=name_of)
 def test_a_few_dtypes(device, dtype):
     assert_dtype_is_right(device, dtype, 40_001)
 
@@ -116,11 +111,9 @@ def test_host_and_device_arrays_do_not_mix(device):
             call()
 
 
-def test_work_and_results_are_on_the_arrays_device(device):
-    if device.xp is not emulated_cupy:
-        pytest.skip("looks inside the stand-in")
-    with emulated_cupy.cuda.Device(1):
+def test_work_and_results_are_on_the_arrays_device(device, simulator):
+    with device.xp.cuda.Device(1):
         x = device.put(np.arange(9.0))
-    emulated_cupy.launches.clear()
     assert [part.data.device_id for part in fm.self_binning_histogram(x, num_bins=2)] == [1, 1]
-    assert emulated_cupy.launches == [("fastmath_minmax", 1), ("fastmath_count", 1)]
+    ours = [(launch.name, launch.device) for launch in simulator.launches if launch.name.startswith("fastmath")]
+    assert ours == [("fastmath_minmax", 1), ("fastmath_count", 1)]

@@ -50,11 +50,12 @@ def test_bfloat16_is_cleaned_where_numpy_does_the_work_too():
 
 
 @pytest.mark.parametrize("dtype", HALVES + FLOATS, ids=name_of)
-def test_without_a_copy_just_the_view_is_changed(real_place, dtype):
-    memory = real_place.put(np.repeat(X, 2).astype(dtype))
+@pytest.mark.many_kernels
+def test_without_a_copy_just_the_view_is_changed(place, dtype):
+    memory = place.put(np.repeat(X, 2).astype(dtype))
     view = memory[::2]
-    assert real_place.call(fm.nan_to_num, view, False, 7, 8, 9) is view
-    assert_same_bits(real_place.get(memory), np.column_stack([[1.5, 7, 8, 9, -0.0], X]).ravel().astype(dtype))
+    assert place.call(fm.nan_to_num, view, False, 7, 8, 9) is view
+    assert_same_bits(place.get(memory), np.column_stack([[1.5, 7, 8, 9, -0.0], X]).ravel().astype(dtype))
 
 
 def test_without_a_copy_an_array_with_no_axes_is_changed_and_gives_a_scalar():

@@ -45,12 +45,13 @@ def near_ties(dtype, decimals, count=300):
 
 @floats
 @pytest.mark.parametrize("decimals", [0, 1, 2, 5, 10, 15, 23, 30, 38, 100, 308, -1, -2, -7, -23, -38, -300])
-def test_the_bits_are_numpys_unless_the_value_has_no_such_digit(real_place, dtype, decimals):
+@pytest.mark.many_kernels
+def test_the_bits_are_numpys_unless_the_value_has_no_such_digit(place, dtype, decimals):
     if abs(decimals) > math.log10(np.finfo(dtype).max):
         decimals //= 10
     x = near_ties(dtype, decimals)
     with np.errstate(all="ignore"):
-        result, expected = real_place.run(fm.round, x, decimals), np.round(x, decimals)
+        result, expected = place.run(fm.round, x, decimals), np.round(x, decimals)
         scaled = np.abs(x.astype(np.longdouble)) * np.longdouble(10) ** decimals / 2 ** (np.finfo(dtype).nmant + 1)
     assert_same_bits(result[scaled < 0.9999], expected[scaled < 0.9999])
     assert_same_bits(result[~(scaled < 1.0001)], x[~(scaled < 1.0001)])
@@ -58,7 +59,8 @@ def test_the_bits_are_numpys_unless_the_value_has_no_such_digit(real_place, dtyp
 
 @floats
 @both_ties
-def test_exact_rounding_is_decimals(real_place, dtype, ties):
+@pytest.mark.many_kernels
+def test_exact_rounding_is_decimals(place, dtype, ties):
     far = [23, 24, 40, 44, 45, 46, 100, 307, 320, 323, 324, 399, 10**6, -23, -24, -37, -38, -39, -200, -308, -309, -999]
     for decimals in [*range(-12, 13), 17, 22, -15, -22, *far]:
         x = near_ties(dtype, min(decimals, 400), 80)
@@ -67,7 +69,7 @@ def test_exact_rounding_is_decimals(real_place, dtype, ties):
             nearest(by_decimal(value, places, ties), dtype) if math.isfinite(value) else value for value in x.tolist()
         ]
         with np.errstate(over="ignore"):
-            assert_same_bits(real_place.run(fm.round, x, decimals, ties=ties, exact=True), np.array(expected, dtype))
+            assert_same_bits(place.run(fm.round, x, decimals, ties=ties, exact=True), np.array(expected, dtype))
 
 
 def test_exact_float64_is_pythons_round(engine):
@@ -79,14 +81,15 @@ def test_exact_float64_is_pythons_round(engine):
 
 
 @floats
-def test_ties_away_rounds_the_scaled_value(real_place, dtype):
+@pytest.mark.many_kernels
+def test_ties_away_rounds_the_scaled_value(place, dtype):
     for decimals in (0, 2, -2):
         x, scale = near_ties(dtype, decimals), dtype.type(10 ** abs(decimals))
         x = x[np.abs(x) < 2.0 ** np.finfo(dtype).nmant / 10.0**decimals]
         scaled = x * scale if decimals >= 0 else x / scale
         whole = np.array([float(by_decimal(value, 0, "away")) for value in scaled.tolist()], dtype)
         expected = whole / scale if decimals >= 0 else whole * scale
-        assert_same_bits(real_place.run(fm.round, x, decimals, ties="away"), expected)
+        assert_same_bits(place.run(fm.round, x, decimals, ties="away"), expected)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +116,8 @@ def test_cases_that_other_libraries_get_wrong(place, x, decimals, keywords, expe
 
 @both_ties
 @pytest.mark.parametrize("dtype", INTEGERS, ids=name_of)
-def test_integers_are_rounded_in_integers_and_wrap_with_a_warning(real_place, dtype, ties):
+@pytest.mark.many_kernels
+def test_integers_are_rounded_in_integers_and_wrap_with_a_warning(place, dtype, ties):
     info = np.iinfo(dtype)
     for decimals in (3, 0, *range(-1, -22, -1), -500):
         halves = [k * 10**-decimals // 2 + step for k in range(-5, 6) for step in (-1, 0, 1)] if decimals < 0 else []
@@ -123,20 +127,21 @@ def test_integers_are_rounded_in_integers_and_wrap_with_a_warning(real_place, dt
         wrapped = np.array([value % 2**64 for value in exact], np.uint64).astype(dtype)
         fits = np.array([info.min <= value <= info.max for value in exact])
         for chosen in (fits, ~fits):
-            call = lambda: real_place.run(fm.round, np.array(x, dtype)[chosen], decimals, ties=ties)  # noqa: B023, E731
+            call = lambda: place.run(fm.round, np.array(x, dtype)[chosen], decimals, ties=ties)  # noqa: B023, E731
             result, errors = errors_raised(call)
             assert_same_bits(result, wrapped[chosen])
-            assert errors == ({"overflow"} if real_place.is_host and not fits[chosen].all() else set())
+            assert errors == ({"overflow"} if place.is_host and not fits[chosen].all() else set())
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=name_of)
-def test_halves_are_rounded_as_float32(real_place, dtype):
+@pytest.mark.many_kernels
+def test_halves_are_rounded_as_float32(place, dtype):
     x = np.arange(1 << 16, dtype=np.uint16).view(dtype)
     with np.errstate(all="ignore"):
         x = x[np.abs(x) < 65000]
         for decimals in (0, 1, 2, -1):
             expected = np.round(x.astype(np.float32), decimals).astype(dtype)
-            assert_same_bits(real_place.run(fm.round, x, decimals), expected)
+            assert_same_bits(place.run(fm.round, x, decimals), expected)
 
 
 @pytest.mark.parametrize("exact", [False, True])

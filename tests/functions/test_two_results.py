@@ -70,16 +70,17 @@ def test_the_results_have_numpys_dtypes(function, dtype):
 
 
 @each_function
-def test_either_out_may_be_left_to_us(real_place, function):
+@pytest.mark.many_kernels
+def test_either_out_may_be_left_to_us(place, function):
     inputs = inputs_for(function)
     expected = twin_of(function)(*inputs)
     for given in itertools.product([False, True], repeat=2):
         for by_position in (False, True):
-            outs = tuple(real_place.put(y) if g else None for y, g in zip(blanks_like(expected), given, strict=True))
+            outs = tuple(place.put(y) if g else None for y, g in zip(blanks_like(expected), given, strict=True))
             positional, keywords = (outs, {}) if by_position else ((), {"out": outs})
-            results = real_place.call(function, *map(real_place.put, inputs), *positional, **keywords)
+            results = place.call(function, *map(place.put, inputs), *positional, **keywords)
             assert tuple(y is out for y, out in zip(results, outs, strict=True)) == given
-            assert_same_bits(real_place.get(results), expected)
+            assert_same_bits(place.get(results), expected)
 
 
 @each_function

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import assert_same_bits
 from support.interop import FUNCTIONS, X, Y, apply, both, centred, every_function, expected, kl
-from support.places import gpu_obstacle
+from support.places import find_gpu
 
 import fastmath as fm
 
@@ -14,7 +14,7 @@ F = torch.nn.functional
 def put(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("PyTorch finds no GPU")
-    if request.param == "cuda" and (obstacle := gpu_obstacle()):
+    if request.param == "cuda" and (obstacle := find_gpu().obstacle):
         pytest.skip(obstacle)
     return lambda x, **keywords: torch.tensor(x, device=request.param, **keywords)
 
@@ -141,3 +141,23 @@ def test_nan_to_num_gives_a_tensor_and_carries_the_gradient():
     plain = x.detach()
     assert fm.nan_to_num(plain, copy=False, posinf=9) is plain
     assert plain.tolist() == [1, 0, 9]
+
+
+def test_a_tensors_result_lies_in_memory_that_pytorch_allocated(device, simulator):
+    """The CPU's memory stands for the GPU's. Nothing here reads it through CuPy."""
+    from fastmath._interop import torch as adapter
+
+    with device.xp.cuda.using_allocator(lambda size: adapter._allocate(device.xp, torch.device("cpu"), size)):
+        x = device.xp.empty((4, 6), "f4")
+    x.data.mem.tensor.view(torch.float32)[:] = torch.arange(24)
+    for view in (lambda x: x, lambda x: x.T, lambda x: x[1:, 2:], lambda x: x[3, 5]):
+        result = adapter._to_tensor(view(x))
+        assert result.untyped_storage().data_ptr() == x.data.mem.tensor.data_ptr()
+        assert result.untyped_storage().resizable()  # which memory from DLPack is not
+        assert result.tolist() == view(np.arange(24).reshape((4, 6))).tolist()
+
+
+def test_pytorchs_stream_is_adopted_with_no_warning(device, simulator):
+    from fastmath._interop import torch as adapter
+
+    assert [adapter._on_stream(device.xp, handle).ptr for handle in (0, 1234)] == [0, 1234]

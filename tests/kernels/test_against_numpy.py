@@ -86,27 +86,30 @@ def every_pair(first, second):
 
 
 @pytest.mark.parametrize("row", UNARY, ids=name_of)
-def test_one_array(real_place, row):
-    for dtype in REALS + OTHERS * real_place.is_host:
-        check(row, [edge_values(dtype)], real_place)
+@pytest.mark.many_kernels
+def test_one_array(place, row):
+    for dtype in REALS + OTHERS * place.is_host:
+        check(row, [edge_values(dtype)], place)
 
 
 @pytest.mark.parametrize("row", BINARY, ids=name_of)
-def test_two_arrays(real_place, row):
-    dtypes = REALS + OTHERS if real_place.is_host else REALS[::3]
+@pytest.mark.many_kernels
+def test_two_arrays(place, row):
+    dtypes = REALS + OTHERS if place.is_host else REALS[::3]
     for first, second in {*itertools.product(dtypes, repeat=2), *zip(REALS, REALS, strict=True)}:
         x, y = every_pair(first, second)
-        check(row, [x, y], real_place)
+        check(row, [x, y], place)
         if row.name == "power" and second.kind == "i":
-            check(row, [x[y >= 0], y[y >= 0]], real_place)
+            check(row, [x[y >= 0], y[y >= 0]], place)
 
 
 @pytest.mark.parametrize("row", BINARY, ids=name_of)
-def test_an_array_and_a_scalar_on_either_side(real_place, row):
-    dtypes = REALS + OTHERS if real_place.is_host else REALS[::3]
+@pytest.mark.many_kernels
+def test_an_array_and_a_scalar_on_either_side(place, row):
+    dtypes = REALS + OTHERS if place.is_host else REALS[::3]
     for dtype, scalar in itertools.product(dtypes, scalars_for(row)):
-        check(row, [edge_values(dtype), scalar], real_place)
-        check(row, [scalar, edge_values(dtype)], real_place)
+        check(row, [edge_values(dtype), scalar], place)
+        check(row, [scalar, edge_values(dtype)], place)
 
 
 @pytest.mark.parametrize("row", ROWS, ids=name_of)

@@ -86,7 +86,8 @@ def test_the_other_forms_of_clip():
 
 
 @pytest.mark.parametrize("dtype", HALVES + FLOATS, ids=name_of)
-def test_the_piecewise_activations(real_place, dtype):
+@pytest.mark.many_kernels
+def test_the_piecewise_activations(place, dtype):
     x = edge_values(dtype)
     wide = x.astype(np.promote_types(dtype, np.float32))
     with np.errstate(all="ignore"):
@@ -97,7 +98,7 @@ def test_the_piecewise_activations(real_place, dtype):
         }
         expected = {function: values.astype(dtype) for function, values in expected.items()}
     for function, values in expected.items():
-        result, errors = errors_raised(lambda function=function: real_place.run(function, x))
+        result, errors = errors_raised(lambda function=function: place.run(function, x))
         assert_same_bits(result, values)
         assert errors <= {"underflow"}
 

@@ -61,5 +61,7 @@ def ptx_of(source, options, precompile=True):
 def faults_in(ptx):
     """Instructions that flush subnormals or approximate, and float arithmetic that is or may yet be contracted."""
     compilers_own = re.sub(r"// begin inline asm.*?// end inline asm", "", ptx, flags=re.DOTALL)
+    # An atomic addition of float64 rounds to nearest, keeps subnormals and cannot be contracted.
+    compilers_own = re.sub(r"\b(?:atom|red)(?:\.global)?\.add\.f64", "", compilers_own)
     loose = re.findall(r"\b(?:fma|mad)\.[\w.]*f(?:32|64)|\b(?:add|sub|mul)\.f(?:32|64)", compilers_own)
     return sorted({*re.findall(r"\S*\.(?:ftz|approx|full)\S*", ptx), *loose})

@@ -1,12 +1,20 @@
-"""Where a behaviour test's arrays live: in NumPy, on a GPU, or in the stand-in for CuPy."""
+"""Where a behaviour test's arrays live: in NumPy, or in CuPy on a GPU or the simulator."""
 
+import contextlib
 import functools
+import importlib
+import os
+import shutil
 import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+import pytest
 
 import fastmath as fm
+
+from . import simulator
+from .nvrtc import faults_in
 
 
 class Place(NamedTuple):
@@ -49,15 +57,48 @@ class Place(NamedTuple):
         return self.get(self.call(function, *map(self.put, arguments), **moved))
 
 
-@functools.cache
-def gpu_obstacle():
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            import cupy
+class Gpu(NamedTuple):
+    """A real one has neither."""
 
-            return None if cupy.is_available() else "CuPy finds no GPU"
+    simulator: Any = None
+    obstacle: str | None = None
+
+
+@functools.cache
+def find_gpu():
+    """Installs the simulator if there is no real GPU."""
+    try:
+        from cupy_backends.cuda.api import runtime
     except ImportError:
-        return "CuPy is not installed"
-    except RuntimeError as error:
-        return f"CuPy cannot reach a GPU: {error}"
+        return Gpu(obstacle="CuPy is not installed")
+    with contextlib.suppress(runtime.CUDARuntimeError):
+        if runtime.getDeviceCount():
+            return Gpu()
+    if not shutil.which("g++"):
+        return Gpu(obstacle="there is no GPU, and the simulator needs g++")
+    return Gpu(simulator.install())
+
+
+@contextlib.contextmanager
+def on_gpu():
+    """The place of one test. On the simulator, it fails for a fault that was caught, or for PTX that rounds wrongly."""
+    simulated, obstacle = find_gpu()
+    if obstacle:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(obstacle)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cupy = simulator.import_cupy() if simulated else importlib.import_module("cupy")
+    if not simulated:
+        yield Place(cupy)
+        return
+    for history in (simulated.log, simulated.faults, simulated.kernels):
+        history.clear()
+    yield Place(cupy)
+    assert not simulated.faults, simulated.faults
+    for kernel in simulated.kernels:
+        assert not kernel.name.startswith("fastmath_") or not _faults_of(kernel), (kernel, _faults_of(kernel))
+
+
+@functools.cache
+def _faults_of(kernel):
+    return faults_in(kernel.ptx)
