@@ -20,6 +20,8 @@ class Explanation(NamedTuple):
     why: str
     #: The steps of a fused function.
     program: str = ""
+    #: How many of its steps have been compiled, and how many it has. None if none has been.
+    compiled_steps: tuple[int, int] | None = None
 
     def __str__(self) -> str:
         where = self.backend if self.isa is None else f"{self.backend} ({self.isa})"

@@ -19,6 +19,8 @@ class Compiled(NamedTuple):
     #: None if nothing was compiled.
     program: Program | None
     remark: str
+    #: How many steps were compiled, and how many there are.
+    counts: tuple[int, int] | None = None
 
 
 def compile_program(lowering: Lowering, program: Program, scalars: Mapping[int, Any]) -> Compiled:
@@ -51,10 +53,9 @@ def compile_program(lowering: Lowering, program: Program, scalars: Mapping[int, 
         described.append((span.start, span.stop, width, run.arrays, run.scalars, run.results))
     code = llvm.Code(writer.text(), [f"run{span.start}" for span in spans], lowering.isa)
     runs = [(address, *each) for address, each in zip(code.addresses, described, strict=True)]
-    remark = (
-        f"{sum(map(len, spans))} of its {len(order)} steps are compiled, as {len(spans)} loop{'s' * (len(spans) > 1)}"
-    )
-    return Compiled(program.with_runs(order, lowering.slots(order, spans), runs, code), remark)
+    counts = sum(map(len, spans)), len(order)
+    remark = f"{counts[0]} of its {counts[1]} steps are compiled, as {len(spans)} loop{'s' * (len(spans) > 1)}"
+    return Compiled(program.with_runs(order, lowering.slots(order, spans), runs, code), remark, counts)
 
 
 def _ordered(lowering: Lowering, exact: Mapping[int, Exact]) -> tuple[list[int], list[range]]:

@@ -98,7 +98,7 @@ cdef class CpuPlan(Plan):
         if self.compiled is None and self.lowering is None:
             return explanation
         if self.compiled is not None:
-            remark = self.compiled.remark
+            explanation, remark = explanation._replace(compiled_steps=self.compiled.counts), self.compiled.remark
         elif not jit.is_installed():
             remark = "its steps run one by one, because llvmlite is not installed"
         else:

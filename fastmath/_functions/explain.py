@@ -17,7 +17,7 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     -------
     Explanation
         With the attributes ``backend``, ``isa``, ``threads``, ``dtype`` and ``why``, and for a fused function
-        ``program``.
+        ``program`` and ``compiled_steps``.
 
     Examples
     --------

@@ -10,7 +10,7 @@ import numpy as np
 from .._core.dtypes import DType
 
 _SHORT_CUTS = ("square", "sqrt", "reciprocal")
-_EXPONENTS = (2, 0.5, -1)
+EXPONENTS = (2, 0.5, -1)
 
 
 class _Probe(np.ndarray[Any, np.dtype[Any]]):
@@ -27,4 +27,4 @@ def _probed(dtype: DType, exponent: Any) -> str | None:
 def ufunc_of_power(dtype: DType, exponent: object) -> str | None:
     """The name of the ufunc of one argument that serves ``array ** exponent``, or None if `power` does."""
     is_real = type(exponent) in (int, float) or issubclass(type(exponent), (np.integer, np.floating))
-    return _probed(dtype, exponent) if is_real and exponent in _EXPONENTS else None
+    return _probed(dtype, exponent) if is_real and exponent in EXPONENTS else None

@@ -27,9 +27,10 @@ from fastmath._core.settings import scope
 from fastmath._core.tasks import by_numpy
 from fastmath._executor import schedule
 from fastmath._executor.batches import LEAST_SIZE
+from fastmath._functions.powers import EXPONENTS
 from fastmath._fusion import survey, tracing, unfused
 from fastmath._fusion.frozen import Frozen
-from fastmath._fusion.recording import SHAPE, Trace, Untraceable, refuse
+from fastmath._fusion.recording import SHAPE, Trace, UfuncOfPower, Untraceable, refuse
 from fastmath._graph import shapes
 
 cnp.import_array()
@@ -47,6 +48,7 @@ cdef enum:
     MOST_BYTES_IN_A_TRACE = 1 << 16  # of arrays that the body made, which a kept trace would hold on to
 
 cdef Py_ssize_t LEAST_WORK_SAVED = shapes.LEAST_WORK_SAVED
+cdef tuple SPECIAL_EXPONENTS = EXPONENTS
 cdef object MISSING = survey.MISSING
 cdef str UNKNOWN_LAYOUT = (
     "an operator has large operands of different layouts, and NumPy's result takes that of one which has no name: "
@@ -72,6 +74,8 @@ cdef class Variant(Conditions):
     #: By the shapes of the leaves, a Shortcut or None.
     cdef dict shortcuts
     cdef list leaves
+    #: The indices of the arguments that are pinned only to be ordinary exponents, which is quick to check.
+    cdef list exponents
 
     def __init__(self, traced, Settings settings, bint on_device, bint is_broadcast):
         """If large arrays are broadcast, the plan of the whole as one launch may never be needed."""
@@ -82,7 +86,13 @@ cdef class Variant(Conditions):
         self.on_device = on_device or any(map(is_device_array, self.captured))
         self.shortcuts, self.leaves = {}, traced.leaves
         self.has_smaller_steps = traced.may_have_smaller_steps
-        has_pins = any([convert is not SHAPE for _, convert, _ in self.pins])
+        pins = [pin for pin in traced.trace.pins if pin.convert is not SHAPE]
+        self.exponents = [
+            node.index
+            for node, convert, seen in pins
+            if type(convert) is UfuncOfPower and seen == "power" and node.form == "input"
+        ]
+        has_pins = len(pins) > len(self.exponents)
         self.needs_only_arrays = not (has_pins or self.scalar_steps or self.constant_errors or self.captured)
         self.may_have_plan = not on_device
         if self.may_have_plan and not (is_broadcast and self.has_smaller_steps):
@@ -98,7 +108,8 @@ cdef class Variant(Conditions):
         self.may_have_plan = False
 
     cdef bint is_short(self) noexcept:
-        return self.plan is not None and not self.pins and self.is_tuple == (len(self.plan.output_dtypes) > 1)
+        has_plan = self.plan is not None and len(self.pins) == len(self.exponents)
+        return has_plan and self.is_tuple == (len(self.plan.output_dtypes) > 1)
 
     cdef object run_short(self, PyObject** arguments, Py_ssize_t count, Settings settings):
         """If it `is_short`. None where its plan has no short way."""
@@ -167,7 +178,8 @@ cdef class Attempt(Task):
         if strides is None:
             return self.function.as_written(self.arguments, self.out, self.req, UNKNOWN_LAYOUT).run()
         try:
-            return laid_out(self.variant.run(self.state, self.out, self.req, self.has_one_shape, self.settings), strides)
+            results = self.variant.run(self.state, self.out, self.req, self.has_one_shape, self.settings)
+            return laid_out(results, strides)
         except (Unsupported, OverflowError) as error:
             other = self.instead(error)
         return other.run()
@@ -196,7 +208,7 @@ cdef class Attempt(Task):
         if isinstance(error, Unsupported):
             why, key = str(error), key_of(self.arguments, self.settings)
             refusal = Refusal(self.variant.traced.trace, self.arguments, why)
-            self.function.current_memory().refuse(key, refusal, self.variant)
+            self.function.current_memory().keep_refusal(key, refusal, self.variant)
         return self.function.as_written(self.arguments, self.out, self.req, why)
 
 
@@ -247,7 +259,7 @@ cdef class Memory:
         self.survey = None if found.holds_mutable and not found.obstacle else found
         self.variants, self.refusals = {}, {}
 
-    cdef refuse(self, key, Refusal refusal, Variant variant=None):
+    cdef keep_refusal(self, key, Refusal refusal, Variant variant=None):
         """`variant` is one that has turned out not to run."""
         if len(self.refusals) >= MOST_KEYS:
             self.refusals.clear()
@@ -295,7 +307,12 @@ cdef class Latest:
                     return False
             else:
                 return False
-        return at == len(self.key) and all_hold(self.memory.checks)
+        if at != len(self.key):
+            return False
+        for index in self.variant.exponents:
+            if <object>arguments[<Py_ssize_t>index] in SPECIAL_EXPONENTS:
+                return False
+        return all_hold(self.memory.checks)
 
     cdef object run(self, PyObject** arguments, Py_ssize_t count, Settings settings):
         """None if the arrays do not suit it."""
@@ -516,11 +533,11 @@ cdef class Fused(Function):
                 reraise_interruption(error)
                 if insists:
                     raise
-                # The survey found no side effect, so the body can be run again. If the error is its own, that raises it.
+                # The survey found no side effect, so the body can run again, and raise the error if it is its own.
                 why = str(error) if isinstance(error, (Unsupported, Untraceable)) else f"tracing it raised {error!r}"
                 # Other errors may come of a value that nothing pins, such as a divisor of zero.
                 if isinstance(error, (Unsupported, TypeError, AttributeError)):
-                    memory.refuse(key, Refusal(record, arguments, why))
+                    memory.keep_refusal(key, Refusal(record, arguments, why))
                 raise Unsupported(why) from None
             is_small = sum([x.nbytes for x in variant.captured]) <= MOST_BYTES_IN_A_TRACE
             # Another thread may have changed an outside value since the checks were taken.

@@ -28,7 +28,7 @@ from .._table import FOLDS
 from . import tracing
 from .fused import Fused
 from .layouts import Layouts, laid_out
-from .recording import SHAPE, Trace, UfuncOfPower
+from .recording import SHAPE, Trace
 from .stand_ins import node_of, tracer
 from .traced import Traced
 from .unfused import View
@@ -90,8 +90,7 @@ class _Backward:
             ):
                 self._varies.add(node)
         for node, convert, _ in forward.trace.pins:
-            is_followed = convert in (bool, int, str, repr, SHAPE) or type(convert) is UfuncOfPower
-            if node in self._varies and not is_followed:
+            if node in self._varies and convert not in (bool, int, str, repr, SHAPE):
                 raise TypeError(
                     "vjp cannot follow a float input into a foreign call, such as one of the math module: "
                     "use fastmath's function, or close over the number if it needs no gradient"
@@ -317,10 +316,7 @@ def forward_and_pullback(
     )
     inputs = [_operand(x, "an input") for x in inputs]
     with _refusing("trace this call"):
-        traced, state = fused._prepare(inputs, insists=True)
-        if any(type(x.convert) is UfuncOfPower and x.seen != "power" for x in traced.trace.pins):
-            # As `sqrt`, a power would have no gradient for its exponent.
-            traced, state = fused._with_powers("plain")._prepare(inputs, insists=True)
+        traced, state = fused._with_powers("differentiable")._prepare(inputs, insists=True)
         if any(node.dtype.kind == "c" for node in traced.trace.nodes):
             raise Unsupported("it computes with complex numbers")
 

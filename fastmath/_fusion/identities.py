@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy._core import umath
 
-_DISPATCHER = type(np.concatenate)
+_DISPATCHER: Any = type(np.concatenate)
 
 
 def is_numpys_ufunc(x: object) -> bool:

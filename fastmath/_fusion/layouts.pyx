@@ -45,7 +45,7 @@ cdef class Layouts:
         self.keeps_f_order = not (traced.ends or is_reordered or traced.trace.copied_strides)
 
     cpdef object for_call(self, list state):
-        """Each result's strides in elements, or none of them if a launch's are right. None if only the body can tell."""
+        """Each result's strides, in elements. It is empty if a launch's are right, and None if only the body knows."""
         cdef bint is_c_order = self.keeps_c_order
         if self.is_flat:
             return ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
@@ -27,8 +28,9 @@ _SMALL_ARRAY = 4096
 SHAPE = operator.attrgetter("shape")
 PASS_IT_IN = "keep that step outside the fused function"
 
-#: What ``x ** 2`` and its like are: the ufuncs that NumPy's operator calls, those under the name "power", or `power`.
-Powers: TypeAlias = Literal["numpy", "renamed", "plain"]
+#: ``x ** 2`` and its like are the ufuncs that NumPy's operator calls. If "renamed", they warn as "power". If
+#: "differentiable", an exponent that may need a gradient goes to `power` whatever its value.
+Powers: TypeAlias = Literal["numpy", "renamed", "differentiable"]
 
 
 class Untraceable(TypeError):
@@ -47,7 +49,8 @@ class Pin(NamedTuple):
     seen: Any
 
 
-class UfuncOfPower(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class UfuncOfPower:
     """What an exponent is pinned by, so that all ordinary values share a trace."""
 
     dtype: DType
@@ -84,7 +87,7 @@ class Trace(Graph):
         self.treats_as_numpys = False
         #: By index, the strides that the copied arrays had, where those are not C's.
         self.copied_strides: dict[int, tuple[int, ...]] = {}
-        self._powers = "plain" if earlier else powers
+        self._powers = powers
         self._loops: dict[Any, tuple[DType, ...]] = {}
         self._shapes: dict[int, Shape] = {}
         #: Why the trace may not give just what the body would.
@@ -150,7 +153,7 @@ class Trace(Graph):
             self.doubt = "it changes the options around a step on scalars"
         is_early = all(x.is_scalar for x in operands)
         examples = [self.examples[x.index] if x.is_scalar else x.scalar_type(1) for x in operands]
-        first = InPython(function, row, self.error_state())
+        first = InPython(function, row, self.error_state(), serial=len(self.nodes))
         with np.errstate(all="ignore"):  # each call computes it again, and warns then
             result = function(*examples)
         steps = {first: result}
@@ -170,7 +173,8 @@ class Trace(Graph):
     def operate(self, row: Operation, operands: Sequence[Node], out: Node | None = None) -> list[Node]:
         """A call that was written as an operator."""
         base, exponent = operands[0], operands[-1]
-        if not (row.name == "power" and self._powers != "plain" and exponent.is_scalar):
+        needs_power = self._powers == "differentiable" and exponent.form != "constant" and exponent.dtype.kind == "f"
+        if row.name != "power" or not exponent.is_scalar or needs_power or self.first:
             return self.call(row, operands, out=out)
         choose = UfuncOfPower(base.dtype)
         name = choose(self.examples[exponent.index]) if exponent.form == "constant" else self.pin(exponent, choose)

@@ -19,8 +19,9 @@ _ELEMENTARY = ("cbrt", "exp2", "expm1", "log1p")
 def _ours(x: object) -> Any:
     if type(x) is not np.ufunc:
         return None
-    if x.__name__ in _ELEMENTARY and getattr(sys.modules.get("scipy.special._ufuncs"), x.__name__, None) is x:
-        return UFUNCS[x.__name__]
+    name = x.__name__
+    if name in _ELEMENTARY and getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is x:
+        return UFUNCS[name]
     return special.of_scipys(x)
 
 

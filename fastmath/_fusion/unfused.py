@@ -106,7 +106,7 @@ class View(np.ndarray[Any, np.dtype[Any]]):
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: Any) -> Any:
         if not all(kind in (View, np.ndarray) for kind in types):
             return _on_plain(function, *arguments, **named)
-        ours = OF_NUMPYS.get(function)
+        ours: Any = OF_NUMPYS.get(function)
         if function.__name__ in _NAMESAKES and is_original(function, "numpy", function.__name__):
             ours = _NAMESAKES[function.__name__]
         if ours:

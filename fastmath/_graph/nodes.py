@@ -161,6 +161,8 @@ class InPython(NamedTuple):
     error_state: ErrorState
     #: Of the result, if there are several.
     position: int | None = None
+    #: Tells it from the same step made earlier, since each warns.
+    serial: int = 0
 
     def __call__(self, *operands: Any) -> Any:
         log = ErrorLog()

@@ -70,4 +70,4 @@ def test_compiled_steps_end_in_the_byte_order_too():
     fused, x = fm.fuse(lambda x: (x * 3 + 1).astype(">f4")), np.arange(400.0)
     with fm.options(jit="always"):
         assert_same_bits(fused(x), (x * 3 + 1).astype(">f4"))
-        assert "are compiled" in fm.explain(fused, x).why
+        assert fm.explain(fused, x).compiled_steps

@@ -1,7 +1,6 @@
 """Runs of exact steps, compiled into one loop, beside the same steps one by one."""
 
 import itertools
-import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,8 +22,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="it forks, or reads /
 
 
 def compiled_steps(function, *arguments):
-    found = re.search(r"(\d+) of its (\d+) steps are compiled", fm.explain(function, *arguments).why)
-    return (int(found[1]), int(found[2])) if found else (0, None)
+    return fm.explain(function, *arguments).compiled_steps or (0, None)
 
 
 def assert_as_its_steps(body, *arguments, **keywords):
@@ -32,7 +30,7 @@ def assert_as_its_steps(body, *arguments, **keywords):
     fused = fm.fuse(body)
     with fm.options(jit="never"):
         expected, should_warn = outcome(lambda: fused(*arguments, **keywords))
-        assert "compiled" not in fm.explain(fused, *arguments).why
+        assert not compiled_steps(fused, *arguments)[0]
     with fm.options(jit="always"):
         found, warned = outcome(lambda: fused(*arguments, **keywords))
         assert warned == should_warn
@@ -93,7 +91,7 @@ def test_each_cast(isa, dtype):
         lambda x, y: (fm.sqrt(x), -y)[1] * 1,
         lambda x, y: x * 0 - y * 1,
         lambda x, y: -(x**2),
-        lambda x, y: x.astype("f4") + 1,
+        lambda x, y: x.astype("f4") * 1 + 1,
     ],
 )
 def test_no_error_is_lost_even_if_it_is_the_only_one(isa, dtype, body):
@@ -101,7 +99,7 @@ def test_no_error_is_lost_even_if_it_is_the_only_one(isa, dtype, body):
         for x, y in itertools.product(specials(dtype), np.array([1, 3, 1e30], dtype)):
             arrays = np.ones((2, 70), dtype)
             arrays[:, 69] = x, y
-            assert assert_as_its_steps(body, *arrays)[0] or fm.explain(fm.fuse(body), *arrays).program.count("\n") < 3
+            assert assert_as_its_steps(body, *arrays)[0] >= 2
 
 
 def test_an_error_that_the_body_asks_for_is_raised_though_the_caller_ignores_it():
@@ -120,7 +118,8 @@ def test_any_length_with_nothing_contracted(dtype):
     with fm.options(jit="always"):
         for n in (*range(1, 70), 1023, 1024, 1025, 2047, 2049, 2100):
             assert_same_bits(fused(x[:n], y[:n]), x[:n] * y[:n] + fm.exp(x[:n] * 0.5 - y[:n]) * x[:n] - 3)
-        assert compiled_steps(fused, x, y) == (6, 7)
+        compiled, steps = compiled_steps(fused, x, y)
+        assert compiled == steps - 1  # all but `exp`
 
 
 @pytest.mark.parametrize("req", ["write", "add"])
@@ -197,7 +196,7 @@ def test_llvm_is_loaded_only_once_a_program_has_repaid_it():
         fused(x)
         assert "llvmlite" not in sys.modules and "once it has run long enough" in fm.explain(fused, x).why
         large = np.ones(1 << 20)
-        while "are compiled" not in fm.explain(fused, x).why:
+        while not fm.explain(fused, x).compiled_steps:
             assert "llvmlite" not in sys.modules
             fused(large)
         assert (fused(x) == (x * 2 + 1) * x).all()
@@ -252,7 +251,7 @@ def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
                 signal.alarm(60)
                 other = fm.fuse(lambda x: (x - 2) / 3)
                 is_right = (other(x) == (x - 2) / 3).all() and (fused(x) == (x * 2 + 1) * x).all()
-                os._exit(0 if is_right and "are compiled" in fm.explain(other, x).why else 1)
+                os._exit(0 if is_right and fm.explain(other, x).compiled_steps else 1)
             print(os.waitpid(child, 0)[1])
         thread.join()
     """

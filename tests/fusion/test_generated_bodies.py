@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from support import assert_same_bits, bodies
-from support.bodies import COUNTS, DIMENSIONS, THRESHOLDS, outcome
+from support.bodies import COUNTS, DIMENSIONS, THRESHOLDS, assert_same_layout, outcome
 
 import fastmath as fm
 from fastmath._backends import simd
@@ -18,12 +18,27 @@ def seeds(request):
     return lambda count: range(start, start + count * (40 if request.config.getoption("--long") else 1))
 
 
+#: In elements. Beyond it, one body serves for all thresholds.
+LONG = 1 << 18
+
+
 def as_tuple(x):
     return x if type(x) is tuple else (x,)
 
 
-def of_arrays(messages):
-    return [message for message in messages if "scalar" not in message and not message.endswith("cast")]
+#: The only reasons for which a generated body may run unfused.
+EXCUSES = (
+    "nan_to_num has no loop",
+    "not in the machine's byte order",
+    "does not fit",
+    "has no loop for",
+    "an empty result",
+)
+
+
+def counted(messages):
+    """A Python number that overflows a narrow float is converted, and so warns, once in each pass that reads it."""
+    return {x: 1 if x == "overflow encountered in cast" else messages.count(x) for x in messages}
 
 
 def assert_same_outcome(actual, expected, case):
@@ -31,12 +46,11 @@ def assert_same_outcome(actual, expected, case):
     if warned is None or should_warn is None:
         assert type(results) is type(wanted), case.source
         return
-    # A step that the body repeats on scalars is made once, and a scalar is converted once in each pass.
-    assert set(warned) == set(should_warn), case.source
-    assert of_arrays(warned) == of_arrays(should_warn), case.source
+    assert counted(warned) == counted(should_warn), case.source
     for result, each in zip(as_tuple(results), as_tuple(wanted), strict=True):
         try:
-            assert_same_bits(result, each)
+            assert_same_bits(result, np.asarray(each)[()])  # a scalar is in the machine's byte order
+            assert_same_layout(result, each)
         except AssertionError as error:
             raise AssertionError(case.source) from error
 
@@ -53,13 +67,18 @@ def check(case):
             arrays = [x for x in (*as_tuple(actual[0]), *arguments) if isinstance(x, np.ndarray)]
             for position, result in enumerate(arrays[: len(arrays) - sum(type(x) is np.ndarray for x in arguments)]):
                 assert not any(np.may_share_memory(result, x) for x in arrays[position + 1 :]), case.source
-    explanation, warned = outcome(lambda: fm.explain(fused, *case.arguments))
-    return warned is not None and explanation.backend != "numpy"
+    if calls[0][1][1] is None:
+        return False
+    explanation, _ = outcome(lambda: fm.explain(fused, *case.arguments))
+    assert explanation.backend != "numpy" or any(x in explanation.why for x in EXCUSES), (explanation, case.source)
+    assert "unfused" in fm.explain(fm.fuse(case.opaque), *case.arguments).why
+    return explanation.backend != "numpy"
 
 
 def check_all(cases):
+    """The few that are not fused raise an error, or have one of the `EXCUSES`."""
     were_fused = [check(case) for case in cases]
-    assert sum(were_fused) >= len(were_fused) / 2
+    assert sum(were_fused) >= len(were_fused) * 0.85
 
 
 @pytest.mark.parametrize("backend", ["simd", "mkl", "generic"])
@@ -79,7 +98,7 @@ def test_compiled_or_not_on_each_instruction_set(isa, jit, seeds):
         cases = [bodies.case(seed, constants=3, results=1 + seed % 3, steps=12, size=70) for seed in seeds(40)]
         check_all(cases)
         explanations = [outcome(lambda x=x: fm.explain(fm.fuse(x.body), *x.arguments))[0] for x in cases]
-    assert any("are compiled" in getattr(each, "why", "") for each in explanations) == (jit == "always")
+    assert any(getattr(each, "compiled_steps", None) for each in explanations) == (jit == "always")
 
 
 @pytest.mark.parametrize("what", ["operands", "constants", "results", "steps"])
@@ -95,7 +114,7 @@ def test_many_of_everything(seeds):
         return bodies.case(seed, **dict(zip(("operands", "constants", "results", "steps"), counts, strict=True)))
 
     were_fused = [check(many(seed)) for seed in seeds(12)]
-    assert any(were_fused)
+    assert sum(were_fused) >= len(were_fused) / 2  # a hundred steps often have one that raises
 
 
 def test_any_dimensions(seeds):
@@ -105,13 +124,24 @@ def test_any_dimensions(seeds):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("is_plain", [True, False])
 def test_sizes_beside_each_threshold(threads, is_plain, seeds):
-    sizes = [threshold + step for threshold in THRESHOLDS for step in (-1, 0, 1)]
+    sizes = sorted({threshold + step for threshold in THRESHOLDS if threshold <= LONG for step in (-1, 0, 1)})
     with fm.options(threads=threads):
         check_all(
             bodies.case(seed + size, size=size, dimensions=1 + size % 2, steps=3, constants=seed % 9, is_plain=is_plain)
             for size in sizes
             for seed in seeds(1)
         )
+
+
+@pytest.mark.parametrize("threshold", [x for x in THRESHOLDS if LONG < x <= 1 << 23])
+def test_sizes_beside_the_largest_thresholds(threshold):
+    fused, whole = fm.fuse(lambda x: (x * 3 - 1, x.max())), np.arange(threshold + 1.0)
+    expected = whole * 3 - 1
+    for size in (threshold - 1, threshold, threshold + 1):
+        result, largest = fused(whole[:size])
+        assert np.array_equal(result, expected[:size])
+        assert largest == size - 1
+    assert fm.explain(fused, whole).backend != "numpy"
 
 
 def _targets(choose, results, arguments, earlier):

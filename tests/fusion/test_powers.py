@@ -53,9 +53,9 @@ def test_only_the_short_cuts_have_traces_of_their_own(traces):
     fused, x = fm.fuse(lambda x, n: x**n + 1), np.array([-4.0])
     with warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")
-        for exponent in (0.3, 0.5, 0.7, 1.5, 0.5, 2.5):
+        for exponent in (0.3, 0.7, 1.5, 0.5, 0.5, 2.5):
             fused(x, exponent)
-    assert [str(each.message).split()[-1] for each in seen] == ["power", "sqrt", "power", "power", "sqrt", "power"]
+    assert [str(each.message).split()[-1] for each in seen] == [*["power"] * 3, "sqrt", "sqrt", "power"]
     assert len(traces) == 2
 
 

@@ -2,21 +2,37 @@
 
 import operator
 import random
+import re
 import warnings
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import fastmath as fm
+from fastmath._executor.batches import LEAST_SIZE
 from fastmath._functions.powers import ufunc_of_power
+from fastmath._graph.shapes import LEAST_WORK_SAVED
+from fastmath._graph.strides import LEAST_REUSED
 from fastmath._table import OPERATIONS
 from support import HALVES
+
+
+def _limits():
+    """The value of each named constant in the executor's C++ and Cython, so that a new one is tested with no edit."""
+    declaration = re.compile(r"^ *(?:static )?(?:constexpr [\w:]+ |(?:cdef \w+ )?(?=[A-Z_]+ =))(\w+ = [^;#\n]*)", re.M)
+    sources = (Path(__file__).parents[2] / "fastmath" / "_executor").glob("*.[chp][py][px]")
+    declared = " ".join(x for path in sources for x in declaration.findall(path.read_text(encoding="utf-8")))
+    found = {int(number) << int(shift or 0) for number, shift in re.findall(r"= (\d+)(?: << (\d+))?", declared)}
+    assert len(found) > 10, "the executor's constants are no longer spelt as this expects"
+    return found | {LEAST_SIZE, LEAST_WORK_SAVED, LEAST_REUSED}
+
 
 #: Either side of each count at which the launch, the executor or NumPy's iterator changes its storage or its method.
 COUNTS = [1, 2, 3, 5, 6, 7, 8, 9, 15, 16, 17, 23, 24, 25, 30, 31, 32, 33, 63, 64, 65, 130]
 DIMENSIONS = [0, 1, 2, 3, 4, 5, 7, 8, 9, 31, 32, 33, 63, 64]
-#: A vector, a tile, a box of a reduction, the GIL, a long tile, the short launch, the buffer pool and the threads.
-THRESHOLDS = [1, 4, 8, 16, 32, 64, *(1 << power for power in (9, 10, 11, 13, 14, 15, 16, 17, 18))]
+#: Each limit as a number of elements, whether it counts those or the bytes of float32 or float64. Then the vectors.
+THRESHOLDS = sorted({limit // size for limit in _limits() for size in (1, 4, 8) if limit >= size} | {4, 8, 16, 32, 64})
 
 _BINARY = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "//": "floor_divide", "%": "remainder"}
 _BINARY |= {"**": "power"}
@@ -237,7 +253,7 @@ def outcome(call):
 
 def assert_same_layout(actual, expected, message=""):
     """As `expected` would be if it were copied, since a fused function returns no views. Axes of length 1 are free."""
-    if np.size(expected):
+    if np.size(expected) > 1:
         copy = np.copy(expected, order="K")
         ours, numpys = ([s for s, n in zip(x.strides, x.shape, strict=True) if n > 1] for x in (actual, copy))
         assert ours == numpys, message
