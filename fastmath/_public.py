@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _interop, _released
 from ._accelerate import accelerate, accelerate_imports, profile
+from ._core.shutdown import load_numpys_methods
 from ._dropin import namespace, numba_support
 from ._dropin.extension import load_ipython_extension, unload_ipython_extension
 from ._dropin.patch import patch_numpy, unpatch_numpy
@@ -47,6 +48,7 @@ def export(package: dict[str, Any]) -> None:
 
 
 read_environment(os.environ)
+load_numpys_methods()
 _interop.install()
 _released.install()
 threadpoolctl_support.install()

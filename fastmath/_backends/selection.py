@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, is_half, kernel_name
+from .._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, is_half, kernel_name, text_of
 from .._core.errors import Unsupported
 from .._core.settings import Settings
 from .._table import OPERATIONS, Fold, Operation, can_round_correctly
-from . import FoldLoops, Loop, simd
-
-#: Where the MKL backend was measured clearly faster than our kernel on an Intel CPU, as (instruction set, function,
-#: element type). On Ice Lake that is nowhere. On AMD, MKL takes a slow path and ours always comes first.
-MKL_FIRST_ON_INTEL: frozenset[tuple[str, str, str]] = frozenset()
+from . import FoldLoops, Loop, generic, simd
 
 
 class Choice(NamedTuple):
@@ -29,11 +26,17 @@ class Selection(NamedTuple):
     dtype: DType
 
 
+@functools.cache
+def _mkl() -> Any:
+    """The MKL backend, which is kept because no import statement works while Python shuts down."""
+    from . import mkl
+
+    return mkl
+
+
 def mkl_obstacle() -> str | None:
     """Why MKL cannot be used, if so. The first call loads it."""
-    from .mkl import library
-
-    status = library.status()
+    status = _mkl().library.status()
     return None if status.library else status.description
 
 
@@ -96,25 +99,20 @@ def _select(row: Operation, dtype: DType, settings: Settings, overwrites: bool) 
         has_loop = row.has_half_loops and widened.choice.backend == "simd"
         return Selection(widened.choice, simd.half_loop(row, element, isa), dtype) if has_loop else widened
 
-    why = why_generic(settings) or (None if element in row.dtypes else f"{row.name} has no SIMD kernel for {dtype}")
+    why = why_generic(settings)
+    if not why and element not in row.dtypes:
+        why = f"{row.name} has no SIMD kernel for {text_of(dtype)}"
     if why:
-        from . import generic
-
         if found := generic.operation_loop(row, dtype):
             return Selection(Choice("generic", None, why), *found)
-        raise Unsupported(f"{row.public_name} has no loop for {dtype}")
+        raise Unsupported(f"{row.public_name} has no loop for {text_of(dtype)}")
 
-    is_mkl_first = row.mkl and (settings.backend == "mkl" or _is_faster_on_mkl(row, element, settings))
-    if not is_mkl_first:
+    if not (row.mkl and settings.backend == "mkl"):
         why = _why_ours(settings, f"{row.name} never goes to MKL")
     elif not (why := "MKL serves only requests that overwrite" if not overwrites else mkl_obstacle()):
-        from . import mkl
-
-        why = "backend='mkl' was asked for" if settings.backend == "mkl" else "MKL is the faster on Intel CPUs"
-        return Selection(Choice("mkl", None, why), mkl.operation_loop(row, element, isa), dtype)
+        choice = Choice("mkl", None, "backend='mkl' was asked for")
+        return Selection(choice, _mkl().operation_loop(row, element, isa), dtype)
     if dtype.kind == "c":
-        from . import generic
-
         return Selection(Choice("simd", isa, why), generic.whole_loop(row, dtype, isa), dtype)
     return Selection(Choice("simd", isa, why), simd.kernel_loop(row, element, isa), dtype)
 
@@ -129,8 +127,3 @@ def _select_correct(row: Operation, dtype: DType, settings: Settings) -> Selecti
         return Selection(choice, simd.kernel_loop(row, "f64", choice.isa or "scalar"), FLOAT64)
     loop = simd.kernel_loop(row, "f32", choice.isa or "scalar", "_correct")
     return Selection(choice, loop._replace(cost=3 * loop.cost), dtype)
-
-
-def _is_faster_on_mkl(row: Operation, element: str, settings: Settings) -> bool:
-    is_free_to_choose = settings.backend == "auto" and settings.isa is None
-    return is_free_to_choose and (isa_of(settings), row.name, element) in MKL_FIRST_ON_INTEL and simd.cpu_is_intel()

@@ -21,8 +21,18 @@ ABSENT: Any = getattr(np, "_NoValue", object())
 
 
 def is_bfloat16(dtype: DType) -> bool:
-    # Nobody holds such a dtype without having imported ml_dtypes, so it is never imported here.
-    return dtype.type is getattr(sys.modules.get("ml_dtypes"), "bfloat16", None)
+    # By name, since we never import ml_dtypes, and `sys.modules` is empty while Python shuts down.
+    return dtype.kind == "V" and dtype.type.__name__ == "bfloat16" and dtype.type.__module__ == "ml_dtypes"
+
+
+def is_masked(x: object) -> bool:
+    """Whether it is one of `numpy.ma`'s arrays, which is found without importing that."""
+    return "ma" in vars(np) and isinstance(x, np.ma.MaskedArray)
+
+
+def largest_float(dtype: DType) -> Any:
+    """The greatest finite value of a float dtype, bfloat16 included."""
+    return dtype.type(float.fromhex("0x1.fep127")) if is_bfloat16(dtype) else np.finfo(dtype).max
 
 
 def is_device_array(x: object) -> bool:
@@ -52,6 +62,11 @@ def computed_in(dtype: DType) -> DType:
 def part_of(dtype: DType) -> DType:
     """That of a complex number's parts. Any other is its own."""
     return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
+
+
+def text_of(dtype: DType) -> str:
+    """Its name, for a reason why a call goes another way. NumPy's own needs an import, which fails at shutdown."""
+    return dtype.type.__name__ if sys.is_finalizing() else str(dtype)
 
 
 def kernel_name(dtype: DType) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 from typing import Any, Self
@@ -16,15 +17,21 @@ _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
+@functools.cache
+def _patched_loops() -> Any:
+    """Imports them just once, since no import statement works while Python shuts down."""
+    from . import patched_loops
+
+    return patched_loops
+
+
 class Patch:
     """One call of `patch_numpy`. Leaving its ``with`` block undoes that call and no other."""
 
     def __init__(self, options: settings.Settings) -> None:
-        from . import patched_loops
-
         self._options, self._is_disabled = options.for_plans, is_disabled()
         with _lock:
-            self._programs = {} if self._is_disabled else patched_loops.programs(self._options)
+            self._programs = {} if self._is_disabled else _patched_loops().programs(self._options)
 
     @property
     def loops(self) -> dict[str, list[str]]:
@@ -49,8 +56,7 @@ class Patch:
 
 
 def _change_to(patches: list[Patch]) -> None:
-    from .patched_loops import replacement
-
+    replacement = _patched_loops().replacement
     old, new = (each[-1]._programs if each else {} for each in (_patches, patches))
     if new is not old:
         try:

@@ -1,12 +1,12 @@
-"""Gathers consecutive launches that reduce only along their last axes, and runs them together, row by row."""
+"""Launches that are gathered and then run together: row by row for speed, or in turn with nothing between them."""
 
 cimport numpy as cnp
 from libc.stddef cimport ptrdiff_t
 
 from fastmath._core.settings cimport Settings
-from fastmath._executor.fastmath_core cimport Passes, run_together
+from fastmath._executor.fastmath_core cimport Passes, run_together, run_whole
 from fastmath._executor.operands cimport PyArray_Pack, Shape, broadcast, new_array
-from fastmath._executor.plans cimport CpuPlan
+from fastmath._executor.plans cimport CpuPlan, Manner, are_all_new
 
 from time import perf_counter
 
@@ -17,13 +17,17 @@ LEAST_SIZE = 1 << 18
 
 
 cdef class Batch:
-    """A launch fills in its outputs at once, but they hold nothing until `flush`. No output may overlap an input."""
+    """Runs consecutive launches that reduce only along their last axes, row by row.
+
+    A launch fills in its outputs at once, but they hold nothing until `flush`. No output may overlap an input.
+    """
 
     cdef Settings settings
     cdef Passes passes
     cdef Shape shape
     #: How many axes number the rows.
     cdef int leading
+    cdef bint is_interruptible
     #: The plans, the arrays that they need, and the results whose axes no longer line up with the rows.
     cdef list plans, arrays, misaligned
 
@@ -41,12 +45,11 @@ cdef class Batch:
         if not self.plans:
             if not (0 < leading < shape.dimensions and shape.count >= LEAST_SIZE and has_whole_rows(inputs, leading)):
                 return plan.launch(inputs, outputs, self.settings)
-            self.shape, self.leading = shape, leading
+            self.shape, self.leading, self.is_interruptible = shape, leading, True
+        self.is_interruptible &= are_all_new(outputs)
         self.leading = min(leading, self.leading)
-        inputs = [x if cnp.PyArray_Check(x) else packed(x, dtype) for x, dtype in zip(inputs, plan.input_dtypes)]
-        plan.launch_into(&self.passes, inputs, outputs, self.settings, True, cnp.NPY_KEEPORDER)
+        self.arrays += defer(&self.passes, plan, inputs, outputs, self.settings)
         self.plans.append(plan)
-        self.arrays += inputs + outputs
         self.misaligned += outputs if plan.drops_axes else []
 
     cdef bint is_continued(self, const Shape* shape, int leading, list inputs) except -1:
@@ -64,7 +67,7 @@ cdef class Batch:
             return
         try:
             start = perf_counter()
-            run_together(self.passes, self.leading, self.settings.thread_limit)
+            run_together(self.passes, self.leading, self.settings.thread_limit, self.is_interruptible)
             share = (perf_counter() - start) / len(self.plans)
             for i in range(self.passes.size()):
                 (<CpuPlan>self.plans[i]).seconds_used += share
@@ -72,6 +75,50 @@ cdef class Batch:
         finally:
             self.passes.clear()
             self.plans, self.arrays, self.misaligned = [], [], []
+
+
+cdef class Writes:
+    """Several writes to the caller's arrays, between which no Python runs, and so no signal handler.
+
+    `flush` makes them in turn, and only then reports their errors. None may read what an earlier one writes, but for
+    the `out` that it adds to.
+    """
+
+    cdef Settings settings
+    cdef Passes passes
+    cdef list steps, arrays
+
+    def __init__(self, Settings settings):
+        self.settings, self.steps, self.arrays = settings, [], []
+
+    def launch(self, plan, list inputs, list outputs):
+        if isinstance(plan, CpuPlan):
+            self.arrays += defer(&self.passes, plan, inputs, outputs, self.settings)
+            self.steps.append(plan)
+        else:
+            plan.launch(inputs, outputs, self.settings)  # a GPU's only joins a queue
+
+    def call(self, function):
+        """Adds a write that this function makes. It takes no argument, and should run no Python."""
+        self.steps.append(function)
+
+    def flush(self):
+        cdef size_t i = 0
+        for step in self.steps:
+            if isinstance(step, CpuPlan):
+                run_whole(self.passes[i], self.settings.thread_limit)
+                i += 1
+            else:
+                step()
+        for i, plan in enumerate([step for step in self.steps if isinstance(step, CpuPlan)]):
+            (<CpuPlan>plan).report_all(self.passes[i].step_errors.data(), self.passes[i].errors)
+
+
+cdef list defer(Passes* passes, CpuPlan plan, list inputs, list outputs, Settings settings):
+    """Adds a launch to the passes, and returns the arrays that it needs."""
+    inputs = [x if cnp.PyArray_Check(x) else packed(x, dtype) for x, dtype in zip(inputs, plan.input_dtypes)]
+    plan.launch_into(Manner(passes, False), inputs, outputs, settings, True, cnp.NPY_KEEPORDER)
+    return inputs + outputs
 
 
 cdef bint has_whole_rows(list inputs, int leading) except -1:

@@ -1,3 +1,6 @@
+// The process's *need* is its resident memory less the idle pages. Idle pages may fill the room between that and its
+// peak so far, and a little more. The rule is applied before fresh pages are mapped. Memory also grows where we never
+// see it, in lists and in other libraries, so a thread applies the rule too, for as long as much lies idle.
 #include "buffers.hpp"
 
 #include <pthread.h>
@@ -5,173 +8,299 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <cstring>
 #include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "idle_pages.hpp"
+#include "mappings.hpp"
+#include "process_memory.hpp"
+#include "signal_mask.hpp"
 
 namespace fastmath::buffers {
 namespace {
 
-constexpr std::size_t granule = 64 << 10;  // a multiple of every page size
-constexpr std::size_t smallest_page = 4096, huge_page = 2 << 20;
-constexpr std::size_t reclaimable_from = 32 << 20;
+using std::size_t;
+using Clock = std::chrono::steady_clock;
+using Lock = std::unique_lock<std::mutex>;
 
-// The start of each mapping. The data follows it, aligned for any vector.
-struct alignas(64) Buffer {
-  std::size_t mapped;
-  Buffer* older;
-  std::uintptr_t seal;  // see `owns`
+constexpr size_t lazy_zeros_from = 32 << 20;  // glibc too clears smaller blocks by hand when it reuses them
+constexpr size_t reclaimable_from = 32 << 20;
+constexpr size_t margin_divisor = 25;        // of the peak
+constexpr std::chrono::seconds lifetime(1);  // of pages that nothing asks for
+// Waking can cost 100 µs, so the watcher looks less often while the process is not growing.
+constexpr std::chrono::milliseconds sleep_in_growth(2), shortest_sleep(10), longest_sleep(50);
+constexpr size_t fastest_growth = 8 << 20;  // in a millisecond
 
-  void* data() { return this + 1; }
-  std::uintptr_t own_seal() const { return reinterpret_cast<std::uintptr_t>(this) ^ 0xfa57'3a74'b0ff'e125; }
-  static Buffer* of(void* data) { return static_cast<Buffer*>(data) - 1; }
-};
-
-std::mutex mutex;
-Buffer* newest_idle = nullptr;
-std::atomic<std::size_t> idle{0}, most_idle{0};
+std::atomic<size_t> most_idle{0};
 std::atomic<bool> huge_pages{true};
 
-[[maybe_unused]] const int fork_handlers =
-    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+size_t saturating_difference(size_t a, size_t b) { return a > b ? a - b : 0; }
 
-// Unmaps the oldest idle buffers until the rest fit in `bytes`.
-void trim(std::size_t bytes) {
-  Buffer* surplus;
-  {
-    std::lock_guard<std::mutex> lock(mutex);
-    std::size_t kept = 0;
-    Buffer** link = &newest_idle;
-    for (; *link && kept + (*link)->mapped <= bytes; link = &(*link)->older) kept += (*link)->mapped;
-    surplus = *link;
-    *link = nullptr;
-    idle = kept;
-  }
-  while (Buffer* buffer = surplus) {
-    surplus = buffer->older;
-    munmap(buffer, buffer->mapped);
-  }
+// At most a 32nd more, so that an array that grows by small steps usually fits where an earlier one lay.
+size_t rounded_up(size_t size) {
+  size_t step = page_size;
+  while (step <= size / 64) step *= 2;
+  return (std::max<size_t>(size, 1) + step - 1) / step * step;
 }
 
-// The newest that wastes at most an eighth.
-Buffer* reuse(std::size_t needed) {
-  std::lock_guard<std::mutex> lock(mutex);
-  for (Buffer** link = &newest_idle; Buffer* buffer = *link; link = &buffer->older) {
-    if (buffer->mapped < needed || buffer->mapped - needed > needed / 8) continue;
-    *link = buffer->older;
-    idle -= buffer->mapped;
-    return buffer;
+class Pool {
+ public:
+  std::mutex mutex;
+
+  // The other methods need the mutex.
+
+  size_t idle_bytes() const { return idle_.size(); }
+
+  // 0 if it is no live buffer.
+  size_t size_of(void* data) const {
+    const auto found = live_.find(data);
+    return found == live_.end() ? 0 : found->second;
   }
-  return nullptr;
-}
 
-Buffer* map(std::size_t size) {
-  const std::size_t slack = size >= huge_page ? huge_page : 0;
-  void* const mapping = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
-  char* start = static_cast<char*>(mapping);
-  if (slack) {
-    const std::size_t before = -reinterpret_cast<std::uintptr_t>(start) % huge_page;
-    if (before) munmap(start, before);
-    start += before;
-    munmap(start + size, slack - before);
-#if defined(MADV_HUGEPAGE)
-    if (huge_pages) madvise(start, size, MADV_HUGEPAGE);
-#endif
+  char* reuse(size_t size) {
+    char* const start = idle_.take(size);
+    least_idle_ = std::min(least_idle_, idle_.size());
+    return enter(start, size);
   }
-  Buffer* const buffer = reinterpret_cast<Buffer*>(start);
-  buffer->mapped = size, buffer->seal = buffer->own_seal();
-  return buffer;
-}
 
-std::size_t mapping_for(std::size_t size) { return (size + sizeof(Buffer) + granule - 1) / granule * granule; }
+  char* map_zeros(size_t size) {
+    shrink_to(room_beside(size));
+    return enter(map(size, true, huge_pages), size);
+  }
 
-// Moves pages and not bytes, so that growing an array step by step takes linear time.
-Buffer* remap(Buffer* buffer, std::size_t size) {
+  // The idle pages that must make way for it become its own.
+  char* map_dirty(size_t size, bool is_sparse) {
+    char* const start = map(size, is_sparse, huge_pages);
+    if (!start) return nullptr;
+    Transplant transplant(start, size);
+    shrink_to(room_beside(size), [&](char* from, size_t count) { transplant.take(from, count); });
+    return transplant.finish() ? enter(start, size) : map_zeros(size);
+  }
+
+  // Moves pages and not bytes, so that growing an array step by step takes linear time. Null if the system cannot.
+  char* remap([[maybe_unused]] void* data, [[maybe_unused]] size_t size) {
 #if defined(MREMAP_MAYMOVE)
-  void* const mapping = mremap(buffer, buffer->mapped, size, MREMAP_MAYMOVE);
-  if (mapping == MAP_FAILED) return nullptr;
-  Buffer* const moved = static_cast<Buffer*>(mapping);
-  moved->mapped = size, moved->seal = moved->own_seal();
-  return moved;
+    const size_t old_size = size_of(data);
+    shrink_to(room_beside(saturating_difference(size, old_size)));
+    void* const moved = mremap(data, old_size, size, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) return nullptr;
+    auto entry = live_.extract(data);
+    entry.key() = moved;
+    entry.mapped() = size;
+    live_.insert(std::move(entry));
+    live_bytes_ += size - old_size;
+    return static_cast<char*>(moved);
 #else
-  Buffer* const moved = map(mapping_for(size + size / 8));
-  if (!moved) return nullptr;
-  std::memcpy(moved->data(), buffer->data(), std::min(size, buffer->mapped) - sizeof(Buffer));
-  munmap(buffer, buffer->mapped);
-  return moved;
+    return nullptr;
 #endif
+  }
+
+  void release(void* data) {
+    if (std::exchange(has_grown_, false)) measure_need();
+    const size_t size = live_.extract(data).mapped();
+    live_bytes_ -= size;
+    if (size > most_idle || !is_on()) {
+      munmap(data, size);
+      return;
+    }
+    if (size >= reclaimable_from) offer(static_cast<char*>(data), size);
+    idle_.add(static_cast<char*>(data), size);
+    shrink_to(most_idle);
+    if (idle_.size() > margin() && !start_watching()) shrink_to(margin());
+  }
+
+  void shrink_to(size_t bytes) { shrink_to(bytes, munmap); }
+
+  template <class Dispose> void shrink_to(size_t bytes, Dispose dispose) {
+    idle_.shrink_to(bytes / page_size * page_size, dispose);
+    least_idle_ = std::min(least_idle_, idle_.size());
+  }
+
+  void stop_watching(Lock& lock) {
+    const std::optional<pthread_t> thread = std::exchange(watcher_, std::nullopt);
+    is_watching_ = false;
+    lock.unlock();
+    wake_->notify_all();
+    if (thread) pthread_join(*thread, nullptr);
+  }
+
+  // A forked child has no watcher, and may need far less than its parent did.
+  void restart_in_child() {
+    shrink_to(0);
+    watcher_.reset();
+    is_watching_ = false;
+    wake_ = new std::condition_variable;
+    peak_ = 0;
+    has_grown_ = true;
+  }
+
+ private:
+  IdlePages idle_;
+  // Not in a header, since writing one would touch a page that the program may never use.
+  std::unordered_map<void*, size_t> live_;
+  size_t live_bytes_ = 0, peak_ = 0;
+  size_t resident_ = 0;     // when it was last measured
+  size_t least_idle_ = 0;   // since the present lifetime began
+  bool has_grown_ = false;  // since the last release
+  std::optional<pthread_t> watcher_;
+  bool is_watching_ = false;
+  std::condition_variable* wake_ = new std::condition_variable;
+
+  size_t margin() const { return peak_ / margin_divisor; }
+
+  char* enter(char* start, size_t size) try {
+    if (!start) return nullptr;
+    live_.emplace(start, size);
+    live_bytes_ += size;
+    return start;
+  } catch (const std::bad_alloc&) {
+    munmap(start, size);
+    return nullptr;
+  }
+
+  size_t measure_need() {
+    resident_ = resident_bytes();
+    const size_t need = resident_ ? saturating_difference(resident_, idle_.size()) : live_bytes_;
+    peak_ = std::max(peak_, need);
+    return need;
+  }
+
+  size_t room_for_idle() {
+    const size_t need = measure_need();
+    return peak_ + margin() - need;
+  }
+
+  // How much may lie idle once this much more is in use.
+  size_t room_beside(size_t size) {
+    has_grown_ = true;
+    return idle_.size() ? saturating_difference(room_for_idle(), size) : 0;
+  }
+
+  bool start_watching() {
+    if (is_watching_) return true;
+    if (watcher_) pthread_join(*std::exchange(watcher_, std::nullopt), nullptr);
+    // Not a std::thread, which frees memory when it ends, and so would cost a whole arena of malloc's.
+    const SignalMask blocked;
+    pthread_t thread;
+    const auto run = [](void* pool) -> void* { return static_cast<Pool*>(pool)->watch(), nullptr; };
+    is_watching_ = pthread_create(&thread, nullptr, run, this) == 0;
+    if (is_watching_) watcher_ = thread;
+    return is_watching_;
+  }
+
+  void watch() {
+#if defined(__linux__)
+    pthread_setname_np(pthread_self(), "fastmath-memory");
+#endif
+    Lock lock(mutex);
+    least_idle_ = idle_.size();
+    for (auto end = Clock::now() + lifetime; watcher_ && pthread_equal(*watcher_, pthread_self());) {
+      const size_t before = resident_;
+      const size_t room = is_on() ? room_for_idle() : 0;
+      const bool is_growing = idle_.size() > room || resident_ > before + margin() / 8;
+      // Memory that has grown since the last look is likely to grow as much again by the next.
+      if (idle_.size() > room) shrink_to(saturating_difference(room, idle_.size() - room));
+      if (Clock::now() >= end) {
+        shrink_to(idle_.size() - least_idle_);
+        if (idle_.size() <= margin()) {
+          is_watching_ = false;
+          return;
+        }
+        least_idle_ = idle_.size();
+        end = Clock::now() + lifetime;
+      }
+      const std::chrono::milliseconds until_full((room - idle_.size() + margin()) / fastest_growth);
+      wake_->wait_for(lock, std::clamp(until_full, is_growing ? sleep_in_growth : shortest_sleep, longest_sleep));
+    }
+  }
+};
+
+// Never destroyed: at exit arrays may still be freed, and the watcher may still run.
+Pool& pool = *new Pool;
+
+void in_child() {
+  pool.restart_in_child();
+  pool.mutex.unlock();
+}
+
+[[maybe_unused]] const int fork_handlers =
+    pthread_atfork([] { pool.mutex.lock(); }, [] { pool.mutex.unlock(); }, in_child);
+
+void* reuse_or_map(size_t size, bool is_sparse) {
+  if (size > PTRDIFF_MAX) return nullptr;
+  const Lock lock(pool.mutex);
+  char* const start = pool.reuse(rounded_up(size));
+  return start ? start : pool.map_dirty(rounded_up(size), is_sparse);
 }
 
 }  // namespace
 
-// Another allocator's block can start at the same place in a page. What precedes it is then readable, and is no seal:
-// a seal depends on its address, and goes when its page is unmapped.
-[[gnu::no_sanitize_address]] bool owns(void* data) noexcept {
-  if (reinterpret_cast<std::uintptr_t>(data) % smallest_page != sizeof(Buffer)) return false;
-  return Buffer::of(data)->seal == Buffer::of(data)->own_seal();
+void* allocate(void*, size_t size) noexcept { return reuse_or_map(size, false); }
+void* allocate_sparse(size_t size) noexcept { return reuse_or_map(size, true); }
+
+void* allocate_zeroed(void*, size_t count, size_t element_size) noexcept {
+  size_t size;
+  if (__builtin_mul_overflow(count, element_size, &size) || size > PTRDIFF_MAX) return nullptr;
+  Lock lock(pool.mutex);
+  char* const start = size < lazy_zeros_from ? pool.reuse(rounded_up(size)) : nullptr;
+  if (!start) return pool.map_zeros(rounded_up(size));
+  lock.unlock();
+  return std::memset(start, 0, size);
 }
 
-bool free_idle() noexcept {
-  const bool any = idle > 0;
-  trim(0);
-  return any;
-}
-
-void* allocate(void*, std::size_t size) noexcept {
-  if (size > PTRDIFF_MAX) return nullptr;
-  const std::size_t needed = mapping_for(size);
-  Buffer* buffer = reuse(needed);
-  if (!buffer) buffer = map(needed);
-  if (!buffer && free_idle()) buffer = map(needed);
-  return buffer ? buffer->data() : nullptr;
-}
-
-void* allocate_zeroed(void*, std::size_t count, std::size_t element_size) noexcept {
-  std::size_t size;
-  void* const data = __builtin_mul_overflow(count, element_size, &size) ? nullptr : allocate(nullptr, size);
-  return data ? std::memset(data, 0, size) : nullptr;
-}
-
-void* reallocate(void*, void* data, std::size_t size) noexcept {
+void* reallocate(void*, void* data, size_t size) noexcept {
   if (!data || size > PTRDIFF_MAX) return allocate(nullptr, size);
-  Buffer* const buffer = Buffer::of(data);
-  const std::size_t needed = mapping_for(size);
-  if (needed <= buffer->mapped && buffer->mapped - needed <= needed / 4) return data;
-  Buffer* moved = remap(buffer, needed);
-  if (!moved && free_idle()) moved = remap(buffer, needed);
-  return moved ? moved->data() : nullptr;
+  Lock lock(pool.mutex);
+  const size_t old_size = pool.size_of(data);
+  if (rounded_up(size) == old_size) return data;
+  if (char* const moved = pool.remap(data, rounded_up(size))) return moved;
+  lock.unlock();
+  void* const copy = allocate_sparse(size);
+  if (!copy) return nullptr;
+  std::memcpy(copy, data, std::min(size, old_size));
+  release(nullptr, data, 0);
+  return copy;
 }
 
-void release(void*, void* data, std::size_t) noexcept {
+void release(void*, void* data, size_t) noexcept {
   if (!data) return;
-  Buffer* const buffer = Buffer::of(data);
-  if (buffer->mapped > most_idle || buffer->mapped < smallest) {
-    munmap(buffer, buffer->mapped);
-    return;
-  }
-#if defined(MADV_FREE)
-  // The system may take these pages back when it is short. The first holds the header.
-  if (buffer->mapped >= reclaimable_from) {
-    madvise(reinterpret_cast<char*>(buffer) + huge_page, buffer->mapped / huge_page * huge_page - huge_page, MADV_FREE);
-  }
-#endif
-  {
-    std::lock_guard<std::mutex> lock(mutex);
-    buffer->older = newest_idle;
-    newest_idle = buffer;
-    idle += buffer->mapped;
-  }
-  if (idle > most_idle) trim(most_idle);
+  const Lock lock(pool.mutex);
+  pool.release(data);
 }
 
-void set_limit(std::size_t bytes) noexcept {
+bool owns(void* data) noexcept {
+  if (reinterpret_cast<std::uintptr_t>(data) & (page_size - 1)) return false;
+  const Lock lock(pool.mutex);
+  return pool.size_of(data) != 0;
+}
+
+// Under a limit on mappings, any idle page could be the one that another library's allocation lacks.
+bool is_on() noexcept { return most_idle != 0 && !mappings_are_limited(); }
+
+void free_idle() noexcept {
+  Lock lock(pool.mutex);
+  pool.shrink_to(0);
+  pool.stop_watching(lock);
+}
+
+void set_limit(size_t bytes) noexcept {
   most_idle = bytes;
-  trim(bytes);
+  const Lock lock(pool.mutex);
+  pool.shrink_to(bytes);
 }
 
 void use_huge_pages(bool use) noexcept { huge_pages = use; }
-std::size_t limit() noexcept { return most_idle; }
-std::size_t idle_bytes() noexcept { return idle; }
+size_t limit() noexcept { return most_idle; }
+
+size_t idle_bytes() noexcept {
+  const Lock lock(pool.mutex);
+  return pool.idle_bytes();
+}
 
 }  // namespace fastmath::buffers

@@ -1,5 +1,5 @@
-// Memory for large results. Fresh pages cost more to fault in than most functions cost to compute,
-// so freed buffers are kept, up to a limit, for the next result of their size.
+// Memory for large arrays. Fresh pages cost more to fault in than most functions cost to compute, so freed ones are
+// kept for later arrays, but only in room that the process has needed before.
 #pragma once
 #include <cstddef>
 
@@ -13,11 +13,17 @@ void* allocate_zeroed(void*, std::size_t count, std::size_t element_size) noexce
 void* reallocate(void*, void* data, std::size_t size) noexcept;
 void release(void*, void* data, std::size_t size) noexcept;
 
+// For an array of which much may never be written, as with `np.empty`.
+void* allocate_sparse(std::size_t size) noexcept;
+
 // Whether these functions allocated it, and it has not been released.
 bool owns(void* data) noexcept;
 
-// Returns whether any buffer lay idle, and so whether an allocation that failed is worth trying again.
-bool free_idle() noexcept;
+// False if it has been turned off, or if idle pages could make another allocation fail.
+bool is_on() noexcept;
+
+// Gives back every idle page, and ends the thread that watches them.
+void free_idle() noexcept;
 
 void set_limit(std::size_t bytes) noexcept;
 void use_huge_pages(bool) noexcept;

@@ -117,6 +117,7 @@ cdef extern from "_executor/row_by_row.hpp" namespace "fastmath" nogil:
     ctypedef vector[Pass] Passes
 
     void defer(Passes&, const Steps&, const Folding*, const Operands&, int operand_count) except +
+    int run_pass(Pass&, int threads)
     int run_row_by_row(Passes&, int leading, const Controls&)
 
 
@@ -124,9 +125,12 @@ cdef class Program:
     cdef Steps steps
     cdef list owners
 
-    cdef int run(self, const Operands& operands, ptrdiff_t count, Controls controls, const Folding* folding) except -1
+    cdef int run(
+        self, const Operands& operands, ptrdiff_t count, Controls controls, const Folding* folding, bint polls
+    ) except -1
 
 
-cdef int run_together(Passes& passes, int leading, int threads) except -1
+cdef int run_together(Passes& passes, int leading, int threads, bint is_interruptible) except -1
+cdef int run_whole(Pass& work, int threads) except -1
 cdef object begin_pooling(double size)
 cdef int end_pooling(object previous) except -1

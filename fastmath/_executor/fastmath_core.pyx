@@ -3,10 +3,14 @@
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from cpython.ref cimport PyObject
-from libc.string cimport strcpy
+from libc.string cimport strcmp, strcpy
 
 import os
+import sys
 import threading
+
+from fastmath._core.import_hook import when_imported
+from fastmath._executor import quota
 
 cnp.import_array()
 
@@ -36,6 +40,7 @@ cdef extern from "_executor/pool.hpp" namespace "fastmath" nogil:
 
 cdef extern from "_executor/buffers.hpp" namespace "fastmath::buffers" nogil:
     const size_t smallest
+    void* allocate_sparse(size_t) noexcept
     void* allocate(void*, size_t) noexcept
     void* allocate_zeroed(void*, size_t, size_t) noexcept
     void* reallocate(void*, void*, size_t) noexcept
@@ -43,9 +48,13 @@ cdef extern from "_executor/buffers.hpp" namespace "fastmath::buffers" nogil:
     void set_buffer_limit "fastmath::buffers::set_limit"(size_t)
     void use_huge_pages(cpp_bool)
     cpp_bool owns(void*) noexcept
-    cpp_bool free_idle()
+    cpp_bool is_on() noexcept
+    void free_idle() noexcept
     size_t limit()
     size_t idle_bytes()
+
+cdef extern from "Python.h":
+    int PySys_AddAuditHook(int (*)(const char*, PyObject*, void*) noexcept, void*) except -1
 
 cdef extern from "numpy/arrayobject.h":
     ctypedef struct PyDataMemAllocator:
@@ -149,12 +158,14 @@ cdef class Program:
     def threads_for(self, ptrdiff_t count, int limit):
         return threads_for(self.steps, count, limit)
 
-    cdef int run(self, const Operands& operands, ptrdiff_t count, Controls controls, const Folding* folding) except -1:
+    cdef int run(
+        self, const Operands& operands, ptrdiff_t count, Controls controls, const Folding* folding, bint polls
+    ) except -1:
         cdef int errors
         if count < WORK_WORTH_THE_GIL and count * self.steps.cost < WORK_WORTH_THE_GIL:
             errors = execute_or_fold(self.steps, folding, operands, controls)
         else:
-            if <double>count * self.steps.cost > work_between_polls and handles_signals():
+            if polls and <double>count * self.steps.cost > work_between_polls and handles_signals():
                 controls.interrupted = fastmath_interrupted
             with nogil:
                 errors = execute_or_fold(self.steps, folding, operands, controls)
@@ -167,20 +178,28 @@ cdef int unless_stopped(int errors) except -1:
     return -1 if errors & was_interrupted else errors
 
 
-cdef int run_together(Passes& passes, int leading, int threads) except -1:
+cdef int run_together(Passes& passes, int leading, int threads, bint is_interruptible) except -1:
     cdef Controls controls
     cdef int errors
     controls.threads = threads
-    if handles_signals():
+    if is_interruptible and handles_signals():
         controls.interrupted = fastmath_interrupted
     with nogil:
         errors = run_row_by_row(passes, leading, controls)
     return unless_stopped(errors)
 
 
+cdef int run_whole(Pass& work, int threads) except -1:
+    cdef int errors
+    with nogil:
+        errors = run_pass(work, threads)
+    return unless_stopped(errors)
+
+
 def _before_fork():
-    """Python warns of a fork in a process that has threads."""
+    """Python warns of a fork in a process that has threads. Idle pages would be copied when they are reused."""
     stop_idle_threads()
+    free_idle()
 
 
 os.register_at_fork(before=_before_fork)
@@ -209,15 +228,23 @@ pool_handler.allocator.realloc = reallocate
 pool_handler.allocator.free = release
 cdef object pool_capsule = PyCapsule_New(&pool_handler, b"mem_handler", NULL)
 
-# NumPy's own allocator, except that a large array that needs no zeros is the pool's for as long as NumPy is patched.
+# NumPy's own allocator, except that a large array is the pool's for as long as NumPy is patched.
 cdef PyDataMemAllocator numpys = (
     <PyDataMem_Handler*>PyCapsule_GetPointer(<object>PyDataMem_DefaultHandler, b"mem_handler")
 ).allocator
 cdef bint serves_numpy = False
 
 
+cdef inline bint is_pooled(size_t size) noexcept nogil:
+    return serves_numpy and size >= smallest and is_on()
+
+
 cdef void* allocate_either(void* context, size_t size) noexcept nogil:
-    return allocate(NULL, size) if serves_numpy and size >= smallest and limit() else numpys.malloc(context, size)
+    return allocate_sparse(size) if is_pooled(size) else numpys.malloc(context, size)
+
+
+cdef void* allocate_either_zeroed(void* context, size_t count, size_t size) noexcept nogil:
+    return allocate_zeroed(NULL, count, size) if is_pooled(count * size) else numpys.calloc(context, count, size)
 
 
 cdef void* reallocate_either(void* context, void* data, size_t size) noexcept nogil:
@@ -235,14 +262,39 @@ cdef PyDataMem_Handler patch_handler
 strcpy(patch_handler.name, b"fastmath_patch")
 patch_handler.version, patch_handler.allocator = 1, numpys
 patch_handler.allocator.malloc = allocate_either
+patch_handler.allocator.calloc = allocate_either_zeroed
 patch_handler.allocator.realloc = reallocate_either
 patch_handler.allocator.free = release_either
 cdef object patch_capsule = PyCapsule_New(&patch_handler, b"mem_handler", NULL)
 
 
+cdef bint hears_of_limits = False
+
+
+cdef int free_idle_before_a_limit(const char* event, PyObject* _arguments, void* _data) noexcept:
+    if event[0] == b"r" and (strcmp(event, b"resource.setrlimit") == 0 or strcmp(event, b"resource.prlimit") == 0):
+        free_idle()
+    return 0
+
+
+def _add_audit_hook(_resource):
+    PySys_AddAuditHook(free_idle_before_a_limit, NULL)
+
+
+cdef int listen_for_limits() except -1:
+    """The hook adds 50 ns to each audited call, such as `id`. So it waits until the pool and `resource` are in use."""
+    global hears_of_limits
+    if not (hears_of_limits or sys.is_finalizing()):
+        when_imported("resource", _add_audit_hook)
+        hears_of_limits = True
+    return 0
+
+
 def serve_numpy(bint serves):
     """NumPy has an allocator for each thread, and this is for the caller's. One of the user's is left in place."""
     global serves_numpy
+    if serves:
+        listen_for_limits()
     serves_numpy, default = serves, <object>PyDataMem_DefaultHandler
     if PyDataMem_GetHandler() is (default if serves else patch_capsule):
         PyDataMem_SetHandler(patch_capsule if serves else default)
@@ -250,11 +302,12 @@ def serve_numpy(bint serves):
 
 cdef object begin_pooling(double size):
     """Returns what `end_pooling` needs. An allocator that the user has installed is left in place."""
-    if size < smallest or limit() == 0:
+    if size < smallest or not is_on():
         return None
     handler = PyDataMem_GetHandler()
     if handler is not <object>PyDataMem_DefaultHandler and handler is not patch_capsule:
         return None
+    listen_for_limits()
     return PyDataMem_SetHandler(pool_capsule)
 
 
@@ -266,17 +319,7 @@ cdef int end_pooling(object previous) except -1:
 
 def configure_buffer_pool(size_t most_bytes, bint huge_pages):
     use_huge_pages(huge_pages)
-    set_buffer_limit(most_bytes)
-
-
-def with_room(function, /, *arguments, **keywords):
-    """Calls a function that changes nothing. If memory runs out, it frees the idle buffers and tries again."""
-    while True:
-        try:
-            return function(*arguments, **keywords)
-        except MemoryError:
-            if not free_idle():
-                raise
+    set_buffer_limit(0 if quota.commits_strictly() else most_bytes)
 
 
 def buffer_pool_usage():

@@ -11,7 +11,6 @@ from fastmath._executor.fastmath_core cimport (
     Fold,
     Folding,
     Operands,
-    Passes,
     SmallArray,
     States,
     fold_short_row,
@@ -21,7 +20,7 @@ from fastmath._executor.fastmath_core cimport (
     max_terms,
 )
 from fastmath._executor.operands cimport Address, Scalar, Shape, allocate, broadcast, describe, new_array
-from fastmath._executor.plans cimport CpuPlan
+from fastmath._executor.plans cimport CpuPlan, Manner, at_once
 
 import numpy as np
 
@@ -87,9 +86,7 @@ cdef class FoldPlan(CpuPlan):
             return PyArray_Scalar(&scalar, self.output_dtypes[0], NULL)
         return None
 
-    cdef int launch_into(
-        self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order
-    ) except -1:
+    cdef int launch_into(self, Manner manner, list inputs, list outputs, Settings settings, where, int order) except -1:
         cdef Shape shape
         broadcast(&shape, inputs, [], None)
         if self.folding.scans:
@@ -99,7 +96,7 @@ cdef class FoldPlan(CpuPlan):
             outputs[:] = [self.detail.of_nothing(lengths, self.term_dtype, dtype) for dtype in self.output_dtypes]
         else:
             self.allocate_results(inputs, outputs, self.output_dtypes, &shape)
-        return self.run(deferred, &self.folding, inputs, outputs, &shape, settings)
+        return self.run(manner, &self.folding, inputs, outputs, &shape, settings)
 
     cdef int allocate_results(self, list inputs, list outputs, tuple dtypes, const Shape* shape) except -1:
         """As in NumPy, the axes of a place are in C order, and those of any other result in the input's."""
@@ -129,7 +126,7 @@ cdef class FoldPlan(CpuPlan):
         lengths = tuple([shape.lengths[axis] for axis in range(shape.dimensions)])
         dtype = [("words", np.int64, (folding.fold.exact.state_size // 8,))]
         states = np.zeros(self.detail.result_shape(lengths), dtype)
-        self.run(NULL, &folding, inputs, [states], &shape, settings)
+        self.run(at_once(True), &folding, inputs, [states], &shape, settings)
         return states
 
     def finish_exactly(self, states):
@@ -159,7 +156,7 @@ cdef class FoldPlan(CpuPlan):
         cdef Folding folding = self.folding
         folding.parameters, folding.table_size = cnp.PyArray_DATA(parameters), cnp.PyArray_NBYTES(table)
         broadcast(&shape, inputs, [], None)
-        self.run(NULL, &folding, inputs, [table], &shape, settings)
+        self.run(at_once(True), &folding, inputs, [table], &shape, settings)
 
     cdef int report_own(self, int errors) except -1:
         if errors & had_too_few:
@@ -168,7 +165,7 @@ cdef class FoldPlan(CpuPlan):
         return report(self.name, errors & ~(had_too_few | DIVIDE_BY_ZERO), self.error_state)
 
     cdef int run(
-        self, Passes* deferred, const Folding* folding, list inputs, list results, const Shape* shape, Settings settings
+        self, Manner manner, const Folding* folding, list inputs, list results, const Shape* shape, Settings settings
     ) except -1:
         cdef SmallArray[Scalar] room_for_scalars
         cdef SmallArray[Address] room_for_data
@@ -200,4 +197,4 @@ cdef class FoldPlan(CpuPlan):
         cdef Operands operands
         operands.data, operands.strides = data, strides
         operands.dimensions, operands.shape = dimensions, <const ptrdiff_t*>shape.lengths
-        return self.execute(deferred, operands, index + 1, shape.count, settings, folding)
+        return self.execute(manner, operands, index + 1, shape.count, settings, folding)

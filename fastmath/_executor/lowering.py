@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._backends import Loop, selection, simd
+from .._backends.generic import conversions, loops
 from .._backends.jit import source as exact_steps
 from .._core.dtypes import FLOAT32, DType, is_half, kernel_name
 from .._core.settings import Settings
@@ -88,8 +89,6 @@ class Lowering:
             self.choices.append(chosen.choice)
             return [self._step(chosen.loop, inputs, node.dtype, name="positive")]
 
-        from .._backends.generic import conversions, loops
-
         if source is not None:
             loop = loops.copy_loop(source.itemsize) if source == node.dtype else conversions.swap_loop(node.dtype)
         elif node.form == "constant":
@@ -125,8 +124,6 @@ class Lowering:
             return self._cast(self._cast(value, FLOAT32), dtype)
         if is_half(dtype):
             return self._cast(self._step(simd.narrow_to_odd_loop(self.isa), [value], FLOAT32), dtype)
-
-        from .._backends.generic import conversions
 
         return self._step(conversions.cast_loop(source, dtype), [value], dtype)
 

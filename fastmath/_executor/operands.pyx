@@ -5,7 +5,6 @@ from fastmath._executor.fastmath_core cimport begin_pooling, end_pooling
 import numpy as np
 
 from fastmath._core.layouts import broadcast_shapes, require_shape
-from fastmath._executor.fastmath_core import with_room
 
 cnp.import_array()
 
@@ -204,7 +203,7 @@ cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept:
 cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):
     if are_apart(source, target) or not np.may_share_memory(source, target, max_work=1):
         return source
-    return with_room(source.copy, "K")
+    return source.copy("K")
 
 
 cdef int describe(

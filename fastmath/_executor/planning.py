@@ -17,6 +17,7 @@ from .._graph.nodes import Node
 from .._graph.rewrites import LoopGraph, graph_of_call
 from .._table import NAMED, Operation, can_round_correctly, row_for
 from . import guards
+from .fold_plans import FoldPlan
 from .guards import Guard
 from .lowering import Lowering
 from .plans import CpuPlan, MapPlan, Plan
@@ -54,8 +55,6 @@ def plan_of(
         remark = "; a generic loop adds the result to out" * graph.adds + of_rounding
         explanation = _explanation(lowering.choices, dtype, remark)
         return _compilable(MapPlan(graph, explanation, lowering.program(), name, steps, guard), lowering, settings)
-
-    from .fold_plans import FoldPlan
 
     terms = [x.dtype for x in graph.elements]
     choice, loops = selection.select_fold(graph.folding.row, terms, graph.outputs[0].form == "scan", settings)

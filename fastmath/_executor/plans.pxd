@@ -6,6 +6,23 @@ from fastmath._core.settings cimport Settings
 from fastmath._executor.fastmath_core cimport Folding, Operands, Passes, Program
 
 
+# How a launch is carried out.
+cdef struct Manner:
+    Passes* deferred  # unless NULL, the work is only added to these
+    bint is_interruptible  # whether signal handlers may run meanwhile
+
+
+cdef inline Manner at_once(bint is_interruptible) noexcept:
+    return Manner(NULL, is_interruptible)
+
+
+cdef inline bint are_all_new(list outputs) noexcept:
+    for output in outputs:
+        if output is not None:
+            return False
+    return True
+
+
 cdef class Plan:
     cdef readonly tuple input_dtypes
     cdef readonly tuple output_dtypes
@@ -34,9 +51,9 @@ cdef class CpuPlan(Plan):
     cdef inline bint folds(self, int axis) noexcept:
         return self.folded_axes >> axis & 1
 
-    cdef int launch_into(self, Passes*, list inputs, list outputs, Settings settings, where, int order) except -1
+    cdef int launch_into(self, Manner, list inputs, list outputs, Settings settings, where, int order) except -1
     cdef int execute(
-        self, Passes*, const Operands& operands, int operand_count, ptrdiff_t count, Settings settings, const Folding*
+        self, Manner, const Operands& operands, int operand_count, ptrdiff_t count, Settings settings, const Folding*
     ) except -1
     cdef Program fastest(self, const Operands& operands, ptrdiff_t count)
     cdef int report_all(self, const unsigned char* step_errors, int errors) except -1

@@ -21,6 +21,7 @@ from fastmath._executor.operands cimport (
     safe_from,
 )
 
+from sys import is_finalizing
 from time import perf_counter
 
 import numpy as np
@@ -55,8 +56,12 @@ cdef class Plan:
         self.explanation, self.guard = explanation, guard
 
     cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
-        """Fills in each output that is None. `inputs` is used up."""
+        """Fills in each output that is None. `inputs` is used up. If one is given, no signal handler runs midway."""
         raise NotImplementedError
+
+    def fill(self, list inputs, list outputs, Settings settings):
+        """Launches into arrays that nobody else can see, so that a signal handler may stop it midway."""
+        self.launch(inputs, outputs, settings)
 
     cdef object launch_short(self, PyObject** inputs, object out, Settings settings):
         """The result or a tuple of them, if there is a short way for these operands. Or else None."""
@@ -118,24 +123,25 @@ cdef class CpuPlan(Plan):
             if self.seconds_used >= due:
                 with cython.critical_section(self):
                     lowering, self.lowering = self.lowering, None
-                if lowering is not None:
+                if lowering is not None and not is_finalizing():  # when no import works
                     from fastmath._executor.compiling import compile_program
 
                     self.compiled = compile_program(lowering, self.program, scalars_among(operands, self.input_dtypes))
         return self.program if self.compiled is None else self.compiled[0] or self.program
 
     cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
-        self.launch_into(NULL, inputs, outputs, settings, where, order)
+        self.launch_into(at_once(are_all_new(outputs)), inputs, outputs, settings, where, order)
 
-    cdef int launch_into(
-        self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order
-    ) except -1:
-        """With `deferred`, the work is added to those passes, and every input must be an array."""
+    def fill(self, list inputs, list outputs, Settings settings):
+        self.launch_into(at_once(True), inputs, outputs, settings, True, cnp.NPY_KEEPORDER)
+
+    cdef int launch_into(self, Manner manner, list inputs, list outputs, Settings settings, where, int order) except -1:
+        """If it is deferred, every input must be an array, and `inputs` then holds all that must outlive the work."""
         raise NotImplementedError
 
     cdef int execute(
         self,
-        Passes* deferred,
+        Manner manner,
         const Operands& operands,
         int operand_count,
         ptrdiff_t count,
@@ -144,8 +150,8 @@ cdef class CpuPlan(Plan):
     ) except -1:
         cdef vector[unsigned char] step_errors
         cdef Program program = self.program if self.error_states is None else self.fastest(operands, count)
-        if deferred != NULL:
-            defer(deferred[0], program.steps, folding, operands, operand_count)
+        if manner.deferred != NULL:
+            defer(manner.deferred[0], program.steps, folding, operands, operand_count)
             return 0
         if self.reports is not None:
             step_errors.resize(program.steps.steps.size())
@@ -155,7 +161,7 @@ cdef class CpuPlan(Plan):
             controls.ignored_errors = ignored_under(self.error_states)
         cdef bint is_timed = self.lowering is not None and count >= LEAST_COMPILED
         cdef double start = perf_counter() if is_timed else 0
-        cdef int errors = program.run(operands, count, controls, folding)
+        cdef int errors = program.run(operands, count, controls, folding, manner.is_interruptible)
         if is_timed:
             self.seconds_used += <double>perf_counter() - start
         return self.report_all(step_errors.data(), errors) if errors or folding != NULL else 0
@@ -218,6 +224,7 @@ cdef class MapPlan(CpuPlan):
                 data[i] = <char*>&scalars[i]
                 strides[i] = 0
                 pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
+        cdef Manner manner = at_once(out is None)
         previous = begin_pooling(count * (SHORT // self.longest_short)) if out is None else None
         try:
             if output_count > 1:
@@ -232,7 +239,7 @@ cdef class MapPlan(CpuPlan):
             strides[input_count + i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>model)
         cdef Operands operands
         operands.dimensions, operands.shape, operands.data, operands.strides = 1, &count, data, strides
-        self.execute(NULL, operands, input_count + output_count, count, settings, NULL)
+        self.execute(manner, operands, input_count + output_count, count, settings, NULL)
         return out
 
     cdef object launch_small(self, PyObject** inputs, Settings settings):
@@ -245,7 +252,7 @@ cdef class MapPlan(CpuPlan):
             return None
         out = new_array(self.output_dtypes[0], shape.dimensions, shape.lengths)
         arrays.append(out)
-        self.run(NULL, arrays, &shape, False, settings)
+        self.run(at_once(True), arrays, &shape, False, settings)
         return out
 
     cdef object launch_scalars(self, PyObject** inputs, Settings settings):
@@ -263,12 +270,10 @@ cdef class MapPlan(CpuPlan):
             pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
         cdef Operands operands
         operands.dimensions, operands.shape, operands.data, operands.strides = 1, &one, data, strides
-        self.execute(NULL, operands, input_count + 1, 1, settings, NULL)
+        self.execute(at_once(True), operands, input_count + 1, 1, settings, NULL)
         return PyArray_Scalar(data[input_count], <cnp.dtype>self.output_dtypes[0], NULL)
 
-    cdef int launch_into(
-        self, Passes* deferred, list inputs, list outputs, Settings settings, where, int order
-    ) except -1:
+    cdef int launch_into(self, Manner manner, list inputs, list outputs, Settings settings, where, int order) except -1:
         cdef Shape shape
         cdef Py_ssize_t i
         cdef cnp.ndarray mask = mask_of(where)
@@ -291,9 +296,9 @@ cdef class MapPlan(CpuPlan):
             inputs.append(output)
         if mask is not None:
             inputs.append(mask)
-        return self.run(deferred, inputs, &shape, mask is not None, settings)
+        return self.run(manner, inputs, &shape, mask is not None, settings)
 
-    cdef int run(self, Passes* deferred, list arrays, const Shape* shape, bint masked, Settings settings) except -1:
+    cdef int run(self, Manner manner, list arrays, const Shape* shape, bint masked, Settings settings) except -1:
         cdef SmallArray[Scalar] room_for_scalars
         cdef SmallArray[Address] room_for_data
         cdef SmallArray[ptrdiff_t] room_for_strides
@@ -304,12 +309,12 @@ cdef class MapPlan(CpuPlan):
         describe(arrays, self.input_dtypes, shape, data, strides, room_for_scalars.reserve(len(arrays)))
         operands.data, operands.strides, operands.masked = data, strides, masked
         operands.dimensions, operands.shape = shape.dimensions, <const ptrdiff_t*>shape.lengths
-        if shape.dimensions != 1 and deferred == NULL and are_flat(arrays, shape):
+        if shape.dimensions != 1 and manner.deferred == NULL and are_flat(arrays, shape):
             # As one dimension, which the executor has a short path for.
             operands.dimensions, operands.shape = 1, &shape.count
             for i in range(len(arrays)):
                 strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i]) if has_axes(arrays[i]) else 0
-        return self.execute(deferred, operands, len(arrays), shape.count, settings, NULL)
+        return self.execute(manner, operands, len(arrays), shape.count, settings, NULL)
 
 
 cdef dict scalars_among(const Operands& operands, tuple dtypes):

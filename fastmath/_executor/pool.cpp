@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +11,8 @@
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "signal_mask.hpp"
 
 namespace fastmath {
 namespace {
@@ -88,17 +89,12 @@ class Pool {
 
   void grow(int helpers) {
     if (int(workers_.size()) >= helpers) return;
-    // Workers inherit this mask, which leaves signals to the program's own threads.
-    sigset_t blocked, previous;
-    sigfillset(&blocked);
-    for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    const SignalMask blocked;
     try {
       while (int(workers_.size()) < helpers) workers_.emplace_back([this] { serve(); });
     } catch (const std::exception&) {
       // The system has no more threads to give. Those that exist do the work.
     }
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
 
   bool take_seat() {

@@ -1,4 +1,4 @@
-"""The CPU quota of the container that this process runs in."""
+"""What the system allows this process: a container's CPU quota, and memory that is mapped but unused."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ def _text(*path: str) -> str:
     try:
         with open(os.path.join(*path), encoding="utf-8", errors="replace") as file:
             return file.read()
-    except OSError:
+    except OSError as error:
+        if error.errno is None:  # not the system's, but a signal handler's TimeoutError
+            raise
         return ""
 
 
@@ -32,3 +34,8 @@ def cpu_quota(membership: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgrou
         for depth in range(len(names) + 1):
             least = min(least, _quota_of(os.path.join(mount, "cpu" if controllers else "", *names[:depth])))
     return 0 if math.isinf(least) else math.ceil(least)
+
+
+def commits_strictly(setting: str = "/proc/sys/vm/overcommit_memory") -> bool:
+    """Whether every mapped page counts against one limit for the whole system."""
+    return _text(setting).strip() == "2"

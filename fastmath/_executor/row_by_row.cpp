@@ -18,7 +18,20 @@ ptrdiff_t product(const std::vector<ptrdiff_t>& shape, int first) {
   return count;
 }
 
+int run_on(const Operands& operands, Pass& pass, Controls each) {
+  each.step_errors = pass.step_errors.data();
+  const Program& program = *pass.program;
+  const int errors = pass.folds ? fold(program, pass.folding, operands, each) : execute(program, operands, each);
+  if (errors & (was_interrupted | out_of_memory)) return errors;
+  if (errors) __atomic_fetch_or(&pass.errors, errors, __ATOMIC_RELAXED);
+  return 0;
+}
+
 }  // namespace
+
+int run_pass(Pass& pass, int threads) noexcept {
+  return run_on({int(pass.shape.size()), pass.shape.data(), pass.data.data(), pass.strides.data()}, pass, {threads});
+}
 
 int run_row_by_row(Passes& passes, int leading, const Controls& controls) noexcept {
   const auto is_smaller = [](const Pass& a, const Pass& b) { return product(a.shape, 0) < product(b.shape, 0); };
@@ -51,12 +64,8 @@ int run_row_by_row(Passes& passes, int leading, const Controls& controls) noexce
       for (int k = 0; k < dimensions; k++) lengths[k] = k < cut ? 1 : pass.shape[k];
       lengths[cut] = std::min(extent, shape[cut] - starts[cut]);
       const Operands operands = {dimensions, lengths, data.data(), pass.strides.data()};
-      each.step_errors = pass.step_errors.data();
       each.streams = &pass == &passes.back() && product(pass.shape, 0) * element_size >= streaming_bytes;
-      const Program& program = *pass.program;
-      const int errors = pass.folds ? fold(program, pass.folding, operands, each) : execute(program, operands, each);
-      if (errors & (was_interrupted | out_of_memory)) return errors;
-      if (errors) __atomic_fetch_or(&pass.errors, errors, __ATOMIC_RELAXED);
+      if (const int stopped = run_on(operands, pass, each)) return stopped;
     }
     return 0;
   };

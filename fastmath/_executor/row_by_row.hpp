@@ -25,6 +25,9 @@ inline void defer(Passes& passes, const Program& program, const Folding* folding
                     std::vector<unsigned char>(program.steps.size())});
 }
 
+// Runs all of it, with no interruption. Returns `out_of_memory` or 0.
+int run_pass(Pass&, int threads) noexcept;
+
 // The first `leading` axes, which number the rows, are the same in every pass, and none folds them. A pass reads the
 // results of earlier ones only in its own row. Returns `was_interrupted`, `out_of_memory` or 0.
 int run_row_by_row(Passes&, int leading, const Controls&) noexcept;

@@ -21,7 +21,6 @@ from .._graph.nodes import Graph, Node
 from .._graph.passes import needed_for
 from . import batches, guards
 from .cuts import MOST_KEPT, Cut, Target
-from .fastmath_core import with_room
 from .planning import remark_on_rounding
 from .shortcuts import Shortcut
 from .stores import Launch, Stores, by_shape, outputs_from, overlap_each_other
@@ -191,8 +190,8 @@ class Schedule:
             elif first.form == "paste":
                 (((plan, sources), _, _),) = launches
                 base = state[first.operands[0].index]
-                state[first.index] = base if self._has_spare_array(first) else with_room(base.copy, "K")
-                plan.launch([state[index] for index in sources], [first.detail.function(state[first.index])], settings)
+                state[first.index] = base if self._has_spare_array(first) else base.copy("K")
+                plan.fill([state[index] for index in sources], [first.detail.function(state[first.index])], settings)
             for (plan, sources), nodes, _ in launches if first.form != "paste" else ():
                 arrays: list[Any] = [None] * len(plan.output_dtypes)
                 launch(plan, [state[index] for index in sources], arrays)
@@ -201,11 +200,11 @@ class Schedule:
             for index in dropped:
                 state[index] = None
         is_exposed = is_batched and out is not None and any(may_overlap(x, each) for x in state for each in outs)
-        if is_exposed or self.graph.negative_exponents:
+        if is_exposed or stores.runs_apart or self.graph.negative_exponents:
             flush()
         for count in self.graph.negative_exponents:
             guards.refuse_negative(-int(state[count.index]), None)
-        results = stores.run(state, outs, req, launch)
+        results = stores.run(state, outs, req, launch, settings)
         flush()
         return tuple(results) if self.is_tuple else results[0]
 

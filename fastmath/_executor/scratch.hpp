@@ -4,8 +4,6 @@
 #include <new>
 #include <utility>
 
-#include "buffers.hpp"
-
 namespace fastmath {
 
 // The block is taken out while in use, because a signal handler may call back in on the same thread.
@@ -16,9 +14,7 @@ class Scratch {
     block_.swap(kept());
     if (block_.size >= size) return;
     Block larger;
-    while (posix_memalign(&larger.data, 64, size) != 0) {
-      if (!buffers::free_idle()) throw std::bad_alloc();
-    }
+    if (posix_memalign(&larger.data, 64, size) != 0) throw std::bad_alloc();
     larger.size = size;
     block_.swap(larger);
   }

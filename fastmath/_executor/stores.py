@@ -9,8 +9,9 @@ import numpy as np
 
 from .._core.dtypes import DType
 from .._core.layouts import Shape, may_overlap
+from .._core.settings import Settings
 from .._graph.nodes import Node
-from .fastmath_core import with_room
+from .batches import Writes
 from .plans import Plan
 
 #: Results, the dtypes of their `out` arrays, whether they are added to those, and nodes that are dropped.
@@ -87,7 +88,10 @@ class Stores:
         #: The shape of each launch.
         self.shapes = [*reversed(dropped), *(key[1] for key in positions)]
         self._positions = [*[None] * len(dropped), *positions.values()]
-        self._is_checked = len(groups) > 1 and any(out is not None for out in outs)
+        #: Whether there are several launches, and some write the caller's arrays.
+        self.writes_in_turn = len(groups) > 1 and any(out is not None for out in outs)
+        #: Whether the earlier passes must be finished first, because not every launch goes to the launcher.
+        self.runs_apart = self.writes_in_turn or bool(dropped)
 
     def as_steps(self, first: int) -> tuple[list[Any], tuple[int, ...]] | None:
         """With no `out`: a Shortcut's steps, whose outputs have places from `first` on, and each result's place."""
@@ -100,7 +104,7 @@ class Stores:
             steps.append((*launch, tuple([first + position for position in positions])))
         return steps, tuple([place for _, place in sorted(places.items())])
 
-    def run(self, state: list[Any], outs: Sequence[Any], req: str, launch: Launcher) -> list[Any]:
+    def run(self, state: list[Any], outs: Sequence[Any], req: str, launch: Launcher, settings: Settings) -> list[Any]:
         results: list[Any] = [None] * len(outs)
         for position, node in self._taken:
             results[position] = state[node.index]
@@ -108,18 +112,23 @@ class Stores:
             (plan, [state[i] for i in sources], [outs[i] for i in positions] if positions else [_nowhere(plan, shape)])
             for (plan, sources), positions, shape in zip(self.launches, self._positions, self.shapes, strict=True)
         ]
-        if self._is_checked or req == "null":
+        if self.writes_in_turn or req == "null":
             for plan, inputs, targets in work:
                 plan.check(inputs, targets)
-        if self._is_checked and req != "null":
+        if self.writes_in_turn and req != "null":
             shared = {id(x): x for _, inputs, _ in work for x in inputs}.values()
-            copies = {id(x): with_room(x.copy, "K") for x in shared if any(may_overlap(x, out) for out in outs)}
+            copies = {id(x): x.copy("K") for x in shared if any(may_overlap(x, out) for out in outs)}
             work = [(plan, [copies.get(id(x), x) for x in inputs], targets) for plan, inputs, targets in work]
+        writes = Writes(settings) if self.writes_in_turn else None
         for (plan, inputs, targets), positions in zip(work, self._positions, strict=True):
-            if req != "null":
-                launch(plan, inputs, targets)
+            if req != "null" and positions is None:
+                plan.fill(inputs, targets, settings)
+            elif req != "null":
+                (writes.launch if writes else launch)(plan, inputs, targets)
             for position, target in zip(positions or (), targets, strict=False):
                 results[position] = target
+        if writes:
+            writes.flush()
         return [_as_result(result) if out is None else result for result, out in zip(results, outs, strict=True)]
 
 

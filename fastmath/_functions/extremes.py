@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import ABSENT, is_device_array
+from .._core.dtypes import ABSENT, is_device_array, is_masked
 from .._core.layouts import may_overlap
 from .._core.tasks import Routed, Task, by_numpy, later
 from .._graph import reductions
-from .histograms.inputs import as_array, is_foreign, is_masked, is_real
+from .histograms.inputs import as_array, is_foreign, is_real
 from .reductions import REDUCTIONS, Reduction
 
 EMPTY = "minmax needs at least one element, and the array is empty"
@@ -93,7 +94,18 @@ def _separately(x: Any, out: Any = (None, None), **keywords: Any) -> tuple[Any, 
     initials = initial if type(initial) is tuple else (initial, initial)
     if len(initials) != 2:
         raise ValueError("initial must be a scalar, or a tuple of two")
-    x = x.copy() if any(may_overlap(x, each) for each in out) else x
+    if all(type(each) is np.ndarray and each.flags.writeable for each in out):
+        return _stored_together(_both(x, tuple(map(np.empty_like, out)), initials, keywords), out)
+    return _both(x.copy() if any(may_overlap(x, each) for each in out) else x, out, initials, keywords)
+
+
+def _stored_together(results: tuple[Any, Any], out: tuple[Any, Any]) -> tuple[Any, Any]:
+    """Runs no Python between the two writes, and so no signal handler."""
+    list(map(operator.setitem, out, (..., ...), results))
+    return out
+
+
+def _both(x: Any, out: tuple[Any, ...], initials: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
     low, high = (
         function(
             x, **keywords, **({} if into is None else {"out": into}), **({} if first is ABSENT else {"initial": first})

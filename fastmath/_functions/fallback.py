@@ -103,7 +103,8 @@ def _keywords_for_cupy(name: str, keywords: dict[str, Any]) -> dict[str, Any]:
 def _added(ufunc: Any, inputs: Sequence[Any], outs: Sequence[Any], keywords: dict[str, Any]) -> Any:
     terms = as_tuple(ufunc(*inputs, **(keywords | {"out": None if len(outs) == 1 else (None,) * len(outs)})))
     storing = {name: keywords[name] for name in ("where", "casting") if name in keywords}
-    totals = tuple(np.add(out, term, out=out, **storing) for out, term in zip(outs, terms, strict=True))
+    # `map` runs no Python between the writes, and so no signal handler.
+    totals = tuple(map(functools.partial(np.add, **storing), outs, terms, outs))
     return totals if len(totals) > 1 else totals[0]
 
 
@@ -121,7 +122,7 @@ def task(
 
         device_of(function.__name__, operands)
         named = _keywords_for_cupy(function.__name__, named)
-    ufunc = getattr(np, function._operation.name, None) or functools.partial(_unwrap, function, why)
+    ufunc = vars(np).get(function._operation.name) or functools.partial(_unwrap, function, why)
     keywords = dict(named)
     request = keywords.pop("req", "write")
     if request == "write":

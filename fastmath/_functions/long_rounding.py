@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import warnings
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,14 @@ _DIGITS_END = np.ldexp(np.longdouble(1), np.finfo(np.longdouble).nmant + 1)
 def _exactly(x: Any, decimals: int, away: bool) -> Any:
     if not np.isfinite(x):
         return x
-    scaled = abs(Fraction(*x.as_integer_ratio())) * Fraction(10) ** decimals
-    if scaled >= int(_DIGITS_END):
+    # In integers, since `fractions` is slow to import.
+    numerator, denominator = abs(x).as_integer_ratio()
+    denominator *= 10 ** max(-decimals, 0)
+    whole, rest = divmod(numerator * 10 ** max(decimals, 0), denominator)
+    if whole >= int(_DIGITS_END):
         return x
-    whole = math.floor(scaled + Fraction(1, 2)) if away else round(scaled)
+    if 2 * rest > denominator or (2 * rest == denominator and (away or whole % 2)):
+        whole += 1
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # NumPy calls a subnormal result an overflow
         size = np.longdouble(f"{whole}e{-decimals}")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import ABSENT, FLOAT32, FLOAT64, DType, is_bfloat16, is_half
+from .._core.dtypes import ABSENT, FLOAT32, FLOAT64, DType, is_bfloat16, is_half, largest_float
 from .._core.errors import Unsupported, reraise_interruption
 from .._core.tasks import Routed, Task, by_numpy, later
 from .fallback import FOREIGN, runs_on_fastmath
@@ -97,7 +96,7 @@ def _limits(dtype: DType) -> tuple[Any, Any] | None:
     """The greatest and least floats, if the dtype has a kernel."""
     if dtype not in (FLOAT32, FLOAT64) and not (is_half(dtype) and dtype.isnative):
         return None
-    largest = (sys.modules["ml_dtypes"] if is_bfloat16(dtype) else np).finfo(dtype).max
+    largest = largest_float(dtype)
     return largest, -largest
 
 
@@ -110,7 +109,7 @@ def _nan_to_num_by_numpy(x: Any, copy: Any, nan: Any, posinf: Any, neginf: Any) 
     """NumPy does not know bfloat16 for a float and would leave it as it is, so it is given float32."""
     if not (isinstance(x, (np.ndarray, np.generic)) and is_bfloat16(x.dtype)):
         return np.nan_to_num(x, copy, nan, posinf, neginf)
-    largest = sys.modules["ml_dtypes"].finfo(x.dtype.type).max
+    largest = largest_float(x.dtype)
     y = np.array(x, subok=True, copy=copy)
     values = nan, largest if posinf is None else posinf, -largest if neginf is None else neginf
     np.copyto(y, np.nan_to_num(np.asarray(y, FLOAT32), False, *values), casting="unsafe")

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native
+from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native, text_of
 from .._core.errors import Unsupported, reraise_interruption
 from .._core.layouts import may_overlap
 from .._core.once import once
@@ -159,7 +159,7 @@ class Reduction(Remembering):
         x, *_ = nodes.values()
         keywords = {name: value for name, value in keywords.items() if name not in nodes and name != "out"}
         if not all(is_numeric(node.dtype) for node in nodes.values()):
-            raise Unsupported(f"fastmath has no loops for {x.dtype}")
+            raise Unsupported(f"fastmath has no loops for {text_of(x.dtype)}")
         if self._numpys:
             _require_plain_numbers(nodes, keywords)
             keywords |= _tried_by_numpy(self._numpys, nodes, keywords)

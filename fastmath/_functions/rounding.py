@@ -9,11 +9,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._core import protocol
-from .._core.dtypes import ABSENT, DType, computed_in, is_device_array, is_numeric
+from .._core.dtypes import ABSENT, DType, computed_in, is_device_array, is_numeric, text_of
 from .._core.errors import Unsupported
 from .._core.tasks import Function, Routed, Task, by_numpy, later
-from .._executor.fastmath_core import with_room
 from .fallback import FOREIGN, runs_on_fastmath
+from .long_rounding import round_long_double
 from .ufunc import UFUNCS, Ufunc
 
 #: Beyond this many decimals either way, every float32 and float64 is unchanged or becomes zero.
@@ -68,17 +68,15 @@ def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
             round(getattr(x, part), decimals, getattr(result, part), ties=ties, exact=exact)
         return result
 
-    from .long_rounding import round_long_double
-
     return round_long_double(x, decimals, ties == "away", exact, _numpys_power_of_ten(abs(decimals)))
 
 
 def _without_a_kernel(x: Any, decimals: int, ties: str, exact: bool, storing: dict[str, Any]) -> Task[Any]:
     if not (issubclass(type(x), np.ndarray) or is_device_array(x)):  # `fuse` is tracing it
-        raise Unsupported(f"round has no loop for {x.dtype}")
+        raise Unsupported(f"round has no loop for {text_of(x.dtype)}")
     store = functools.partial(UFUNCS["positive"], **storing)
     first = later(round, x.real, decimals, ties=ties, exact=exact) if x.dtype.kind == "c" else later(store.func, x)  # type: ignore[arg-type]
-    return Task(lambda: store(with_room(_rounded_by_parts, x, decimals, ties, exact)), first.explain)
+    return Task(lambda: store(_rounded_by_parts(x, decimals, ties, exact)), first.explain)
 
 
 class _Rounding(Function):

@@ -1,11 +1,11 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import EllipsisType
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastmath._core.tasks import Function
+from fastmath._core.tasks import Function, Task
 from fastmath._table import Operation
 
 _Array: TypeAlias = np.ndarray[Any, Any] | Sequence[Any]
@@ -34,6 +34,7 @@ class Ufunc(Function, np.ufunc):  # type: ignore[misc]
 UFUNCS: dict[str, Ufunc]
 
 def private_ufunc(name: str) -> Ufunc: ...
+def run_as_one(tasks: Iterable[Task[Any]]) -> None: ...
 
 # The last form of each is for scalars, and for other libraries' arrays, which decide the result themselves.
 @type_check_only

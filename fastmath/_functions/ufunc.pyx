@@ -25,6 +25,7 @@ from fastmath._core.errors import reraise_interruption
 from fastmath._core.protocol import overrides_ufuncs
 from fastmath._core.tasks import Routed, by_numpy, later
 from fastmath._executor import planning
+from fastmath._executor.batches import Writes
 from fastmath._functions import description, fallback
 from fastmath._graph import promotion
 from fastmath._table import NAMED
@@ -184,6 +185,17 @@ cdef class Request(Task):
             raise error
         arguments = promotion.with_infinities(self.arguments, integers[0])
         return self.function.task(arguments, self.named | {"casting": "same_kind"})
+
+
+def run_as_one(tasks):
+    """Runs tasks that each write an `out` and have no `where`, with no signal handler between the writes."""
+    writes = Writes(current())
+    for task in tasks:
+        if type(task) is Request:
+            writes.launch((<Request>task).plan, (<Request>task).inputs[:], (<Request>task).outputs[:])
+        else:
+            writes.call(task.run)
+    writes.flush()
 
 
 def outer(function, a, b, /, **named):

@@ -2,10 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._core.tasks import Routed, Task
+
+if TYPE_CHECKING:
+    from .fused import Fused
+
+
+@functools.cache
+def _tracer() -> tuple[type[Fused], Callable[..., Task[tuple[Any, Any]]]]:
+    """Imports the rest of the package just once, since no import statement works while Python shuts down."""
+    from .fused import Fused
+    from .gradients import forward_and_pullback
+
+    return Fused, forward_and_pullback
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -24,11 +37,10 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     >>> kl(np.array([1.0, 2.0]), 1.0)
     array([0.        , 0.38629436])
     """
-    from .fused import Fused
-
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {type(function).__name__}")
-    return function if isinstance(function, Fused) else Fused(function)
+    fused, _ = _tracer()
+    return function if isinstance(function, fused) else fused(function)
 
 
 @Routed
@@ -61,10 +73,9 @@ def vjp(function: Callable[..., Any], /, *inputs: Any) -> Task[tuple[Any, Any]]:
     >>> pullback(1.0)
     (array([1.  , 0.25]),)
     """
-    from .gradients import forward_and_pullback
-
     if not callable(function):
         raise TypeError(f"vjp takes a function, not {type(function).__name__}")
+    _, forward_and_pullback = _tracer()
     return forward_and_pullback(function, inputs, [True] * len(inputs))
 
 

@@ -16,7 +16,6 @@ from .._core.errors import Unsupported, report_all
 from .._core.layouts import Shape
 from .._core.protocol import as_tuple, map_results
 from .._core.tasks import Function, Routed, Task
-from .._executor.fastmath_core import with_room
 from .._executor.schedule import keep
 from .._executor.stores import outputs_from
 from .._functions.array import Array
@@ -301,7 +300,7 @@ def _require_same_as_the_body(function: Fused, inputs: Sequence[Any], y: Any) ->
 def _snapshot(x: Any) -> Any:
     """A copy, in which what is broadcast stays so."""
     distinct = x[(*(slice(None if stride else 1) for stride in x.strides), ...)]
-    copy = with_room(distinct.copy, "K")
+    copy = distinct.copy("K")
     return copy if copy.shape == x.shape else np.broadcast_to(copy, x.shape)
 
 
@@ -331,7 +330,7 @@ def forward_and_pullback(
             _require_same_as_the_body(fused, inputs, y)
         # A result that has had a pass of its own is read again, and the caller may change `y`.
         arrays = {id(kept[node.index]) for node in traced.ends}
-        y = map_results(lambda x: with_room(x.copy, "K") if id(x) in arrays else x, y)
+        y = map_results(lambda x: x.copy("K") if id(x) in arrays else x, y)
         y = laid_out(y, Layouts(traced).for_call(state) or ())
         return y, Pullback(traced, kept, [tracing.is_operand(x) for x in inputs], wanted)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .._core.dtypes import BOOL, DType, is_device_array, native
+from .._core.dtypes import BOOL, DType, is_device_array, native, text_of
 from .._core.errors import Unsupported
 from .._core.layouts import Shape
 from .._graph.nodes import Node
@@ -83,7 +83,7 @@ def _part(name: str, x: Any) -> Any:
         zeros._is_argument = True  # NumPy's are read-only
         return zeros
     if x.dtype.itemsize > 16:
-        raise Unsupported(f"fastmath has no kernels for {x.dtype}")
+        raise Unsupported(f"fastmath has no kernels for {text_of(x.dtype)}")
     part = PartTracer(x, name)
     return part if isinstance(x, ArrayTracer) else tracer(x._trace, part._node)
 

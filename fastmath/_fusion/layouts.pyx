@@ -9,7 +9,6 @@ cimport numpy as cnp
 
 import numpy as np
 
-from fastmath._executor.fastmath_core import with_room
 from fastmath._executor.schedule import keep
 from fastmath._graph import strides as numpys
 
@@ -98,7 +97,7 @@ cdef object with_strides(result, tuple strides):
     for axis in range(cnp.PyArray_NDIM(x)):
         stride = <cnp.npy_intp>strides[axis] * cnp.PyArray_ITEMSIZE(x)
         if stride and cnp.PyArray_STRIDES(x)[axis] != stride:
-            return with_room(copy_with, x, strides)
+            return copy_with(x, strides)
     return x
 
 

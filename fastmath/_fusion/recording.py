@@ -15,7 +15,6 @@ from .._core.errors import ErrorLog, Unsupported
 from .._core.layouts import Shape
 from .._core.options import SCOPED
 from .._executor import guards, planning
-from .._executor.fastmath_core import with_room
 from .._functions.powers import ufunc_of_power
 from .._graph import promotion
 from .._graph.nodes import ErrorState, Form, Graph, InPython, Node, Order, is_number
@@ -142,7 +141,7 @@ class Trace(Graph):
             return _numeric(self.add("constant", x.dtype, example=x, ndim=x.ndim, key=("array", id(x))))
         is_small = type(x) is np.ndarray and x.nbytes <= _SMALL_ARRAY
         key = (x.dtype, x.shape, x.strides, x.tobytes()) if is_small else None
-        node = _numeric(self.add("constant", x.dtype, example=with_room(x.copy, "K"), ndim=x.ndim, key=key))
+        node = _numeric(self.add("constant", x.dtype, example=x.copy("K"), ndim=x.ndim, key=key))
         if x.ndim > 1 and not x.flags.c_contiguous:
             self.copied_strides[node.index] = x.strides
         return node

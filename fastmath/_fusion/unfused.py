@@ -14,7 +14,6 @@ from .._core import protocol
 from .._core.dtypes import is_device_array, is_numeric, native
 from .._core.layouts import may_overlap
 from .._core.tasks import Task
-from .._executor.fastmath_core import with_room
 from .._executor.stores import outputs_from
 from .._functions import piecewise, rounding
 from .._functions.angle import angle
@@ -153,7 +152,7 @@ def _like_reused(row: str, operands: Sequence[Any], are_temporary: Sequence[bool
         is_reused = are_temporary[position] and strides.may_be_reused(row, position, x.dtype, x.shape)
         owns_data = (_owner(x) if type(x) is View else x).flags.owndata
         if is_reused and owns_data and x.flags.writeable and np.can_cast(other.dtype, x.dtype):
-            return with_room(np.empty_like, _plain(x), native(x.dtype))
+            return np.empty_like(_plain(x), native(x.dtype))
     return None
 
 
@@ -203,9 +202,9 @@ def _as_new(x: Any, others: Sequence[Any]) -> Any:
     if type(x) in PYTHON_SCALARS or (type(x) is np.ndarray and not x.ndim):
         return np.asarray(x)[()]
     if (isinstance(x, np.ndarray) or is_device_array(x)) and any(may_overlap(x, other) for other in others):
-        return with_room(x.copy, "K")
+        return x.copy("K")
     if type(x) is np.ndarray:
-        return with_room(x.copy, "K") if _has_gaps(x) else _owner(x)
+        return x.copy("K") if _has_gaps(x) else _owner(x)
     return x
 
 

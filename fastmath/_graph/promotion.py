@@ -22,6 +22,7 @@ from .._core.dtypes import (
     kernel_name,
     native,
     part_of,
+    text_of,
 )
 from .._core.errors import Unsupported, reraise_interruption
 from .._table import Fold, Operation
@@ -178,4 +179,4 @@ def fold_dtypes(row: Fold, source: DType, asked: Any) -> tuple[DType, DType]:
     for dtype in (term, *wider.get(term.kind, ())):
         if kernel_name(dtype) in row.dtypes:
             return dtype, result
-    raise Unsupported(f"fastmath has no {row.name} of {term}")
+    raise Unsupported(f"fastmath has no {row.name} of {text_of(term)}")

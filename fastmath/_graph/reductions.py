@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.dtypes import ABSENT, BOOL, DType, is_float, native
+from .._core.dtypes import ABSENT, BOOL, DType, is_float, native, text_of
 from .._core.errors import Unsupported
 from .._table import FOLDS
 from .nodes import Graph, Node
@@ -50,7 +50,7 @@ def _truths(graph: Graph, a: Node) -> Node:
 def _by_parts(graph: Graph, z: Node, reduce: Callable[[Node, str], Node]) -> Node:
     """`reduce` is given the real parts and then the imaginary ones, with that name."""
     if z.dtype.itemsize > 16:
-        raise Unsupported(f"fastmath has no sums of {z.dtype}")
+        raise Unsupported(f"fastmath has no sums of {text_of(z.dtype)}")
     return graph.step("from_parts", z.dtype, *[reduce(graph.step(x, z.dtype, z), x) for x in ("real", "imag")])
 
 
@@ -90,7 +90,7 @@ def _sum(
 def _average(name: str, graph: Graph, a: Node, where: Any, axis: Any, keepdims: bool, dtype: Any, **more: Any) -> Node:
     """`where` is served by the fold that skips NaN, so a NaN among the chosen terms is looked for apart."""
     if dtype is not None and not is_float(np.dtype(dtype)):
-        raise Unsupported(f"fastmath has no {name} in {np.dtype(dtype)}")
+        raise Unsupported(f"fastmath has no {name} in {text_of(np.dtype(dtype))}")
     name = _row_for(name, a)
     if where is True:
         return graph.reduce(FOLDS[name], a, axis, keepdims, dtype, **more)[0]
@@ -208,7 +208,7 @@ def _cumsum(name: str, graph: Graph, a: Node, axis: Any = None, dtype: Any = Non
         a = graph.reshape(a, (-1,))
     name = _row_for(name, a)
     if name == "nansum" and dtype is not None and not is_float(np.dtype(dtype)):
-        raise Unsupported(f"fastmath has no nancumsum in {np.dtype(dtype)}")
+        raise Unsupported(f"fastmath has no nancumsum in {text_of(np.dtype(dtype))}")
     return graph.scan(FOLDS[name], a, 0 if axis is None else operator.index(axis), dtype, keeps_negative_zero=True)
 
 

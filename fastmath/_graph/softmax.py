@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, is_float, native
+from .._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, is_float, native, text_of
 from .._core.errors import Unsupported
 from .._table import FOLDS
 from .nodes import Graph, Node
@@ -15,7 +15,7 @@ from .reductions import Builder
 
 def _in_floats(graph: Graph, x: Node, result: DType) -> Node:
     if computed_in(result) not in (FLOAT32, FLOAT64):
-        raise Unsupported(f"the softmax family takes real numbers of at most 64 bits, not {x.dtype}")
+        raise Unsupported(f"the softmax family takes real numbers of at most 64 bits, not {text_of(x.dtype)}")
     return graph.cast(x, computed_in(result))
 
 

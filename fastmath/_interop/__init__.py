@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import importlib
+import sys
 
 from .._core.protocol import Adapter, register_library
+from . import subclasses
 
 #: Each module here, with the package and the classes that it serves. Those that can hold the others come first.
 _MODULES = {
@@ -21,6 +23,10 @@ _MODULES = {
 
 
 def _load(module: str) -> Adapter:
+    if module == "subclasses":
+        return subclasses.ADAPTER
+    if sys.is_finalizing():  # no import works any more, so the call is left to the array's own library
+        return Adapter(lambda call: None)
     adapter: Adapter = importlib.import_module(f"{__name__}.{module}").ADAPTER
     return adapter
 

@@ -16,13 +16,13 @@ import numpy as np
 from dask.base import compute
 from dask.delayed import delayed
 
-from .._core.dtypes import DType, is_device_array, native
+from .._core.dtypes import DType, is_device_array, is_masked, native
 from .._core.explanation import Explanation
 from .._core.protocol import Call
 from .._core.tasks import Task
 from .._functions import extremes
 from .._functions.histograms.binning import Binning
-from .._functions.histograms.inputs import Array, is_foreign, is_masked, is_real
+from .._functions.histograms.inputs import Array, is_foreign, is_real
 from .._functions.histograms.passes import Passes, passes_over
 from .._functions.histograms.ranges import Range, merge
 from .._functions.histograms.sums import add_parts

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
-import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import is_numeric
+from .._core.dtypes import is_masked, is_numeric
 from .._core.protocol import Adapter, Call, as_tuple, overrides_ufuncs
 from .._core.tasks import Task
 from .calls import through_temporaries
@@ -29,17 +28,13 @@ def _is_subclass(x: object) -> bool:
     return isinstance(x, np.ndarray) and type(x) is not np.ndarray
 
 
-def _is_masked(x: object) -> bool:
-    return "numpy.ma" in sys.modules and isinstance(x, np.ma.MaskedArray)
-
-
 def _plain(x: Any) -> Any:
     return np.asarray(x) if _is_subclass(x) else x
 
 
 def _chosen(call: Call, result: Any) -> Any:
     """An element is masked if the condition or the chosen value is, as in `numpy.ma.where`."""
-    if call.outs or not any(map(_is_masked, call.inputs)):
+    if call.outs or not any(map(is_masked, call.inputs)):
         return call.returning_outs(lambda x: x, result)
     masks = [np.ma.getmaskarray(x) for x in call.inputs]
     return np.ma.array(result, mask=masks[0] | np.where(_plain(call.inputs[0]), masks[1], masks[2]))
@@ -75,7 +70,7 @@ def serve(call: Call) -> Task[Any] | None:
         # Each step may mask more, and only a class that adds no meaning can be looked through.
         is_plain = all(type(x) is np.memmap for x in arrays)
         return task.then(functools.partial(call.returning_outs, lambda x: x)) if is_plain else None
-    if call.name != "where" and call.request != "write" and any(map(_is_masked, call.outs)):
+    if call.name != "where" and call.request != "write" and any(map(is_masked, call.outs)):
         return through_temporaries(call)
     return task.then(functools.partial(_chosen if call.name == "where" else _all_wrapped, call))
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import FLOATS, Engine, assert_same_bits, name_of, run_python
-from support.plans import graph_of_row, runner_of, settings_for
+from support.plans import graph_of_row, runner_of
 
 import fastmath as fm
 from fastmath._backends import mkl as vml
-from fastmath._backends import selection, simd
+from fastmath._backends import simd
 from fastmath._backends.mkl import library, loops
 from fastmath._core.dtypes import kernel_name
 from fastmath._table import OPERATIONS, Operation
@@ -144,28 +144,13 @@ def test_vml_never_sees_a_rare_lane(mkl):
 
 
 @pytest.mark.parametrize(
-    ("intel", "named", "adds", "expected"),
-    [
-        (True, {}, False, "mkl"),
-        (False, {}, False, "simd"),
-        (True, {}, True, "simd"),
-        (True, {"backend": "simd"}, False, "simd"),
-        (True, {"isa": "scalar"}, False, "simd"),
-        (False, {"backend": "mkl"}, False, "mkl"),
-    ],
+    ("named", "req", "expected"),
+    [({"backend": "auto"}, "write", "simd"), ({"backend": "mkl"}, "write", "mkl"), ({"backend": "mkl"}, "add", "simd")],
 )
-def test_auto_puts_a_listed_function_of_mkl_first_on_intel_alone(mkl, monkeypatch, intel, named, adds, expected):
-    monkeypatch.setattr(simd, "cpu_is_intel", lambda: intel)
-    monkeypatch.setattr(selection, "MKL_FIRST_ON_INTEL", {(isa, "log2", "f64") for isa in simd.available()})
+def test_mkl_serves_only_where_it_is_named_and_overwrites(mkl, named, req, expected):
     x = np.ones(1)
-    with fm.options(**{"backend": "auto", "isa": None, **named}):
-        assert fm.explain(type(fm.log2)(LOG2), x, out=x, req="add" if adds else "write").backend == expected
-
-
-def test_auto_keeps_our_kernel_where_mkl_is_not_listed_as_faster(mkl, monkeypatch):
-    monkeypatch.setattr(simd, "cpu_is_intel", lambda: True)
-    monkeypatch.setattr(selection, "MKL_FIRST_ON_INTEL", {(simd.available()[0], "log2", "f64")})
-    assert [selection.select(LOG2, x, settings_for("auto"))[0].choice.backend for x in FLOATS] == ["simd", "mkl"]
+    with fm.options(**named):
+        assert fm.explain(fm.log2, x, out=x, req=req).backend == expected
 
 
 @pytest.mark.parametrize("mode", [None, 0x1, 0x3 | 0x280000, 0x2 | 0x140000 | 0x800], ids=str)
@@ -213,23 +198,21 @@ def test_mkls_environment_changes_no_result_and_starts_no_thread(mkl, environmen
         assert_same_bits(np.load(tmp_path / "x.npy"), Engine("mkl").run(fm.log1p, x))
 
 
-def use_on_intel(site):
-    """What a process says that thinks it is on Intel, and whose only MKL is whatever `site` holds."""
+def use_mkl_in(site):
+    """What a process says whose only MKL is whatever `site` holds."""
     code = """
         import importlib.metadata, sys
         import numpy as np
         import fastmath as fm
 
-        fm._backends.simd.cpu_is_intel = lambda: True
-        fm._backends.selection.MKL_FIRST_ON_INTEL = {(fm._backends.simd.available()[0], "log2", "f64")}
         sys.prefix, find = sys.argv[1], importlib.metadata.Distribution.discover
         importlib.metadata.Distribution.discover = lambda name: find(name=name, path=[sys.prefix])
 
         assert fm.log2(np.array([8.0])) == 3
-        print(fm.explain(fm.log2, 8.0))
         print(fm.show_config("dicts")["fastmath"]["mkl"])
         try:
-            fm.options(backend="mkl")
+            with fm.options(backend="mkl"):
+                print(fm.explain(fm.log2, 8.0))
         except ValueError as error:
             print(error)
     """
@@ -237,9 +220,8 @@ def use_on_intel(site):
 
 
 def assert_unusable(site, cause):
-    explanation, configuration, error = use_on_intel(site)
-    assert "on simd" in explanation
-    assert all(cause in line and "pip install" in line for line in (explanation, configuration, error))
+    configuration, error = use_mkl_in(site)
+    assert all(cause in line and "pip install" in line for line in (configuration, error))
 
 
 def pip_record(site):
@@ -265,6 +247,6 @@ def test_an_mkl_that_would_end_the_process_is_passed_over(mkl, tmp_path):
 
 def test_condas_mkl_is_found(mkl, tmp_path):
     (tmp_path / "lib").symlink_to(Path(library.status().library._name).parent)
-    explanation, configuration = use_on_intel(tmp_path)
+    configuration, explanation = use_mkl_in(tmp_path)
     assert "on mkl" in explanation
     assert "Math Kernel Library" in configuration

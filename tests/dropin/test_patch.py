@@ -180,13 +180,18 @@ def test_numpys_large_arrays_are_the_pools_and_the_rest_its_own():
         with fm.patch_numpy():
             print(*[pooled(lambda: np.empty(size, "u1")) for size in ((256 << 10) - 1, 256 << 10)])
             before = resource.getrusage(0).ru_maxrss
+            assert pooled(lambda: np.zeros(1 << 20))
             print(pooled(lambda: np.zeros(1 << 27)), resource.getrusage(0).ru_maxrss - before < 100_000)
             for start, end in ((9, 1 << 20), (1 << 20, 9), (1 << 20, 1 << 22)):
                 grown(np.empty(start), end)
             kept = np.ones(1 << 20), np.ones(9)
         print(pooled(lambda: np.empty(1 << 20)), np._core.multiarray.get_handler_name(), kept[0].sum())
     """
-    assert run_python(code).stdout.splitlines() == ["False True", "False True", "False default_allocator 1048576.0"]
+    assert run_python(code).stdout.splitlines() == [
+        "False True",
+        "False True",
+        "False default_allocator 1048576.0",
+    ]
 
 
 @pytest.mark.parametrize("name", [name for name in LOOPS if OPERATIONS[name].is_approximate])

@@ -1,4 +1,4 @@
-"""The pool of result buffers, the memory that a call needs, and what happens when there is none."""
+"""The memory that a call needs, and what happens when there is none."""
 
 import gc
 import sys
@@ -11,7 +11,6 @@ import pytest
 from support import run_python
 
 import fastmath as fm
-from fastmath._executor.fastmath_core import buffer_pool_usage
 
 get_handler_name = pytest.importorskip("numpy._core.multiarray").get_handler_name
 MIB = 1 << 20
@@ -29,96 +28,14 @@ PRELUDE = """
 """
 
 
-@pytest.fixture
-def pool():
-    """Empty, with room for 20 MiB."""
-    before = buffer_pool_usage()[1] // MIB
-    fm.set_options(buffer_pool_mib=0)
-    fm.set_options(buffer_pool_mib=20)
-    yield
-    fm.set_options(buffer_pool_mib=before)
-
-
-def idle_mib():
-    return buffer_pool_usage()[0] // MIB
-
-
-def threes(mib):
-    return fm.log2(np.broadcast_to(8.0, int(mib * MIB) // 8))
-
-
-def test_a_freed_result_is_reused_and_a_live_one_is_not(pool):
-    first = threes(4)
-    address, view = first.ctypes.data, first[1:]
-    del first
-    second = threes(4)
-    assert second.ctypes.data != address
-    del view
-    assert idle_mib() == 4
-    assert threes(4).ctypes.data == address
-
-
-def test_a_small_result_does_not_take_a_large_buffer(pool):
-    threes(16)
-    kept = threes(2), threes(0.25), threes(0.24)
-    assert idle_mib() == 16
-    assert [get_handler_name(x) for x in kept] == ["fastmath", "fastmath", "default_allocator"]
-
-
-def test_the_pool_keeps_the_newest_buffers_that_fit_its_limit(pool):
-    results = [threes(8) for _ in range(5)]
-    newest = {x.ctypes.data for x in results[:2]}
-    while results:
-        results.pop()
-        assert idle_mib() <= 20
-    threes(21)
-    assert idle_mib() == 16
-    assert {x.ctypes.data for x in (threes(8), threes(8))} == newest
-
-
-def test_turning_the_pool_off_frees_it_and_outlives_its_results(pool):
-    live = threes(4)
-    threes(4)
-    assert idle_mib() == 4
-    fm.set_options(buffer_pool_mib=0)
-    assert get_handler_name(threes(4)) == "default_allocator"
-    assert (live == 3).all()
-    del live
-    assert buffer_pool_usage() == (0, 0)
-
-
-def test_a_pooled_result_is_an_ordinary_array(pool):
-    tracemalloc.start()
-    try:
-        result = threes(4)
-        assert tracemalloc.get_traced_memory()[0] >= 4 * MIB
-    finally:
-        tracemalloc.stop()
-    count = result.size
-    assert (get_handler_name(result), result.base, result.flags.owndata) == ("fastmath", None, True)
-    result.resize(3 * count, refcheck=False)
-    assert np.array_equal(result, np.repeat([3, 0, 0], count))
-    result.resize(5, refcheck=False)
-    assert result.tolist() == [3] * 5
-    assert get_handler_name() == "default_allocator"
-
-
-def test_a_buffer_that_the_system_may_reclaim_is_whole_when_reused(pool):
-    fm.set_options(buffer_pool_mib=64)
-    address = threes(33).ctypes.data
-    result = fm.log2(np.broadcast_to(4.0, 33 * MIB // 8))
-    assert result.ctypes.data == address
-    assert (result == 2).all()
-
-
 @pytest.mark.parametrize("count", [1 << 55, (1 << 60) - 1])
-def test_an_impossible_result_is_a_memory_error(pool, count):
+def test_an_impossible_result_is_a_memory_error(count):
     with pytest.raises(MemoryError):
         fm.log(np.broadcast_to(1.0, count))
     assert get_handler_name() == "default_allocator"
 
 
-def test_an_impossible_result_of_a_fused_function_is_a_memory_error(pool):
+def test_an_impossible_result_of_a_fused_function_is_a_memory_error():
     endless = np.broadcast_to(8.0, (1 << 55, 2))
     for body in (lambda x: fm.log2(x) + 1, lambda x: fm.log2(x).sum(axis=1), lambda x: (x + 1, x.max(axis=1))):
         with pytest.raises(MemoryError):
@@ -161,64 +78,6 @@ def test_with_any_amount_of_memory_a_call_is_right_or_a_memory_error(threads):
     # Neither glibc nor the pool may keep freed memory, which would count as spare.
     frugal = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_ARENA_MAX": "1", "FASTMATH_BUFFER_POOL_MIB": "0"}
     assert run_python(PRELUDE + code, FASTMATH_NUM_THREADS=threads, **frugal).stdout.split() == ["refused/right"] * 6
-
-
-@linux
-@pytest.mark.memory
-def test_idle_buffers_are_given_up_before_an_allocation_fails():
-    code = """
-        threes = lambda mib: fm.log2(np.broadcast_to(8.0, mib << 17))
-        threes(100)
-        resource.setrlimit(resource.RLIMIT_AS, ((kib("VmSize") << 10) + (20 << 20), -1))
-        print(threes(60).min())
-        try:
-            threes(200)
-        except MemoryError:
-            print(threes(60).min())
-    """
-    assert run_python(PRELUDE + code, FASTMATH_NUM_THREADS="1").stdout.split() == ["3.0", "3.0"]
-
-
-@linux
-@pytest.mark.memory
-@pytest.mark.parametrize(
-    "call",
-    [
-        "fm.fuse(lambda a, b: (a * b).sum(axis=1))(np.broadcast_to(1.0, (count, 1)), np.ones(2))",
-        "fm.negative(x[1:], out=x[:-1])",
-        "fm.fuse(lambda a, b: (a + 1, b + 1))(x, x[:1], out=(x, None))",
-        "fm.fuse(lambda a: (hasattr(a, 'T'), a)[1])(x)",
-        "fm.round(x.view(complex), 1)",
-        "fm.histogram(x[:9], count // 6)",
-        "fm.self_binning_histogram(np.arange(9.0), num_bins=count // 6)",
-        "y.resize(count, refcheck=False)",
-    ],
-)
-def test_every_large_allocation_gives_up_the_idle_buffers(call):
-    code = f"""
-        def call(count):
-            {call}
-
-        count = 60 << 17
-        x, y = np.ones(90), fm.log2(np.ones(1 << 18))
-        call(90)  # loads the code
-        x = np.ones(count)
-        [fm.log2(np.broadcast_to(8.0, 20 << 17)) for _ in range(8)]
-        resource.setrlimit(resource.RLIMIT_AS, ((kib("VmSize") << 10) + (10 << 20), -1))
-        call(count)
-        print(sys.modules["fastmath._executor.fastmath_core"].buffer_pool_usage()[0] >> 20)
-    """
-    assert int(run_python(PRELUDE + code, FASTMATH_NUM_THREADS="1").stdout) < 100
-
-
-@pytest.mark.parametrize("step", [1, 4096, 1 << 18])
-def test_resizing_keeps_the_values_and_takes_no_second_buffer(pool, step):
-    result = threes(2)
-    count = result.size
-    for _ in range(20):
-        result.resize(result.size + step, refcheck=False)
-        assert idle_mib() == 0
-    assert np.array_equal(result, np.repeat([3, 0], [count, 20 * step]))
 
 
 @pytest.fixture

@@ -44,6 +44,8 @@ PRELUDE = """
         def limit():
             return fm.explain(fm.log, np.broadcast_to(1.0, 1 << 40)).threads
 
+        fm.set_options(buffer_pool_mib=0)  # whose watcher is a thread too
+
         def tasks():
             return os.listdir("/proc/self/task")
 
@@ -51,8 +53,7 @@ PRELUDE = """
             # Rows that overlap make hours of work from a little memory.
             return as_strided(a, (1 << 22, 1 << 22), (4, 4))
 
-        def endless(out):
-            fm.log2(overlapping(np.full(1 << 23, 8, np.float32)), out=overlapping(out))
+        eights = overlapping(np.full(1 << 23, 8, np.float32))
 """
 
 
@@ -365,33 +366,11 @@ def test_options_that_change_during_a_first_call_leave_no_plan_under_the_wrong_k
 @pytest.mark.parametrize("threads", ["1", "3"])
 def test_ctrl_c_ends_a_long_call_and_the_next_one_works(threads):
     code = """
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        out = np.zeros(1 << 23, np.float32)
-
-        def press_once_it_has_begun():
-            while not out[0]:
-                time.sleep(0.01)
-            os.kill(os.getpid(), signal.SIGINT)
-
-        threading.Thread(target=press_once_it_has_begun).start()
-        try:
-            endless(out)
-        except KeyboardInterrupt:
-            out[:] = 0
-            print(works(), out.any())
-    """
-    assert run(code, FASTMATH_NUM_THREADS=threads) == ["True", "False"]
-
-
-@pytest.mark.parametrize("threads", ["1", "3"])
-def test_ctrl_c_ends_fused_functions_reductions_and_histograms(threads):
-    code = """
         signal.signal(signal.SIGPROF, lambda *_: os.kill(os.getpid(), signal.SIGINT))
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        eights, out = overlapping(np.full(1 << 23, 8, np.float32)), overlapping(np.zeros(1 << 23, np.float32))
         down_columns = fm.fuse(lambda x: fm.log2(x).max(axis=0))
         for call in (
-            lambda x: fused(x, out=out[: len(x), : len(x)]),
+            fm.fuse(lambda x: (fm.log2(x), x[0] + 1)[1]),
             total,
             down_columns,
             fm.minmax,
@@ -421,14 +400,13 @@ def test_a_signal_handler_may_call_fastmath_in_the_middle_of_a_call():
             signal.setitimer(signal.ITIMER_REAL, 0.05)
 
         signal.signal(signal.SIGALRM, handler)
-        out = np.zeros(1 << 23, np.float32)
         signal.setitimer(signal.ITIMER_REAL, 0.3)
         try:
-            endless(out)
+            total(eights)
         except TimeoutError:
-            print(*outcomes, set(np.unique(out).tolist()) <= {0, 3})
+            print(*outcomes)
     """
-    assert run(code, FASTMATH_NUM_THREADS="3") == ["True"] * 4
+    assert run(code, FASTMATH_NUM_THREADS="3") == ["True"] * 3
 
 
 def test_python_exits_cleanly_while_a_daemon_thread_is_in_a_long_call():
@@ -438,7 +416,7 @@ def test_python_exits_cleanly_while_a_daemon_thread_is_in_a_long_call():
                 sleep(0.3)
 
         out = np.zeros(1 << 23, np.float32)
-        threading.Thread(target=endless, args=(out,), daemon=True).start()
+        threading.Thread(target=fm.log2, args=(eights, overlapping(out)), daemon=True).start()
         while not out[0]:
             time.sleep(0.01)
         sys.modules["slow_shutdown"] = SlowShutdown()

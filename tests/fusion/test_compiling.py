@@ -259,7 +259,7 @@ def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
 
 
 @linux
-def test_the_code_of_a_dropped_function_is_freed():
+def test_the_code_of_a_dropped_function_is_freed_by_the_next_compilation():
     code = """
         import gc
         from fastmath._executor import cuts
@@ -276,7 +276,8 @@ def test_the_code_of_a_dropped_function_is_freed():
         print(executable_bytes() - before)
         del kept
         cuts.plan_of.cache_clear(), gc.collect()
+        fm.fuse(lambda x: (x - 2) / 3)(x)
         print(executable_bytes() - before)
     """
     held, left = map(int, run_python(PRELUDE + code).stdout.split())
-    assert left <= 0 < held
+    assert left <= held / 10 > 0

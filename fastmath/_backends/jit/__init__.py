@@ -6,6 +6,8 @@ import functools
 import importlib.util
 import sys
 
+from ..._core.errors import reraise_interruption
+
 #: In seconds, with a margin: to load LLVM, to compile anything, and to compile each step.
 _TO_LOAD, _TO_BEGIN, _FOR_A_STEP = 0.15, 0.01, 0.0006
 
@@ -26,5 +28,6 @@ def obstacle() -> str | None:
 
         llvm.start()
     except (ImportError, OSError, RuntimeError) as error:
+        reraise_interruption(error)
         return f"llvmlite cannot compile here ({error})"
     return None

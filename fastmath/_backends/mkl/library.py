@@ -12,6 +12,8 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+from ..._core.errors import reraise_interruption
+
 # A copy that lacks one of its parts loads, and then exits at the first call. Only another process can find out.
 _TRIAL = """
 import ctypes, sys
@@ -55,6 +57,7 @@ def _fault(path: str) -> str | None:
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
+        reraise_interruption(error)
         return f"the trial call did not run: {error}"
     if trial.returncode == 0 and "3.0" in trial.stdout.split():
         return None
@@ -74,6 +77,7 @@ def status() -> Status:
     try:
         library = ctypes.CDLL(path)
     except OSError as error:
+        reraise_interruption(error)
         return Status(None, f"MKL at {path} cannot be loaded into this process: {error}")
     version = ctypes.create_string_buffer(256)
     library.MKL_Get_Version_String(version, ctypes.c_int64(len(version) - 1))

@@ -45,11 +45,6 @@ def available() -> tuple[str, ...]:
     return tuple(isa for isa in INSTRUCTION_SETS if cpu_has(isa.encode()) and _path(isa))
 
 
-@functools.cache
-def cpu_is_intel() -> bool:
-    return bool(_library("scalar").fastmath_cpu_is_intel())
-
-
 def address(symbol: str, isa: str) -> int | None:
     function = getattr(_library(isa), f"fastmath_{symbol}", None)
     return function and ctypes.cast(function, ctypes.c_void_p).value

@@ -30,12 +30,3 @@ FASTMATH_EXPORT int fastmath_cpu_has(const char* name) {
 #endif
   return isa == "scalar";
 }
-
-FASTMATH_EXPORT int fastmath_cpu_is_intel() {
-#if defined(__x86_64__)
-  __builtin_cpu_init();
-  return __builtin_cpu_is("intel") != 0;
-#else
-  return false;
-#endif
-}

@@ -1,4 +1,4 @@
-"""The histograms. The rest of this package is imported at their first use.
+"""The histograms.
 
 A histogram takes three steps: the `Range` of the values, edges and their `Binning`, and totals for each slot.
 The first and last can be done chunk by chunk: ranges merge, and totals add.
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from ..._core.protocol import Call, summarise
 from ..._core.tasks import Routed, Task, later
+from . import numpy_histogram, self_binning
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -53,8 +54,6 @@ def histogram(
     >>> fm.histogram([0, 4, 8], 2, (0, 8))
     (array([1, 2]), array([0., 4., 8.]))
     """
-    from . import numpy_histogram
-
     call = Call(_of_values_and_weights, (a, weights), (), {"bins": bins, "range": range, "density": density})
     return summarise(call) or numpy_histogram.task(a, weights, bins, range, density)
 
@@ -107,8 +106,6 @@ def self_binning_histogram(
     >>> fm.self_binning_histogram([0.0, 1.0], [[3.0, 4.0, 4.0]], num_bins=2).counts
     array([2, 3, 0])
     """
-    from . import self_binning
-
     keywords: dict[str, Any] = {"num_bins": num_bins, "bin_spacing": bin_spacing, "logspace_start": logspace_start}
     keywords |= {"abs": abs, "nonfinite": nonfinite}
     return summarise(Call(self_binning_histogram, arrays, (), keywords)) or self_binning.task(arrays, **keywords)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._backends import simd
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, kernel_name, native
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _GUESS_BYTES = 64
 
@@ -58,7 +60,7 @@ def make_binning(
     count = len(thresholds)
     first, last = (float(bounds[0]), float(bounds[count - 1])) if count else (0.0, 0.0)
     flags = magnitudes | omits_nonfinite << 1 | whole << 2
-    address = parameters.ctypes.data
+    address = parameters.__array_interface__["data"][0]
     _calibration(thresholds.dtype)(address, address + _GUESS_BYTES, count, first, last, flags)
     return Binning(binned, len(bounds) + 1, count + 2, parameters)
 

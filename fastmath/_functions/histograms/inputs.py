@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._core.dtypes import DType, is_device_array, is_numeric
+from ..._core.dtypes import DType, is_device_array, is_masked, is_numeric
 from ..._core.protocol import adapter_of
-from ..._executor.fastmath_core import with_room
 
 #: NumPy's, CuPy's, or one that is computed later.
 Array: TypeAlias = Any
@@ -41,16 +39,11 @@ def is_foreign(x: Any) -> bool:
 
 
 def as_array(x: Any) -> Array:
-    return x if type(x) is np.ndarray or is_device_array(x) or lazy_passes(x) else with_room(np.asarray, x)
+    return x if type(x) is np.ndarray or is_device_array(x) or lazy_passes(x) else np.asarray(x)
 
 
 def unmasked(x: Any) -> Array:
     """The values that no mask hides."""
     if passes := lazy_passes(x):
         return passes.unmasked(x)
-    return with_room(x.compressed).view(np.ndarray) if is_masked(x) else as_array(x)
-
-
-def is_masked(x: object) -> bool:
-    # NumPy loads `numpy.ma` on first use, and nobody holds a masked array before that.
-    return "numpy.ma" in sys.modules and isinstance(x, np.ma.MaskedArray)
+    return x.compressed().view(np.ndarray) if is_masked(x) else as_array(x)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._core.dtypes import FLOAT64, DType
-from ..._core.errors import reraise_interruption
 from .inputs import check_bin_count
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 _INTEGER_BINS_ARE_AT_LEAST_ONE_WIDE = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+# The names are private, so NumPy may drop them.
+_ESTIMATORS = getattr(vars(np.lib).get("_histograms_impl"), "_hist_bin_selectors", {})
 
 
 def check_range(first: Any, last: Any, origin: str) -> None:
@@ -24,12 +26,7 @@ def check_range(first: Any, last: Any, origin: str) -> None:
 
 def estimator_named(name: str) -> Callable[..., Any] | None:
     """NumPy's own, which gives a bin's width: its public functions would allocate the edges, however many."""
-    try:
-        estimators = importlib.import_module("numpy.lib._histograms_impl")._hist_bin_selectors
-    except (ImportError, AttributeError) as error:
-        reraise_interruption(error)
-        return None
-    estimator: Callable[..., Any] | None = estimators.get(name)
+    estimator: Callable[..., Any] | None = _ESTIMATORS.get(name)
     return estimator
 
 

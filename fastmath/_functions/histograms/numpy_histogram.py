@@ -6,20 +6,21 @@ import math
 import operator
 import warnings
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._core.dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_numeric, native
 from ..._core.errors import reraise_interruption
 from ..._core.tasks import Task, by_numpy
-from ..._executor.fastmath_core import with_room
 from .binning import Binning, binned_dtype, just_above, least_rounding_to, make_binning
 from .inputs import Array, as_array, check_bin_count, is_foreign, is_real, lazy_passes
 from .numpy_edges import check_range, equal_edges, estimate_bins, estimator_named
 from .passes import Passes, passes_over
 from .sums import rounded, summed_dtype
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _COUNT = np.dtype(np.intp)
 
@@ -45,7 +46,7 @@ def task(a: Any, weights: Any, bins: Any, range: Any, density: bool | None) -> T
         raise ValueError(f"bins={bins!r} needs all the values at once: give a number of bins, or compute the array")
     summed = _COUNT if weights is None else native(weights.dtype)
     result = np.result_type(summed, FLOAT64) if density else summed
-    work = partial(with_room, _histogram, passes, x, weights, rule, range, density, summed, result)
+    work = partial(_histogram, passes, x, weights, rule, range, density, summed, result)
     return Task(work, partial(passes.explain, [x], result))
 
 
@@ -80,7 +81,7 @@ def _from_totals(edges: NDArray[Any], has_limits: bool, dtype: DType, density: b
     if imaginary:
         totals = np.stack([totals, *imaginary], axis=1).view(np.promote_types(totals.dtype, np.complex64))[:, 0]
     hist = totals[1 : len(edges)] if has_limits else totals
-    return hist / _widths(edges) / hist.sum() if density else hist.astype(dtype, copy=False)
+    return hist / _widths(edges) / hist.sum() if density else hist.astype(dtype)
 
 
 def _widths(edges: NDArray[Any]) -> NDArray[np.float64]:
@@ -95,7 +96,7 @@ def _widths(edges: NDArray[Any]) -> NDArray[np.float64]:
 def _by_numpy(why: str, a: Any, bins: Any, range: Any, density: Any, weights: Any) -> Task[Any]:
     if isinstance(bins, int | np.integer):
         check_bin_count(int(bins))
-    return by_numpy(why, with_room, np.histogram, a, bins, range=range, density=density, weights=weights)
+    return by_numpy(why, np.histogram, a, bins, range=range, density=density, weights=weights)
 
 
 def _rule(bins: Any, is_weighted: bool) -> Any:

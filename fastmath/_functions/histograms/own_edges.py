@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, native
 from ..._core.settings import scope
 from ..ufunc import UFUNCS
 from .binning import just_above
 from .ranges import Range
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _HEADROOM = 1.0001
 _LARGEST = sys.float_info.max

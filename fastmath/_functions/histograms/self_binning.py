@@ -6,19 +6,20 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._core.dtypes import native
 from ..._core.errors import reraise_interruption
 from ..._core.tasks import Task
-from ..._executor.fastmath_core import with_room
 from .binning import make_binning
 from .inputs import Array, check_bin_count, is_real, unmasked
 from .own_edges import edge_dtype, edges_over
 from .passes import Passes, passes_over
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _COUNT = np.dtype(np.int64)
 
@@ -42,7 +43,7 @@ def task(
         raise ValueError(f"nonfinite must be 'raise' or 'omit', not {nonfinite!r}")
     inputs, start = _checked_arrays(arrays), float(logspace_start) if bin_spacing == "logarithmic" else None
     passes = passes_over("self_binning_histogram", inputs)
-    work = partial(with_room, _histogram, passes, inputs, bins, start, bool(abs), nonfinite)
+    work = partial(_histogram, passes, inputs, bins, start, bool(abs), nonfinite)
     return Task(work, partial(passes.explain, inputs, _COUNT))
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._core.dtypes import FLOAT64, DType, native
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def summed_dtype(weights: DType) -> DType:
