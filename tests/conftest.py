@@ -35,7 +35,8 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("huge") and not item.config.getoption("--huge"):
         pytest.skip("needs --huge")
-    is_slow = item.get_closest_marker("gpu") and item.get_closest_marker("many_kernels")
+    markers = {marker.name for marker in item.iter_markers()}
+    is_slow = "many_kernels" in markers and markers & {"gpu", "nvrtc"}
     if is_slow and find_gpu().simulator and not item.config.getoption("--all-gpu"):
         pytest.skip("needs --all-gpu, or a real GPU")
 

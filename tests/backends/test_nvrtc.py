@@ -1,4 +1,4 @@
-"""Every kernel compiles for a GPU, to instructions that round as the CPU's do."""
+"""Kernels that no test runs compile for a GPU too, to instructions that round as the CPU's do."""
 
 import itertools
 import re
@@ -11,11 +11,11 @@ from support.plans import graph_of_row
 
 from fastmath._backends.cuda.folds import FoldKernels
 from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
-from fastmath._core.dtypes import BOOL, computed_in, kernel_name
+from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._core.settings import DEFAULTS
 from fastmath._graph.nodes import Folding
 from fastmath._graph.rewrites import LoopGraph
-from fastmath._table import FOLDS, KERNELS, OPERATIONS, can_round_correctly
+from fastmath._table import FOLDS, OPERATIONS, can_round_correctly
 
 pytestmark = pytest.mark.nvrtc
 DTYPES = [BOOL, *INTEGERS, *HALVES, *FLOATS]
@@ -34,21 +34,6 @@ def kernels_for(row, dtype, adds=False):
 def compiled(kernel, are_arrays, small=True):
     scalars = ["count", *(f"x{i}" for i, is_array in enumerate(are_arrays) if not is_array)]
     return ptx_of(source_of(kernel, scalars, small), kernel.kwargs["options"])
-
-
-@pytest.mark.parametrize("row", KERNELS, ids=name_of)
-def test_every_dtype_compiles_and_neither_flushes_nor_contracts(row):
-    dtypes = [
-        dtype
-        for dtype in DTYPES + COMPLEXES
-        if {kernel_name(dtype), kernel_name(computed_in(dtype)).replace("b8", "u8")} & {*row.dtypes}
-    ]
-    if row.public_name == "round":
-        dtypes = [dtype for dtype in dtypes if dtype != BOOL]  # which `round` turns into float16 first
-    assert dtypes
-    for dtype in dtypes:
-        kernels, are_arrays = kernels_for(row, dtype)
-        assert not faults_in(compiled(kernels.wide(are_arrays)[0], are_arrays)), dtype
 
 
 @pytest.mark.parametrize("row", [row for row in OPERATIONS.values() if can_round_correctly(row)], ids=name_of)
@@ -118,11 +103,11 @@ def test_all_the_headers_compile_together_as_a_fused_kernel_needs():
 def checked_ptx(kernel):
     scalars = [parameter.name for parameter in kernel.in_params if not parameter.raw]
     ptx = ptx_of(source_of(kernel, scalars), kernel.kwargs["options"])
-    # An atomic addition of float64 rounds to nearest, keeps subnormals and cannot be contracted.
-    assert not faults_in(re.sub(r"\b(?:atom|red)(?:\.global)?\.add\.f64", "", ptx))
+    assert not faults_in(ptx)
     return ptx
 
 
+@pytest.mark.many_kernels
 @pytest.mark.parametrize("row", FOLDS.values(), ids=name_of)
 def test_every_fold_compiles_and_neither_flushes_nor_contracts(row):
     by_name = {kernel_name(dtype): dtype for dtype in DTYPES}

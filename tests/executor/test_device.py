@@ -1,5 +1,7 @@
 """What only calls on CuPy's arrays have."""
 
+import collections
+
 import numpy as np
 import pytest
 from support import (
@@ -9,7 +11,6 @@ from support import (
     INTEGERS,
     assert_same_bits,
     kernel_operands,
-    name_of,
     run_python,
 )
 
@@ -17,7 +18,7 @@ import fastmath as fm
 from fastmath._core.dtypes import computed_in, kernel_name
 from fastmath._core.protocol import map_results
 from fastmath._functions.ufunc import UFUNCS
-from fastmath._table import KERNELS, OPERATIONS
+from fastmath._table import KERNELS
 
 
 def assert_same_as_cpu(device, row, dtype):
@@ -35,33 +36,22 @@ def assert_same_as_cpu(device, row, dtype):
     assert_same_bits(backwards, map_results(np.flip, expected))
 
 
-@pytest.mark.parametrize("row", [row for row in KERNELS if row.name != "from_parts"], ids=name_of)
-@pytest.mark.many_kernels
-def test_every_kernel_has_the_cpus_bits(device, row):
-    for dtype in [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS, *COMPLEXES]:
-        if kernel_name(computed_in(dtype)) in row.dtypes:
-            assert_same_as_cpu(device, row, dtype)
+def kernels_and_dtypes():
+    """Without --all-gpu: all in float32, which CuPy would flush, and one of each family in each other dtype."""
+    families = collections.defaultdict(list)
+    for row in KERNELS:
+        for dtype in [np.dtype(bool), *INTEGERS, *HALVES, *FLOATS, *COMPLEXES]:
+            if row.name != "from_parts" and {kernel_name(dtype), kernel_name(computed_in(dtype))} & {*row.dtypes}:
+                families[row.kernel.partition("/")[0], dtype].append(row)
+    for turn, ((_, dtype), rows) in enumerate(families.items()):
+        for row in rows:
+            is_usual = dtype == np.float32 or row is rows[turn % len(rows)]
+            yield pytest.param(row, dtype, id=f"{row.name}-{dtype}", marks=() if is_usual else pytest.mark.many_kernels)
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [
-        ("log", "f2"),
-        ("sincos", "f4"),
-        ("where", "i1"),
-        ("divmod", "i8"),
-        ("frexp", "f8"),
-        ("ldexp", "f4"),
-        ("spacing", "f2"),
-        ("bitwise_count", "i2"),
-        ("invert", "?"),
-        ("divide", "c8"),
-        ("exp", "c16"),
-        ("gammaln", "f4"),
-    ],
-)
-def test_a_few_kernels_have_the_cpus_bits(device, name, dtype):
-    assert_same_as_cpu(device, OPERATIONS[name], np.dtype(dtype))
+@pytest.mark.parametrize(("row", "dtype"), list(kernels_and_dtypes()))
+def test_every_kernel_has_the_cpus_bits(device, row, dtype):
+    assert_same_as_cpu(device, row, dtype)
 
 
 def test_host_and_device_arrays_do_not_mix(device):

@@ -338,7 +338,7 @@ def test_on_the_gpu_a_place_among_nothing_but_nan_is_an_error(device):
         device.run(fm.nanargmax, np.array([[1, np.nan], [np.nan, np.nan]], "f4"), 1)
 
 
-@pytest.mark.parametrize("name", ["sum", "argmax", "min", "nanstd"])
+@pytest.mark.parametrize("name", ["sum", "argmax", "min", pytest.param("nanstd", marks=pytest.mark.many_kernels)])
 @pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "i1"])
 @pytest.mark.parametrize("shape", [(15,), (16,), (1003,), (3, 64), (3, 66)])
 def test_the_gpus_wide_loads_and_the_terms_that_they_leave(device, name, dtype, shape):

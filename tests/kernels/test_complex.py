@@ -151,6 +151,7 @@ def test_an_output_that_is_streamed_may_be_misaligned(dtype):
     assert (fm.conj(z, out=out) == 1 - 2j).all()
 
 
+@pytest.mark.many_kernels
 def test_sums_and_means_are_exact_in_each_part(place, dtype):
     random = np.random.default_rng(0)
     z = from_parts(*random.normal(size=(2, 30, 70)) * 10.0 ** random.integers(-8, 8, (2, 30, 70)), dtype)

@@ -1,14 +1,13 @@
 """Compiles the source that CuPy would, with no GPU. It uses CuPy's private API, hence the pinned version."""
 
-import atexit
 import functools
 import os
 import re
-import shutil
-import tempfile
 
 import numpy as np
 import pytest
+
+from .simulator import with_precompiled_headers
 
 _ARRAY, _INDEXER, _SCALAR = 1, 2, 3
 
@@ -45,17 +44,10 @@ def _with_cupys_options(options):
     return (*assembled, "-ftz=true", "-arch=compute_90", "--device-as-default-execution-space")
 
 
-@functools.cache
-def _precompiled_headers():
-    """Parsing CuPy's headers again for each kernel would take half of the time."""
-    folder = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, folder)
-    return ("--pch", f"--pch-dir={folder}", "--pch-messages=false")
-
-
 def ptx_of(source, options, precompile=True):
     program = require_nvrtc().cuda.compiler._NVRTCProgram(source, method="ptx")
-    return program.compile(_with_cupys_options(options) + (_precompiled_headers() if precompile else ()))[0].decode()
+    options = _with_cupys_options(options)
+    return program.compile(with_precompiled_headers(options) if precompile else options)[0].decode()
 
 
 def faults_in(ptx):

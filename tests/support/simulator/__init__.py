@@ -59,21 +59,19 @@ def import_cupy():
 
     # A pool would round sizes up and reuse memory, and so hide faults.
     cupy.cuda.set_allocator(None)
-    _precompile_headers(cupy.cuda.compiler)
+    compile = cupy.cuda.compiler._compile_using_nvrtc_no_warning
+
+    def compile_sooner(source, options, arch, filename, names, log_stream, in_memory, *others):
+        # In memory the program has no name of its own, which would be that of its precompiled headers too.
+        return compile(source, with_precompiled_headers(options), arch, filename, names, log_stream, True, *others)
+
+    cupy.cuda.compiler._compile_using_nvrtc_no_warning = compile_sooner
     return cupy
 
 
-def _precompile_headers(compiler):
-    """Parsing CuPy's headers again for each kernel would take half of NVRTC's time."""
-    folder, compile = tempfile.mkdtemp(), compiler._NVRTCProgram.compile
+@functools.cache
+def with_precompiled_headers(options):
+    """NVRTC's options. Parsing CuPy's headers again for each kernel would take half of its time."""
+    folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)
-
-    def compile_sooner(program, options=(), log_stream=None):
-        if program.src.lstrip().startswith("#include"):
-            program = compiler._NVRTCProgram(
-                program.src, name_expressions=program.name_expressions, method=program.method
-            )
-            options = (*options, "--pch", f"--pch-dir={folder}", "--pch-messages=false")
-        return compile(program, options, log_stream)
-
-    compiler._NVRTCProgram.compile = compile_sooner
+    return (*options, "--pch", f"--pch-dir={folder}", "--pch-messages=false")

@@ -1,7 +1,7 @@
 """A loaded module and its kernels: how to run one, and what it needs of a GPU."""
 
 import functools
-import importlib.metadata
+import importlib
 import re
 import subprocess
 import tempfile
@@ -88,10 +88,12 @@ class Kernel:
 
     @functools.cached_property
     def resources(self):
-        (ptxas,) = (each for each in importlib.metadata.files("nvidia-cuda-nvcc") if each.name == "ptxas")
+        folders = importlib.import_module("nvidia").__path__
+        ptxas = next((path for folder in folders for path in Path(folder).glob("*/bin/ptxas")), None)
+        assert ptxas, "counting registers needs the package nvidia-cuda-nvcc"
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "kernel.ptx").write_text(self.ptx)
-            command = [ptxas.locate(), "--verbose", "--gpu-name=sm_90", f"--entry={self.name}", "kernel.ptx"]
+            command = [ptxas, "--verbose", "--gpu-name=sm_90", f"--entry={self.name}", "kernel.ptx"]
             report = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
 
         def largest(what):
