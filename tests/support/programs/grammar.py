@@ -97,7 +97,7 @@ _OF_EVERY_KIND = {
     "({same} if turn % 2 else {same})": 0.5,
 }
 
-#: Forms for which fastmath's bits are NumPy's.
+#: Forms for which fastmath's bits are NumPy's. NumPy makes `square`, `sqrt` and `reciprocal` of the powers among them.
 EXACT = {
     "float": _OF_EVERY_KIND
     | {
@@ -108,7 +108,7 @@ EXACT = {
         "({float} * {bool})": 1,
         "({int} {*|/|-} {0.5|k|2.5})": 1,
         "({-|-|+}{float})": 3,
-        "({float} ** 2)": 2,
+        "({float} ** {2|2|0.5|-1})": 3,
         "{abs|np.abs|np.floor|np.rint|np.square|np.sign|np.negative|np.nan_to_num}({float})": 5,
         "np.sqrt({abs|abs|abs|}({float}))": 2,
         "np.{add|subtract|multiply}({float},{break} {floats})": 2,
@@ -165,7 +165,7 @@ EXACT = {
     | {
         "({complex}{break} {+|-} {complexes})": 16,
         "({float} {+|-} {1j|np.complex64(2 - 1j)})": 2,
-        "{-|np.conj}({complex})": 3,
+        "({-|np.conj}({complex}))": 3,
         "{complex}.astype({np.complex64|complex|'>c16'})": 2,
     },
     "floats": {"{float}": 10, "{number}": 8, "{broadcast}": 3},
@@ -200,6 +200,7 @@ EXACT = {
     "update": {
         "{x} {+|-|*|/}= {floats}": 10,
         "{x} {//|%}= {floats}": 1,
+        "{x} **= {2|0.5|-1}": 0.5,
         "{x}{rest} {+|-|*}= {stencil}": 4,
         "{x}[{p|q}] {+|*}= {number}": 1,
         "{i|j} {+|-|*|//|%|<<|>>}= {ints}": 3,
@@ -290,7 +291,7 @@ INEXACT = {
         "np.round({float}, {1|2})": 1,
         ("({float} - {float}.{sum|mean|std|var|max|min}({axes}))", "({0} - np.{2}({1}, {3}))"): 6,
         ("{float}.cumsum({0|-1})", "np.cumsum({0}, {1})"): 1,
-        ("({abs|abs|}({float}){break} ** {0.5|0.5|1.7|3|-1|k})", "np.power({0}({1}), {3})"): 8,
+        ("({abs|abs|}({float}){break} ** {1.7|3|-2|k})", "np.power({0}({1}), {3})"): 8,
         ("({2|1.5} ** {float})", "np.power({0}, {1})"): 2,
         ("(abs({float}) ** {float})", "np.power(abs({0}), {1})"): 1,
     },
@@ -304,7 +305,7 @@ INEXACT = {
     },
     "assignment": {"{z|w} = {complex}": 5},
     "update": {
-        ("{x} **= {0.5|1.7|2|k}", "{0} = in_place(np.power, {0}, {1})"): 3,
+        ("{x} **= {1.7|3|k}", "{0} = in_place(np.power, {0}, {1})"): 3,
         ("{z|w} *= {complexes}", "{0} = in_place(np.multiply, {0}, {1})"): 3,
         ("{z|w} /= {complexes}", "{0} = in_place(np.divide, {0}, {1})"): 2,
     },
