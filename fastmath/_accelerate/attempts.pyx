@@ -509,8 +509,6 @@ cdef class Evaluation:
                 self.site.work += max(self.size, LARGE) * len(program.operations)
                 if self.site.work < WORK_OF_TRACING:
                     raise TooSmall(self.size)
-        if not program.has_numpys_layouts(self.values):
-            raise Declined("its operands' layouts differ, so that NumPy's reuse of temporaries decides the result's")
         return program
 
     cdef int finish(self, int step) except -1:
@@ -518,12 +516,22 @@ cdef class Evaluation:
         if self.tape is self.site.empty:
             return 0
         cdef Program program = self.program_at(step)
+        # `fuse` gives NumPy's layouts, but takes each of its arguments to have a name.
+        if not program.has_one_order(self.values) and any([self.may_be_reused(x) for x in program.inputs]):
+            raise Declined("its operands' layouts differ, and NumPy's result may take that of a temporary")
         if not (self.size >= LARGE and self.reuses_temporary(program, step)):
             program.run(self.values)
         for x in program.inputs:
             if <int>self.site.last_uses[x] < step:
                 self.values[x] = None
         return self.end_program(program)
+
+    cdef bint may_be_reused(self, int register) except -1:
+        """Whether it is a temporary of several axes that NumPy could write over."""
+        cdef PyObject* x = <PyObject*>self.values[register]
+        if not (register in self.spare_arguments or is_spare(x)):
+            return False
+        return cnp.PyArray_NDIM(<cnp.ndarray>x) > 1 and cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, cnp.NPY_ARRAY_OWNDATA)
 
     cdef int end_program(self, Program program) except -1:
         self.outcomes.append(("fused" if len(program.operations) > 1 else "kernel", len(program.operations), self.size))
@@ -542,7 +550,7 @@ cdef class Evaluation:
                 continue
             if is_argument and not (step == len(self.values) and self.may_commit()):
                 continue
-            if not cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_PACKED):
+            if not (cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_PACKED) and program.has_one_order(self.values)):
                 continue
             if program.can_write_into(self.values, <object>x, True):
                 program.run_into(self.values, <object>x)

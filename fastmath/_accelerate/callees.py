@@ -18,13 +18,12 @@ from .._functions.histograms import histogram
 from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS, Reduction
 from .._functions.ufunc import UFUNCS, Ufunc
 from .._fusion.operators import BINARY, COMPARISONS, UNARY, function_of
+from .._graph.strides import LEAST_REUSED
 from . import names
 
 _ARRAY_COUNTS = {piecewise.where: 3, piecewise.clip: 3, piecewise.nan_to_num: 1}
 _OF_ONE_ARRAY = (rounding.round, angle)
 _NUMPYS_TYPES = (np.ufunc, type(np.sum))
-#: NumPy writes over a temporary array of this size or more.
-LEAST_BYTES_REUSED = 256 << 10
 
 
 class Use(NamedTuple):
@@ -103,5 +102,5 @@ def use_of_operator(method: str) -> tuple[Any, Use | None]:
 @functools.cache
 def numpy_reuses_temporaries() -> bool:
     """That depends on the platform, and on the versions of NumPy and Python."""
-    x = np.zeros((2, LEAST_BYTES_REUSED), np.uint8)
+    x = np.zeros((2, LEAST_REUSED), np.uint8)
     return bool((x.copy("F") + x).flags.f_contiguous)

@@ -1,61 +1,18 @@
-"""What a site must know of arrays' memory: whether fusing gives NumPy's layouts, and whether a store may be direct."""
+"""What a site must know of arrays' memory, beside the layouts that `fuse` itself works out."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._functions.reductions import Reduction
-from .programs import Operation, astype
 
-
-def _order_of(x: Any) -> tuple[int, ...]:
-    """The axes along which it varies, from the slowest."""
-    axes = [axis for axis in range(x.ndim) if x.shape[axis] > 1 and x.strides[axis]]
-    return tuple(sorted(axes, key=lambda axis: -abs(x.strides[axis])))
-
-
-def _is_copied_in_its_order(x: Any) -> bool:
-    """`astype` sorts every axis by its stride, even one that is broadcast or has one element."""
-    strides = [abs(stride) for stride in x.strides]
-    is_strict = len(_order_of(x)) == x.ndim == len(set(strides))
-    return bool(x.flags.c_contiguous) or is_strict or strides == sorted(strides, reverse=True)
-
-
-def are_numpys(operations: Sequence[Operation], inputs: Mapping[int, Any]) -> bool:
-    """Whether NumPy, going step by step, gives each result the layout that all the inputs together give it.
-
-    That holds if all are in C order. It also holds if all have one shape and order, or have at most one long axis, so
-    long as no step makes a grid of the latter. Otherwise a layout can depend on which temporary NumPy reuses.
-    """
-    arrays = {register: x for register, x in inputs.items() if type(x) is np.ndarray and x.ndim}
-    cast = [arrays[x] for each in operations if each.function is astype for x in each.operands if x in arrays]
-    if not all(map(_is_copied_in_its_order, cast)):
-        return False
-    orders = {register: _order_of(x) for register, x in arrays.items() if x.size > max(x.shape)}
-    if all(list(order) == sorted(order) for order in orders.values()):
-        return True
-    (shape, order), *others = {(arrays[register].shape, order) for register, order in orders.items()}
-    if others or len(order) < len(shape) or any(x.ndim > len(shape) for x in arrays.values()):
-        return False
-    if any(len({abs(stride) for stride in arrays[register].strides}) < len(shape) for register in orders):
-        return False
-    grids, lines = set(orders), arrays.keys() - orders.keys()
-    for function, result, operands, options, _ in operations:
-        if grids.isdisjoint(operands):
-            if len(lines.intersection(operands)) > 1:
-                return False
-            lines |= set() if lines.isdisjoint(operands) else {result}
-        elif type(function) is not Reduction:
-            grids.add(result)
-        elif len(shape) == 2 or not options:
-            lines.add(result)
-        else:
-            return False
-    return True
+def are_all_in_f_order(operands: Sequence[Any]) -> bool:
+    """Whether the arrays have one shape and Fortran's order, which a result then has whichever of them it reuses."""
+    arrays = [x for x in operands if type(x) is np.ndarray and x.ndim]
+    return all(x.flags.f_contiguous and x.shape == arrays[0].shape for x in arrays)
 
 
 def has_private_elements(x: Any) -> bool:

@@ -23,9 +23,10 @@ from fastmath._accelerate.written cimport (
 
 import numpy as np
 
-from fastmath._accelerate.callees import LEAST_BYTES_REUSED, numpy_reuses_temporaries
+from fastmath._accelerate.callees import numpy_reuses_temporaries
 from fastmath._functions.powers import ufunc_of_power
 from fastmath._functions.ufunc import UFUNCS
+from fastmath._graph.strides import LEAST_REUSED
 
 cnp.import_array()
 
@@ -40,7 +41,7 @@ cdef extern from "Python.h":
     bint is_temporary "fastmath_is_temporary"(PyObject*)
 
 cdef object COMPLEX = (complex, np.complexfloating), NUMPYS_SCALAR = np.generic
-cdef Py_ssize_t LEAST_BYTES = LEAST_BYTES_REUSED
+cdef Py_ssize_t LEAST_BYTES = LEAST_REUSED
 cdef int OWN_AND_WRITEABLE = cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE
 
 

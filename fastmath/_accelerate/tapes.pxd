@@ -16,10 +16,9 @@ cdef class Program:
     cdef int step
     cdef tuple operations, inputs, outputs
     cdef object function, only_function
-    cdef bint has_casts
 
     cdef object fused(self)
-    cdef bint has_numpys_layouts(self, list values) except -1
+    cdef bint has_one_order(self, list values) except -1
     cdef int run(self, list values) except -1
     cdef bint can_write_into(self, list values, target, bint in_place) except -1
     cdef int run_into(self, list values, target) except -1

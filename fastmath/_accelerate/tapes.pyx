@@ -73,7 +73,6 @@ cdef class Program:
         made = dict.fromkeys([each.result for each in self.operations])
         self.inputs = tuple(dict.fromkeys([x for each in self.operations for x in each.operands if x not in made]))
         self.outputs = tuple([x for x in made if last_uses[x] >= step])
-        self.has_casts = any([each.function is programs.astype for each in operations])
         if len(operations) == 1 and callee.use == ARRAYS and callee.theirs is not operator.pow:
             self.only_function = callee.ours
 
@@ -82,11 +81,10 @@ cdef class Program:
             self.function = programs.fused(self.operations, self.inputs, self.outputs)
         return self.function
 
-    cdef bint has_numpys_layouts(self, list values) except -1:
+    cdef bint has_one_order(self, list values) except -1:
+        """Whether all of its arrays lie in memory alike."""
         cdef list inputs = [values[<Py_ssize_t>x] for x in self.inputs]
-        if are_in_c_order(inputs) and not self.has_casts:
-            return True
-        return layouts.are_numpys(self.operations, dict(zip(self.inputs, inputs)))
+        return are_in_c_order(inputs) or layouts.are_all_in_f_order(inputs)
 
     cdef int run(self, list values) except -1:
         cdef Py_ssize_t i

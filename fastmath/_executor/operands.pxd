@@ -32,6 +32,7 @@ cdef int allocate(
 ) except -1
 cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target)
 cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept
+cdef int pack_reporting(cnp.dtype dtype, char* data, scalar) except -1
 cdef int describe(
     list arrays, tuple dtypes, const Shape* shape, char** data, ptrdiff_t* strides, Scalar* scalars
 ) except -1
@@ -52,6 +53,8 @@ cdef inline int pack(cnp.dtype dtype, char* data, scalar) except -1:
     if PyFloat_CheckExact(scalar) and dtype.type_num == cnp.NPY_DOUBLE and cnp.PyArray_ISNBO(dtype.byteorder):
         (<double*>data)[0] = <double>scalar
         return 0
+    if dtype.type_num in (cnp.NPY_FLOAT16, cnp.NPY_FLOAT, cnp.NPY_CFLOAT):
+        return pack_reporting(dtype, data, scalar)
     return PyArray_Pack(dtype, data, scalar)
 
 

@@ -1,9 +1,12 @@
 """NumPy's arrays as the executor takes them: broadcasting, allocation and overlap."""
 
+from libc.math cimport INFINITY
+
 from fastmath._executor.fastmath_core cimport begin_pooling, end_pooling
 
 import numpy as np
 
+from fastmath._core.errors import ErrorLog, report_all
 from fastmath._core.layouts import broadcast_shapes, require_shape
 
 cnp.import_array()
@@ -204,6 +207,24 @@ cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):
     if are_apart(source, target) or not np.may_share_memory(source, target, max_work=1):
         return source
     return source.copy("K")
+
+
+cdef int pack_reporting(cnp.dtype dtype, char* data, scalar) except -1:
+    """An overflow warns at the line that called fastmath, which may not be the line that Python is at."""
+    cdef double largest = 65504 if dtype.type_num == cnp.NPY_FLOAT16 else 3.4e38
+    if type(scalar) is float:
+        fits = not largest < abs(<double>scalar) < INFINITY
+    elif type(scalar) is complex:
+        fits = abs(scalar.real) <= largest and abs(scalar.imag) <= largest
+    else:
+        fits = type(scalar) is not int or abs(scalar) <= largest
+    if fits:
+        return PyArray_Pack(dtype, data, scalar)
+    log = ErrorLog()
+    with log.recording():
+        PyArray_Pack(dtype, data, scalar)
+    report_all(log)
+    return 0
 
 
 cdef int describe(

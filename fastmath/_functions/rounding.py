@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -135,7 +135,7 @@ def round(
     # The commonest call skips the checks, which take longer than a thousand elements do.
     is_plain = type(x) is _ndarray and type(decimals) is int and a is _ABSENT and exact is False
     is_plain = is_plain and ties is _EVEN and req is _WRITE and (out is None or type(out) is _ndarray)
-    if is_plain and (known := _plain_kernel(x.dtype, decimals)):
+    if is_plain and (x.ndim < 2 or x.flags.c_contiguous) and (known := _plain_kernel(x.dtype, decimals)):
         return later(known[0], x, known[1], out)
     if (x is _ABSENT) == (a is _ABSENT):
         raise TypeError("round takes exactly one array: as its first argument, as `x` or as `a`")
@@ -166,13 +166,24 @@ def round(
         return later(UFUNCS["rint"], x).then(functools.partial(round, decimals=min(decimals, 0), out=out, req=req))
     if not is_numeric(dtype):
         return _round_foreign(x, decimals, out, ties, exact, req)
+    order = _order_of_result(dtype, decimals) if out is None and req == "write" else None
+    if order and type(x) is np.ndarray and x.ndim and not (dtype.isnative and x.flags.c_contiguous):
+        out = np.empty_like(x, order=order)
     storing = (
         {"out": out, "req": req} if type(req) is not str or req != "write" else {} if out is None else {"out": out}
     )
     if dtype.kind == "c" or dtype.type is _LONG_DOUBLE.type:
         return _without_a_kernel(x, decimals, ties, exact, storing)
     function, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
-    return later(function, x, *parameters, **storing)
+    task = later(function, x, *parameters, **storing)
+    return task.then(functools.partial(x._made_like, order)) if order and hasattr(type(x), "_made_like") else task
+
+
+def _order_of_result(dtype: DType, decimals: int) -> Literal["K", "A"] | None:
+    """NumPy makes its result like the array, with its byte order, in this order. None where it calls a ufunc."""
+    if dtype.kind in "iu" and decimals >= 0:
+        return "K"
+    return "A" if decimals and dtype.kind != "c" else None
 
 
 def _round_foreign(x: Any, decimals: int, out: Any, ties: str, exact: bool, req: str) -> Task[Any]:

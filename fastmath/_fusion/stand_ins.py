@@ -184,6 +184,14 @@ class Tracer:
             refuse(f"a copy with order={order!r}")
         return self._like_self(self._trace.expand(node_of(self._trace, self), self._node, order))
 
+    def _made_like(self, order: Any, result: Any) -> Any:
+        """The result, with the byte order and layout that ``np.empty_like(self, order=order)`` has."""
+        if not self.dtype.isnative and self._node.ndim:
+            result = result.astype(self.dtype)
+        if self._node.ndim < 2:
+            return result
+        return tracer(self._trace, self._trace.expand(result._node, self._node, order))
+
     def _like_self(self, node: Node) -> Any:
         return tracer(self._trace, node, stays_array=issubclass(type(self), ArrayTracer))
 

@@ -157,6 +157,7 @@ EXAMPLES = {
     "a chain of methods that warns": "return ((a * 1e300)\n  .clip(0, None)\n  .astype('f4')\n  .max())",
     "an error in a chain of methods": "return ((a * 2)\n  .clip(0, 9)\n  .astype('no such type'))",
     "the short cuts of powers": "return (-b) ** 0.5 * 2, (a * 0) ** -1 + 1, (b * 1e200) ** 2 - 1, (a * -0.0) ** 0.5",
+    "a number that overflows a half": "h = b.astype('f2')\nc = np.where(a > 2, h, 1e300)\nreturn c, np.fmin(h, 10**6)",
     "byte orders": "return (a * 2).astype('>u2'), a.astype('>f8') * 2 + 1, 2 * a.astype('>f8') / b",
     "a target that overlaps itself": """
         w = np.lib.stride_tricks.sliding_window_view(a, 3, writeable=True)

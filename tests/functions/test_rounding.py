@@ -215,3 +215,16 @@ def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call(x)
     assert x.tolist() == [1.26, 2.54]
+
+
+@pytest.mark.parametrize("decimals", [-1, 0, 1])
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "f2", "g", "c16", "i4", ">i4"])
+def test_the_result_has_numpys_byte_order_and_layout(dtype, decimals):
+    x = np.arange(120).astype(dtype).reshape(4, 3, 10)
+    for view in (x, x.T, x.transpose(1, 2, 0), x[..., ::3].T, x[0, 0]):
+        wanted = np.round(view, decimals)
+        for function in (fm.round, fm.fuse(lambda y, decimals: np.round(y, decimals))):
+            found = function(view, decimals)
+            if not np.shares_memory(wanted, view):  # an older NumPy gives integers back
+                assert (found.dtype, found.strides) == (wanted.dtype, wanted.strides)
+            np.testing.assert_array_equal(found, wanted)
