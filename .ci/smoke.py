@@ -4,6 +4,7 @@ import argparse
 import platform
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -41,3 +42,4 @@ if not expects_mkl:
 
 subprocess.run([sys.executable, "-m", "fastmath"], check=True, stdout=subprocess.DEVNULL)
 subprocess.run([sys.executable, "-m", "fastmath", "bench", "log"], check=True)
+subprocess.run([f"{sysconfig.get_path('scripts')}/fastmath", "run", "-c", "import numpy"], check=True)

@@ -21,8 +21,9 @@ from .compiling import accelerated
 _NEVER = ("numpy", "fastmath")
 
 
-def code_of_file(source: str | bytes, path: str) -> CodeType:
-    compile_file: Any = functools.partial(compile, filename=path, mode="exec", dont_inherit=True)
+def code_of_file(source: str | bytes, path: str, **keywords: Any) -> CodeType:
+    """The rewritten code of a module. `keywords` are for `compile`."""
+    compile_file = functools.partial(compile, filename=path, mode="exec", dont_inherit=True, **keywords)
     with unseen:
         try:
             return accelerated(compile_file(source, flags=ast.PyCF_ONLY_AST), compile_file, {})  # type: ignore[arg-type]
@@ -53,8 +54,9 @@ class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         with unseen:
             path = self.get_filename(fullname)
+            named = {"module": fullname} if sys.version_info >= (3, 15) else {}  # for the filters of warnings
             with contextlib.suppress(SyntaxError):
-                return code_of_file(self.get_data(path), path)
+                return code_of_file(self.get_data(path), path, **named)
             return super().get_code(fullname)  # which raises it, from the frames that Python knows to leave out
 
 

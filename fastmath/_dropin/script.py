@@ -71,8 +71,9 @@ class Program:
         elif self._kind == "path" and not self.script:
             call_at_top_level(run_as_main, "__main__", False)
         else:
-            of_a_file = {"__file__": self.script or "<stdin>"}
-            main.update(of_a_file, **{"__cached__": None} if sys.version_info < (3, 15) else {})
+            main["__file__"] = self.script or "<stdin>"
+            if sys.version_info < (3, 15):
+                main["__cached__"] = None
             if self.script:
                 main["__loader__"], code = _load(self.script, compiler)
             else:
@@ -84,7 +85,8 @@ def _code_of_command(source: str, compiler: Compiler) -> CodeType:
     source = (textwrap.dedent(source) if sys.version_info >= (3, 14) else source) + "\n"
     code = compiler(source, "<string>")
     if sys.version_info >= (3, 13):  # whose tracebacks show the lines
-        linecache._register_code(code, source, "<string>")  # type: ignore[attr-defined]
+        key = code if sys.version_info >= (3, 13, 3) else "<string>"
+        linecache._register_code(key, source, "<string>")  # type: ignore[attr-defined]
     return code
 
 

@@ -37,7 +37,10 @@ def _is_shadowed(name: str) -> bool:
 def _is_a_shadow(name: str) -> bool:
     """Whether the module that has been imported under this standard name is the program's own."""
     spec = getattr(sys.modules.get(name), "__spec__", None)
-    return spec is not None and spec.has_location and not spec.origin.startswith(_LIBRARY + os.sep)
+    if spec is None or not spec.has_location:
+        return False
+    folder = os.path.dirname(spec.origin)
+    return (os.path.dirname(folder) if spec.submodule_search_locations else folder) not in _split_path()[1]
 
 
 def _take(names: Container[str]) -> dict[str, ModuleType]:

@@ -159,10 +159,11 @@ def _rewrite_script(script: str) -> None:
     """A worker loads the script by `runpy.run_path`, which calls `compile` and no loader."""
     from .._accelerate.imports import code_of_file
 
-    def compile_file(source: bytes, path: str, mode: str) -> CodeType:
+    def compile_file(source: bytes, path: str, mode: str, **keywords: Any) -> CodeType:
         with unseen:
-            is_script = path == os.path.normpath(script)
-            return code_of_file(source, path) if is_script else compile(source, path, mode, dont_inherit=True)
+            if path == os.path.normpath(script):
+                return code_of_file(source, path, **keywords)
+            return compile(source, path, mode, dont_inherit=True, **keywords)  # type: ignore[no-any-return]
 
     runpy.compile = compile_file  # type: ignore[attr-defined]
 

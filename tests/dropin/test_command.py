@@ -1,5 +1,7 @@
 """What the command accelerates and when, its own options, the console script and FASTMATH_DISABLE."""
 
+import os
+import subprocess
 import sys
 import textwrap
 import tomllib
@@ -28,7 +30,10 @@ def project(tmp_path):
 )
 @pytest.mark.parametrize("target", ["script", "module"])
 def test_what_the_command_rewrites(project, options, target, wanted):
-    paths = {"PYTHONPATH": f"{project}:{project / 'site-packages'}", "PYTHONDONTWRITEBYTECODE": ""}
+    paths = {
+        "PYTHONPATH": f"{project}:{project / 'site-packages'}:{os.getenv('PYTHONPATH', '')}",
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
     words = [str(project / "main.py")] if target == "script" else ["-m", "main"]
     printed = run_python("", "-m", "fastmath", "run", *options, *words, **paths).stdout
     assert " ".join(line.split()[1] for line in printed.splitlines()) == wanted
@@ -108,6 +113,25 @@ def test_numpy_waits_for_the_script_whose_limits_count(tmp_path, options):
     assert printed.splitlines() == ["3 False", our_digest(), "5 1"], errors
 
 
+def test_a_library_that_we_watch_for_does_not_bring_numpy(tmp_path):
+    pytest.importorskip("cloudpickle")
+    code = """if True:
+        import cloudpickle, multiprocessing.spawn, sys
+        def f(x): return x * 2 + 1
+        print(cloudpickle.loads(cloudpickle.dumps(f))(1), "numpy" in sys.modules)
+    """
+    assert lines_of(tmp_path, *RUN, "-c", code) == ["3 False"]
+
+
+def test_on_a_terminal_with_no_program_it_prompts(tmp_path):
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal) as stdin:
+        keys.write(f"import numpy as np\nexit(4 + ({IS_PATCHED}))\n".encode())
+        environment = os.environ | {"PYTHON_BASIC_REPL": "1", "HOME": str(tmp_path)}
+        done = subprocess.run([sys.executable, *RUN], stdin=stdin, capture_output=True, env=environment, timeout=60)
+    assert (done.returncode, b">>>" in done.stdout + done.stderr) == (5, True)
+
+
 def test_threads_that_import_numpy_at_once_all_find_it_patched(tmp_path):
     main = f"""
         import concurrent.futures, threading
@@ -135,7 +159,7 @@ def test_threads_that_import_numpy_at_once_all_find_it_patched(tmp_path):
         "from fastmath.lib.stride_tricks import as_strided",
         "from fastmath import special",
         "import pickle; pickle.loads(b'cfastmath._core.tasks\\nTask\\n.')",
-        "import pickle; pickle.loads(b'cfastmath._wrapper.options\\noptions\\n.')",
+        "import pickle; pickle.loads(b'cfastmath._wrapper.explanation\\nexplain\\n.')",
     ],
 )
 def test_a_program_may_use_fastmath_before_numpy(tmp_path, use):

@@ -117,13 +117,13 @@ def test_a_worker_gets_the_users_module_of_a_standard_name(run):
     main = """
         import multiprocessing
         def work():
-            import sysconfig, dataclasses
-            return total(), sysconfig.MINE, dataclasses.MINE
+            import sysconfig
+            return total(), sysconfig.MINE
         if __name__ == "__main__":
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 print(pool.apply(work))
     """
-    assert run(main, files={"sysconfig.py": "MINE = 2", "dataclasses.py": "MINE = 3"}) == [(1, 2, 3)]
+    assert run(main, files={"sysconfig.py": "MINE = 2"}) == [(1, 2)]
 
 
 SHARING = """

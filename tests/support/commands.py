@@ -37,7 +37,7 @@ def python_in(folder, *words, stdin="", **environment):
 def lines_of(folder, *words, **environment):
     """What a program prints, which must end well and quietly."""
     printed, errors, status = python_in(folder, *words, **environment)
-    assert (errors, status) == ("", 0)
+    assert (errors, status) == ("", 0), errors
     return printed.splitlines()
 
 
