@@ -168,6 +168,7 @@ def _mixed(z, x):
     return w.real * x - np.imag(w), np.angle(w), abs(w) ** 2, np.where(x > 0, w, 1j), x.real + x.imag, w.sum().real
 
 
+@pytest.mark.many_kernels
 def test_parts_and_mixed_operands_are_fused(place, dtype):
     random = np.random.default_rng(0)
     z, x = from_parts(*random.normal(size=(2, 300)), dtype), random.uniform(-1, 1, 300).astype(part_of(dtype))

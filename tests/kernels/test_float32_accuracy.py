@@ -157,6 +157,7 @@ def test_a_fused_function_follows_the_option_on_any_device(place):
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=name_of)
+@pytest.mark.many_kernels
 def test_halves_on_a_gpu(device, dtype):
     cases = [half_cases(row.name, dtype) for row in OURS]
     with correct:

@@ -74,6 +74,7 @@ def test_sincos_has_the_bits_of_sin_and_cos(engine, dtype):
 
 
 @halves
+@pytest.mark.many_kernels
 def test_a_gpu_has_the_bits_of_the_cpu(device, dtype):
     def all_of_them(x):
         return tuple(UFUNCS[row.name](x) for row in ROWS if row.short)

@@ -1,7 +1,10 @@
 """Each of the simulator's checks, with a kernel that breaks it and one that nearly does."""
 
+import contextlib
+
 import numpy as np
 import pytest
+from support.places import on_gpu
 from support.simulator import DeviceFault, NotSimulated
 
 HEAD = 'extern "C" __global__ void run(int* x, int n) { int t = threadIdx.x; '
@@ -152,3 +155,16 @@ def test_without_lockstep_a_race_within_a_warp_shows(simulator, run):
     assert run(body, 0, threads=32)[1:33].tolist() == list(range(32))
     with simulator.scheduled(order="forward", lockstep=False):
         assert run(body, 0, threads=32)[1:33].tolist() == [0] * 32
+
+
+def test_a_fault_that_was_caught_still_fails_its_test(simulator, run):
+    with pytest.raises(AssertionError, match="trap"), on_gpu(), contextlib.suppress(DeviceFault):
+        run("__trap();", 0)
+    simulator.faults.clear()
+
+
+def test_a_kernel_of_ours_that_flushes_fails_its_test(device, simulator):
+    kernel = device.xp.ElementwiseKernel("float32 x", "float32 y", "y = x + x", "fastmath_flushing")
+    with pytest.raises(AssertionError, match=r"add\.ftz"), on_gpu():
+        kernel(device.put(np.ones(3, np.float32)))
+    simulator.kernels.clear()

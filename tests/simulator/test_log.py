@@ -80,7 +80,7 @@ def test_skipping_logs_a_launch_of_any_size_and_runs_none(device, simulator):
 def test_a_capture_refuses_a_wait(device, simulator):
     with device.xp.cuda.Stream() as stream:
         stream.begin_capture()
-        with pytest.raises((DeviceFault, RuntimeError), match="captur"):
-            stream.synchronize()
+        with pytest.raises(DeviceFault, match="during a capture"):
+            device.xp.cuda.runtime.streamSynchronize(stream.ptr)
         stream.end_capture()
     simulator.faults.clear()
