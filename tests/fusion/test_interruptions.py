@@ -32,12 +32,10 @@ def is_raised_at(call, moment):
 
     def watch(frame, event, argument):
         nonlocal entered
-        # Python itself drops an error in a finaliser, or in a generator that it closes.
-        if (
-            event == "call"
-            and "fastmath" in frame.f_code.co_filename
-            and not frame.f_code.co_flags & inspect.CO_GENERATOR
-        ):
+        code = frame.f_code
+        # Python itself drops an error in a generator that it closes, and from 3.14 rewrites a TypeError in `__hash__`.
+        is_pythons = code.co_flags & inspect.CO_GENERATOR or code.co_name == "__hash__"
+        if event == "call" and "fastmath" in code.co_filename and not is_pythons:
             entered += 1
             if entered == moment:
                 signal.raise_signal(signal.SIGUSR1)
