@@ -110,6 +110,7 @@ def test_random_expressions_have_the_cpus_bits_on_the_gpu(device):
     assert compared > 5
 
 
+@fm.options(jit="never")  # compiling allocates, and when it starts depends on the clock
 def test_it_is_one_program_with_no_temporaries():
     a, b = np.ones((2, 1 << 21))
     out = kl(a, b)
