@@ -77,12 +77,14 @@ def test_halves_convert_as_numpy_does(isa, dtype):
 
 def build(folder, compiler, isa, without=()):
     """The kernel library and the program that runs it."""
-    include = f"-I{kernel_sources.PACKAGE}"
+    # With no absolute path in a command, ccache serves it in any clone.
+    (folder / "fastmath").symlink_to(kernel_sources.PACKAGE)
     is_gcc = "clang" not in subprocess.check_output([compiler, "--version"], text=True)
 
     def compile_one(source):
         flags = kernel_sources.flags(isa, is_gcc, str(source))
-        subprocess.run([compiler, *flags, "-fPIC", include, "-c", source, "-o", source.with_suffix(".o")], check=True)
+        command = [compiler, *flags, "-fPIC", "-Ifastmath", "-c", source.name, "-o", f"{source.stem}.o"]
+        subprocess.run(command, cwd=folder, check=True)
         return source.with_suffix(".o")
 
     sources = [source for source in kernel_sources.write_sources(folder) if source.stem not in without]
@@ -91,7 +93,7 @@ def build(folder, compiler, isa, without=()):
     runner, library = folder / "run_loops", folder / "loops.so"
     subprocess.run([compiler, "-shared", *objects, "-o", library], check=True)
     source = Path(__file__).with_name("run_loops.cpp")
-    subprocess.run([compiler, "-std=c++17", include, source, "-ldl", "-o", runner], check=True)
+    subprocess.run([compiler, "-std=c++17", f"-I{kernel_sources.PACKAGE}", source, "-ldl", "-o", runner], check=True)
     return [runner, library]
 
 

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,10 +45,28 @@ def _with_cupys_options(options):
     return (*assembled, "-ftz=true", "-arch=compute_90", "--device-as-default-execution-space")
 
 
-def ptx_of(source, options, precompile=True):
+def _compile(source, options, precompile, key=None):
     program = require_nvrtc().cuda.compiler._NVRTCProgram(source, method="ptx")
     options = _with_cupys_options(options)
     return program.compile(with_precompiled_headers(options) if precompile else options)[0].decode()
+
+
+@functools.cache
+def _compiler():
+    """With PTX_CACHE_DIR, it keeps each result under a hash of all that went into it, as ccache does."""
+    if not (folder := os.environ.get("PTX_CACHE_DIR")):
+        return _compile
+    import joblib
+
+    cupy = require_nvrtc()
+    versions = cupy.__version__, cupy.cuda.nvrtc.getVersion(), Path(__file__).read_text()
+    cached = joblib.Memory(folder, verbose=0, compress=1).cache(_compile, ignore=["source"])
+    # The source holds our headers whole.
+    return lambda source, *arguments: cached(source, *arguments, key=joblib.hash([source, versions]))
+
+
+def ptx_of(source, options, precompile=True):
+    return _compiler()(source, options, precompile)
 
 
 def faults_in(ptx):
