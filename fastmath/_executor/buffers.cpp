@@ -33,9 +33,9 @@ constexpr size_t lazy_zeros_from = 32 << 20;  // glibc too clears smaller blocks
 constexpr size_t reclaimable_from = 32 << 20;
 constexpr size_t margin_divisor = 25;        // of the peak
 constexpr std::chrono::seconds lifetime(1);  // of pages that nothing asks for
-// Waking can cost 100 µs, so the watcher looks less often while the process is not growing.
-constexpr std::chrono::milliseconds sleep_in_growth(2), shortest_sleep(10), longest_sleep(50);
-constexpr size_t fastest_growth = 8 << 20;  // in a millisecond
+// Waking can cost 100 µs, so the watcher sleeps for as long as the process could not outgrow its room.
+constexpr std::chrono::milliseconds shortest_sleep(2), longest_sleep(50);
+constexpr size_t fastest_growth = 10 << 20;  // in a millisecond, by huge pages
 
 std::atomic<size_t> most_idle{0};
 std::atomic<bool> huge_pages{true};
@@ -145,7 +145,6 @@ class Pool {
   // Not in a header, since writing one would touch a page that the program may never use.
   std::unordered_map<void*, size_t> live_;
   size_t live_bytes_ = 0, peak_ = 0;
-  size_t resident_ = 0;     // when it was last measured
   size_t least_idle_ = 0;   // since the present lifetime began
   bool has_grown_ = false;  // since the last release
   std::optional<pthread_t> watcher_;
@@ -165,8 +164,8 @@ class Pool {
   }
 
   size_t measure_need() {
-    resident_ = resident_bytes();
-    const size_t need = resident_ ? saturating_difference(resident_, idle_.size()) : live_bytes_;
+    const size_t resident = resident_bytes();
+    const size_t need = resident ? saturating_difference(resident, idle_.size()) : live_bytes_;
     peak_ = std::max(peak_, need);
     return need;
   }
@@ -201,11 +200,9 @@ class Pool {
     Lock lock(mutex);
     least_idle_ = idle_.size();
     for (auto end = Clock::now() + lifetime; watcher_ && pthread_equal(*watcher_, pthread_self());) {
-      const size_t before = resident_;
       const size_t room = is_on() ? room_for_idle() : 0;
-      const bool is_growing = idle_.size() > room || resident_ > before + margin() / 8;
-      // Memory that has grown since the last look is likely to grow as much again by the next.
-      if (idle_.size() > room) shrink_to(saturating_difference(room, idle_.size() - room));
+      // Memory that has grown since the last look is likely to go on, so this gets well ahead of it.
+      if (idle_.size() > room) shrink_to(saturating_difference(room, 8 * (idle_.size() - room)));
       if (Clock::now() >= end) {
         shrink_to(idle_.size() - least_idle_);
         if (idle_.size() <= margin()) {
@@ -216,7 +213,7 @@ class Pool {
         end = Clock::now() + lifetime;
       }
       const std::chrono::milliseconds until_full((room - idle_.size() + margin()) / fastest_growth);
-      wake_->wait_for(lock, std::clamp(until_full, is_growing ? sleep_in_growth : shortest_sleep, longest_sleep));
+      wake_->wait_for(lock, std::clamp(until_full, shortest_sleep, longest_sleep));
     }
   }
 };

@@ -59,7 +59,7 @@ void one_round(int round) {
   const ptrdiff_t count = 3000 + round % 11 * 500, strides[] = {16, 8};
   std::vector<long> x(2 * count, round);
   x[2 * (round % count)] = -1;
-  auto* const out = static_cast<long*>(buffers::allocate(nullptr, buffers::smallest));
+  auto* const out = static_cast<long*>(buffers::allocate(nullptr, (1 + round % 7 * 4) * buffers::smallest));
   char* const data[] = {reinterpret_cast<char*>(x.data()), reinterpret_cast<char*>(out)};
   Operands operands{1, &count, data, strides};
   const Controls controls{2 + round % 3};
@@ -92,11 +92,13 @@ int main(int argument_count, char** arguments) {
       for (int round = 0; round < (caller == callers - 1 ? 2 * rounds : rounds); round++) {
         one_round(round);
         if (round % 37 == caller) stop_idle_threads();
-        if (round % 23 == caller) buffers::set_limit(round % 4 * 2 * buffers::smallest);
+        if (round % 23 == caller) buffers::set_limit(round % 4 * 32 * buffers::smallest);
+        if (round % 41 == caller) buffers::free_idle();
       }
       interrupt_an_endless_call();
     });
   }
   for (std::thread& thread : threads) thread.join();
   stop_idle_threads();
+  buffers::free_idle();
 }

@@ -12,6 +12,9 @@ import numpy as np
 import pytest
 
 import fastmath as fm
+from fastmath._backends import jit
+from fastmath._backends.mkl import library
+from fastmath._executor import quota
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
 
@@ -50,9 +53,9 @@ def test_the_bodies_take_the_ways_that_they_are_named_for():
     assert [bool(fm.explain(f, np.ones((4, 4))).program) for f in (_long_and_short, _unfused)] == [True, False]
 
 
-@pytest.mark.parametrize("jit", ["never", "always"])
+@pytest.mark.parametrize("compiling", ["never", "always"])
 @pytest.mark.parametrize("name", SEVERAL_WRITES)
-def test_no_python_runs_between_the_writes_of_one_call(name, jit):
+def test_no_python_runs_between_the_writes_of_one_call(name, compiling):
     """A handler can run wherever a line of Python does, so this looks at the arrays on every line."""
     call, shapes, dtype = SEVERAL_WRITES[name]
     for _ in range(2):  # the first call makes the plans
@@ -63,7 +66,7 @@ def test_no_python_runs_between_the_writes_of_one_call(name, jit):
             return look
 
         tracer = sys.gettrace()
-        with fm.options(jit=jit), warnings.catch_warnings():
+        with fm.options(jit=compiling), warnings.catch_warnings():
             warnings.simplefilter("always")
             warnings.showwarning = lambda *_: None
             look()
@@ -163,3 +166,26 @@ def test_handlers_run_during_a_call_that_writes_only_new_arrays(function):
         if any(a == b == c for a, b, c in zip(seen, seen[1:], seen[2:], strict=False)):
             return
     pytest.fail("no handler ran")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "call"),
+    [
+        ("llvmlite.binding", "check_jit_execution", jit.obstacle.__wrapped__),
+        ("subprocess", "run", lambda: library._fault("libmkl_rt.so")),
+        ("builtins", "open", quota.cpu_quota),
+    ],
+    ids=["llvm", "mkl", "quota"],
+)
+def test_a_handlers_timeout_is_not_taken_for_an_error_of_the_systems(monkeypatch, owner, name, call):
+    def expire(number, frame):
+        raise TimeoutError
+
+    previous = signal.signal(signal.SIGPROF, expire)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(pytest.importorskip(owner), name, lambda *_, **__: signal.raise_signal(signal.SIGPROF))
+            with pytest.raises(TimeoutError):
+                call()
+    finally:
+        signal.signal(signal.SIGPROF, previous)

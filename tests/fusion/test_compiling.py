@@ -236,6 +236,27 @@ def test_it_lives_beside_numba(first):
     assert "are compiled" in run_python(PRELUDE + code).stdout
 
 
+def test_code_may_be_dropped_inside_llvmlites_lock_while_another_thread_compiles():
+    """Numba runs Python there, and so the garbage collector too."""
+    code = """
+        import faulthandler, threading
+        from llvmlite import binding
+        from fastmath._backends.jit import llvm
+        faulthandler.dump_traceback_later(60, exit=True)
+        llvm.start()
+        compile_one = lambda: llvm.Code("define void @f() { ret void }", ["f"], "scalar")
+        kept, thread = [compile_one()], threading.Thread(target=compile_one)
+        with binding.ffi.lib._lock:
+            thread.start()
+            while llvm._lock.acquire(blocking=False):
+                llvm._lock.release()
+            kept.clear()
+        thread.join()
+        print("done")
+    """
+    assert run_python(PRELUDE + code).stdout.split() == ["done"]
+
+
 @linux
 def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
     code = """
