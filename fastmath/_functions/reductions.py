@@ -89,7 +89,7 @@ def _tried_by_numpy(numpys: Callable[..., Any], nodes: dict[str, Node], keywords
     except FloatingPointError as error:
         reraise_interruption(error)
         raise Unsupported("`initial` overflows") from None
-    read = {name: value.item() for name, value in counts.items() if isinstance(value, np.number)}
+    read: dict[str, Any] = {name: value.item() for name, value in counts.items() if isinstance(value, np.number)}
     if (dtype := keywords.get("dtype")) is not None:
         # A class such as `Float32DType` means float32 to some functions, and object to others.
         read["dtype"] = native(
