@@ -42,7 +42,8 @@ import numpy as np
 from fastmath._accelerate import attributes, callees, programs, written
 from fastmath._accelerate.names import QUIET_KEYWORDS
 from fastmath._core.errors import Unsupported, WarningLog, reraise_interruption
-from fastmath._functions.piecewise import clip
+from fastmath._core.layouts import is_broadcast
+from fastmath._functions.piecewise import clip, nan_to_num
 from fastmath._functions.special import scipy_reports_errors
 
 cnp.import_array()
@@ -409,6 +410,8 @@ cdef class Evaluation:
             return False
         for register in operands:
             if self.sort_at(register) == ARRAY:
+                if (callee.use == OPTIONS or callee.ours is nan_to_num) and is_broadcast(self.values[register]):
+                    raise Declined("NumPy may copy a broadcast array first, and so change its layout")
                 self.take_in(register)
         self.tape = self.tape.followed_by(callee, step.result, operands, options, step.keywords)
         if self.tape is None:

@@ -31,6 +31,15 @@ def require_shape(out: Shape, shape: Shape) -> None:
         raise ValueError(f"non-broadcastable output operand with shape {out} doesn't match the broadcast shape {shape}")
 
 
+def is_broadcast(x: Any) -> bool:
+    """Whether it is a NumPy array of several axes that repeats along one. A copy of it has its axes in another order."""
+    return (
+        type(x) is np.ndarray
+        and x.ndim > 1
+        and any(n > 1 and not step for n, step in zip(x.shape, x.strides, strict=True))
+    )
+
+
 def _bounds(x: Any) -> tuple[int, int]:
     reaches = [stride * (length - 1) for stride, length in zip(x.strides, x.shape, strict=True)]
     return x.data.ptr + sum(min(n, 0) for n in reaches), x.data.ptr + sum(max(n, 0) for n in reaches) + x.itemsize

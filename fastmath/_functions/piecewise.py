@@ -10,6 +10,7 @@ import numpy as np
 from .._core import protocol
 from .._core.dtypes import ABSENT, FLOAT32, FLOAT64, DType, is_bfloat16, is_half, largest_float
 from .._core.errors import Unsupported, reraise_interruption
+from .._core.layouts import is_broadcast
 from .._core.tasks import Routed, Task, by_numpy, later
 from .fallback import FOREIGN, runs_on_fastmath
 from .ufunc import UFUNCS
@@ -146,7 +147,7 @@ def nan_to_num(x: Any, copy: bool | None = True, nan: Any = 0.0, posinf: Any = N
             # A stand-in of `fuse` stays one, so that a new value needs no new trace.
             typed = [each.astype(array.dtype) if protocol.is_ours(each) else array.dtype.type(each) for each in values]
             if copy:
-                return later(_nan_to_num, array, *typed)
+                return later(_nan_to_num, array.copy("K") if is_broadcast(array) else array, *typed)
             task = later(_nan_to_num, array, *typed, out=array)
             return task.then(lambda y: y if y.ndim else y[()]) if type(array) is np.ndarray else task
     if any(map(_is_traced, (x, nan, posinf, neginf))):

@@ -15,7 +15,7 @@ import numpy as np
 from .._core import protocol
 from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native, text_of
 from .._core.errors import Unsupported, reraise_interruption
-from .._core.layouts import may_overlap
+from .._core.layouts import is_broadcast, may_overlap
 from .._core.once import once
 from .._core.protocol import Call, as_tuple
 from .._core.settings import Settings, current
@@ -37,6 +37,9 @@ METHODS = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax", "any",
 _LEFT_FOR_BOOLS, _MANY_BOOLS = ("any", "all", "argmin", "argmax", "count_nonzero"), 256
 #: NumPy counts this many in the time that a launch takes.
 _FEW_TO_COUNT = 256
+#: On these kinds of dtype NumPy's and SciPy's begin with a copy, whose layout their results then have.
+_COPYING = dict.fromkeys(("nansum", "nanmean", "nanvar", "nanstd", "nancumsum"), "f")
+_COPYING |= {"count_nonzero": "iufc", "logsumexp": "biu"}
 _DTYPE_CLASS, _OBJECT = type(np.dtype), np.dtype(object)
 _MEAN_IS_LARGER = "`mean` does not broadcast to the array's shape"
 
@@ -180,6 +183,8 @@ class Reduction(Remembering):
     def _on_plain(self, call: Call) -> Task[Any] | None:
         arrays = {name: self._plain(x, not i) for i, (name, x) in enumerate(self._arrays_in(call).items())}
         x, *others = arrays.values()
+        if is_broadcast(x) and x.dtype.kind in _COPYING.get(self.__name__, ""):
+            x = arrays[self._positional[0]] = np.copy(x)
         keywords = {name: value for name, value in call.keywords.items() if name not in arrays}
         out = keywords.pop("out", None)
         if x is None or any(each is None for each in others):

@@ -14,6 +14,8 @@ from fastmath._executor.shortcuts cimport Shortcut
 
 from numpy import asarray
 
+from fastmath._core.layouts import is_broadcast
+
 cnp.import_array()
 
 cdef extern from "Python.h":
@@ -89,7 +91,7 @@ cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagge
         return PyObject_Call(function, (array, *[<object>arguments[i] for i in range(1, count)]), <dict>{
             (<tuple>names)[i - count]: <object>arguments[i] for i in range(count, total)
         })
-    if not (is_plain(x) and cnp.PyArray_SIZE(x)):
+    if not (is_plain(x) and cnp.PyArray_SIZE(x)) or (not cnp.PyArray_ISONESEGMENT(x) and is_broadcast(x)):
         return (<Task>PyObject_Vectorcall(function._task, arguments, flagged_count, names)).run()
 
     cdef Settings settings = current()

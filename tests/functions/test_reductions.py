@@ -371,3 +371,14 @@ def test_a_repeated_call_sees_its_new_arguments(path):
         out.flags.writeable = False
         with pytest.raises(ValueError, match="read-only"):
             ours(x, 0, out=out, **initial)
+
+
+@pytest.mark.parametrize(
+    "name", ["sum", "cumsum", "nansum", "nanmean", "nanvar", "nanmax", "nancumsum", "count_nonzero"]
+)
+def test_the_result_of_a_broadcast_view_has_numpys_layout(name):
+    x = np.arange(84.0).reshape(4, 3, 7)
+    for view in (x, np.broadcast_to(x[:1], x.shape), x, np.broadcast_to(x[:, :1], x.shape)):
+        assert fm.nan_to_num(view).strides == np.nan_to_num(view).strides
+        for axis in range(3):
+            assert getattr(fm, name)(view, axis).strides == getattr(np, name)(view, axis).strides

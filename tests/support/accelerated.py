@@ -132,8 +132,10 @@ def _leaves(ours, theirs, path):
 
 
 def _form(x):
+    # NumPy leaves the stride of an axis of length 1 unspecified, and its own loops disagree on it.
+    strides = [stride if length != 1 else None for stride, length in zip(x.strides, x.shape, strict=True)]
     # `dtype.str` has the byte order, and `dtype.char` tells `long` from `long long`.
-    form = {"dtype": (x.dtype, x.dtype.str, x.dtype.char), "shape": x.shape, "strides": x.strides}
+    form = {"dtype": (x.dtype, x.dtype.str, x.dtype.char), "shape": x.shape, "strides": strides}
     return form | {"owndata": x.flags.owndata, "writeable": x.flags.writeable}
 
 
