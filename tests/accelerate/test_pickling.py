@@ -47,9 +47,18 @@ WITHOUT_FASTMATH = "sys.modules['fastmath'] = None"
 ACCELERATING = "import fastmath._accelerate.compiling"
 
 
+def pickler(name):
+    module = pytest.importorskip(name)
+    try:
+        module.dumps(compile("", "plain.py", "exec"))
+    except AttributeError:
+        pytest.skip(f"{name} cannot pickle even the plain code of this Python")
+    return module
+
+
 @pytest.fixture(params=["cloudpickle", "dill", "numba.cloudpickle"])
 def dumps(request):
-    return pytest.importorskip(request.param).dumps
+    return pickler(request.param).dumps
 
 
 def functions():
@@ -135,7 +144,7 @@ def test_a_traceback_names_the_file_and_line_that_the_plain_code_would(dumps):
 @pytest.mark.parametrize("name", ["cloudpickle", "dill"])
 @pytest.mark.parametrize("is_first", [True, False], ids=["imported first", "imported later"])
 def test_the_order_of_imports_does_not_matter(name, is_first):
-    pytest.importorskip(name)
+    pickler(name)
     program = f"""
         {f"import {name}" if is_first else ""}
         from fastmath._accelerate.imports import code_of_file

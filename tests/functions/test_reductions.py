@@ -152,7 +152,8 @@ class One:
 
 UNUSUAL = {
     "dtype": [
-        *(object, "U5", "m8[s]", "M8[D]", "i4,f4", ">f8", ">i4", "g", "G", "nonsense"),
+        # No dates or durations: given such a dtype, NumPy's own scans write past the end of their result.
+        *(object, "U5", "i4,f4", ">f8", ">i4", "g", "G", "nonsense"),
         *(np.dtypes.Float32DType, np.dtypes.ObjectDType),
     ],
     "axis": [One(), (One(),), np.array(1), np.array([1]), np.True_, range(2), 2**70, (None,)],
