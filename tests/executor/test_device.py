@@ -22,7 +22,8 @@ from fastmath._table import KERNELS
 
 
 def assert_same_as_cpu(device, row, dtype):
-    function, inputs = UFUNCS[row.name], kernel_operands(row, dtype, 20_001)[: row.input_count]
+    with np.errstate(invalid="ignore"):
+        function, inputs = UFUNCS[row.name], kernel_operands(row, dtype, 20_001)[: row.input_count]
     if row.name == "power" and dtype.kind == "i":
         inputs[1] &= np.iinfo(dtype).max
     if row.name == "power" and dtype.kind == "c":
