@@ -1,4 +1,4 @@
-"""The private modules that released pickles name, which have since moved."""
+"""The private names that released pickles hold, which have since moved or gone."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import importlib
 import sys
 from types import ModuleType
 from typing import Any
+
+from ._core.import_hook import when_imported
 
 #: For each old module, where each of its names is now. A package has none.
 _MOVED = {
@@ -25,7 +27,23 @@ def _find(homes: dict[str, str], name: str) -> Any:
     return getattr(importlib.import_module(f"fastmath.{homes[name]}"), name)
 
 
+class _Call:
+    """Stands for a constant of an accelerated function that was pickled by value. Its code calls ``(-constant)(...)``."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        importlib.import_module("fastmath._accelerate.preparation").prepare()
+
+    def __neg__(self) -> Any:
+        return getattr(importlib.import_module("fastmath._accelerate.written"), self._name)
+
+
+def _add_calls(calls: ModuleType) -> None:
+    vars(calls).update(Namesake=functools.partial(_Call, "namesake"), Power=functools.partial(_Call, "pow"))
+
+
 def install() -> None:
+    when_imported("fastmath._accelerate.calls", _add_calls)
     for old, homes in _MOVED.items():
         module = sys.modules[f"fastmath.{old}"] = ModuleType(f"fastmath.{old}")
         vars(module).update(__getattr__=functools.partial(_find, homes), __path__=[])

@@ -2,11 +2,12 @@
 
 import io
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same_bits
+from support import assert_same_bits, run_python
 
 import fastmath as fm
 from fastmath._released import _MOVED
@@ -65,7 +66,7 @@ def test_no_old_name_is_kept_that_no_release_needs():
             named.add((module, name))
             return super().find_class(module, name)
 
-    for path in FOLDER.iterdir():
+    for path in FOLDER.glob("*.pickle"):
         Recording(io.BytesIO(path.read_bytes())).load()
     assert {(f"fastmath.{old}", name) for old, homes in _MOVED.items() for name in homes} <= named
     with pytest.raises(AttributeError, match="format_number"):
@@ -81,3 +82,20 @@ def test_new_pickles_name_no_old_module(stored):
 def test_a_fused_function(stored):
     assert "log1p(" in fm.explain(stored["fused"], X).program
     assert_same_bits(stored["fused"](X), fm.log1p(X))
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="it holds the bytecode of Python 3.11")
+def test_an_accelerated_function_that_was_stored_by_value():
+    """It has an expression, a run, an update, both loops, a power and two namesakes."""
+    pytest.importorskip("cloudpickle")
+    y = X * 2
+    z = y + X**3
+    z[1:] += 300 * (y - X)[1:]
+    code = f"""
+        import cloudpickle, pickle, pathlib, numpy as np
+        f = pickle.loads(pathlib.Path({str(FOLDER / "ea28852.cloudpickle")!r}).read_bytes())
+        x = np.arange(1.0, 9)
+        print({{float(f(x)) for _ in range(40)}}, pickle.loads(cloudpickle.dumps(f))(x))
+    """
+    wanted = float((z + 2).sum() + 1)
+    assert run_python(code).stdout == f"{{{wanted}}} {wanted}\n"

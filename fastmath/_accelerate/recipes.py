@@ -45,7 +45,8 @@ class Recipe(NamedTuple):
     results: tuple[int, ...]
     #: The positions of the arguments that Python has computed, and so must not compute again.
     computed: tuple[int, ...]
-    first_line: int
-    last_line: int
+    #: 0 in a released pickle, whose steps meant something else.
+    first_line: int = 0
+    last_line: int = 0
     #: Whether it is a run of assignments.
-    is_run: bool
+    is_run: bool = False

@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.ref cimport Py_XINCREF
+from libc.math cimport INFINITY
 
 from fastmath._accelerate.guards cimport METH_FASTCALL, PyCFunction, PyCFunction_New, PyMethodDef
 from fastmath._accelerate.written cimport raise_as_callers
@@ -44,6 +45,8 @@ cdef class Site(Guard):
 
     def __init__(self, recipe):
         self.recipe, self.held = recipe, {} if recipe.computed else None
+        if not recipe.first_line:  # it never wakes, so its code runs as written
+            self.patience, self.last_look = 0, INFINITY
         self.entry = PyCFunction_New(&ENTER, self)
 
     def __neg__(self):
