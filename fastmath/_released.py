@@ -28,7 +28,7 @@ def _find(homes: dict[str, str], name: str) -> Any:
 
 
 class _Call:
-    """Stands for a constant of an accelerated function that was pickled by value. Its code calls ``(-constant)(...)``."""
+    """A constant of an accelerated function that was pickled by value. Its code calls ``(-constant)(...)``."""
 
     def __init__(self, name: str) -> None:
         self._name = name

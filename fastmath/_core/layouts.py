@@ -32,7 +32,7 @@ def require_shape(out: Shape, shape: Shape) -> None:
 
 
 def is_broadcast(x: Any) -> bool:
-    """Whether it is a NumPy array of several axes that repeats along one. A copy of it has its axes in another order."""
+    """Whether it is a NumPy array of several axes that repeats along one. A copy of it has another order of axes."""
     return (
         type(x) is np.ndarray
         and x.ndim > 1
