@@ -74,6 +74,7 @@ cdef enum Kind:
     CALL
     UPDATE
     STORE
+    RELEASE
 
 cdef enum:
     #: In elements. Only from here on is an attempt's fixed cost lost in its work.
@@ -95,7 +96,7 @@ LEAST_FUSED, LEAST_ALONE = LARGE, LARGE_FOR_ONE
 cdef double SECONDS_BETWEEN_LOOKS = 0.05
 cdef dict KINDS = {
     "global": GLOBAL, "attribute": ATTRIBUTE, "method": METHOD, "item": ITEM, "build": BUILD, "operator": OPERATOR,
-    "call": CALL, "update": UPDATE, "store": STORE,
+    "call": CALL, "update": UPDATE, "store": STORE, "release": RELEASE,
 }
 cdef dict BUILDERS = {"slice": slice, "tuple": lambda *parts: parts, "list": lambda *parts: [*parts]}
 cdef object PUT_OFF = object()
@@ -322,6 +323,9 @@ cdef class Evaluation:
             self.update(step)
         elif step.kind == STORE:
             self.store(step)
+        elif step.kind == RELEASE:
+            if not is_freed_quietly(self.values[step.inputs[0]]):
+                raise Declined("an assignment may free something whose finaliser must run before the next")
         else:
             self.need_inputs(step)
             self.values[step.result] = self.read(step)
@@ -565,6 +569,15 @@ cdef class Evaluation:
 cdef inline bint is_spare(PyObject* x) noexcept:
     """Whether it is an array that only the one reference at hand can reach."""
     return references_to(x) == 1 and cnp.PyArray_CheckExact(<object>x) and not fastmath_has_weak_references(x)
+
+
+cdef bint is_freed_quietly(x) except -1:
+    """Whether no code can run when it goes."""
+    while cnp.PyArray_CheckExact(x):
+        if fastmath_has_weak_references(<PyObject*>x) or x.dtype.hasobject:
+            return False
+        x = x.base
+    return x is None or sort_of(x) != FOREIGN or type(x) is bytes or type(x) is str
 
 
 cdef bint is_harmless(Callee callee, list arguments, tuple keywords) except -1:

@@ -29,6 +29,7 @@ cdef extern from "Python.h":
 
 cdef extern from "numpy/arrayobject.h":
     bint is_numpy_scalar "PyArray_CheckAnyScalarExact"(object)
+    PyObject* PyDataType_METADATA(cnp.dtype)
 
 cdef enum:
     MOST_AXES = 64
@@ -48,6 +49,8 @@ cdef Sort sort_of(x) except *:
     if cnp.PyArray_CheckExact(x):
         if not cnp.PyTypeNum_ISNUMBER(cnp.PyArray_TYPE(<cnp.ndarray>x)):
             return FOREIGN
+        if PyDataType_METADATA((<cnp.ndarray>x).descr) != NULL:  # which only NumPy's results keep
+            return FOREIGN
         return ARRAY if cnp.PyArray_NDIM(<cnp.ndarray>x) else NUMBER
     if PyFloat_CheckExact(x) or PyLong_CheckExact(x) or PyComplex_CheckExact(x) or type(x) is bool:
         return NUMBER
@@ -66,7 +69,9 @@ cdef bint is_option(x) except -1:
         return all([PyLong_CheckExact(each) for each in <tuple>x])
     if type(x) is type:
         return x in (bool, int, float, complex) or is_subtype(x, NUMPYS_SCALAR)
-    return x is None or PyLong_CheckExact(x) or type(x) is bool or type(x) is str or is_subtype(type(x), DTYPE)
+    if is_subtype(type(x), DTYPE):
+        return x.metadata is None
+    return x is None or PyLong_CheckExact(x) or type(x) is bool or type(x) is str
 
 
 cdef bint is_plain(x, int depth=0) except -1:
@@ -118,6 +123,10 @@ cdef class Callee(Function):
         cdef bint is_ours = not (self.is_scipys and scipy_reports_errors())
         for i in range(count):
             is_ours = is_ours and is_plain(<object>arguments[i])
+        if self.is_method and is_ours and cnp.PyArray_CheckExact(<object>arguments[0]):
+            # Ours would pass these to NumPy's function, whose warnings name another line than its method's do.
+            owner = <cnp.ndarray>arguments[0]
+            is_ours = cnp.PyArray_SIZE(owner) and not (cnp.PyArray_ISCOMPLEX(owner) and self.theirs in ("var", "std"))
         if self.is_operator:
             is_ours = is_ours and count == 1 and not cnp.PyArray_IsAnyScalar(<object>arguments[0])
             is_ours = is_ours and sort_of(<object>arguments[0]) != FOREIGN

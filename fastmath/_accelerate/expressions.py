@@ -157,9 +157,12 @@ class Writer:
         return registers
 
     def _name(self, node: ast.Name) -> int:
+        if node.id not in self.registers and (place := self._reader.places[node]) != "variable":
+            return self.step("global", detail=(node.id, place == "top"))
+        return self.variable(node)
+
+    def variable(self, node: ast.Name) -> int:
         if node.id not in self.registers:
-            if (place := self._reader.places[node]) != "variable":
-                return self.step("global", detail=(node.id, place == "top"))
             self.arguments.append(node)
             self.registers[node.id] = self.step("argument", detail=False)
         return self.registers[node.id]

@@ -8,8 +8,9 @@ from __future__ import annotations
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Kind: TypeAlias = Literal[
-    "constant", "argument", "global", "attribute", "method", "item", "build", "operator", "call", "update", "store"
-]
+    "constant", "argument", "global", "attribute", "method", "item", "build", "operator", "call", "update", "store",
+    "release",
+]  # fmt: skip
 
 
 class Instruction(NamedTuple):
@@ -29,6 +30,7 @@ class Instruction(NamedTuple):
     call      the callee, a method's owner, and the arguments    the keywords, and whether there is such an owner
     update    the target, the value, any owner, an item's key    an operator's name, and an attribute's or None
     store     the value, the owner and the key
+    release   a variable's old value, which may be freed here
     ========= ================================================== ================================================
     """
 

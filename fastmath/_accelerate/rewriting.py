@@ -218,10 +218,15 @@ class Rewriter:
     def _run(self, run: Sequence[ast.stmt]) -> ast.stmt:
         writer, first, dropped = Writer(self._reader), run[0], self._dropped(run)
         kept: dict[str, int] = {}
+        replaced: set[str] = set()
         for statement in run:
             pairs = _assignments(statement)
             results = writer.in_order([value for _, value in pairs])
             assigned = {name: register for (name, _), register in zip(pairs, results, strict=True)}
+            for old in ast.walk(statement) if statement is not run[-1] else ():
+                if old in self._scopes.rebindings and isinstance(old, ast.Name) and old.id not in replaced:
+                    writer.step("release", [writer.variable(old)])
+            replaced |= assigned.keys()
             writer.registers |= assigned
             kept |= {name: register for name, register in assigned.items() if name not in dropped}
         ending: ast.stmt = at(first, ast.Pass())

@@ -78,6 +78,8 @@ class Scopes:
     def __init__(self, statement: ast.stmt) -> None:
         self.of: dict[ast.AST, Scope] = {}
         self.places: dict[ast.Name, Place] = {}
+        #: The stores that surely replace an earlier value.
+        self.rebindings: set[ast.Name] = set()
         self._scope: Scope | None = None
         #: The variables that surely have values here, in the order in which they got them.
         self._bound: dict[tuple[Scope, str], None] = {}
@@ -161,8 +163,11 @@ class Scopes:
             return
         if owner is not self._scope:
             owner.shared.add(node.id)
-        if is_read and (owner, node.id) in self._bound and node.id not in owner.unbindable and not owner.is_class:
-            self.places[node] = "variable"
+        if (owner, node.id) in self._bound and node.id not in owner.unbindable and not owner.is_class:
+            if is_read:
+                self.places[node] = "variable"
+            else:
+                self.rebindings.add(node)
         self._bound.setdefault((owner, node.id))  # a read that does not raise shows it too
 
     def _is_in_function(self) -> bool:

@@ -33,6 +33,7 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     DIVIDE_BY_ZERO = 1
+    INVALID = 8
 
 
 cdef class FoldPlan(CpuPlan):
@@ -161,8 +162,11 @@ cdef class FoldPlan(CpuPlan):
     cdef int report_own(self, int errors) except -1:
         if errors & had_too_few:
             self.detail.report_too_few()
-        report("divide", errors & DIVIDE_BY_ZERO, self.error_state)
-        return report(self.name, errors & ~(had_too_few | DIVIDE_BY_ZERO), self.error_state)
+        # With too few terms, NumPy's error is that of its last division.
+        cdef int of_division = errors & (DIVIDE_BY_ZERO | (INVALID if errors & had_too_few else 0))
+        is_scalar = self.detail.axis is None and self.drops_axes
+        report("scalar divide" if is_scalar else "divide", of_division, self.error_state)
+        return report(self.name, errors & ~(had_too_few | of_division), self.error_state)
 
     cdef int run(
         self, Manner manner, const Folding* folding, list inputs, list results, const Shape* shape, Settings settings

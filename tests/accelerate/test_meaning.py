@@ -158,6 +158,16 @@ EXAMPLES = {
     "an error in a chain of methods": "return ((a * 2)\n  .clip(0, 9)\n  .astype('no such type'))",
     "the short cuts of powers": "return (-b) ** 0.5 * 2, (a * 0) ** -1 + 1, (b * 1e200) ** 2 - 1, (a * -0.0) ** 0.5",
     "a number that overflows a half": "h = b.astype('f2')\nc = np.where(a > 2, h, 1e300)\nreturn c, np.fmin(h, 10**6)",
+    "a finaliser between two assignments": """
+        import weakref
+        c, d = Spy('s'), a.copy()
+        weakref.finalize(c, b.fill, 7), weakref.finalize(d, b.fill, 9)
+        c = a * 2 + b
+        d = c * b + 1
+        e = d * b
+        return c, d, e""",
+    "a dtype's metadata": "c = a.astype(np.dtype('f8', metadata={'u': 1})); return dict((c * c + c).dtype.metadata), -a",
+    "the mean of nothing": "return a[a * 2 < 0].mean()",
     "byte orders": "return (a * 2).astype('>u2'), a.astype('>f8') * 2 + 1, 2 * a.astype('>f8') / b",
     "a target that overlaps itself": """
         w = np.lib.stride_tricks.sliding_window_view(a, 3, writeable=True)

@@ -383,3 +383,14 @@ def test_the_result_of_a_broadcast_view_has_numpys_layout(name):
         assert fm.nan_to_num(view).strides == np.nan_to_num(view).strides
         for axis in range(3):
             assert getattr(fm, name)(view, axis).strides == getattr(np, name)(view, axis).strides
+
+
+@pytest.mark.parametrize("keywords", [{}, {"axis": 0}, {"keepdims": True}])
+@pytest.mark.parametrize("x", [[[1.0]], [[1.0], [2.0]]])
+def test_a_variance_with_no_freedom_warns_in_numpys_words(x, keywords):
+    found = []
+    for library in (fm, np):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            library.var(np.array(x), ddof=2, **keywords)
+        found.append([str(each.message) for each in caught])
+    assert found[0] == found[1]
