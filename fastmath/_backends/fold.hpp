@@ -31,7 +31,11 @@ struct Rows {
   std::ptrdiff_t index, index_step, index_step_in_row;
   bool starts;  // these are the first terms of their states, which hold nothing yet
   bool ends;    // and these are the last
+  char* results;  // if these are all the terms, and are to be finished at once with no states
 };
+
+// An exact fold can finish rows of this many terms at once.
+constexpr int longest_whole_row = 512;
 
 // Beside NumPy's error bits and `had_too_few`: a byte of States::unsure was set.
 constexpr int was_unsure = 1 << 5;
@@ -41,12 +45,14 @@ struct Fold {
   int state_size;  // 0 for a tally
   int width;       // how many states a vector holds
   bool takes_index, is_in_any_order;
-  const Fold* exact;  // which has one state at a time
+  const Fold* exact;  // whose states lie one after another
   void (*start)(States);
   int (*across)(States, const Rows&);  // each row goes into one state
   int (*along)(States, const Rows&);   // each term of a row goes into a state of its own, the same for every row
   void (*merge)(States, States others);
   int (*finish)(States, char* const* results);
+  bool is_exact;
+  int longest_whole_column;  // `along` can finish this many rows at once
 };
 
 }  // namespace fastmath

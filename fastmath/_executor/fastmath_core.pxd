@@ -83,6 +83,7 @@ cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
 
     cdef struct States:
         char* memory
+        ptrdiff_t count
         const void* parameters
 
     cdef struct Fold:

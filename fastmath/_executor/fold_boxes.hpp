@@ -12,6 +12,7 @@ class FoldBoxes : public Tiling {
   const int first_result, index_operand;
   int row_axis = 1;  // the one along which a box's rows follow each other
   bool is_across = true;
+  bool needs_states = true;  // or else each box gives its results at once
   ptrdiff_t most_states = 1, group_count = 1, boxes_in_a_group = 1, terms_of_a_result = 1;
 
   FoldBoxes(const Program& program, const Folding& folding, const Operands& operands)
@@ -28,6 +29,7 @@ class FoldBoxes : public Tiling {
   // Boxes that need no scratch memory may hold up to `largest` terms.
   void cut(ptrdiff_t largest) {
     if (fold_.state_size == 0) Tiling::cut(in_scratch);
+    else if (fold_.is_exact) cut_exactly();
     else cut_for_states(std::max(in_scratch, largest));
     for (int k = 0; k < dimensions; k++) {
       if (is_folded(k)) terms_of_a_result *= axes[k].length;
@@ -39,7 +41,9 @@ class FoldBoxes : public Tiling {
   // Whether the loops can read this term where it lies, in every box whose rows fill a vector.
   bool has_rows_in_place(int term) const {
     const int input = folding_.terms[term];
-    if (input >= first_result || (!is_across && row_axis > 1)) return false;
+    if (input >= first_result || row_axis > 1) return false;
+    // An exact fold goes down whole columns, and the cache has room for few lines with one offset.
+    if (fold_.is_exact && !is_across && box_dimensions > 1 && axes[1].strides[input] % 1024 == 0) return false;
     const Value& value = program_.values[input];
     const auto is_whole = [&](const Axis& axis) { return axis.strides[input] % value.size == 0; };
     const bool is_aligned = reinterpret_cast<std::uintptr_t>(origin(input)) % value.alignment == 0;
@@ -58,29 +62,9 @@ class FoldBoxes : public Tiling {
     Tiling::locate(index, box);
   }
 
-  // Results are numbered along the kept axes, the innermost first. This gives the number of a state of a group.
-  ptrdiff_t number_of(ptrdiff_t group, ptrdiff_t state, const Box& box) const {
-    ptrdiff_t number = 0, step = 1;
-    for (int k = 0; k < dimensions; k++) {
-      if (is_folded(k)) continue;
-      number += (group % axes[k].boxes * axes[k].extent + state % box.extents[k]) * step;
-      group /= axes[k].boxes, state /= box.extents[k], step *= axes[k].length;
-    }
-    return number;
-  }
-
-  // Each operand's address for the first term of that result.
-  void locate_result(ptrdiff_t number, char** origins) const {
-    for (int i = 0; i < operand_count(); i++) origins[i] = origin(i);
-    for (int k = 0; k < dimensions; k++) {
-      if (is_folded(k)) continue;
-      for (int i = 0; i < operand_count(); i++) origins[i] += number % axes[k].length * axes[k].strides[i];
-      number /= axes[k].length;
-    }
-  }
-
  private:
   static constexpr ptrdiff_t in_scratch = 8192, small_box = 1024, states_across = 1024, rows_along = 16;
+  static constexpr ptrdiff_t exact_box = 16384, least_exact_states = 16, most_exact_states = 64;
   const Program& program_;
   const Folding& folding_;
   const Fold& fold_;
@@ -115,6 +99,48 @@ class FoldBoxes : public Tiling {
     const ptrdiff_t capacity = is_in_place ? largest : in_scratch;
     if (is_across) cut_across(capacity, least_rows);
     else cut_along(capacity);
+    count_boxes();
+    needs_states = !has_whole_columns();
+  }
+
+  bool has_whole_columns() const {
+    if (is_across || box_dimensions != row_axis + 1) return false;
+    for (int k = row_axis + 1; k < dimensions; k++) {
+      if (is_folded(k)) return false;
+    }
+    return axes[row_axis].boxes == 1 && axes[row_axis].length <= fold_.longest_whole_column;
+  }
+
+  // An exact fold's states are large. So a box has many terms of a few results, which lie along one axis.
+  void cut_exactly() {
+    const bool has_adjacent_results = !is_folded(0);
+    int folded = 0;
+    for (int k = 0; k < dimensions; k++) {
+      if (is_folded(k)) std::rotate(axes + folded++, axes + k, axes + k + 1);
+    }
+    const ptrdiff_t terms = length_before(folded);
+    const bool is_short = terms <= longest_whole_row;
+    Axis* const kept = axes + folded;
+    const ptrdiff_t adjacent = folded < dimensions ? kept->length : 1;
+    is_across = !has_adjacent_results || folded > 1 || (folded == 1 && adjacent < least_exact_states);
+    if (is_across && is_short && adjacent < least_exact_states && folded < dimensions) {
+      const auto is_shorter = [](const Axis& a, const Axis& b) { return a.length < b.length; };
+      std::swap(*kept, *std::max_element(kept, axes + dimensions, is_shorter));
+    }
+
+    ptrdiff_t size = 1;
+    const ptrdiff_t room = !is_across ? longest_whole_row
+                                      : exact_box / (has_adjacent_results ? std::min(adjacent, least_exact_states) : 1);
+    for (int k = 0; k < dimensions; size *= axes[k++].extent) {
+      axes[k].extent = k < folded ? std::min(axes[k].length, room / size) : 1;
+    }
+    needs_states = folding_.gives_states || (folding_.scans ? size < terms : !is_short);
+    if (folded < dimensions) {
+      const ptrdiff_t most = std::min(exact_box / size, needs_states ? most_exact_states : states_across);
+      kept->extent = std::min(kept->length, most > fold_.width ? most & -fold_.width : most);
+    }
+    row_axis = is_across ? folded : 1;
+    if (!is_across) std::swap(axes[0], *kept);
     count_boxes();
   }
 

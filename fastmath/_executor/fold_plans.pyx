@@ -140,7 +140,7 @@ cdef class FoldPlan(CpuPlan):
         cdef int errors = 0
         if cnp.PyArray_ITEMSIZE(packed) != exact.state_size:
             raise ValueError("the states are those of another fold")
-        each.memory, each.parameters = cnp.PyArray_BYTES(packed), &self.folding.options
+        each.memory, each.count, each.parameters = cnp.PyArray_BYTES(packed), 1, &self.folding.options
         for _ in range(<Py_ssize_t>cnp.PyArray_SIZE(results)):
             errors |= exact.finish(each, &result)
             each.memory += exact.state_size

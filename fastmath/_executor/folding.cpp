@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <new>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "fold_boxes.hpp"
 #include "gather.hpp"
@@ -18,6 +20,8 @@ namespace {
 constexpr ptrdiff_t largest_box = 1 << 16;
 constexpr ptrdiff_t enough_shares = 64, shares_per_thread = 3, least_boxes_in_a_part = 8;
 constexpr ptrdiff_t most_partial_states = 1 << 15, most_partial_bytes = 64 << 20;
+// An exact fold takes about this many times as long. Starting it takes as long as it does for this many terms.
+constexpr ptrdiff_t cost_of_exactness = 8, terms_of_a_start = 2048;
 constexpr int has_stopped = was_interrupted | out_of_memory;
 
 // So that no two threads write to one cache line.
@@ -40,15 +44,16 @@ struct Job {
   std::atomic<ptrdiff_t> next_share{0};
   std::atomic<int> errors{0};
   std::mutex guard_of_unsure;
-  std::vector<ptrdiff_t> unsure;  // the numbers of results
+  std::map<ptrdiff_t, std::vector<unsigned char>> unsure;  // a byte for each state of the groups that have any
 
   Job(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls)
       : program(program), folding(folding), fold(*folding.fold), operands(operands), controls(controls),
         boxes(program, folding, operands), options(folding.options) {
-    threads = threads_for(program, size(), controls.threads);
+    threads = threads_for(program, size() * (fold.is_exact ? cost_of_exactness : 1), controls.threads);
     boxes.cut(threads == 1 ? largest_box : std::min(largest_box, size() / (shares_per_thread * threads)));
     options.term_count = boxes.terms_of_a_result;
     bytes_of_states = is_tally() ? folding.table_size : fold.state_size * (boxes.most_states + fold.width);
+    if (!boxes.needs_states) bytes_of_states = 0;
     part_count = std::max<ptrdiff_t>(1, parts_worthwhile());
     is_scanning = folding.scans && part_count == 1;
     if (part_count > 1) partial_states.emplace((share_count() - is_tally()) * padded(bytes_of_states));
@@ -183,9 +188,9 @@ class Worker {
   void report(ptrdiff_t group) {
     if (errors_ & was_unsure) {
       const std::lock_guard<std::mutex> lock(job_.guard_of_unsure);
-      for (ptrdiff_t state = 0; state < state_count_; state++) {
-        if (std::exchange(unsure()[state], 0)) job_.unsure.push_back(boxes_.number_of(group, state, box_));
-      }
+      const auto [kept, is_new] = job_.unsure.try_emplace(group, unsure(), unsure() + state_count_);
+      for (ptrdiff_t state = 0; !is_new && state < state_count_; state++) kept->second[state] |= unsure()[state];
+      std::memset(unsure(), 0, state_count_);
     }
     if (errors_ &= ~was_unsure) job_.errors |= errors_;
   }
@@ -202,8 +207,9 @@ class Worker {
     }
     if (fold_.takes_index) rows.index = box_.origins[boxes_.index_operand] - boxes_.origin(boxes_.index_operand);
     rows.starts = is_first && dimensions <= row_axis + 1 && !job_.is_tally();
-    rows.starts &= !job_.is_scanning || boxes_.is_across;
+    rows.starts &= !job_.is_scanning || boxes_.is_across || fold_.is_exact;
     rows.ends = boxes_.boxes_in_a_group == 1;
+    if (!boxes_.needs_states && !folding_.scans) rows.results = place_of_result(0);
     if (is_first && !rows.starts) fold_.start(states);
     fold_rows(dimensions - 1, states, rows);
     if (!job_.is_scanning) return;
@@ -267,29 +273,29 @@ class Worker {
     return state_count_ % fold_.width == 0;
   }
 
+  char* place_of_result(int result) const {
+    return has_room_in_place(result) ? box_.origins[boxes_.first_result + result] : result_box(result);
+  }
+
   void store(States states) {
-    if (folding_.gives_states) {
-      return void(std::memcpy(box_.origins[boxes_.first_result], states.memory, fold_.state_size));
-    }
+    const int last = boxes_.box_dimensions - 1, first = boxes_.first_result;
+    if (folding_.gives_states) return scatter(first, fold_.state_size, last, box_.origins[first], states.memory);
     char* results[max_loop_outputs];
-    for (int r = 0; r < folding_.result_count; r++) {
-      results[r] = has_room_in_place(r) ? box_.origins[boxes_.first_result + r] : result_box(r);
-    }
-    errors_ |= fold_.finish(states, results);
+    for (int r = 0; r < folding_.result_count; r++) results[r] = place_of_result(r);
+    if (boxes_.needs_states) errors_ |= fold_.finish(states, results);
     for (int r = 0; r < folding_.result_count; r++) {
       if (results[r] != result_box(r)) continue;
-      scatter(r, boxes_.box_dimensions - 1, box_.origins[boxes_.first_result + r], results[r]);
+      scatter(first + r, folding_.result_sizes[r], last, box_.origins[first + r], results[r]);
     }
   }
 
-  void scatter(int result, int axis, char* to, const char* from) {
-    const int size = folding_.result_sizes[result];
-    const ptrdiff_t step = boxes_.axes[axis].strides[boxes_.first_result + result];
+  void scatter(int operand, int size, int axis, char* to, const char* from) {
+    const ptrdiff_t step = boxes_.axes[axis].strides[operand];
     ptrdiff_t left = boxes_.is_folded(axis) ? 1 : box_.extents[axis];
     const bool is_innermost = axis == 0 || state_steps_[axis] == 1;
     if (is_innermost && step == size) return void(std::memcpy(to, from, left * size));
     for (; left--; to += step, from += state_steps_[axis] * size) {
-      if (!is_innermost) scatter(result, axis - 1, to, from);
+      if (!is_innermost) scatter(operand, size, axis - 1, to, from);
       else if (size == 4) std::memcpy(to, from, 4);
       else if (size == 8) std::memcpy(to, from, 8);
       else std::memcpy(to, from, size);
@@ -317,47 +323,83 @@ void run_round(Job& job) {
   if (job.next_share == 0) job.errors |= out_of_memory;
 }
 
-// Makes results one at a time with the exact fold. They are those that `numbers` lists, or all if it is empty.
-int fold_exactly(const Job& job, const std::vector<ptrdiff_t>& numbers) {
-  const FoldBoxes& boxes = job.boxes;
-  const int operand_count = boxes.operand_count();
-  int dimensions = 0;
-  ptrdiff_t shape[max_dimensions], order[max_dimensions];
-  for (int k = boxes.dimensions - 1; k >= 0; k--) {
-    if (boxes.is_folded(k)) order[dimensions] = k, shape[dimensions++] = boxes.axes[k].length;
-  }
-  std::vector<ptrdiff_t> strides(operand_count * dimensions);
-  for (std::size_t i = 0; i < strides.size(); i++) {
-    strides[i] = boxes.axes[order[i % dimensions]].strides[i / dimensions];
-  }
-  Folding folding = job.folding;
-  folding.fold = job.fold.exact;
+// Some of a group's results: those from `first` to before `end` along one axis, and all along the others.
+struct Stretch {
+  ptrdiff_t group;
+  int axis;
+  ptrdiff_t first, end;
+};
 
-  const ptrdiff_t count = numbers.empty() ? job.size() / boxes.terms_of_a_result : numbers.size();
-  const int threads = threads_for(job.program, 8 * count * boxes.terms_of_a_result, job.controls.threads);
-  const auto make = [&](ptrdiff_t i, const Controls& controls) {
-    SmallArray<char*> origins(operand_count);
-    boxes.locate_result(numbers.empty() ? i : numbers[i], origins.data());
-    return fold(job.program, folding, {dimensions, shape, origins.data(), strides.data()}, controls);
-  };
-  return for_each_piece(count, 8 * boxes.terms_of_a_result * job.program.cost, threads, job.controls, make);
+// They hold every unsure result, and the sure ones between which it would take longer to start again.
+std::vector<Stretch> unsure_stretches(const Job& job, ptrdiff_t& term_count) {
+  const FoldBoxes& boxes = job.boxes;
+  std::vector<Stretch> stretches;
+  Box box(boxes.operand_count());
+  for (const auto& [group, bytes] : job.unsure) {
+    const unsigned char* const marks = bytes.data();
+    boxes.locate(group, 0, box);
+    int axis = boxes.dimensions - 1;
+    while (axis >= 0 && (boxes.is_folded(axis) || box.extents[axis] == 1)) axis--;
+    const ptrdiff_t count = bytes.size(), slab = axis < 0 ? 1 : count / box.extents[axis];
+    const ptrdiff_t for_a_start = terms_of_a_start / boxes.terms_of_a_result + 1;
+    const ptrdiff_t gap = std::max({for_a_start, slab, boxes.is_across ? 1 : ptrdiff_t(job.fold.width)});
+    const auto next_from = [=](ptrdiff_t at) { return std::find(marks + at, marks + count, 1) - marks; };
+    for (ptrdiff_t first = next_from(0), last; first < count; first = next_from((last / slab + 1) * slab)) {
+      last = first;
+      for (ptrdiff_t at; (at = std::min(last + gap, count - 1)) > last; last = at) {
+        while (!marks[at]) at--;
+        if (at == last) break;
+      }
+      stretches.push_back({group, axis, first / slab, last / slab + 1});
+      term_count += (last / slab + 1 - first / slab) * slab * boxes.terms_of_a_result;
+    }
+  }
+  return stretches;
+}
+
+Folding exactly(Folding folding) { return folding.fold = folding.fold->exact, folding; }
+
+int fold_exactly(const Job& job, const Stretch& stretch, const Controls& controls) {
+  const FoldBoxes& boxes = job.boxes;
+  const int dimensions = boxes.dimensions, operand_count = boxes.operand_count();
+  Box box(operand_count);
+  boxes.locate(stretch.group, 0, box);
+  ptrdiff_t shape[max_dimensions];
+  SmallArray<ptrdiff_t, 64> strides(operand_count * dimensions);
+  for (int k = 0; k < dimensions; k++) {
+    const Axis& axis = boxes.axes[k];
+    const int at = dimensions - 1 - k;
+    shape[at] = boxes.is_folded(k) ? axis.length : k == stretch.axis ? stretch.end - stretch.first : box.extents[k];
+    for (int i = 0; i < operand_count; i++) {
+      strides[i * dimensions + at] = axis.strides[i];
+      if (k == stretch.axis) box.origins[i] += stretch.first * axis.strides[i];
+    }
+  }
+  return fold(job.program, exactly(job.folding), {dimensions, shape, box.origins.data(), strides.data()}, controls);
+}
+
+int fold_unsure(const Job& job) {
+  ptrdiff_t term_count = 0;
+  const std::vector<Stretch> stretches = unsure_stretches(job, term_count);
+  const ptrdiff_t count = stretches.size(), work = cost_of_exactness * term_count;
+  const auto make = [&](ptrdiff_t i, const Controls& controls) { return fold_exactly(job, stretches[i], controls); };
+  const int threads = threads_for(job.program, work, job.controls.threads);
+  return for_each_piece(count, work / count * job.program.cost, threads, job.controls, make);
 }
 
 }  // namespace
 
 int fold(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls) noexcept {
+  if (folding.gives_states && folding.fold->exact) return fold(program, exactly(folding), operands, controls);
   try {
     Job job(program, folding, operands, controls);
-    if (folding.gives_states && job.fold.exact) return fold_exactly(job, {});
     run_round(job);
     if (job.part_count > 1 && !(job.errors & has_stopped)) {
       Worker(job, false).merge_parts();
       if (folding.scans) job.is_scanning = true, run_round(job);
     }
     if (job.unsure.empty() || (job.errors & has_stopped)) return job.errors;
-    std::sort(job.unsure.begin(), job.unsure.end());
-    job.unsure.erase(std::unique(job.unsure.begin(), job.unsure.end()), job.unsure.end());
-    return job.errors | fold_exactly(job, job.unsure);
+    return job.errors | fold_unsure(job);
   } catch (const std::bad_alloc&) {
     return out_of_memory;
   }

@@ -118,7 +118,7 @@ class Folding(NamedTuple):
             "ddof": self.ddof,
             "to_odd": self.to_odd,
             "about_zero": self.about_zero,
-            "is_strict": scans or self.initial != 0,
+            "is_strict": scans,
             "term_count": 0,
         }
 

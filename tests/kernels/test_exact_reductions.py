@@ -65,11 +65,7 @@ def test_each_running_sum_is_the_exact_one_rounded_once(dtype):
 
 def assert_nearly_rounded(results, values, dtype):
     for result, value in zip(results, values, strict=True):
-        if result != exact.rounded(value, dtype) and not np.isinf(exact.rounded(value * Fraction(1001, 1000), dtype)):
-            ulp = exact.ulp_of(value, dtype)
-            is_subnormal = value < Fraction(float(exact.info_of(dtype).smallest_normal))
-            assert value != 0
-            assert abs(Fraction(float(result)) - value) <= ulp * Fraction(78 if is_subnormal else 52, 100)
+        assert exact.is_nearly_rounded(result, value, dtype)
 
 
 @each_float

@@ -9,6 +9,7 @@ GROUPS = {
     "functions": "functions",
     "instructions": "instructions",
     "reductions": "reductions",
+    "hard-data": "hard_data",
     "histograms": "histograms",
     "patch": "patch",
     "drop-in": "drop_in",

@@ -2,6 +2,7 @@
 #pragma once
 #include "exact_loops.hpp"
 #include "scan_loops.hpp"
+#include "short_columns.hpp"
 
 namespace fastmath {
 
@@ -29,11 +30,15 @@ template <class Kind> class FoldLoops {
     for (std::ptrdiff_t at = 0; at < states.count; at += L::width) {
       Notes<typename L::V> notes;
       store(results, at, Kind::finish(L::get(states, at), options, notes));
-      if (!L::any_of(notes.unsure | notes.too_few)) continue;
-      if (L::any_of(notes.too_few & L::lanes_between(0, states.count - at))) found |= had_too_few;
+      if (!L::any_of(notes.unsure | notes.too_few | notes.has_error())) continue;
+      found |= L::errors_in(notes, states.count - at);
       if (L::any_of(notes.unsure)) found |= L::mark_unsure(states.unsure + at, 1, notes.unsure, states.count - at);
     }
     return found;
+  }
+
+  static int along(States states, const Rows& rows) {
+    return rows.results ? ShortColumns<Kind>::finish(states, rows) : Reduction::along(states, rows);
   }
 
  public:
@@ -42,6 +47,7 @@ template <class Kind> class FoldLoops {
                   Reduction::start, Reduction::across, Reduction::along, Reduction::merge, finish};
     if constexpr (Scans) loops.across = ScanLoops<Kind, Adding>::across, loops.along = ScanLoops<Kind, Adding>::along;
     if constexpr (can_be_unsure<Kind>) loops.exact = &ExactLoops<Kind>::template fold<Scans>;
+    if constexpr (is_sum<Kind> && !Scans) loops.along = along, loops.longest_whole_column = ShortColumns<Kind>::longest;
     return loops;
   }
 };

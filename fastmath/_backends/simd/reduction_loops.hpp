@@ -20,25 +20,26 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
     return *static_cast<const FoldOptions*>(states.parameters);
   }
 
-  // Of a strip that is no longer than a run.
-  template <int N> static KERNEL void fold_run(State (&runs)[N], const Strip<Term>& strip) {
+  // Of a strip that is no longer than a run. Returns whether it was refused.
+  template <int N> static KERNEL bool fold_run(State (&runs)[N], const Strip<Term>& strip) {
     const auto load = [=](int i, int k) __attribute__((always_inline)) {
       if (k == 0) strip.template prefetch_at<N * width * term_size>(i);
       return L::load(strip.terms + i * strip.step + k * width);
     };
-    fold_runs<Kind>(runs, int(strip.count), strip.is_strict, load);
+    const bool was_refused = fold_runs<Kind>(runs, int(strip.count), strip.rigour, load);
     if constexpr (takes_index<Kind>) {
       UNROLLED for (int k = 0; k < N; k++) strip.template place<Kind>(runs[k], k);
     }
+    return was_refused;
   }
 
-  template <int N, bool Merges> static KERNEL void fold_by_runs(State* found, const Strip<Term>& strip) {
+  template <int N, bool Merges> static KERNEL bool fold_by_runs(State* found, const Strip<Term>& strip) {
+    if constexpr (N == 1 || !Merges) return fold_run(*reinterpret_cast<State(*)[N]>(found), strip);
     State runs[N];
-    fold_run(runs, strip);
-    UNROLLED for (int k = 0; k < N; k++) {
-      if (Merges && k) L::merge(*found, runs[k]);
-      else found[k] = runs[k];
-    }
+    const bool was_refused = fold_run(runs, strip);
+    *found = runs[0];
+    UNROLLED for (int k = 1; k < N; k++) L::merge(*found, runs[k]);
+    return was_refused;
   }
 
   template <int N, bool Merges> static OUT_OF_LINE void fold_refused(State* found, Strip<Term> strip) {
@@ -46,33 +47,38 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   }
 
   // Gives a state for each of the N vectors, or one if it `Merges` them.
-  template <int N, bool Merges = false> static OUT_OF_LINE void fold_strip(State* found, const Strip<Term>& whole) {
+  template <int N, bool Merges = false>
+  static OUT_OF_LINE void fold_strip(State* found, const Strip<Term>& whole, Patience& patience) {
     Strip<Term> strip = whole;
     State later[Merges ? 1 : N];
     for (Count done = 0; done < whole.count; done += longest_run) {
       State* const states = done ? later : found;
       strip.count = std::min<Count>(longest_run, whole.count - done);
       strip.terms = whole.terms + done * whole.step, strip.index = whole.index + done * whole.index_step;
+      strip.rigour = patience.rigour();
+      bool was_refused;
       if constexpr (WholeStrips<Kind>::exists && N == several) {
         if constexpr (Merges && takes_index<Kind>) {
           if (done && WholeStrips<Kind>::cannot_beat(*found, strip)) continue;
         }
-        if (!WholeStrips<Kind>::template fold<Merges>(states, strip)) fold_refused<N, Merges>(states, strip);
+        was_refused = !WholeStrips<Kind>::template fold<Merges>(states, strip);
+        if (was_refused) fold_refused<N, Merges>(states, strip);
       } else {
-        fold_by_runs<N, Merges>(states, strip);
+        was_refused = fold_by_runs<N, Merges>(states, strip);
       }
+      patience.note(was_refused);
       for (int k = 0; done && k < (Merges ? 1 : N); k++) L::merge(found[k], later[k]);
     }
   }
 
   // A state in each lane, of a row that fills a vector.
-  static KERNEL void fold_long_row(State& found, const Term* x, const Rows& rows, Count index, bool is_strict) {
+  static KERNEL void fold_long_row(State& found, const Term* x, const Rows& rows, Count index, Patience& patience) {
     const Count length = rows.length, step = rows.index_step_in_row;
     constexpr Count ahead = L::field_count == 1 ? 0 : far_ahead;  // the hardware's own prefetching suits the simplest
     Count done = 0;
     const auto fold_vectors = [&](auto n, State& state, Count count) __attribute__((always_inline)) {
       fold_strip<n, true>(&state, {x + done, n * width, count, ahead, n * width * term_size,
-                                      index + done * step, n * width * step, step, is_strict});
+                                      index + done * step, n * width * step, step}, patience);
       done += count * n * width;
     };
     const std::integral_constant<int, 1> one;
@@ -100,7 +106,7 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   static constexpr int longest_short = L::field_count > 1 ? longest_run : std::max(width, 16);
 
   // The states of at most `width` rows, from the row `first` on, one in each lane.
-  static OUT_OF_LINE void fold_rows(State& found, const Rows& rows, Count first, bool is_strict) {
+  static OUT_OF_LINE void fold_rows(State& found, const Rows& rows, Count first, Patience& patience) {
     const int count = int(std::min<Count>(width, rows.count - first));
     const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
     const Count index = rows.index + first * rows.index_step;
@@ -109,11 +115,11 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
       const bool may_overrun = (rows.count - first - width + 1) * rows.length >= width;
       Columns<Term, width>::read(columns, x, rows.step, count, int(rows.length), may_overrun);
       return fold_strip<1>(&found, {columns, width, rows.length, ahead_of(x, columns), width * term_size, index,
-                                    rows.index_step_in_row, rows.index_step, is_strict});
+                                    rows.index_step_in_row, rows.index_step}, patience);
     }
     State each[width];
     for (int i = 0; i < count; i++) {
-      fold_long_row(each[i], x + i * rows.step, rows, index + i * rows.index_step, is_strict);
+      fold_long_row(each[i], x + i * rows.step, rows, index + i * rows.index_step, patience);
     }
     L::merge_lanes(each, count);
     found = each[0];
@@ -124,7 +130,7 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   static OUT_OF_LINE Count fold_short_rows(States states, const Rows& given) {
     constexpr int at_once = sizeof(typename L::V) / term_size, count = at_once / width;
     const Rows rows = given;
-    const bool is_strict = options_of(states).is_strict;
+    const Rigour rigour = rigour_of(options_of(states));
     alignas(64) Term columns[std::max(longest_short, at_once) * at_once];
     Count first = 0;
     for (; (rows.count - first - at_once + 1) * rows.length >= at_once; first += at_once) {
@@ -132,18 +138,29 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
       Columns<Term, at_once>::read_all(columns, x, rows.step, int(rows.length));
       State found[count];
       fold_run(found, {columns, at_once, rows.length, ahead_of(x, columns), at_once * term_size,
-                       rows.index + first * rows.index_step, rows.index_step_in_row, rows.index_step, is_strict});
+                       rows.index + first * rows.index_step, rows.index_step_in_row, rows.index_step, rigour});
       UNROLLED for (int k = 0; k < count; k++) L::set(states, rows.state + first + k * width, found[k]);
     }
     return first;
   }
 
   // Only the lanes from `first` to `end` count. If they start their states, the others may overwrite later ones.
-  static KERNEL void add_to(States states, Count at, const State& found, Count first, Count end, bool starts) {
+  static KERNEL void add_to(const States& states, Count at, const State& found, Count first, Count end, bool starts) {
     if (starts) return L::set(states, at, found);
+    if constexpr (L::field_count > 1) merge_apart(states, at, found, first, end);
+    else merge_into(states, at, found, first, end);
+  }
+
+  // In one piece, since a state that is copied on the way stalls the loads that follow.
+  static KERNEL void merge_into(const States& states, Count at, const State& found, Count first, Count end) {
     State state = L::get(states, at);
-    L::merge(state, L::between(first, end, found));
+    if (first == 0 && end >= width) Kind::merge(state, found);
+    else L::merge(state, L::between(first, end, found));
     L::set(states, at, state);
+  }
+
+  static OUT_OF_LINE void merge_apart(const States& states, Count at, const State& found, Count first, Count end) {
+    merge_into(states, at, found, first, end);
   }
 
  public:
@@ -157,12 +174,13 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
 
   static int across(States states, const Rows& rows) {
     State found, all;
+    Patience patience(options_of(states));
     Count first = 0;
     if constexpr (width > 1) {
       if (rows.starts && rows.state_step && is_short(rows)) first = fold_short_rows(states, rows);
     }
     for (; first < rows.count; first += width) {
-      fold_rows(found, rows, first, options_of(states).is_strict);
+      fold_rows(found, rows, first, patience);
       if (rows.state_step) add_to(states, rows.state + first, found, 0, rows.count - first, rows.starts);
       else if (first == 0) all = L::between(0, rows.count, found);
       else L::merge(all, L::between(0, rows.count - first, found));
@@ -180,14 +198,15 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
     const bool are_near = std::abs(row_bytes) <= 8192, are_packed = are_near && rows.step == rows.length;
     const Count at_a_time = are_near ? longest_run : L::field_count == 1 ? 8 : 16;
     const Count ahead = are_near ? at_a_time * row_bytes : 512;
+    Patience patience(options_of(states));
     for (Count first = 0; first < rows.count; first += at_a_time) {
       const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
       Strip<Term> strip = {x, rows.step, std::min(at_a_time, rows.count - first), ahead, row_bytes,
-                           rows.index + first * rows.index_step, rows.index_step, 0, options_of(states).is_strict};
+                           rows.index + first * rows.index_step, rows.index_step, 0};
       const auto fold_from = [&](auto n, State* found, Count at) {
         if (are_packed) strip.ahead = strip.count * row_bytes + (strip.count - 1) * at * term_size;
         if (are_packed) strip.step_ahead = n * width * term_size;
-        strip.terms = x + at, fold_strip<n>(found, strip);
+        strip.terms = x + at, fold_strip<n>(found, strip, patience);
       };
       const bool starts = rows.starts && first == 0;
       State found[several];

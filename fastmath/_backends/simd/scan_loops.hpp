@@ -24,7 +24,7 @@ template <class Kind, class Adding> class ScanLoops : ReductionLoops<Adding> {
       prefetch<64>(upcoming, i * x_step * sizeof(Term));
       Kind::add(state, L::load(x));
       L::store(y, Kind::finish(state, options, notes));
-      unsure = unsure | notes.unsure;
+      unsure = unsure | notes.unsure | notes.is_invalid;  // which the exact scan reports
     }
     return running = state, unsure;
   }
@@ -52,7 +52,8 @@ template <class Kind, class Adding> class ScanLoops : ReductionLoops<Adding> {
     const Count piece = length / width, done = piece * width;
     const State stored = L::get(states, at);
     State state;
-    Base::fold_rows(state, {{reinterpret_cast<const char*>(x)}, nullptr, width, piece, piece}, 0, options.is_strict);
+    Patience patience(options);
+    Base::fold_rows(state, {{reinterpret_cast<const char*>(x)}, nullptr, width, piece, piece}, 0, patience);
     state = L::chosen(L::lanes_between(0, 1), stored, L::shifted(state, 1));
     for (int by = 1; by < width; by *= 2) L::merge(state, L::shifted(state, by));
     Flags unsure = scan_rows(state, x, piece, y, piece, width, piece, options);

@@ -141,11 +141,17 @@ template <class Kind> struct FoldLanes {
 
   // Marks the first `count` of these lanes' states. They are `step` apart.
   static OUT_OF_LINE int mark_unsure(unsigned char* unsure, Count step, Flags lanes, Count count) {
-    int found = 0;
-    for (int i = 0; i < std::min<Count>(count, width); i++) {
-      if (any_of(lanes & lanes_between(i, i + 1))) unsure[i * step] = 1, found = was_unsure;
+    if constexpr (is_same<Operand, f64>) {
+      u8 marks[width];
+      Memory<Flags>::store(marks, lanes);
+      for (int i = 0; i < std::min<Count>(count, width); i++) unsure[i * step] |= marks[i];
     }
-    return found;
+    return any_of(lanes & lanes_between(0, count)) ? was_unsure : 0;
+  }
+
+  // The error bits of the first `count` lanes.
+  static KERNEL int errors_in(const Notes<V>& notes, Count count) {
+    return notes.errors([&](Flags lanes) { return any_of(lanes & lanes_between(0, count)); });
   }
 };
 

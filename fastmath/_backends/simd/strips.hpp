@@ -9,13 +9,28 @@ namespace fastmath {
 template <class Kind, class = void> constexpr int side_by_side = 4;
 template <class Kind> constexpr int side_by_side<Kind, decltype(void(Kind::side_by_side))> = Kind::side_by_side;
 
+// A run that is refused is added again, several times as slowly, so that a sum that cancels needs no exact fold.
+// That pays only while refusals are rare.
+class Patience {
+ public:
+  KERNEL explicit Patience(const FoldOptions& options) : rigour_(rigour_of(options)) {}
+
+  KERNEL Rigour rigour() const { return credit_ < 0 && rigour_ == Rigour::usual ? Rigour::lax : rigour_; }
+  KERNEL void note(bool was_refused) { credit_ += was_refused && credit_ >= 0 ? -runs_for_a_refusal : 1; }
+
+ private:
+  static constexpr int runs_for_a_refusal = 32;
+  Rigour rigour_;
+  std::ptrdiff_t credit_ = 0;
+};
+
 template <class Term> struct Strip {
   const Term* terms;
   std::ptrdiff_t step, count;
   // In bytes from `terms`: what to prefetch first, and how far to go on at each step.
   std::ptrdiff_t ahead, step_ahead;
   std::ptrdiff_t index, index_step, index_step_in_vector;
-  bool is_strict;
+  Rigour rigour;
 
   // So far ahead, the first cache would not keep it until it is read.
   template <int Bytes> KERNEL void prefetch_at(std::ptrdiff_t i) const {
@@ -90,7 +105,7 @@ template <bool SkipsNan> struct WholeStrips<Total<f32, SkipsNan>> {
     Sums a, b;
     strip.template visit<2>([&](const f32* x) { a.add(x), b.add(x + F32::width); });
     const auto finish = [&](const typename Kind::Run& run, int k) __attribute__((always_inline)) {
-      return run.finish_within(found[k], run.mass * 1.001, strip.is_strict);  // the mass was rounded in float32
+      return run.finish_within(found[k], run.mass * 1.001, strip.rigour);  // the mass was rounded in float32
     };
     if constexpr (!Merges) {
       return finish(a.template half<0>(), 0) && finish(a.template half<1>(), 1) && finish(b.template half<0>(), 2) &&
@@ -123,13 +138,14 @@ template <bool SkipsNan> struct WholeStrips<Total<f64, SkipsNan>> {
       lo = by_multiplier(lo, x - by_multiplier(sum, -hi)), hi = sum;
     }
 
-    KERNEL bool finish(typename Kind::State& found, bool is_strict) const {
+    KERNEL bool finish(typename Kind::State& found, Rigour rigour) const {
       const auto run = this->run(select(bias == 0, hi, hi - bias), lo, [](F64 x) { return x; });
-      return run.finish_within(found, bias + bias, is_strict);
+      return run.finish_within(found, bias + bias, rigour);
     }
   };
 
   template <bool Merges> static KERNEL bool fold(typename Kind::State* found, const Strip<f64>& strip) {
+    if (strip.rigour == Rigour::lax) return false;  // the terms then span too much for a guess
     const auto guess = [&](const f64* x) __attribute__((always_inline)) {
       const auto size_at = [&](std::ptrdiff_t i) {
         return abs(Sums::without_nan(Memory<F64>::load(x + std::min(i, strip.count - 1) * strip.step)));
@@ -142,9 +158,9 @@ template <bool SkipsNan> struct WholeStrips<Total<f64, SkipsNan>> {
       if (!any(a.is_outweighed() | b.is_outweighed())) break;
       a = Sums(4 * a.mass), b = Sums(4 * b.mass);
     }
-    if constexpr (!Merges) return a.finish(found[0], strip.is_strict) && b.finish(found[1], strip.is_strict);
+    if constexpr (!Merges) return a.finish(found[0], strip.rigour) && b.finish(found[1], strip.rigour);
     typename Kind::State first, second;
-    if (!a.finish(first, strip.is_strict) || !b.finish(second, strip.is_strict)) return false;
+    if (!a.finish(first, strip.rigour) || !b.finish(second, strip.rigour)) return false;
     return Kind::merge(first, second), *found = first, true;
   }
 };

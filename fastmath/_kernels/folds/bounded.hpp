@@ -42,14 +42,19 @@ KERNEL U64 bits_rounded_to_odd(Pair<f64> x) {
   return select(x.lo == 0, word, (word - ((word ^ bits(x.lo)) >> 63)) | 1);
 }
 
+// Whether narrowing it to T gives an infinity.
+template <class T> KERNEL Mask<f64> overflows(F64 x) {
+  return is_same<T, f32> ? abs(x) >= 0x1.ffffffp127 : is_infinite(x);
+}
+
 // A half has at most 11 digits, and two more are enough to round it once.
 constexpr int digits_for_halves = 13;
 
 // The float64 that narrows to the T nearest to x, a normalised pair. Where x is `inexact` it may be off by `error`.
-// The result is unsure if that could change it, or if it is not finite.
-template <class T>
+// The result is unsure if that could change it. If it `MustFit`, it is also unsure where it is not finite in T.
+template <class T, bool MustFit = true>
 KERNEL F64 rounded_within(Pair<f64> x, F64 error, Mask<f64> inexact, bool to_odd, Mask<f64>& unsure) {
-  unsure = !(abs(x.hi) <= f64(Format<T>::largest));
+  if constexpr (MustFit) unsure = !(abs(x.hi) <= f64(Format<T>::largest));
   const int dropped = to_odd ? 53 - digits_for_halves : 53 - 24;
   if (any(inexact)) {
     const F64 slack = mul_add(abs(x.lo), 0x1p-51, error), below = x.lo - slack, above = x.lo + slack;
@@ -57,10 +62,12 @@ KERNEL F64 rounded_within(Pair<f64> x, F64 error, Mask<f64> inexact, bool to_odd
     if constexpr (is_same<T, f64>) {
       is_sure = x.hi + below == x.hi + above;
     } else {
-      const auto interval_of = [&](F64 lo) {
-        return (bits_rounded_to_odd(ordered_sum(x.hi, lo)) + (u64(!to_odd) << (dropped - 1))) >> dropped;
-      };
-      is_sure = (interval_of(below) == interval_of(above)) & (abs(x.hi) > slack + 0x1p-125);
+      const U64 low = bits_rounded_to_odd(ordered_sum(x.hi, below));
+      const U64 high = bits_rounded_to_odd(ordered_sum(x.hi, above));
+      const auto are_alike = [&](u64 offset, int shift) { return (low + offset) >> shift == (high + offset) >> shift; };
+      // Where the rounding of a subnormal changes, so does its 25th digit or an earlier one.
+      is_sure = are_alike(u64(!to_odd) << (dropped - 1), dropped) & (abs(x.hi) > slack + 0x1p-125);
+      if (any(inexact & !is_sure)) is_sure = is_sure | (are_alike(0, dropped - 1) & (abs(x.hi) > slack));
     }
     unsure = unsure | (inexact & !is_sure);
   }

@@ -10,7 +10,7 @@
 //
 // No order of the terms may change a result, so a driver can share them out as it likes. Floats round differently in
 // each order. Their folds therefore bound their own errors, and note the results that those leave unsure. The driver
-// then makes these again with the fold's `Exact`, which is slow and works on one term at a time:
+// then makes these again with the fold's `Exact`, which a CPU also runs in vectors (simd/exact_loops.hpp):
 //
 //   State                               int64 words that start at zero, and merge by addition
 //   void add(State&, Term)
@@ -28,22 +28,42 @@ namespace fastmath {
 // long double has no vectors.
 template <class T> using VectorOf = Either<(sizeof(T) > 8), T, Lanes<T>>;
 
-template <class V> struct Notes { decltype(V() < V()) unsure = {}, too_few = {}; };
+// The last three are NumPy's errors, of results that are sure.
+template <class V> struct Notes {
+  decltype(V() < V()) unsure = {}, too_few = {}, overflowed = {}, is_invalid = {}, divided_by_zero = {};
+
+  KERNEL auto has_error() const { return overflowed | is_invalid | divided_by_zero; }
+
+  // As bits. `has` tells whether any of some lanes count.
+  template <class Has> KERNEL int errors(Has has) const {
+    return (has(too_few) ? had_too_few : 0) | has(overflowed) << overflow | has(is_invalid) << invalid |
+           has(divided_by_zero) << divide_by_zero;
+  }
+};
 
 constexpr int longest_run = 64;
 
-// `finish` may return false instead, to have the terms added one by one.
+KERNEL bool keeps_negative_zero(const FoldOptions& options) {
+  return bit_cast<u64>(options.initial) == Format<f64>::sign;
+}
+
+// Which bounds on its error a sum's run accepts: any, those that are small beside its sum, or none.
+enum class Rigour { lax, usual, strict };
+
+KERNEL Rigour rigour_of(const FoldOptions& options) { return options.is_strict ? Rigour::strict : Rigour::usual; }
+
+// `finish` may return false instead. The fold's `retry(State&, count, load)` then mends the state.
 template <class Kind> struct PlainRun {
   typename Kind::State state;
 
   template <class V> KERNEL void start(V first) { state = Kind::start(), add(first); }
   template <class V> KERNEL void add(V x) { Kind::add(state, x); }
-  KERNEL void finish(typename Kind::State& found, int /* count */, bool /* is_strict */) const { found = state; }
+  KERNEL void finish(typename Kind::State& found, int /* count */, Rigour) const { found = state; }
 };
 
-// The states of N runs side by side. `load(i, k)` gives the term i of the run k.
+// The states of N runs side by side. `load(i, k)` gives the term i of the run k. Returns whether any was tried again.
 template <class Kind, int N, class Load>
-KERNEL void fold_runs(typename Kind::State (&found)[N], int count, bool is_strict, Load load) {
+KERNEL bool fold_runs(typename Kind::State (&found)[N], int count, Rigour rigour, Load load) {
   typename Kind::Run runs[N];
   UNROLLED for (int k = 0; k < N; k++) runs[k].start(load(0, k));
 #if defined(__CUDACC__)
@@ -52,17 +72,16 @@ KERNEL void fold_runs(typename Kind::State (&found)[N], int count, bool is_stric
   for (int i = 1; i < count; i++) {
     UNROLLED for (int k = 0; k < N; k++) runs[k].add(load(i, k));
   }
-  if constexpr (is_same<decltype(runs[0].finish(found[0], count, is_strict)), void>) {
-    UNROLLED for (int k = 0; k < N; k++) runs[k].finish(found[k], count, is_strict);
+  if constexpr (is_same<decltype(runs[0].finish(found[0], count, rigour)), void>) {
+    UNROLLED for (int k = 0; k < N; k++) runs[k].finish(found[k], count, rigour);
+    return false;
   } else {
     int refused = 0;
-    UNROLLED for (int k = 0; k < N; k++) refused |= !runs[k].finish(found[k], count, is_strict) << k;
-    for (int k = 0; refused >> k; k++) {
-      if (!(refused >> k & 1)) continue;
-      auto state = Kind::start();
-      for (int i = 0; i < count; i++) Kind::add(state, load(i, k));
-      found[k] = state;
+    UNROLLED for (int k = 0; k < N; k++) refused |= !runs[k].finish(found[k], count, rigour) << k;
+    for (int k = 0; k < N && refused >> k; k++) {
+      if (refused >> k & 1) Kind::retry(found[k], count, [&](int i) { return load(i, k); });
     }
+    return refused;
   }
 }
 

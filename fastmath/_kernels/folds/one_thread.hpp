@@ -21,7 +21,7 @@ template <class Kind> struct Quickly {
       State runs[Width];
       Pack<typename Kind::Term, Width> pack;
       int loaded = -1;
-      fold_runs<Kind>(runs, left < longest_run ? int(left) : longest_run, options.is_strict, [&](int i, int k) {
+      fold_runs<Kind>(runs, left < longest_run ? int(left) : longest_run, rigour_of(options), [&](int i, int k) {
         if (k == 0 || i != loaded) pack = load(first + i * step), loaded = i;
         return operand_of(pack.elements[k]);
       });

@@ -11,7 +11,7 @@ struct FoldOptions {
   double ddof;     // taken from the count that a variance is divided by
   bool to_odd;     // the result is cast to a half next, and must not be rounded twice
   bool about_zero;  // a variance's terms have been centred already
-  bool is_strict;   // a sum may cancel later, so it must keep all the digits that it can
+  bool is_strict;   // a scan's sum may cancel later, so it must keep all the digits that it can
   long long term_count;  // of each result
 };
 

@@ -27,7 +27,7 @@ template <class T, bool Greatest, bool SkipsNan> struct PlaceOfExtreme {
     I64 position;
 
     KERNEL void start(V first) { state = {first, 0}, position = 0; }
-    KERNEL void finish(State& found, int, bool) const { found = state; }
+    KERNEL void finish(State& found, int, Rigour) const { found = state; }
 
     KERNEL void add(V x) {
       const auto wins = beats(x, state.best);

@@ -4,6 +4,9 @@
 // terms' precision, and bounds its error. The result is the exact one made a hundredth of an ULP larger, and then
 // rounded. Without that it would often be a tie, which no bound can settle: the deviation of two terms is half their
 // difference.
+//
+// float64 terms whose squares could underflow or overflow are first scaled by a power of two, which follows from the
+// greatest of them.
 #pragma once
 #include "digits.hpp"
 
@@ -66,6 +69,12 @@ template <class T, bool SkipsNan> struct Moments {
     else return shared_exact_sum(a, -b);
   }
 
+  static KERNEL Mask<f64> is_tiny(U64 top) { return signed_bits(top) < signed_bits(F64(0x1p-300)); }
+  static KERNEL Mask<f64> is_huge(U64 top) { return signed_bits(top) >= signed_bits(F64(0x1p400)); }
+  static KERNEL Mask<f64> is_scaled(U64 top) { return (is_tiny(top) & (top != 0)) | is_huge(top); }
+  static KERNEL F64 scale_of(U64 top) { return select(is_tiny(top), 0x1p700, select(is_huge(top), 0x1p-700, F64(1))); }
+  static KERNEL F64 inverse_scale_of(U64 top) { return from_bits(bits(F64(0x1p1023)) - bits(scale_of(top))); }
+
   struct Run : Counted<SkipsNan> {
     F64 centre;
     Wide distances, squares;
@@ -96,13 +105,32 @@ template <class T, bool SkipsNan> struct Moments {
       }
     }
 
-    KERNEL void finish(State& found, int length, bool) const {
+    KERNEL auto finish(State& found, int length, Rigour) const {
       F64 count = f64(length);
       if constexpr (SkipsNan) count = this->count;
       found = {count, centre, distances, squares, high_part(squares) * of_a_run, count * of_a_run, top};
       if constexpr (is_same<T, f64>) found.distances = shared_exact_sum(distances.hi, distances.lo);
+      if constexpr (is_same<T, f64>) return !any(is_scaled(top));
     }
   };
+
+  template <class Load> static KERNEL void retry(State& found, int count, Load load) {
+    const U64 top = found.top;
+    if (!any(is_scaled(top) & !has_nan(top))) return;
+    const F64 scale = scale_of(top);
+    Run run;
+    run.start(load(0) * scale);
+    for (int i = 1; i < count; i++) run.add(load(i) * scale);
+    run.finish(found, count, Rigour::usual);
+    found.top = select(has_nan(run.top), run.top, top);  // a signalling NaN may have passed for an infinity
+  }
+
+  // To the scale of a greater `top`. What underflows is far below the error that the greater terms bring.
+  static KERNEL void rescale(State& state, U64 top) {
+    const F64 by = scale_of(top) * inverse_scale_of(state.top);
+    state.centre = state.centre * by, state.distances = state.distances * by;
+    state.squares = state.squares * by * by, state.bound = state.bound * by * by;
+  }
 
   static KERNEL State start() {
     if constexpr (is_same<T, f32>) return {0, 0, 0, 0, 0, 0, 0};
@@ -120,9 +148,13 @@ template <class T, bool SkipsNan> struct Moments {
   }
 
   static KERNEL void merge(State& state, State other) {
+    const U64 top = roughly_greater(state.top, other.top);
+    if constexpr (is_same<T, f64>) {
+      if (any(is_scaled(state.top) | is_scaled(other.top))) rescale(state, top), rescale(other, top);
+    }
     state.centre = select(state.count == 0, other.centre, state.centre);
     other = moved(other, state.centre);
-    state.count = state.count + other.count, state.top = roughly_greater(state.top, other.top);
+    state.count = state.count + other.count, state.top = top;
     state.distances = state.distances + other.distances, state.squares = state.squares + other.squares;
     state.bound = mul_add(high_part(state.squares), of_a_step / 2, state.bound + other.bound);
     state.weight = mul_add(state.count, of_a_step / 2, state.weight + other.weight);
@@ -146,9 +178,25 @@ template <class T, bool SkipsNan, Measure Which> struct Spread : Moments<T, Skip
     return ordered_sum(y.hi, mul_add(y.hi, is_same<T, f32> ? 0x1.3c6ef372p-31 : 0x1.3c6ef372p-60, y.lo));
   }
 
+  // What the terms were, beside their digits.
+  struct Findings { Mask<f64> has_nan, has_infinity, has_no_freedom, has_spread; };
+
+  static KERNEL bool is_about_zero(const FoldOptions& options) { return Which == Measure::norm || options.about_zero; }
+
+  static KERNEL F64 with_specials(F64 y, Findings terms, const FoldOptions& options, Notes<F64>& notes) {
+    const auto is_nan = SkipsNan ? terms.has_no_freedom : terms.has_nan, is_infinite = terms.has_infinity & !is_nan;
+    const auto is_divided = terms.has_no_freedom & !(is_nan | is_infinite);
+    const auto is_special = is_nan | is_infinite | is_divided;
+    notes.too_few = terms.has_no_freedom, notes.divided_by_zero = is_divided & terms.has_spread;
+    notes.is_invalid = is_divided & !terms.has_spread;
+    if (!is_about_zero(options)) notes.is_invalid = notes.is_invalid | is_infinite;
+    notes.unsure = notes.unsure & !is_special, notes.overflowed = overflows<T>(y) & !(is_special | notes.unsure);
+    return select(is_nan | notes.is_invalid, not_a_number<f64>(), select(is_special, infinity<f64>(), y));
+  }
+
   static KERNEL F64 finish(typename Base::State state, const FoldOptions& options, Notes<F64>& notes) {
     F64 error;
-    if (Which == Measure::norm || options.about_zero) {
+    if (is_about_zero(options)) {
       state = Base::moved(state, 0);
       error = mul_add(high_part(state.squares), Base::of_a_run, state.bound + state.bound);
     } else {
@@ -161,15 +209,20 @@ template <class T, bool SkipsNan, Measure Which> struct Spread : Moments<T, Skip
     const F64 freedom = state.count - options.ddof;
     const auto inexact = error != 0, has_no_freedom = (freedom <= 0) | (state.count == 0);
     const Pair<f64> spread = measured(state.squares, freedom, error);
-    const F64 y = rounded_within<T>(spread, error + 0x1p-1000, inexact, options.to_odd, notes.unsure);
-    const auto may_have_underflowed = (state.top != 0) & (from_bits(state.top) < 0x1p-300);
-    if constexpr (SkipsNan) notes.too_few = has_no_freedom;
-    const auto is_no_number = SkipsNan ? has_no_freedom : has_nan(state.top) & !has_no_freedom;
-    notes.unsure = (notes.unsure | may_have_underflowed | has_no_freedom | has_nonfinite(state.top)) & !is_no_number;
-    return select(is_no_number, not_a_number<f64>(), y);
+    F64 y = rounded_within<T, false>(spread, error + 0x1p-1000, inexact, options.to_odd, notes.unsure);
+    const auto is_unusual = is_same<T, f32> ? !(y <= f64(Format<T>::largest)) : Base::is_scaled(state.top);
+    if (!any(is_unusual | has_no_freedom | has_nonfinite(state.top))) return y;
+
+    if constexpr (is_same<T, f64>) {
+      const F64 inverse = Base::inverse_scale_of(state.top);
+      y = Which == Measure::variance ? y * inverse * inverse : y * inverse;
+    }
+    // Only constant terms have no error.
+    return with_specials(y, {has_nan(state.top), has_nonfinite(state.top), has_no_freedom, inexact}, options, notes);
   }
 
   struct Exact {
+    static constexpr bool skips_nan = SkipsNan;
     using Sums = Digits<lowest_digit<T>, highest_digit<T>>;
     using Squares = Digits<2 * lowest_digit<T>, 2 * highest_digit<T>>;
     struct State {
@@ -195,45 +248,53 @@ template <class T, bool SkipsNan, Measure Which> struct Spread : Moments<T, Skip
       const u64 count = state.census.terms;
       Squares total = {};
       state.sum.make_magnitude();
-      for (int i = 0; i < Squares::count; i++) {
+      const auto squares = state.squares.in_use();
+      for (int i = squares.first; i < squares.end; i++) {
         total.add(state.squares.of[i] * (count & Sums::digit_mask), Squares::lowest + 32 * i, false);
         total.add(state.squares.of[i] * (count >> 32), Squares::lowest + 32 * (i + 1), false);
       }
-      for (int i = 0; i < Sums::count; i++) {
-        for (int j = 0; state.sum.of[i] && j < Sums::count; j++) {
-          total.add(u64(state.sum.of[i]) * state.sum.of[j], Squares::lowest + 32 * (i + j), true);
+      const auto sum = state.sum.in_use();
+      for (int i = sum.first; i < sum.end; i++) {
+        for (int j = sum.first; state.sum.of[i] && j < sum.end; j++) {
+          const u64 product = u64(state.sum.of[i]) * state.sum.of[j];
+          total.of[i + j] -= product & Sums::digit_mask, total.of[i + j + 1] -= product >> 32;
         }
       }
       return total.carry(), total.leading(count);
     }
 
-    static OUT_OF_LINE T finish(State state, const FoldOptions& options, int& errors) {
-      const Census& census = state.census;
-      const bool is_about_zero = Which == Measure::norm || options.about_zero;
-      const f64 freedom = f64(census.terms) - options.ddof;
-      const T infinite = bit_cast<T>(Format<T>::infinity);
-      errors |= freedom <= 0 || !census.terms ? had_too_few : 0;
-      if (SkipsNan ? freedom <= 0 || !census.terms : census.nans) return one_nan<T>();
-      if (census.infinities[0] || census.infinities[1]) {
-        return errors |= !is_about_zero << invalid, is_about_zero ? infinite : one_nan<T>();
-      }
-      carry(state);
-      const Leading squares = is_about_zero ? state.squares.leading(1) : about_the_mean(state);
-      if (freedom <= 0) errors |= 1 << (squares.high ? divide_by_zero : invalid);
-      if (freedom <= 0) return squares.high ? infinite : one_nan<T>();
-
+    // `high`, `low` and `exponent` are the Leading of the squared distances.
+    static KERNEL F64 result(U64 high, U64 low, I64 exponent, F64 count, Mask<f64> has_nan, Mask<f64> has_infinity,
+                             const FoldOptions& options, Notes<F64>& notes) {
+      const auto as_float = [](U64 x) {
+        return to_float(signed_bits(x >> 32)) * 0x1p32 + to_float(signed_bits(x & Sums::digit_mask));
+      };
       // An even power of two is set aside.
-      const int exponent = squares.exponent & -2, set_aside = Which == Measure::variance ? exponent : exponent / 2;
-      const f64 unit = squares.exponent & 1 ? 0x1p-51 : 0x1p-52;
-      const f64 rest = f64(squares.high << 53 | squares.low >> 11) * 0x1p-64;
-      const Pair<f64> pair = ordered_sum(F64(f64(squares.high >> 11) * unit), F64(rest * unit));
+      const F64 unit = select((exponent & 1) != 0, 0x1p-51, F64(0x1p-52)), freedom = count - options.ddof;
+      const F64 rest = as_float(high << 53 | low >> 11) * 0x1p-64;
+      const Pair<f64> pair = ordered_sum(as_float(high >> 11) * unit, rest * unit);
       F64 error = 0;
       Pair<f64> spread;
       if constexpr (is_same<T, f32>) spread = measured(pair.hi, freedom, error);
       else spread = measured(pair, freedom, error);
       Mask<f64> none = {}, ignored;
       const F64 y = rounded_within<T>(spread, 0, none, options.to_odd, ignored);
-      return stored<T>(scaled(native::lane<f64>(y.raw, 0), set_aside), errors);
+      const Findings terms = {has_nan, has_infinity, (freedom <= 0) | (count == 0), high != 0};
+      const I64 set_aside = Which == Measure::variance ? exponent & -2 : exponent >> 1;
+      return with_specials(scaled(y, set_aside), terms, options, notes);
+    }
+
+    static OUT_OF_LINE T finish(State state, const FoldOptions& options, int& errors) {
+      const Census& census = state.census;
+      const auto has = [](i64 count) { return I64(count) != 0; };
+      state.squares.carry();
+      const Leading squares = is_about_zero(options) ? state.squares.leading(1) : about_the_mean(state);
+      Notes<F64> notes;
+      const F64 y = result(squares.high, squares.low, squares.exponent, f64(census.terms), has(census.nans),
+                           has(census.infinities[0] | census.infinities[1]), options, notes);
+      errors |= notes.errors([](Mask<f64> lanes) { return any(lanes); });
+      if constexpr (is_same<T, f32>) return narrowed(first_lane(y));
+      else return first_lane(y);
     }
   };
 };

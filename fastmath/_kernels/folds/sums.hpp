@@ -67,17 +67,23 @@ template <class T, bool SkipsNan> struct Total {
     }
 
     // Terms of nearly one sign cannot cancel, so a bound is good enough for them.
-    KERNEL bool finish_within(State& found, F64 scale, bool is_strict) const {
+    KERNEL bool finish_within(State& found, F64 scale, Rigour rigour) const {
       found = {*this, hi, lo, 0, 0};
       const auto is_bounded = !is_exact(scale);
       if (!any(is_bounded)) return true;
       found.bound = select(is_bounded, mul_add(scale, is_same<T, f32> ? 0x1p-46 : 0x1p-93, 0x1p-1000), 0);
       found.top = bits(mass);
-      const auto is_too_loose = is_strict ? is_bounded : is_bounded & !((abs(hi) > 0.99 * mass) & (scale < 0x1p1000));
-      return !any(is_too_loose & !is_nan(mass));
+      const auto is_in_range = scale < 0x1p1000;
+      if (rigour == Rigour::lax) {
+        // An overflow must not pass for an infinite term.
+        if constexpr (is_same<T, f64>) found.hi = select(is_in_range, hi, not_a_number<f64>());
+        return true;
+      }
+      const auto is_close = (abs(hi) > 0.99 * mass) & is_in_range;
+      return !any((rigour == Rigour::strict ? is_bounded : is_bounded & !is_close) & !is_nan(mass));
     }
 
-    KERNEL bool finish(State& found, int, bool is_strict) const { return finish_within(found, mass, is_strict); }
+    KERNEL bool finish(State& found, int, Rigour rigour) const { return finish_within(found, mass, rigour); }
   };
 
   // Sums of a few float32 mostly are, and then need no pair to be rounded.
@@ -93,6 +99,12 @@ template <class T, bool SkipsNan> struct Total {
   static KERNEL void add(State& state, F64 term) {
     const F64 x = counted(state, term);
     add_to_pair(state, x), state.top = roughly_greater(state.top, bits(abs(x)));
+  }
+
+  template <class Load> static KERNEL void retry(State& found, int count, Load load) {
+    State state = start();
+    for (int i = 0; i < count; i++) add(state, load(i));
+    found = state;
   }
 
   static KERNEL void add_to_pair(State& state, F64 x) {
@@ -111,45 +123,41 @@ template <class T, bool SkipsNan> struct Total {
     add_to_pair(state, other.hi), add_to_low(state, other.lo);
   }
 
-  // An infinite `hi` is right if a term was infinite. Overflow and inf - inf are left to the exact fold to report.
-  static KERNEL F64 with_specials(const State& state, F64 y, Mask<f64>& unsure) {
-    if (!any(unsure)) return y;
-    const auto is_infinity = has_nonfinite(state.top) & is_infinite(state.hi), is_no_number = has_nan(state.top);
-    unsure = unsure & !(is_infinity | is_no_number);
+  // An infinite `hi` is right if a term was infinite. A NaN comes from inf - inf, or from overflow in float64.
+  static KERNEL F64 with_specials(const State& state, F64 y, Notes<F64>& notes) {
+    if (!any(notes.unsure)) return y;
+    const auto is_infinity = has_nonfinite(state.top) & is_infinite(state.hi);
+    if constexpr (is_same<T, f32>) notes.is_invalid = is_nan(state.hi) & !has_nan(state.top);
+    const auto is_no_number = has_nan(state.top) | notes.is_invalid;
+    notes.unsure = notes.unsure & !(is_infinity | is_no_number);
     return select(is_no_number, not_a_number<f64>(), select(is_infinity, state.hi, y));
   }
 
   template <bool Divides> struct ExactTotal {
-    using Runs = Total;
+    static constexpr bool skips_nan = SkipsNan, divides = Divides;
+    using Sums = Digits<lowest_digit<T>, highest_digit<T>>;
     struct State {
-      Digits<lowest_digit<T>, highest_digit<T>> digits;
+      Sums sum;
       Census census;
     };
 
-    static KERNEL void carry(State& state) { state.digits.carry(); }
+    static KERNEL void carry(State& state) { state.sum.carry(); }
     static KERNEL void add(State& state, T x) { add_wide(state, widened(x)); }
 
     static KERNEL void add_wide(State& state, f64 x) {
-      if (state.census.template count<SkipsNan>(x)) state.digits.add(Unpacked(x));
-    }
-
-    // One lane of a run that was exact, and whose `hi` is not -0.
-    static KERNEL void add_run(State& state, f64 hi, f64 lo, i64 count) {
-      state.digits.add(Unpacked(hi)), state.digits.add(Unpacked(lo)), state.census.terms += count;
+      if (state.census.template count<SkipsNan>(x)) state.sum.add(Unpacked(x));
     }
 
     static OUT_OF_LINE T finish(State state, const FoldOptions& options, int& errors) {
       if constexpr (!Divides) add_wide(state, options.initial);
       const Census& census = state.census;
-      const bool has_both = census.infinities[0] && census.infinities[1], has_nan = census.nans && !SkipsNan;
-      errors |= (has_both && !has_nan) << invalid | (census.terms ? 0 : had_too_few);
-      if (has_both || has_nan || !census.terms) return one_nan<T>();
-      const bool is_negative = state.digits.make_magnitude();
-      if (census.infinities[0] || census.infinities[1]) {
-        return bit_cast<T>(Format<T>::infinity | (census.infinities[1] ? Format<T>::sign : 0));
-      }
-      const f64 size = rounded_leading<T>(state.digits.leading(Divides ? census.terms : 1), options.to_odd);
-      const bool is_negative_zero = !Divides && census.negative_zeros == census.terms && !census.nans;
+      if (!census.terms) return errors |= had_too_few, one_nan<T>();
+      const f64 special = census.template special_sum<SkipsNan>(errors);
+      if (special != special) return one_nan<T>();
+      if (special != 0) return bit_cast<T>(Format<T>::infinity | (special < 0 ? Format<T>::sign : 0));
+      const bool is_negative = state.sum.make_magnitude();
+      const f64 size = rounded_leading<T>(state.sum.leading(Divides ? census.terms : 1), options.to_odd);
+      const bool is_negative_zero = !Divides && census.has_only_negative_zeros();
       return stored<T>(is_negative || is_negative_zero ? -size : size, errors);
     }
   };
@@ -164,12 +172,12 @@ template <class T, bool SkipsNan> struct FloatSum : Total<T, SkipsNan> {
     if (options.initial != 0) Base::add(state, options.initial);
     if (Base::is_one_float64(state) && !options.to_odd) {
       notes.unsure = !(abs(state.hi) <= f64(Format<T>::largest));
-      return Base::with_specials(state, options.initial == 0 ? state.hi + options.initial : state.hi, notes.unsure);
+      return Base::with_specials(state, options.initial == 0 ? state.hi + options.initial : state.hi, notes);
     }
     const Pair<f64> sum = shared_exact_sum(state.hi, state.lo);
     F64 y = rounded_within<T>(sum, state.bound + state.bound, state.bound != 0, options.to_odd, notes.unsure);
-    if (bit_cast<u64>(options.initial) == Format<f64>::sign) y = select(state.hi == y, state.hi, y);
-    return Base::with_specials(state, y, notes.unsure);
+    if (keeps_negative_zero(options)) y = select(state.hi == y, state.hi, y);
+    return Base::with_specials(state, y, notes);
   }
 };
 
@@ -181,7 +189,7 @@ template <class T, bool SkipsNan> struct FloatMean : Total<T, SkipsNan> {
     F64 count = f64(options.term_count);
     if constexpr (SkipsNan) notes.too_few = state.count == 0, count = max(state.count, F64(1));
     const auto or_specials = [&](F64 y) {
-      return select(notes.too_few, not_a_number<f64>(), Base::with_specials(state, y, notes.unsure));
+      return select(notes.too_few, not_a_number<f64>(), Base::with_specials(state, y, notes));
     };
     if (Base::is_one_float64(state)) {
       // Only the remainder's sign matters.
