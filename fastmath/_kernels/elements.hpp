@@ -55,9 +55,19 @@ template <class From, class To> KERNEL Stored<To> convert(Stored<From> x) {
   }
 }
 
-// A float32 kernel of one input, on a half.
+// Between floats. A GPU's own conversion may drop the sign of a NaN, which signbit and copysign can see.
+template <class From, class To> KERNEL Stored<To> convert_with_sign(Stored<From> x) {
+  using Source = Unsigned<Stored<From>>;
+  using Word = Unsigned<Stored<To>>;
+  const Word sign = Word(native::reinterpret<Source>(x) >> (8 * sizeof(Source) - 1)) << (8 * sizeof(Word) - 1);
+  const Word magnitude = native::reinterpret<Word>(convert<From, To>(x)) & (Format<To>::sign - 1);
+  return bit_cast<Stored<To>>(Word(magnitude | sign));
+}
+
+// A float32 kernel of one input, on a half. A short formula may need a NaN's low bits to be zero, and a GPU sets them.
 template <class Kernel, class Half> KERNEL Lanes<u16> evaluate_half(u16 x) {
-  return convert<f32, Half>(evaluate<Kernel>(F32(convert<Half, f32>(x))).raw);
+  const F32 wide = convert<Half, f32>(x);
+  return convert<f32, Half>(select(is_nan(wide), wide, evaluate<Kernel>(wide)).raw);
 }
 
 // A float64 kernel of one input, whose result is rounded to a half only once.

@@ -44,7 +44,7 @@ def test_every_dtype(device, dtype):
 
 
 @pytest.mark.filterwarnings("ignore:Converting input from bool")
-@pytest.mark.parametrize("dtype", [BOOL, np.dtype(np.uint8), np.dtype(np.int64), HALVES[-1], *FLOATS], ids=name_of)
+@pytest.mark.parametrize("dtype", [BOOL, np.dtype(np.int8), np.dtype(np.int64), HALVES[-1], *FLOATS], ids=name_of)
 def test_a_few_dtypes(device, dtype):
     assert_dtype_is_right(device, dtype, 40_001)
 

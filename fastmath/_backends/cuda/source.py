@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from ..._core.dtypes import BOOL, DType, is_half, kernel_name, part_of
 from ..._core.errors import Unsupported
@@ -71,7 +71,8 @@ def _constant(value: bytes, dtype: DType) -> str:
     return f"bit_cast<Stored<{type_of(dtype)}>>(u{8 * dtype.itemsize}({int.from_bytes(value, 'little'):#x}ull))"
 
 
-def _statements(nodes: list[Node], settings: Settings) -> Iterator[str]:
+def _statements(nodes: list[Node], settings: Settings, terms: Sequence[Node]) -> Iterator[str]:
+    """`terms` are those of a fold, which makes nothing of the sign of a NaN."""
     calls: dict[Hashable, str] = {}
     for node in nodes:
         target = type_of(node.dtype)
@@ -79,7 +80,9 @@ def _statements(nodes: list[Node], settings: Settings) -> Iterator[str]:
             value = _constant(node.detail, node.dtype)
         elif node.form == "copy":
             source, value = type_of(node.operands[0].dtype), f"v{node.operands[0].index}"
-            value = value if source == target else f"convert<{source}, {target}>({value})"
+            has_sign = node.dtype.kind == node.operands[0].dtype.kind == "f" and node not in terms
+            convert = "convert_with_sign" if has_sign else "convert"
+            value = value if source == target else f"{convert}<{source}, {target}>({value})"
         else:
             step, position = (node, 0) if node.form == "add" else (node.step, node.detail.position)
             if step not in calls:
@@ -97,10 +100,10 @@ def preamble(graph: LoopGraph, settings: Settings) -> str:
     needed = {header for x in steps if x.form in ("map", "add") for header in _call(x, settings)[1]}
     needed |= {"folds/one_thread.hpp", graph.folding.row.kernel} if graph.folding else set()
     lines = [
-        headers.inlined(["elements.hpp", *sorted(needed)]),
+        headers.inlined(["elements.hpp", "indices.hpp", *sorted(needed)]),
         "namespace fastmath {",
         f"KERNEL void element({', '.join(parameters)}) {{",
-        *(f"  {statement}" for statement in _statements(steps, settings)),
+        *(f"  {statement}" for statement in _statements(steps, settings, graph.elements if graph.folding else ())),
         *(f"  y{index} = v{x.index};" for index, x in enumerate(graph.elements)),
         "}",
         "}  // namespace fastmath",

@@ -23,12 +23,42 @@ namespace fastmath::native {
 // Opaque, or the compiler turns operations on the sign bit back into a flushing abs or neg.
 template <> KERNEL u32 reinterpret<u32, f32>(f32 x) { FASTMATH_PTX_UNARY("mov.b32", u32, "r", "f"); }
 template <> KERNEL i32 reinterpret<i32, f32>(f32 x) { FASTMATH_PTX_UNARY("mov.b32", i32, "r", "f"); }
+// The same for float64, whose abs and neg may leave the sign of a NaN as it was.
+template <> KERNEL u64 reinterpret<u64, f64>(f64 x) { FASTMATH_PTX_UNARY("mov.b64", u64, "l", "d"); }
+template <> KERNEL i64 reinterpret<i64, f64>(f64 x) { FASTMATH_PTX_UNARY("mov.b64", i64, "l", "d"); }
+
+// PTX does not say which NaN its neg gives.
+template <> KERNEL f32 negate<f32>(f32 x) {
+  f32 y;
+  asm("xor.b32 %0, %1, 0x80000000;" : "=f"(y) : "f"(x));
+  return y;
+}
+template <> KERNEL f64 negate<f64>(f64 x) {
+  f64 y;
+  asm("xor.b64 %0, %1, 0x8000000000000000;" : "=d"(y) : "d"(x));
+  return y;
+}
+
+// Bytes are computed in 32 bits, behind a barrier. If NVRTC 13.5 finds an absolute value of 8 bits in them, however it
+// is written, it negates a register that holds a second byte above the first.
+KERNEL u32 hidden(u32 x) {
+  asm("" : "+r"(x));
+  return x;
+}
+
+#define FASTMATH_BYTE_ARITHMETIC(T)                                       \
+  template <> KERNEL T add<T>(T a, T b) { return T(hidden(a + b)); }      \
+  template <> KERNEL T subtract<T>(T a, T b) { return T(hidden(a - b)); } \
+  template <> KERNEL T multiply<T>(T a, T b) { return T(hidden(a * b)); } \
+  template <> KERNEL T negate<T>(T a) { return T(hidden(-a)); }
+
+FASTMATH_BYTE_ARITHMETIC(i8)
+FASTMATH_BYTE_ARITHMETIC(u8)
 
 template <> KERNEL f32 add<f32>(f32 a, f32 b) { FASTMATH_PTX_BINARY("add.rn.f32"); }
 template <> KERNEL f32 subtract<f32>(f32 a, f32 b) { FASTMATH_PTX_BINARY("sub.rn.f32"); }
 template <> KERNEL f32 multiply<f32>(f32 a, f32 b) { FASTMATH_PTX_BINARY("mul.rn.f32"); }
 template <> KERNEL f32 divide<f32>(f32 a, f32 b) { FASTMATH_PTX_BINARY("div.rn.f32"); }
-template <> KERNEL f32 negate<f32>(f32 x) { FASTMATH_PTX_UNARY("neg.f32", f32, "f", "f"); }
 template <> KERNEL bool less<f32>(f32 a, f32 b) { FASTMATH_PTX_TEST("lt"); }
 template <> KERNEL bool less_equal<f32>(f32 a, f32 b) { FASTMATH_PTX_TEST("le"); }
 template <> KERNEL bool equal<f32>(f32 a, f32 b) { FASTMATH_PTX_TEST("eq"); }
