@@ -40,7 +40,8 @@ def is_broadcast(x: Any) -> bool:
     )
 
 
-def _bounds(x: Any) -> tuple[int, int]:
+def bounds_of(x: Any) -> tuple[int, int]:
+    """The first address of one of CuPy's arrays, and the one after its last."""
     reaches = [stride * (length - 1) for stride, length in zip(x.strides, x.shape, strict=True)]
     return x.data.ptr + sum(min(n, 0) for n in reaches), x.data.ptr + sum(max(n, 0) for n in reaches) + x.itemsize
 
@@ -52,5 +53,5 @@ def may_overlap(a: Any, b: Any) -> bool:
     if not (is_device_array(a) and is_device_array(b) and a.size and b.size):
         return False
     # By address: CuPy's own test takes each DLPack import for an allocation of its own.
-    (a_low, a_high), (b_low, b_high) = _bounds(a), _bounds(b)
+    (a_low, a_high), (b_low, b_high) = bounds_of(a), bounds_of(b)
     return a_low < b_high and b_low < a_high

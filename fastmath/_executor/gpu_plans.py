@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import operator
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -15,9 +16,11 @@ from .._backends.cuda.kernels import Kernels, scalar
 from .._core.dtypes import BOOL, is_device_array
 from .._core.errors import Unsupported
 from .._core.explanation import Explanation
-from .._core.layouts import Shape, broadcast_shapes, may_overlap, require_shape
+from .._core.layouts import Shape, bounds_of, broadcast_shapes, may_overlap, require_shape
 from .._core.settings import Settings
 from .._graph.rewrites import LoopGraph
+from .gpu_layouts import axes_by_stride, wide_layout
+from .gpu_routes import RepeatingPlan, Route, new_array
 from .guards import Guard
 from .plans import Plan
 
@@ -72,10 +75,6 @@ def _check_limits(operands: Sequence[Any], shape: tuple[int, ...]) -> None:
         raise Unsupported("a GPU's kernel has no room for so many arrays")
 
 
-def axes_by_stride(array: Any) -> list[int]:
-    return sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
-
-
 def _axes_like_numpy(arrays: Sequence[Any], order: str) -> list[int]:
     """The result's axes, outermost first. NumPy decides, on tiny stand-ins whose elements it never reads."""
     stand_ins: list[Any] = [
@@ -89,13 +88,30 @@ def _axes_like_numpy(arrays: Sequence[Any], order: str) -> list[int]:
     return axes_by_stride(np.nditer([*stand_ins, None], op_flags=flags, op_dtypes=dtypes, order=order).operands[-1])  # type: ignore[call-overload]
 
 
+def _may_coincide(source: Any, target: Any) -> bool:
+    """Whether, if they began at one address, each thread would read only the element that it writes."""
+    same = all(getattr(source, name) == getattr(target, name) for name in ("shape", "strides", "itemsize"))
+    return same and all(stride or length < 2 for length, stride in zip(target.shape, target.strides, strict=True))
+
+
 def _safe_from(source: Any, target: Any) -> Any:
     """An ElementwiseKernel checks no overlap."""
     if source is target or not may_overlap(source, target):
         return source
-    same = all(getattr(source, name) == getattr(target, name) for name in ("shape", "strides", "itemsize"))
-    repeats = any(length > 1 and not stride for length, stride in zip(target.shape, target.strides, strict=True))
-    return source if same and source.data.ptr == target.data.ptr and not repeats else source.copy()
+    return source if source.data.ptr == target.data.ptr and _may_coincide(source, target) else source.copy()
+
+
+def _hazards(inputs: Sequence[Any], outputs: Sequence[Any]) -> list[tuple[int, int, int, int, bool]]:
+    """The fields of a `Hazard`, for each input array and each given output."""
+    found = []
+    for j, output in enumerate(outputs):
+        for i, x in enumerate(inputs):
+            if output is not None and is_device_array(x):
+                (low, high), (out_low, out_high) = bounds_of(x), bounds_of(output)
+                distance = x.data.ptr - output.data.ptr
+                overlapping = distance + out_low - high, distance + out_high - low
+                found.append((i, len(inputs) + j, *overlapping, _may_coincide(x, output)))
+    return found
 
 
 def on_device(device: int) -> contextlib.AbstractContextManager[Any]:
@@ -139,54 +155,48 @@ class GpuPlan(Plan):
         return typed, tuple([isinstance(x, array) for x in inputs])
 
 
-class GpuMapPlan(GpuPlan):
+class GpuMapPlan(RepeatingPlan, GpuPlan):
     def __init__(
         self, graph: LoopGraph, settings: Settings, explanation: Explanation, name: str, guard: Guard | None
     ) -> None:
         super().__init__(graph, explanation, name, guard)
         self.kernels = Kernels(graph, name, settings)
 
-    def launch(
-        self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2
-    ) -> None:
+    def first_launch(self, inputs: list[Any], outputs: list[Any], where: Any, order: int) -> Route | None:
+        """Decides how to launch, and does. It gives no route if that took copies or views of the operands."""
         device, mask, arrays, shape = self._checked(inputs, outputs, where)
         with on_device(device):
-            self._run(inputs, outputs, mask, arrays, shape, _ORDERS[order])
+            return self._run(device, inputs, outputs, mask, arrays, shape, _ORDERS[order])
 
     def _run(
-        self, inputs: list[Any], outputs: list[Any], mask: Any, arrays: list[Any], shape: tuple[int, ...], order: str
-    ) -> None:
+        self, device: int, inputs: list[Any], outputs: list[Any], mask: Any, arrays: list[Any], shape: Shape, order: str
+    ) -> Route | None:
         cupy = sys.modules["cupy"]
         if self.guard and 0 not in shape:
             self.guard(inputs, mask)
-        inputs, are_arrays = self._typed(inputs)
+        given, are_arrays = self._typed(inputs)
+        inputs, hazards = given, _hazards(given, outputs)
         in_c_order = len(shape) < 2 or (order in "KC" and all(x.flags.c_contiguous for x in arrays))
+        axes = None if in_c_order or all(x is not None for x in outputs) else _axes_like_numpy(arrays, order)
+        axes = None if axes is None or axes == sorted(axes) else axes
         for index, output in enumerate(outputs):
-            if output is not None:
-                inputs, mask = [_safe_from(x, output) for x in inputs], _safe_from(mask, output)
-            elif in_c_order:
-                outputs[index] = cupy.empty(shape, self.output_dtypes[index])
+            if output is None:
+                outputs[index] = new_array(shape, self.output_dtypes[index], axes)
             else:
-                axes = _axes_like_numpy(arrays, order)
-                packed = cupy.empty([shape[axis] for axis in axes], self.output_dtypes[index])
-                outputs[index] = packed.transpose([axes.index(axis) for axis in range(len(axes))])
+                inputs, mask = [_safe_from(x, output) for x in inputs], _safe_from(mask, output)
 
-        operands = [*inputs, *(() if mask is None else (mask,)), *outputs]
-        if not in_c_order:
-            # Neighbouring threads then write neighbouring elements.
-            axes = axes_by_stride(outputs[0])
-            operands = [
-                cupy.broadcast_to(x, shape).transpose(axes) if isinstance(x, cupy.ndarray) else x for x in operands
-            ]
-        if mask is None and self._run_wide(operands, are_arrays):
-            return
-        self.kernels.strided(are_arrays, mask is not None)(*operands)
-
-    def _run_wide(self, operands: list[Any], are_arrays: tuple[bool, ...]) -> bool:
-        kernel, width = self.kernels.wide(are_arrays)
-        count = operands[-1].size
-        if not have_wide_loads(operands, count, width):
-            return False
-        first_output = len(are_arrays)
-        kernel(*operands[:first_output], np.int64(count), *operands[first_output:], size=-(-count // width))
-        return True
+        width, in_memory = self.kernels.width(are_arrays), axes_by_stride(outputs[0])
+        if found := mask is None and wide_layout(inputs, outputs, width):
+            kernel, numbers, threads = self.kernels.wide(found[0]), found[1], -(-math.prod(shape) // width)
+        elif mask is None and (in_c_order or in_memory == sorted(in_memory)):
+            kernel, numbers, threads = self.kernels.strided(are_arrays, False), [], None
+        else:
+            # Neighbouring threads write neighbouring elements.
+            operands = [*inputs, *(() if mask is None else (mask,)), *outputs]
+            self.kernels.strided(are_arrays, mask is not None)(
+                *[cupy.broadcast_to(x, shape).transpose(in_memory) if is_device_array(x) else x for x in operands]
+            )
+            return None
+        route = Route(device, shape, axes, hazards, kernel, numbers, threads)
+        route.run(inputs, outputs)
+        return route if all(map(operator.is_, inputs, given)) else None

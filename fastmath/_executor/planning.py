@@ -78,11 +78,12 @@ def remark_on_rounding(nodes: Iterable[Node], settings: Settings) -> str:
     covered: dict[str, None] = {}
     left: dict[str, None] = {}
     for row, element in ((node.detail.row, node.detail.element) for node in nodes if node.form == "map"):
+        listed_row = NAMED.get(row.name, row)
         if selection.rounds_correctly(row, element, settings):
             covered[row.public_name] = None
-        elif can_round_correctly(NAMED[row.name]) and computed_in(element) != FLOAT32:
+        elif can_round_correctly(listed_row) and computed_in(element) != FLOAT32:
             left[f"{row.public_name} of {element}"] = None
-        elif NAMED[row.name].correct or row.name == "exp_of_difference":
+        elif listed_row.correct or row.name == "exp_of_difference":
             left["the softmax family"] = None
         elif row.is_approximate or row.error_in_words:
             left[row.public_name] = None

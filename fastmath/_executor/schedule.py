@@ -145,7 +145,7 @@ class Schedule:
         self._itinerary(state, (None,) * len(self.results), "write", current())
 
     def shortcut(self, state: list[Any], settings: Settings) -> Shortcut | None:
-        """For arrays of these shapes on the host, and no `out`."""
+        """For arrays of these shapes, and no `out`."""
         cut, passes, stores, _ = self._itinerary(state, (None,) * len(self.results), "write", settings)
         has_new_integers = any(self.graph.nodes[index].form != "constant" for index, _ in self.graph.integers)
         if self.graph.negative_exponents or any(x.form == "late" for x in self.ends):

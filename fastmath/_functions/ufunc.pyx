@@ -18,6 +18,8 @@ from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.plans cimport Plan
 from fastmath._executor.shortcuts cimport returned
 
+import sys
+
 import numpy as np
 
 from fastmath._core.dtypes import is_bfloat16, is_device_array
@@ -63,6 +65,8 @@ cdef enum Storing:
 cdef dict REQUESTS = {"write": WRITE, "add": ADD, "null": SKIP}
 cdef bint NUMPY_TAKES_ELLIPSIS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
 cdef int bfloat16_number = -1
+#: CuPy's array, once one has been met.
+cdef object device_type = None
 
 
 cdef struct Keywords:
@@ -104,6 +108,16 @@ cdef int kind_of(x, bint alone) except -1:
 cdef bint is_array_like(kind) except -1:
     """By its type, since `isinstance` takes a stand-in of `fuse` for a scalar."""
     return kind in (list, tuple, range, int) or issubclass(kind, np.generic)
+
+
+cdef bint is_on_device(x) except -1:
+    global device_type
+    if type(x) is device_type:
+        return True
+    if not is_device_array(x):
+        return False
+    device_type = sys.modules["cupy"].ndarray
+    return True
 
 
 cdef int kind_of_output(out) except -1:
@@ -310,22 +324,25 @@ cdef class Ufunc(Function):
             if keywords.request != WRITE and out is None:
                 raise ValueError(f"{self.__name__}(req={named['req']!r}) needs an `out` array")
             kind = kind_of_output(out)
-            if kind == FOREIGN and is_device_array(out):
+            if kind == FOREIGN and is_on_device(out):
                 on_device, kind = True, kind_of_dtype(out.dtype)
             foreign |= kind == FOREIGN
             key = key << 6 | kind
         for i in range(self.nin):
             kind = kind_of(inputs[i], self.nin == 1)
-            if kind == FOREIGN and is_array_like(type(inputs[i])):
+            if kind == FOREIGN and type(inputs[i]) is not device_type and is_array_like(type(inputs[i])):
                 inputs[i] = np.asarray(inputs[i])
                 kind = kind_of(inputs[i], False)
-            elif kind == FOREIGN and is_device_array(inputs[i]):
+            elif kind == FOREIGN and is_on_device(inputs[i]):
                 on_device, kind = True, kind_of_dtype(inputs[i].dtype)
             foreign |= kind == FOREIGN
             key = key << 6 | kind
         if foreign:
             return fallback.task(self, arguments, named, outputs, None)
 
+        for i in range(self.nin if on_device else 0):
+            if cnp.PyArray_CheckExact(inputs[i]) and isinstance(arguments[i], np.generic):
+                inputs[i] = arguments[i]  # a bfloat16 scalar, which as an array would be taken for the host's
         key |= <uint64_t>on_device << 63
         cdef Known known = self.find(key) if fixed is None else self.known.get((key, fixed))
         if known is None:

@@ -123,12 +123,16 @@ cdef class Variant(Conditions):
         return returned(self.plan.launch_small(inputs, settings)) if result is None and self.ignores_shapes else result
 
     cdef Shortcut shortcut_for(self, list state, Settings settings):
-        """There is none for large arrays, whose passes may run together and free their arrays as they go."""
+        """There is none for large arrays, whose passes may run together and free their arrays as they go.
+
+        On a GPU there is one at any size, but only for a trace that is all element-wise.
+        """
         key = tuple([state[<Py_ssize_t>index].shape for index in self.leaves])
         found = self.shortcuts.get(key, MISSING)
         if found is MISSING:
             is_small = max(map(math.prod, set(self.traced.shapes_for(state)))) < LEAST_SIZE
-            found = schedule.keep(self.shortcuts, key, self.traced.shortcut(state, settings) if is_small else None)
+            has_one = not self.traced.ends if self.on_device else is_small
+            found = schedule.keep(self.shortcuts, key, self.traced.shortcut(state, settings) if has_one else None)
         return found
 
     cdef object run(self, list state, out, req, bint has_one_shape, Settings settings):
@@ -146,7 +150,7 @@ cdef class Variant(Conditions):
         if is_one_launch and out is not None:
             is_one_launch = self.takes_out and cnp.PyArray_CheckExact(out) and out.dtype is plan.output_dtypes[0]
         if not (is_one_launch and is_write):
-            shortcut = self.shortcut_for(state, settings) if is_write and out is None and not self.on_device else None
+            shortcut = self.shortcut_for(state, settings) if is_write and out is None else None
             if shortcut is None:
                 return self.traced.run(state, out, req)
             return (<Shortcut>shortcut).run(state[:], settings)
@@ -404,6 +408,8 @@ cdef class Fused(Function):
                     has_one_shape = has_one_shape and cnp.PyArray_SAMESHAPE(first, <cnp.ndarray>x)
             elif type(x) is float or type(x) is int:
                 key.append(type(x))
+            elif is_device_array(x):
+                key.append(("device", x.dtype, x.ndim))
             else:
                 return self.task(arguments, out, req, settings).run()
         cdef Memory memory = self.kept_memory()
@@ -418,7 +424,7 @@ cdef class Fused(Function):
         return result
 
     cdef remember(self, Variant variant, Memory memory, tuple key, list state, bint has_one_shape, Settings settings):
-        if not variant.needs_only_arrays:
+        if variant.on_device or not variant.needs_only_arrays:
             return
         cdef Latest latest = Latest.__new__(Latest)
         cdef int axis

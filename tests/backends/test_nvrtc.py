@@ -11,6 +11,7 @@ from support.plans import graph_of_row
 
 from fastmath._backends.cuda.folds import FoldKernels
 from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
+from fastmath._backends.cuda.wide import DENSE, SCALAR, Layout
 from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._core.settings import DEFAULTS
 from fastmath._graph.nodes import Folding
@@ -31,8 +32,12 @@ def kernels_for(row, dtype, adds=False):
     return Kernels(graph, row.public_name), (True,) * row.input_count + (False,) * len(row.parameters)
 
 
+def wide(kernels, are_arrays):
+    return kernels.wide(Layout(tuple(DENSE if is_array else SCALAR for is_array in are_arrays)))
+
+
 def compiled(kernel, are_arrays, small=True):
-    scalars = ["count", *(f"x{i}" for i, is_array in enumerate(are_arrays) if not is_array)]
+    scalars = [f"x{i}" for i, is_array in enumerate(are_arrays) if not is_array]
     return ptx_of(source_of(kernel, scalars, small), kernel.kwargs["options"])
 
 
@@ -48,7 +53,7 @@ def test_a_correctly_rounded_kernel_compiles_and_neither_flushes_nor_contracts(r
 def test_precompiling_cupys_headers_changes_no_instruction():
     for name in ("add", "log"):
         kernels, are_arrays = kernels_for(OPERATIONS[name], FLOATS[0])
-        source = source_of(kernels.wide(are_arrays)[0], ["count"])
+        source = source_of(wide(kernels, are_arrays))
         assert ptx_of(source, OPTIONS) == ptx_of(source, OPTIONS, precompile=False)
 
 
@@ -57,7 +62,7 @@ def test_the_other_forms_of_a_kernel_compile(dtype):
     kernels, _ = kernels_for(OPERATIONS["multiply"], dtype, adds=True)
     assert not faults_in(compiled(kernels.strided((False, True), True), (False, True), small=False))
     assert not faults_in(compiled(kernels.strided((True, True), False), (True, True)))
-    assert not faults_in(compiled(kernels.wide((True, False))[0], (True, False), small=False))
+    assert not faults_in(compiled(wide(kernels, (True, False)), (True, False), small=False))
 
 
 def test_every_cast_compiles():
@@ -74,9 +79,9 @@ def test_every_cast_compiles():
 @pytest.mark.parametrize("dtype", [INTEGERS[0], *HALVES, *FLOATS], ids=name_of)
 def test_contiguous_arrays_move_sixteen_bytes_at_once(dtype):
     kernels, are_arrays = kernels_for(OPERATIONS["add"], dtype)
-    words = compiled(kernels.wide(are_arrays)[0], are_arrays).split()
-    wide = [word[:2] for word in words if word.startswith(("ld.global", "st.global")) and _bits_moved(word) == 128]
-    assert sorted(wide) == ["ld", "ld", "st"]
+    words = compiled(wide(kernels, are_arrays), are_arrays).split()
+    moves = [word[:2] for word in words if word.startswith(("ld.global", "st.global")) and _bits_moved(word) == 128]
+    assert sorted(moves) == ["ld", "ld", "st"]
 
 
 def _bits_moved(instruction):

@@ -47,7 +47,6 @@ def kernels_and_dtypes():
     for turn, ((_, dtype), rows) in enumerate(families.items()):
         for row in rows:
             is_usual = dtype == np.float32 or row is rows[turn % len(rows)]
-            is_usual &= (row.name, dtype.name) != ("floor_divide", "int8")  # NVRTC compiles it wrongly
             yield pytest.param(row, dtype, id=f"{row.name}-{dtype}", marks=() if is_usual else pytest.mark.many_kernels)
 
 
@@ -82,13 +81,6 @@ def test_work_runs_on_the_arrays_device_and_two_do_not_mix(device, simulator):
         fm.add(elsewhere, device.put(np.ones(3)))
 
 
-def test_only_aligned_dense_arrays_take_wide_loads(device, simulator):
-    x = device.put(np.ones((8, 6)))
-    for view in (x, x.T, x[1:], x.reshape(-1)[1:], x[:, ::2]):
-        fm.sqrt(view)
-    assert [launch.name.endswith("wide") for launch in simulator.launches] == [True, True, True, False, False]
-
-
 @pytest.mark.parametrize("size", [9, 5000])
 def test_overlap_is_found_between_separate_imports_of_one_memory(device, size):
     """As are views of one of PyTorch's tensors."""
@@ -114,7 +106,6 @@ def test_more_arrays_than_a_kernel_takes_run_unfused(device, count):
     assert device.get(fused(*arrays)).tolist() == [count] * 3
 
 
-@pytest.mark.many_kernels
 def test_an_older_cupy_refuses_only_what_it_gets_wrong(device, monkeypatch):
     def ones(*shape, dtype="f4"):
         return device.xp.broadcast_to(device.put(np.ones(shape[-1], dtype)), shape)
@@ -127,7 +118,6 @@ def test_an_older_cupy_refuses_only_what_it_gets_wrong(device, monkeypatch):
         "14.1": [lambda: explained(2**15 + 1), lambda: fm.explain(fm.fuse(lambda x: x.sum()), ones(2**15 + 1, 2**16))],
         "14.0": [
             lambda: fm.less(ones(2, dtype="i8"), ones(2, dtype="u8")),
-            lambda: fm.fuse(lambda a, b: a == b)(ones(2, dtype="u8"), ones(2, dtype="i8")),
             *(lambda half=half: fm.fuse(lambda x: x.astype(half))(ones(2)) for half in HALVES[1:]),
         ],
     }

@@ -1,4 +1,4 @@
-"""The two ElementwiseKernels of a graph: one for any strides, and one with wide loads for contiguous arrays."""
+"""The ElementwiseKernels of a graph: wide ones for dense outputs, and strided ones for any other and for a mask."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from ..._core.dtypes import DType, is_half
 from ..._core.settings import DEFAULTS, Settings
 from ..._graph.rewrites import LoopGraph
+from . import wide
 from .source import preamble, type_of
 
 #: Contraction would give other bits than the CPU's.
@@ -44,7 +45,7 @@ def declaration(name: str, dtype: DType, is_array: bool, raw: bool = False) -> s
 
 
 class Kernels:
-    """Both take the inputs, then the mask or the count, then the outputs. They compile on first use."""
+    """Both take the inputs, then the mask or the layout's numbers, then the outputs. They compile on first use."""
 
     def __init__(self, graph: LoopGraph, name: str, settings: Settings = DEFAULTS) -> None:
         self._name, self._adds, self._preamble = name, graph.adds, preamble(graph, settings)
@@ -54,24 +55,24 @@ class Kernels:
     def strided(self, are_arrays: tuple[bool, ...], masked: bool) -> Any:
         if (are_arrays, masked) not in self._made:
             inputs, outputs = self._declarations(are_arrays, raw=False)
-            call = self._element(
-                [f"as_stored<{type_of(dtype)}>(x{i})" for i, dtype in enumerate(self.input_dtypes)],
-                [f"as_stored<{type_of(dtype)}>(y{i})" for i, dtype in enumerate(self.output_dtypes)],
-            )
+            call = self._call([f"as_stored<{element}>({name})" for name, element in self._types().items()])
             inputs, body = ([*inputs, "bool chosen"], f"if (chosen) {call}") if masked else (inputs, call)
             self._made[are_arrays, masked] = elementwise_kernel(self._name, inputs, outputs, body, self._preamble)
         return self._made[are_arrays, masked]
 
-    def wide(self, are_arrays: tuple[bool, ...]) -> tuple[Any, int]:
-        """The kernel, and how many elements a thread takes. Each array must be aligned to that many."""
-        if are_arrays not in self._made:
-            array_dtypes = [dtype for dtype, is_array in zip(self.input_dtypes, are_arrays, strict=True) if is_array]
-            width = WIDEST_LOAD // max(dtype.itemsize for dtype in array_dtypes + self.output_dtypes)
+    def width(self, are_arrays: tuple[bool, ...]) -> int:
+        """How many elements a thread of a wide kernel takes."""
+        array_dtypes = [dtype for dtype, is_array in zip(self.input_dtypes, are_arrays, strict=True) if is_array]
+        return WIDEST_LOAD // max(dtype.itemsize for dtype in array_dtypes + self.output_dtypes)
+
+    def wide(self, layout: wide.Layout) -> Any:
+        if layout not in self._made:
+            are_arrays = tuple([access != wide.SCALAR for access in layout.inputs])
             inputs, outputs = self._declarations(are_arrays, raw=True)
-            body = self._wide_body(are_arrays, width)
-            kernel = elementwise_kernel(f"{self._name}_wide", [*inputs, "int64 count"], outputs, body, self._preamble)
-            self._made[are_arrays] = kernel, width
-        return self._made[are_arrays]  # type: ignore[no-any-return]
+            body = wide.body(layout, self._types(), self.width(are_arrays), self._adds, self._call)
+            name, inputs = f"{self._name}_wide", inputs + layout.numbers()
+            self._made[layout] = elementwise_kernel(name, inputs, outputs, body, self._preamble)
+        return self._made[layout]
 
     def _declarations(self, are_arrays: tuple[bool, ...], raw: bool) -> tuple[list[str], list[str]]:
         return (
@@ -79,33 +80,12 @@ class Kernels:
             [declaration(f"y{i}", dtype, True, raw) for i, dtype in enumerate(self.output_dtypes)],
         )
 
-    def _element(self, inputs: list[str], outputs: list[str]) -> str:
-        return f"element({', '.join(inputs + outputs * (1 + self._adds))});"
-
-    def _wide_body(self, are_arrays: tuple[bool, ...], width: int) -> str:
+    def _types(self) -> dict[str, str]:
+        """By the name of each input and output."""
         inputs = {f"x{i}": type_of(dtype) for i, dtype in enumerate(self.input_dtypes)}
-        outputs = {f"y{i}": type_of(dtype) for i, dtype in enumerate(self.output_dtypes)}
-        arrays = {name: inputs[name] for name, is_array in zip(inputs, are_arrays, strict=True) if is_array} | outputs
-        in_memory = {name: f"Pack<{element}, {width}>::at({name}_data, i)" for name, element in arrays.items()}
+        return inputs | {f"y{i}": type_of(dtype) for i, dtype in enumerate(self.output_dtypes)}
 
-        def call(suffix: str) -> str:
-            values = [name + suffix if name in arrays else f"as_stored<{inputs[name]}>({name})" for name in inputs]
-            return self._element(values, [name + suffix for name in outputs])
-
-        def pack(name: str) -> str:
-            is_read = name in inputs or self._adds
-            return (
-                f"auto {name}_pack = {in_memory[name]};" if is_read else f"Pack<{arrays[name]}, {width}> {name}_pack;"
-            )
-
-        lines = [
-            *(f"auto* const {name}_data = &as_stored<{element}>({name}[0]);" for name, element in arrays.items()),
-            f"if ((i64(i) + 1) * {width} <= count) {{",
-            *(f"  {pack(name)}" for name in arrays),
-            f"  UNROLLED for (int k = 0; k < {width}; k++) {call('_pack.elements[k]')}",
-            *(f"  {in_memory[name]} = {name}_pack;" for name in outputs),
-            "} else {",
-            f'  _Pragma("unroll 1") for (i64 k = i64(i) * {width}; k < count; k++) {call("_data[k]")}',
-            "}",
-        ]
-        return "\n".join(lines)
+    def _call(self, elements: list[str]) -> str:
+        """The statement that computes the outputs' elements, which follow the inputs'."""
+        totals = elements[len(self.input_dtypes) :] if self._adds else []
+        return f"element({', '.join(elements + totals)});"
