@@ -29,6 +29,7 @@ from fastmath._accelerate.calls cimport (
     new_callee,
     sort_of,
 )
+from fastmath._accelerate.devices cimport float_dtype, is_cupys
 from fastmath._accelerate.guards cimport TILES, forced_way, note_large_arrays, note_outcome, seconds_now
 from fastmath._accelerate.sites cimport Site, serve_sites
 from fastmath._accelerate.tapes cimport Program, Tape
@@ -45,6 +46,7 @@ from fastmath._core.errors import Unsupported, WarningLog, reraise_interruption
 from fastmath._core.layouts import is_broadcast
 from fastmath._functions.piecewise import clip, nan_to_num
 from fastmath._functions.special import scipy_reports_errors
+from fastmath._functions.ufunc import UFUNCS
 
 cnp.import_array()
 
@@ -99,7 +101,8 @@ cdef dict KINDS = {
     "call": CALL, "update": UPDATE, "store": STORE, "release": RELEASE,
 }
 cdef dict BUILDERS = {"slice": slice, "tuple": lambda *parts: parts, "list": lambda *parts: [*parts]}
-cdef object PUT_OFF = object()
+cdef object PUT_OFF = object(), POWER = UFUNCS["power"]
+cdef Callee SQUARE = callee_of(UFUNCS["square"])
 cdef int OWN_AND_PACKED = cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_C_CONTIGUOUS
 
 
@@ -250,6 +253,8 @@ cdef class Evaluation:
     cdef Py_ssize_t size
     cdef Py_ssize_t lengths[MOST_AXES]
     cdef int axis_count
+    #: That of the tape's arrays if they are CuPy's, and otherwise None.
+    cdef object dtype_on_device
     cdef int held
     #: The registers of the arguments that only the interpreter's stack holds.
     cdef set spare_arguments
@@ -356,7 +361,7 @@ cdef class Evaluation:
         owner = self.values[step.inputs[0]]
         if step.kind == ITEM:
             return self.item(step, owner, self.values[step.inputs[1]])
-        if cnp.PyArray_CheckExact(owner) or sort_of(owner) == ARRAY:
+        if cnp.PyArray_CheckExact(owner) or is_cupys(owner):
             return getattr(owner, step.detail)
         found = attributes.stored_attribute(owner, step.detail)
         if found is attributes.UNKNOWN:
@@ -364,7 +369,9 @@ cdef class Evaluation:
         return found
 
     cdef object item(self, Step step, owner, key):
-        cdef bint is_array = cnp.PyArray_CheckExact(owner) or sort_of(owner) == ARRAY
+        cdef bint is_array = cnp.PyArray_CheckExact(owner)
+        if not is_array and is_cupys(owner) and is_basic(key):
+            return owner[key]
         if not (is_array or type(owner) is tuple or type(owner) is list or type(owner) is dict) or not is_plain(key):
             raise Declined(f"it reads an item of a {type(owner).__name__}, which may run any code")
         if not is_array:
@@ -397,6 +404,8 @@ cdef class Evaluation:
         cdef tuple options = ()
         if not step.may_be_ours or (callee.is_scipys and scipy_reports_errors()):
             return False
+        if self.dtype_on_device is not None or (callee.use == UNKNOWN and self.tape is self.site.empty):
+            return self.puts_off_on_device(step, callee, operands)
         if callee.use == OPTIONS and len(operands) > len(step.keywords):
             options, operands = tuple([self.values[x] for x in operands[1:]]), operands[:1]
             if not all([is_option(x) for x in options]):
@@ -408,7 +417,7 @@ cdef class Evaluation:
         for i, register in enumerate(operands):
             sort = self.sort_at(register)
             if sort == FOREIGN and not (self.values[register] is None and i and callee.ours is clip):
-                return False
+                return self.tape is self.site.empty and self.puts_off_on_device(step, callee, operands)
             has_array |= sort >= ARRAY
         if not has_array:
             return False
@@ -417,6 +426,26 @@ cdef class Evaluation:
                 if (callee.use == OPTIONS or callee.ours is nan_to_num) and is_broadcast(self.values[register]):
                     raise Declined("NumPy may copy a broadcast array first, and so change its layout")
                 self.take_in(register)
+        return self.extend_tape(step, callee, operands, options)
+
+    cdef bint puts_off_on_device(self, Step step, Callee callee, tuple operands) except -1:
+        """CuPy's arrays count as large for a site of several operations, since it saves a launch."""
+        cdef list given = [self.values[x] for x in operands if self.values[x] is not PUT_OFF]
+        cdef bint has_pending = len(given) < len(operands)
+        dtype = None
+        if callee.on_device is not None and len(operands) == callee.operand_count and not step.keywords:
+            dtype = float_dtype(given, self.dtype_on_device if has_pending else None)
+        if dtype is None and not has_pending:
+            return False
+        if dtype is None or not (self.dtype_on_device is None or self.dtype_on_device is dtype):
+            raise Declined("an operation on CuPy's arrays is left to CuPy")
+        self.dtype_on_device, self.size = dtype, LARGE
+        self.has_met_large |= self.size >= self.site.least_size
+        if callee.ours is POWER and PyLong_CheckExact(self.values[operands[1]]) and self.values[operands[1]] == 2:
+            callee, operands = SQUARE, operands[:1]
+        return self.extend_tape(step, callee.on_device, operands, ())
+
+    cdef bint extend_tape(self, Step step, Callee callee, tuple operands, tuple options) except -1:
         self.tape = self.tape.followed_by(callee, step.result, operands, options, step.keywords)
         if self.tape is None:
             raise Declined("it has had too many different arguments")
@@ -424,13 +453,13 @@ cdef class Evaluation:
         return True
 
     cdef int take_in(self, int register) except -1:
-        """Stretches the tape's shape to an operand's. An array on a GPU counts as large, since a launch is slow."""
+        """Stretches the tape's shape to an operand's."""
         cdef PyObject* x = <PyObject*>self.values[register]
-        cdef int axis, count = cnp.PyArray_NDIM(<cnp.ndarray>x) if cnp.PyArray_CheckExact(<object>x) else 0
-        cdef double size = 1 if count else self.site.least_size
-        if count and not cnp.PyArray_SIZE(<cnp.ndarray>x):
+        cdef int axis, count = cnp.PyArray_NDIM(<cnp.ndarray>x)
+        cdef double size = 1
+        if not cnp.PyArray_SIZE(<cnp.ndarray>x):
             raise Declined("an array is empty")
-        if count and not cnp.PyArray_ISNOTSWAPPED(<cnp.ndarray>x) and (register in self.spare_arguments or is_spare(x)):
+        if not cnp.PyArray_ISNOTSWAPPED(<cnp.ndarray>x) and (register in self.spare_arguments or is_spare(x)):
             raise Declined("NumPy may keep a temporary's byte order in the next result")
         for axis in range(max(count, self.axis_count)):
             if axis >= self.axis_count:
@@ -484,6 +513,8 @@ cdef class Evaluation:
         return type(owner) is list or type(owner) is dict
 
     cdef int store(self, Step step) except -1:
+        if self.dtype_on_device is not None:
+            raise Declined("it stores one of CuPy's arrays")
         owner, key = self.values[step.inputs[1]], self.values[step.inputs[2]]
         if not (self.values[step.inputs[0]] is PUT_OFF and cnp.PyArray_CheckExact(owner) and is_basic(key)):
             raise Declined("it does not store an array into a view")
@@ -544,6 +575,7 @@ cdef class Evaluation:
         self.outcomes.append(("fused" if len(program.operations) > 1 else "kernel", len(program.operations), self.size))
         self.tape, self.held, self.has_read_elements = self.site.empty, self.size >= LARGE, True
         self.size = self.axis_count = 0
+        self.dtype_on_device = None
         return 0
 
     cdef bint reuses_temporary(self, Program program, int step) except -1:

@@ -30,7 +30,8 @@ class Use(NamedTuple):
     #: "arrays" takes `operand_count` arrays or numbers, and "options" takes one array and then constants. Both fuse,
     #: and "ours" does not. "quiet" is another library's. On plain values, of which at most `operand_count` are
     #: positional, it changes nothing and gives no warning. If that count is 0, those must be real numbers.
-    kind: Literal["arrays", "options", "ours", "quiet"]
+    #: "cupys" is a ufunc of CuPy's, which is ours only for some of its arrays.
+    kind: Literal["arrays", "options", "ours", "quiet", "cupys"]
     #: fastmath's namesake.
     ours: Any = None
     operand_count: int = 0
@@ -47,15 +48,11 @@ def _use_of_ours(ours: Any) -> Use | None:
     return Use("ours", ours) if ours is histogram else None
 
 
-def _as_numpys(function: Any) -> Any:
-    """NumPy's function for one of CuPy's own."""
+def _of_cupys(function: Any) -> Ufunc | None:
+    """The namesake of one of CuPy's ufuncs."""
     cupy = sys.modules.get("cupy")
-    if type(function) is types.FunctionType:
-        is_cupys = str(function.__globals__.get("__name__")).startswith("cupy.")
-    else:
-        is_cupys = type(function) is getattr(cupy, "ufunc", None)
-    name = getattr(function, "__name__", "") if is_cupys else ""
-    return vars(np).get(name) if getattr(cupy, name, None) is function else None
+    name = function.__name__.removeprefix("cupy_") if type(function) is getattr(cupy, "ufunc", None) else ""
+    return UFUNCS.get(name) if getattr(cupy, name, None) is function else None
 
 
 @functools.cache
@@ -77,8 +74,9 @@ def use_of(function: Any) -> Use | None:
         return None if function._is_fused else _use_of_ours(function)
     if (ours := special.of_scipys(function)) and (use := _use_of_ours(ours)):
         return use._replace(is_scipys=True)
-    numpys = _as_numpys(function) or function
-    if type(numpys) in _NUMPYS_TYPES and (ours := OF_NUMPYS.get(numpys) or NAMESAKES.get(numpys)):
+    if ours := _of_cupys(function):
+        return Use("cupys", ours, ours.nin)
+    if type(function) in _NUMPYS_TYPES and (ours := OF_NUMPYS.get(function) or NAMESAKES.get(function)):
         return _use_of_ours(ours)
     return Use("quiet", None, _quiet()[id(function)][1]) if id(function) in _quiet() else None
 

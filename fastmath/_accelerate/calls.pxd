@@ -20,6 +20,8 @@ cdef enum Sort:
 
 cdef class Callee(Function):
     cdef readonly object theirs, ours
+    #: What a site puts off in its place for CuPy's arrays, or None.
+    cdef Callee on_device
     cdef Use use
     cdef int operand_count
     cdef bint is_method, is_operator, is_scipys

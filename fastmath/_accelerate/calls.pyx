@@ -7,6 +7,7 @@ from cpython.float cimport PyFloat_CheckExact
 from cpython.long cimport PyLong_CheckExact
 from cpython.ref cimport Py_XINCREF, PyTypeObject
 
+from fastmath._accelerate.devices cimport float_dtype, function_for
 from fastmath._accelerate.guards cimport note_outcome
 from fastmath._accelerate.written cimport raise_as_callers
 
@@ -15,7 +16,6 @@ import types
 import numpy as np
 
 from fastmath._accelerate import callees
-from fastmath._core.dtypes import is_device_array
 from fastmath._core.errors import Unsupported, reraise_interruption
 from fastmath._functions.special import scipy_reports_errors
 
@@ -34,7 +34,7 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     MOST_AXES = 64
 
-cdef dict USES = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "quiet": QUIET}
+cdef dict USES = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "quiet": QUIET, "cupys": UNKNOWN}
 cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, RecursionError)
 cdef object NUMPYS_NUMBERS = (np.number, np.bool_), TIMEDELTA = np.timedelta64, ABS = abs
 cdef object BUILTIN = types.BuiltinFunctionType, FUNCTION = types.FunctionType, METHOD = types.MethodType
@@ -56,7 +56,7 @@ cdef Sort sort_of(x) except *:
         return NUMBER
     if is_numpy_scalar(x):
         return NUMBER if issubclass(type(x), NUMPYS_NUMBERS) and type(x) is not TIMEDELTA else FOREIGN
-    return ARRAY if type(x).__name__ == "ndarray" and is_device_array(x) else FOREIGN
+    return FOREIGN
 
 
 cdef inline bint is_subtype(kind, base) noexcept:
@@ -120,7 +120,7 @@ cdef class Callee(Function):
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         cdef Py_ssize_t i
-        cdef bint is_ours = not (self.is_scipys and scipy_reports_errors())
+        cdef bint is_ours = self.use != UNKNOWN and not (self.is_scipys and scipy_reports_errors())
         for i in range(count):
             is_ours = is_ours and is_plain(<object>arguments[i])
         if self.is_method and is_ours and cnp.PyArray_CheckExact(<object>arguments[0]):
@@ -130,6 +130,9 @@ cdef class Callee(Function):
         if self.is_operator:
             is_ours = is_ours and count == 1 and not cnp.PyArray_IsAnyScalar(<object>arguments[0])
             is_ours = is_ours and sort_of(<object>arguments[0]) != FOREIGN
+        if not is_ours and self.on_device is not None and self.on_device.ours is self.ours:
+            is_ours = count == self.operand_count and not keywords
+            is_ours = is_ours and float_dtype([<object>arguments[i] for i in range(count)]) is not None
         if is_ours:
             note_outcome("call", 0, None)
             try:
@@ -152,6 +155,15 @@ cdef Callee new_callee(theirs, use):
     if use is not None:
         callee.use, callee.ours, callee.operand_count = USES[use.kind], use.ours, use.operand_count
         callee.is_scipys = use.is_scipys
+        function = None if use.is_scipys else function_for(theirs, use.ours)
+        if function is not None:
+            callee.on_device = new_device_callee(function)
+    return callee
+
+
+cdef Callee new_device_callee(function):
+    cdef Callee callee = new_callee(function, None)
+    callee.use, callee.ours, callee.operand_count = ARRAYS, function, function.nin
     return callee
 
 
@@ -162,7 +174,7 @@ cdef Callee callee_of(function):
     kind = type(function)
     if kind is METHOD or (kind is BUILTIN and not is_of_module(function)):
         return STRANGER
-    if kind is FUNCTION and not str(function.__globals__.get("__name__")).startswith(("scipy.", "cupy.")):
+    if kind is FUNCTION and not str(function.__globals__.get("__name__")).startswith("scipy."):
         return STRANGER
     use = callees.use_of(function)
     if use is None and kind is not BUILTIN:  # it may be one that the program means to free

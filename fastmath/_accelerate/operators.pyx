@@ -10,6 +10,7 @@ from cpython.ref cimport Py_XINCREF, PyObject
 from libcpp cimport bool as cpp_bool
 
 from fastmath._accelerate.calls cimport FOREIGN, enter_namesake, is_refusal, sort_of
+from fastmath._accelerate.devices cimport float_dtype
 from fastmath._accelerate.guards cimport note_outcome
 from fastmath._accelerate.written cimport (
     DIVIDE,
@@ -64,21 +65,26 @@ cdef inline bint is_complex(x) except -1:
         return cnp.PyArray_ISCOMPLEX(<cnp.ndarray>x)
     if type(x) is float or PyLong_CheckExact(x):
         return False
-    return isinstance(x, COMPLEX) or (type(x) is not bool and x.dtype.kind == "c")
+    return isinstance(x, COMPLEX)
 
 
-cdef inline bint is_array(x) except -1:
-    """Of a plain operand."""
-    return cnp.PyArray_CheckExact(x) or not cnp.PyArray_IsAnyScalar(x)
+cdef object power_on_device(a, b):
+    try:
+        return UFUNCS["square"](a) if PyLong_CheckExact(b) and b == 2 else UFUNCS["power"](a, b)
+    except Exception as error:
+        if not is_refusal(error):
+            raise
+    return by_python(POWER, False, a, b)
 
 
 cdef object operated(Operator op, bint in_place, a, b, bint a_is_spare, bint b_is_spare):
     if sort_of(a) == FOREIGN or sort_of(b) == FOREIGN:
-        return by_python(op, in_place, a, b)
-    target, name, operands = a if in_place and is_array(a) else None, None, (a, b)
+        is_taken = op == POWER and not in_place and float_dtype([a, b]) is not None
+        return power_on_device(a, b) if is_taken else by_python(op, in_place, a, b)
+    target, name, operands = a if in_place and cnp.PyArray_CheckExact(a) else None, None, (a, b)
     if op == POWER:
         is_square = PyLong_CheckExact(b) and b == 2
-        short_cut = ("square" if is_square else ufunc_of_power(a.dtype, b)) if is_array(a) else None
+        short_cut = ("square" if is_square else ufunc_of_power(a.dtype, b)) if cnp.PyArray_CheckExact(a) else None
         if short_cut is None:
             name = "power"
         elif is_complex(a):

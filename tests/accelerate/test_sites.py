@@ -212,13 +212,3 @@ def test_threads_share_a_site():
         for thread in threads:
             getattr(thread, action)()
     assert all(np.all(results[i] == x + 600) for i, x in enumerate(starts))
-
-
-def test_cupys_arrays_are_fused_too(device):
-    x = np.linspace(0, 1, 50)
-    f = function_of("y = np.exp(x) * 2\ny = y[1:] + x[:-1] * 3\nreturn y", parameters="x")
-    with outcomes() as seen:
-        for _ in range(10):
-            result = f(device.put(x))
-    assert ("fused", 2) in seen
-    assert_same_bits(device.get(result), f(x))

@@ -16,6 +16,9 @@ import fastmath as fm
 from . import simulator
 from .nvrtc import faults_in
 
+#: What an accelerated site shares with CuPy.
+_OF_CUPYS_OPERATORS = {"neg.ftz.f32", *(f"{name}.rn.ftz.f32" for name in ("add", "sub", "mul", "div"))}
+
 
 class Place(NamedTuple):
     xp: Any
@@ -80,7 +83,7 @@ def find_gpu():
 
 
 @contextlib.contextmanager
-def on_gpu():
+def on_gpu(may_flush=False):
     """The place of one test. On the simulator, it fails for a fault that was caught, or for PTX that rounds wrongly."""
     simulated, obstacle = find_gpu()
     if obstacle:
@@ -96,7 +99,8 @@ def on_gpu():
     yield Place(cupy)
     assert not simulated.faults, simulated.faults
     for kernel in simulated.kernels:
-        assert not kernel.name.startswith("fastmath_") or not _faults_of(kernel), (kernel, _faults_of(kernel))
+        faults = set(_faults_of(kernel)) if kernel.name.startswith("fastmath_") else set()
+        assert faults <= (_OF_CUPYS_OPERATORS if may_flush else set()), (kernel, faults)
 
 
 @functools.cache

@@ -1,0 +1,3 @@
+cdef object function_for(theirs, ours)
+cdef bint is_cupys(x) except -1
+cdef object float_dtype(list operands, dtype=*)

@@ -1,0 +1,83 @@
+"""Which operations on CuPy's arrays accelerated code takes over. All others are CuPy's, with its errors and layouts.
+
+An operation is taken if its function is listed here, its arrays have one `float_dtype`, and its numbers suit that. Its
+result then qualifies too, so a site takes just the functions that are taken as written.
+"""
+
+from cpython.float cimport PyFloat_CheckExact
+from cpython.long cimport PyLong_CheckExact
+from libc.float cimport FLT_MAX
+from libc.math cimport fabs
+
+import sys
+
+from fastmath._core.dtypes import FLOAT32, FLOAT64
+from fastmath._functions.ufunc import Ufunc
+from fastmath._table import OPERATIONS
+
+#: CuPy's namesakes mean the same, but for last bits and float32 subnormals.
+cdef frozenset TAKEN = frozenset(
+    "exp exp2 expm1 log log2 log10 log1p sqrt cbrt square power hypot absolute maximum minimum "
+    "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh".split()
+)
+#: As written these are CuPy's, since Python calls its operators. So a site's have the same bits.
+cdef dict FLUSHED = {
+    name: Ufunc(OPERATIONS[name]._replace(name=f"flushed_{name}", kernel="flushed.hpp", promotes_like=name))
+    for name in ("add", "subtract", "multiply", "divide", "negative")
+}
+cdef object LARGEST_EXACT_INTEGER = 1 << 24
+cdef dict modules = sys.modules
+
+
+cdef object function_for(theirs, ours):
+    """What a site applies to CuPy's arrays for this function and its namesake, or None."""
+    name = ours._operation.name if type(ours) is Ufunc else ""
+    if name in TAKEN or (name in FLUSHED and theirs is ours):
+        return ours
+    return FLUSHED.get(name)
+
+
+cdef bint is_cupys(x) except -1:
+    """Whether it is one of CuPy's arrays, and of no subclass."""
+    cupy = modules.get("cupy")
+    return cupy is not None and type(x) is getattr(cupy, "ndarray", None)
+
+
+cdef bint is_in_c_order(x) except -1:
+    cdef Py_ssize_t stride, length, outer = -1
+    for stride, length in zip(<tuple>x.strides, <tuple>x.shape):
+        if stride and length > 1:
+            if 0 < outer < max(stride, -stride):
+                return False
+            outer = max(stride, -stride)
+    return True
+
+
+cdef bint suits(number, dtype) except -1:
+    """Whether every version of CuPy converts it to the dtype, and with no complaint."""
+    if PyFloat_CheckExact(number):
+        return not fabs(number) > FLT_MAX
+    return abs(number) <= LARGEST_EXACT_INTEGER if PyLong_CheckExact(number) else type(number) is dtype.type
+
+
+cdef object float_dtype(list operands, dtype=None):
+    """The one dtype of CuPy's arrays among these, or None if the operation is not taken. `dtype` is that of others.
+
+    They must be float32 or float64, on the current device, and in C order, which is that of CuPy's results.
+    """
+    device = None
+    for x in operands:
+        if not is_cupys(x):
+            continue
+        own = x.dtype
+        if dtype is None and (own is FLOAT32 or own is FLOAT64):
+            dtype = own
+        if device is None:
+            device = modules["cupy"].cuda.runtime.getDevice()
+        if own is not dtype or x.data.device_id != device or not is_in_c_order(x):
+            return None
+    if dtype is not None:
+        for x in operands:
+            if not (is_cupys(x) or suits(x, dtype)):
+                return None
+    return dtype
