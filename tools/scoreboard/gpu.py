@@ -1,12 +1,14 @@
-"""Time the functions beside CuPy's own on a GPU.
+"""Time the functions beside CuPy's own on a GPU. Where there is none, count what their kernels do on the simulator.
 
-Each result is first compared with the CPU's bits. It needs only NumPy and CuPy.
+On a GPU each result is first compared with the CPU's bits, and it needs only NumPy and CuPy. The simulator needs what
+the tests do.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib
 import sys
 from functools import partial
 
@@ -15,6 +17,8 @@ import numpy as np
 import fastmath as fm
 from asv_bench.benchmarks import gpu
 from fastmath._bench.calls import as_tuple, bind, takes_out
+
+from . import simulated_report
 
 CHECKED = 1 << 16
 
@@ -42,16 +46,27 @@ def table_row(name: str, dtype: str, count: int) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def has_a_gpu() -> bool:
+    """It does not import CuPy itself, which must come after the simulator."""
+    try:
+        runtime = importlib.import_module("cupy_backends.cuda.api.runtime")
+    except ImportError:
+        sys.exit("this needs CuPy")
+    with contextlib.suppress(runtime.CUDARuntimeError):
+        return bool(runtime.getDeviceCount())
+    return False
+
+
 def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
     parser.add_argument("functions", nargs="*", help="default: all")
     parser.add_argument("--size", type=int, default=28, help="log2 of the number of elements (default: %(default)s)")
+    parser.add_argument("--simulate", action="store_true", help="use the simulator even if there is a GPU")
     arguments = parser.parse_args(words)
+    if arguments.simulate or not has_a_gpu():
+        return simulated_report.report(arguments.functions)
     if unknown := set(arguments.functions) - set(gpu.FUNCTIONS):
         parser.error(f"unknown functions: {', '.join(sorted(unknown))}")
-    try:
-        cupy = gpu.cupy_with_a_gpu()
-    except NotImplementedError as error:
-        sys.exit(str(error))
+    cupy = gpu.cupy_with_a_gpu()
     name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
     print(f"{name}, CuPy {cupy.__version__}, 2^{arguments.size} elements.\n")
     print("| Function | dtype | ms | Share of a copy's bandwidth | Speed over CuPy's | Launch time over CuPy's |")
