@@ -258,7 +258,7 @@ cdef class Evaluation:
     cdef int held
     #: The registers of the arguments that only the interpreter's stack holds.
     cdef set spare_arguments
-    cdef object log
+    cdef object log, recording
     #: Those of `np.errstate` around the site.
     cdef dict modes
     cdef bint may_meet_large, has_met_large, has_read_elements
@@ -278,30 +278,42 @@ cdef class Evaluation:
         cdef Step step
         if sys.is_finalizing() or (self.site.is_run and programs.is_debugged()):
             raise Declined("a debugger or a tracer is watching")
-        self.modes = np.geterr()
-        if self.modes["under"] != "ignore" or current().default_float != "float64":
-            raise Declined("underflow is reported, or default_float is set, and our operators are not NumPy's there")
-        self.log = WarningLog(self.modes)
-        with self.log.recording():
+        try:
             for step in self.site.steps:
                 self.take(step)
                 if self.tape is self.site.empty:
                     for x in step.spent:
                         self.values[x] = None
             self.finish(len(self.values))
-        if not self.is_committed:
+        finally:
+            if self.recording is not None:
+                self.recording.__exit__(None, None, None)
+        if self.has_warned() and not self.is_committed:
             self.require_few_warnings()
         return tuple([self.values[x] for x in self.site.results]) or (None,)
+
+    cdef int record_warnings(self) except -1:
+        """Before any arithmetic on the host. A GPU gives no warning, and this takes half as long as a launch."""
+        if self.log is not None:
+            return 0
+        self.modes = np.geterr()
+        if self.modes["under"] != "ignore" or current().default_float != "float64":
+            raise Declined("underflow is reported, or default_float is set, and our operators are not NumPy's there")
+        self.log = WarningLog(self.modes)
+        recording = self.log.recording()
+        recording.__enter__()
+        self.recording = recording
+        return 0
 
     cdef int require_few_warnings(self) except -1:
         """One function's warnings have no order to keep, and one line is the line that Python is at."""
         is_one = len({name for name, _ in self.log}) == 1 and not self.log.messages
-        if self.has_warned() and not (is_one and self.site.is_one_line and self.errors_only_warn()):
+        if not (is_one and self.site.is_one_line and self.errors_only_warn()):
             raise Declined("it warns, which `np.errstate` may silence")
         return 0
 
     cdef inline bint has_warned(self) except -1:
-        return len(self.log) or len(self.log.messages)
+        return self.log is not None and (len(self.log) or len(self.log.messages))
 
     cdef inline bint errors_only_warn(self) except -1:
         return programs.errors_only_warn(set(self.modes.values()))
@@ -317,6 +329,7 @@ cdef class Evaluation:
         if step.kind == OPERATOR:
             if not self.puts_off(step, step.callee):
                 self.need_inputs(step)
+                self.record_warnings()
                 self.values[step.result] = step.detail(*self.numbers_of(step))
         elif step.kind == CALL:
             self.take_call(step)
@@ -421,6 +434,7 @@ cdef class Evaluation:
             has_array |= sort >= ARRAY
         if not has_array:
             return False
+        self.record_warnings()
         for register in operands:
             if self.sort_at(register) == ARRAY:
                 if (callee.use == OPTIONS or callee.ours is nan_to_num) and is_broadcast(self.values[register]):
@@ -480,6 +494,7 @@ cdef class Evaluation:
         if callee.use == UNKNOWN or (callee.use != QUIET and not step.may_be_ours):
             raise Declined("it calls a function that may do anything")
         self.need_inputs(step)
+        self.record_warnings()
         cdef tuple operands = step.later_operands if step.has_owner and not callee.is_method else step.operands
         cdef list given = [self.values[x] for x in operands]
         if not is_harmless(callee, given, step.keywords):
