@@ -36,15 +36,16 @@ def _access(x: Any, strides: list[int], lengths: list[int], width: int) -> Acces
     is_aligned = x.data.ptr % (width * x.itemsize) == 0
     if is_aligned and x.ndim and strides == [math.prod(lengths[axis + 1 :]) for axis in range(len(lengths))]:
         return DENSE
-    axes = tuple([axis for axis, stride in enumerate(strides) if stride])
-    if not axes:
+    if not any(strides):
         return Access("single")
+    axes = tuple([axis for axis, stride in enumerate(strides) if stride not in (0, 1)])
+    unit_axes = tuple([axis for axis, stride in enumerate(strides) if stride == 1])
     if lengths[-1] % width == 0:
         if strides[-1] == 0:
-            return Access("uniform", axes)
+            return Access("uniform", axes, unit_axes)
         if is_aligned and strides[-1] == 1 and not any(stride % width for stride in strides[:-1]):
-            return Access("packed", axes[:-1])
-    return Access("gathered", axes)
+            return Access("packed", axes, unit_axes)
+    return Access("gathered", axes, unit_axes)
 
 
 def wide_layout(inputs: Sequence[Any], outputs: Sequence[Any], width: int) -> tuple[Layout, list[np.generic]] | None:

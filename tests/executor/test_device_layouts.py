@@ -7,6 +7,7 @@ import pytest
 from support import HALVES, assert_same_bits, name_of
 
 import fastmath as fm
+from fastmath._backends.cuda import headers, kernels
 
 
 def numbered(*shape, dtype=np.float32):
@@ -66,8 +67,6 @@ def test_views_of_every_kind_are_read_rightly_twice(device, dtype, columns):
 
 def test_indices_are_right_around_2_to_the_32(device):
     """The kernel's own arithmetic, at places that only a huge array has."""
-    from fastmath._backends.cuda import headers, kernels
-
     body = "const InnerAxis axes[] = {{}, {length, reciprocal}}; Indices<2> at(place, axes);"
     body += "row = at.along[0], column = at.along[1];"
     names = ["uint64 place", "uint64 length", "uint64 reciprocal"]
@@ -77,7 +76,7 @@ def test_indices_are_right_around_2_to_the_32(device):
     for length in (2, 3, 7, 1 << 16, 1_000_003, (1 << 31) - 1):
         last = min((2**64 - 1) // length, 1 << 40)
         places = np.array([max(n - back, 0) for n in (1 << 32, last, last - last % length) for back in range(3)])
-        row, column = device.xp.empty_like(places, shape=9), device.xp.empty_like(places, shape=9)
+        row, column = device.xp.empty((2, places.size), np.int64)
         kernel(device.put(places.astype("u8")), np.uint64(length), np.uint64(-(-(2**64) // length)), row, column)
         assert_same_bits(device.get((row, column)), np.divmod(places, length))
 

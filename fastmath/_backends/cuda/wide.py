@@ -18,6 +18,8 @@ class Access(NamedTuple):
     kind: Literal["scalar", "single", "dense", "packed", "uniform", "gathered"]
     #: Those along which the kernel is given its stride.
     axes: tuple[int, ...] = ()
+    #: Those along which its stride is one element. Each argument of a kernel takes the host time.
+    unit_axes: tuple[int, ...] = ()
 
 
 SCALAR, DENSE = Access("scalar"), Access("dense")
@@ -42,12 +44,12 @@ def body(layout: Layout, types: Mapping[str, str], width: int, adds: bool, call:
     outputs = [*types][len(layout.inputs) :]
 
     def in_memory(name: str, place: str) -> str:
-        kind, axes = accesses[name]
+        kind, axes, unit_axes = accesses[name]
         if kind in ("scalar", "single"):
             return f"{name}_value"
         along = f"Indices<{layout.axis_count}>({place}, axes).along"
         terms = [f"{along}[{axis}] * {name}_stride{axis}" for axis in axes]
-        terms += [place] if kind == "dense" else [f"{along}[{layout.axis_count - 1}]"] if kind == "packed" else []
+        terms += [place] if kind == "dense" else [f"{along}[{axis}]" for axis in unit_axes]
         return f"{name}_data[{' + '.join(terms)}]"
 
     def pack_in_memory(name: str) -> str:
@@ -57,7 +59,7 @@ def body(layout: Layout, types: Mapping[str, str], width: int, adds: bool, call:
     if layout.axis_count:
         inner = "".join(f", {{length{axis}, reciprocal{axis}}}" for axis in range(1, layout.axis_count))
         start.append(f"const InnerAxis axes[] = {{{{}}{inner}}};")
-    for name, (kind, _) in accesses.items():
+    for name, (kind, _, _) in accesses.items():
         stored, pack = f"as_stored<{types[name]}>", f"Pack<{types[name]}, {width}> {name}_pack"
         if kind in ("scalar", "single"):
             start.append(f"const auto {name}_value = {stored}({name if kind == 'scalar' else f'{name}[0]'});")
