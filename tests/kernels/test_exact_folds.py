@@ -196,6 +196,29 @@ def test_unsure_results_in_any_layout_are_those_of_packed_rows(dtype):
             assert found.flat[-1] == exact.rounded(exact.total(rows[-1]), dtype)
 
 
+def test_no_layout_is_read_past_its_ends():
+    program = """
+        import ctypes, itertools, mmap, numpy as np, fastmath as fm
+        from fastmath._backends import simd
+        from numpy.lib.stride_tricks import sliding_window_view
+        page, size = mmap.PAGESIZE, 1 << 18
+        memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), "u1")
+        for start in (0, page + size):
+            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + start), page, 0) == 0
+        for dtype, count, length in itertools.product(("f4", "f8"), (1, 17, 33), (2, 5, 7, 9, 17, 513)):
+            terms = memory[page:-page].view(dtype)
+            terms[:] = np.resize(np.outer([1, -1], np.ldexp(1.0, [120, 0, -120])), terms.size)
+            for x in (terms[: count * length], terms[-count * length :]):
+                rows, windows = x.reshape(count, length), sliding_window_view(x, length)[-count:]
+                layouts = (rows, rows[::-1], windows, np.broadcast_to(rows[-1], rows.shape), x.reshape(length, count).T)
+                for isa, y, function in itertools.product(simd.available(), layouts, (fm.sum, fm.var, fm.cumsum)):
+                    with fm.options(isa=isa), np.errstate(over="ignore"):
+                        assert np.array_equal(function(y, 1), function(y.copy(), 1))
+        print("done")
+    """
+    assert run_python(program).stdout == "done\n"
+
+
 def test_the_scoreboard_of_hard_data_checks_its_results():
     words = ["hard-data", "--size", "100", "--layouts", "all", "columns of 4", "--dtypes", "float64", "--repeats", "0"]
     program = "import fastmath, numpy; {}; from tools.scoreboard.__main__ import main; main()"

@@ -130,6 +130,7 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   static OUT_OF_LINE Count fold_short_rows(States states, const Rows& given) {
     constexpr int at_once = sizeof(typename L::V) / term_size, count = at_once / width;
     const Rows rows = given;
+    if (rows.length < at_once && rows.step < rows.length) return 0;  // no later row lies past the end of one
     const Rigour rigour = rigour_of(options_of(states));
     alignas(64) Term columns[std::max(longest_short, at_once) * at_once];
     Count first = 0;
