@@ -4,63 +4,95 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._backends.cuda import folds
+from .._backends.cuda.fold_source import Form
 from .._backends.cuda.folds import FoldKernels
-from .._core.dtypes import is_device_array
 from .._core.explanation import Explanation
 from .._core.layouts import Shape
 from .._core.settings import Settings
 from .._graph.rewrites import LoopGraph
-from .gpu_plans import GpuPlan, axes_by_stride, have_wide_loads, on_device
+from .gpu_fold_layouts import FoldLayout, Operand, axes_in_memory
+from .gpu_fold_shapes import Job, Work
+from .gpu_plans import GpuPlan, on_device
+from .gpu_routes import RepeatingPlan, Route, new_array
 
-#: An exact fold's states are up to a hundred times as large, and it is launched in case any result is unsure.
-_ENOUGH_THREADS, _ENOUGH_EXACT_THREADS = 1 << 18, 1 << 13
-_MERGED_AT_ONCE = 64
-#: A warp shares a row of adjacent terms, as far as that leaves each thread this many.
-_WARP, _LEAST_TERMS_IN_A_WARPS_PART = 32, 32
-_LEAST_TERMS_FOR_WIDE_LOADS = 16
-#: CuPy's. Every thread of every block must reach a tally's barriers.
-_BLOCK = 128
+_TALLY_BLOCK = 128
 #: More blocks than these might not have the registers to run at once on one multiprocessor.
 _MOST_TALLY_BLOCKS_AT_ONCE = 8
 _SHARED_BY_A_TALLY_BLOCK = 17 << 10  # with the KiB that CUDA keeps
 _MOST_TALLIED_BY_A_THREAD = 1 << 21  # so that a block's counts fit 32 bits
 
 
-class GpuFoldPlan(GpuPlan):
-    """As `FoldPlan` is on the CPU. A first round folds parts of each result's terms, and later rounds merge those."""
+class GpuFoldPlan(RepeatingPlan, GpuPlan):
+    """As `FoldPlan` is on the CPU. It makes its own outputs."""
 
     def __init__(self, graph: LoopGraph, settings: Settings, explanation: Explanation, name: str) -> None:
         super().__init__(graph, explanation, name)
         assert graph.folding is not None
         self.kernels = FoldKernels(graph, settings)
         self._folding, self._term = graph.folding, graph.elements[0].dtype
-        options = self._folding.options(self.kernels.scans)
-        self._options = [np.dtype(dtype).type(options[name]) for name, dtype in folds.OPTIONS.items()]
+        #: Whether a result can be an error, which the host must wait for.
+        self.may_raise = bool(self._folding.row.too_few) and self._folding.row.result_codes == "q"
 
-    def launch(
-        self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2
-    ) -> None:
+    def first_launch(self, inputs: list[Any], outputs: list[Any], where: Any, order: int) -> Route | None:
         cupy, folding, scans = sys.modules["cupy"], self._folding, self.kernels.scans
         device, _, _, shape = self._checked(inputs, [None] * (len(outputs) + 3), True)
         with on_device(device):
             if 0 in shape and not scans:
                 outputs[:] = [cupy.asarray(folding.of_nothing(shape, self._term, x)) for x in self.output_dtypes]
-                return
-            outputs[:] = [cupy.empty(shape if scans else folding.result_shape(shape), x) for x in self.output_dtypes]
+                return None
+            in_memory = axes_in_memory(inputs, shape)
+            axes = in_memory if scans and in_memory != sorted(in_memory) else None
+            result_shape = shape if scans else folding.result_shape(shape)
+            outputs[:] = [new_array(result_shape, dtype, axes) for dtype in self.output_dtypes]
             if 0 in shape:
-                return
-            terms, fold = _Terms(self, inputs, shape), self._scan if scans else self._reduce
-            unsure = cupy.zeros(terms.results if self.kernels.exact else 1, np.uint8)
-            fold(self.kernels, _ENOUGH_THREADS, terms, outputs, unsure)
-            if self.kernels.exact:
-                fold(self.kernels.exact, _ENOUGH_EXACT_THREADS, terms, outputs, unsure)
-            if folding.row.too_few and folding.row.result_codes == "q" and int(outputs[0].min()) < 0:
+                return None
+            route = Route(device, result_shape, axes, (), self._launcher(inputs, shape), [], None)
+            route.run(self._typed(inputs)[0], outputs)
+            return route
+
+    def _launcher(self, inputs: list[Any], shape: Shape) -> Callable[..., None]:
+        """It takes the operands, and launches all the kernels."""
+        folding, scans, in_memory = self._folding, self.kernels.scans, axes_in_memory(inputs, shape)
+        in_c_order = [*range(len(shape))]
+        outputs = [
+            Operand.new(dtype, shape, in_memory) if scans else Operand.new(dtype, folding.kept_shape(shape), in_c_order)
+            for dtype in self.output_dtypes
+        ]
+        form, job, numbers = self._arranged(inputs, outputs, shape)
+        launches = [
+            (self.kernels.step(step, form), (x.blocks,), (x.threads,), x.shared_bytes) for step, x in job.launches
+        ]
+        allocate, scratch_bytes, may_raise = sys.modules["cupy"].cuda.alloc, job.scratch_bytes, self.may_raise
+
+        def launch(*operands: Any) -> None:
+            arguments = *operands, allocate(scratch_bytes) if scratch_bytes else None, numbers
+            for kernel, grid, block, shared_bytes in launches:
+                kernel(grid, block, arguments, shared_mem=shared_bytes)
+            if may_raise and int(operands[-1].min()) < 0:
                 folding.report_too_few()
+
+        return launch
+
+    def _arranged(self, inputs: list[Any], outputs: list[Operand], shape: Shape) -> tuple[Form, Job, Any]:
+        """The kernels' form, their job, and their last argument."""
+        kernels, axes, in_memory = self.kernels, self._folding.axes(shape), axes_in_memory(inputs, shape)
+        folded = sorted(axes) if kernels.takes_index else [axis for axis in in_memory if axis in axes]
+        kept = [axis for axis in in_memory if axis not in axes]
+        layout = FoldLayout([*(Operand.given(x, shape) for x in inputs), *outputs], shape, kept, folded)
+        if self._folding.is_reversed:
+            layout.reverse()
+        has_rows = all(axis in axes for axis in [axis for axis in in_memory if shape[axis] > 1][-1:])
+        form = layout.form(len(inputs), len(inputs) if has_rows else 0)
+        sizes = kernels.state_size, kernels.exact_state_size
+        work = Work(layout.results, layout.count, has_rows, form.width, kernels.scans, *sizes)
+        job = Job(work, sys.modules["cupy"].cuda.Device().attributes["MultiProcessorCount"])
+        return form, job, layout.after(job.packed(self._folding.options(kernels.scans)))
 
     def table_shape(self, slots: int, term_count: int) -> tuple[int, int]:
         return folds.table_shape(self._folding.row, slots, term_count)
@@ -70,74 +102,19 @@ class GpuFoldPlan(GpuPlan):
         if 0 in shape:
             return
         with on_device(device):
-            terms = _Terms(self, inputs, shape)
-            threads = _tally_threads(terms.count)
-            copies = np.int64(table.shape[0]), np.int64(table.size // table.shape[0])
-            kernel = self.kernels.tally(terms.are_arrays, terms.width(self.kernels))
-            kernel(*terms.inputs, parameters, *copies, *terms.sizes(terms.count, threads), table.ravel(), size=threads)
-
-    def _reduce(self, kernels: FoldKernels, threads: int, terms: _Terms, outputs: list[Any], unsure: Any) -> None:
-        width = terms.width(kernels) if kernels is self.kernels else 1
-        kernel, inputs, count = kernels.first_round(terms.are_arrays, width), terms.inputs, terms.count
-        parts = max(1, min(threads // terms.results, count // 8))
-        if terms.are_adjacent and kernels is self.kernels:
-            parts = max(parts, min(_WARP, count // _LEAST_TERMS_IN_A_WARPS_PART))
-        while True:
-            states, results = _states(kernels, terms.results * parts if parts > 1 else 1), [y.ravel() for y in outputs]
-            sizes = terms.sizes(count, parts)
-            kernel(*inputs, *sizes, *self._options, *results, states, unsure, size=terms.results * parts)
-            if parts == 1:
-                return
-            kernel, inputs, count, parts = kernels.later_round, [states], parts, -(-parts // _MERGED_AT_ONCE)
-
-    def _scan(self, kernels: FoldKernels, threads: int, terms: _Terms, outputs: list[Any], unsure: Any) -> None:
-        """Each part merges the states of those before it, so there are no more parts than terms in one."""
-        parts = max(1, min(threads // terms.results, math.isqrt(terms.count)))
-        settings, threads = (*terms.sizes(terms.count, parts), *self._options), terms.results * parts
-        results, states = [terms.arranged(y) for y in outputs], _states(kernels, threads if parts > 1 else 1)
-        if parts > 1:
-            kernels.first_round(terms.are_arrays)(*terms.inputs, *settings, *results, states, unsure, size=threads)
-        kernels.scan(terms.are_arrays)(*terms.inputs, states, *settings, *results, unsure, size=threads)
+            form, _, numbers = self._arranged(inputs, [], shape)
+            copies = np.uint32(table.shape[0]), np.int64(table.size // table.shape[0])
+            arguments = *self._typed(inputs)[0], table, numbers, parameters, *copies
+            self.kernels.tally(form)((_tally_blocks(math.prod(shape)),), (_TALLY_BLOCK,), arguments)
 
 
-def _tally_threads(count: int) -> int:
-    """Part of one wave of blocks, or whole waves: a last few blocks would leave the GPU idle while they ran."""
+def _tally_blocks(count: int) -> int:
+    """Part of one wave, or whole waves: a last few blocks would leave the GPU idle while they ran."""
     attributes = sys.modules["cupy"].cuda.Device().attributes
-    blocks = min(_MOST_TALLY_BLOCKS_AT_ONCE, attributes["MaxSharedMemoryPerMultiprocessor"] // _SHARED_BY_A_TALLY_BLOCK)
-    wave: int = attributes["MultiProcessorCount"] * blocks * _BLOCK
-    return min((count // (16 * _BLOCK) + 1) * _BLOCK, (count // (wave * _MOST_TALLIED_BY_A_THREAD) + 1) * wave)
-
-
-def _states(kernels: FoldKernels, count: int) -> Any:
-    return sys.modules["cupy"].empty(-(-count * kernels.state_size // 8), np.uint64)
-
-
-class _Terms:
-    """A fold's inputs, with the folded axes last if the innermost in memory is one of them, or else first."""
-
-    def __init__(self, plan: GpuFoldPlan, inputs: list[Any], shape: Shape) -> None:
-        typed, self.are_arrays = plan._typed(inputs)
-        self._shape, axes = shape, plan._folding.axes(shape)
-        self._reversal = (slice(None),) * axes[0] + (slice(None, None, -1),) if plan._folding.is_reversed else None
-        largest = max(filter(is_device_array, typed), key=lambda x: x.size, default=None)
-        in_memory = axes_by_stride(largest) if getattr(largest, "shape", None) == shape else range(len(shape))
-        self.are_adjacent = all(axis in axes for axis in [axis for axis in in_memory if shape[axis] > 1][-1:])
-        folded = sorted(axes) if plan.kernels.takes_index else [axis for axis in in_memory if axis in axes]
-        kept = [axis for axis in range(len(shape)) if axis not in axes]
-        self._order = [*kept, *folded] if self.are_adjacent else [*folded, *kept]
-        self.inputs = [self.arranged(x) if is_device_array(x) else x for x in typed]
-        self.count, self.results = (math.prod(shape[axis] for axis in each) for each in (folded, kept))
-
-    def arranged(self, x: Any) -> Any:
-        x = x if x.shape == self._shape else sys.modules["cupy"].broadcast_to(x, self._shape)
-        return (x[self._reversal] if self._reversal else x).transpose(self._order)
-
-    def width(self, kernels: FoldKernels) -> int:
-        """Of the loads that can read these."""
-        width = kernels.width(self.are_arrays)
-        has_whole_packs = self.results == 1 or (self.are_adjacent and self.count % width == 0)
-        is_wide = has_whole_packs and self.count >= _LEAST_TERMS_FOR_WIDE_LOADS
-        return width if is_wide and have_wide_loads(self.inputs, self.count * self.results, width) else 1
-
-    def sizes(self, terms: int, parts: int) -> tuple[Any, ...]:
-        return *map(np.int64, (self.results, terms, parts, self.count)), np.bool_(self.are_adjacent)
+    at_once = min(
+        _MOST_TALLY_BLOCKS_AT_ONCE, attributes["MaxSharedMemoryPerMultiprocessor"] // _SHARED_BY_A_TALLY_BLOCK
+    )
+    wave: int = attributes["MultiProcessorCount"] * at_once
+    return min(
+        count // (16 * _TALLY_BLOCK) + 1, (count // (wave * _TALLY_BLOCK * _MOST_TALLIED_BY_A_THREAD) + 1) * wave
+    )

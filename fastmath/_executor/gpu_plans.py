@@ -94,14 +94,14 @@ def _may_coincide(source: Any, target: Any) -> bool:
     return same and all(stride or length < 2 for length, stride in zip(target.shape, target.strides, strict=True))
 
 
-def _safe_from(source: Any, target: Any) -> Any:
+def safe_from(source: Any, target: Any) -> Any:
     """An ElementwiseKernel checks no overlap."""
     if source is target or not may_overlap(source, target):
         return source
     return source if source.data.ptr == target.data.ptr and _may_coincide(source, target) else source.copy()
 
 
-def _hazards(inputs: Sequence[Any], outputs: Sequence[Any]) -> list[tuple[int, int, int, int, bool]]:
+def hazards_of(inputs: Sequence[Any], outputs: Sequence[Any]) -> list[tuple[int, int, int, int, bool]]:
     """The fields of a `Hazard`, for each input array and each given output."""
     found = []
     for j, output in enumerate(outputs):
@@ -119,19 +119,10 @@ def on_device(device: int) -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext() if device == cuda.runtime.getDevice() else cuda.Device(device)
 
 
-def have_wide_loads(operands: Sequence[Any], count: int, width: int) -> bool:
-    """A wide kernel takes each array's address, and CuPy gives the element of a 0-d one by value."""
-    return all(
-        x.size == count and x.ndim and x.flags.c_contiguous and x.data.ptr % (width * x.itemsize) == 0
-        for x in operands
-        if not isinstance(x, np.generic)
-    )
-
-
 class GpuPlan(Plan):
     def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None = None) -> None:
         super().__init__(graph, explanation, guard)
-        self._name = name
+        self.graph, self._name = graph, name
 
     def _checked(self, inputs: list[Any], outputs: list[Any], where: Any) -> tuple[int, Any, list[Any], Shape]:
         """The device, the mask, all the arrays, and their common shape."""
@@ -175,7 +166,7 @@ class GpuMapPlan(RepeatingPlan, GpuPlan):
         if self.guard and 0 not in shape:
             self.guard(inputs, mask)
         given, are_arrays = self._typed(inputs)
-        inputs, hazards = given, _hazards(given, outputs)
+        inputs, hazards = given, hazards_of(given, outputs)
         in_c_order = len(shape) < 2 or (order in "KC" and all(x.flags.c_contiguous for x in arrays))
         axes = None if in_c_order or all(x is not None for x in outputs) else _axes_like_numpy(arrays, order)
         axes = None if axes is None or axes == sorted(axes) else axes
@@ -183,7 +174,7 @@ class GpuMapPlan(RepeatingPlan, GpuPlan):
             if output is None:
                 outputs[index] = new_array(shape, self.output_dtypes[index], axes)
             else:
-                inputs, mask = [_safe_from(x, output) for x in inputs], _safe_from(mask, output)
+                inputs, mask = [safe_from(x, output) for x in inputs], safe_from(mask, output)
 
         width, in_memory = self.kernels.width(are_arrays), axes_by_stride(outputs[0])
         if found := mask is None and wide_layout(inputs, outputs, width):

@@ -7,7 +7,7 @@ import functools
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from .planning import remark_on_rounding
 from .shortcuts import Shortcut
 from .stores import Launch, Stores, by_shape, outputs_from, overlap_each_other
 
+if TYPE_CHECKING:
+    from .gpu_rows import GpuRowsPlan
+
 _T = TypeVar("_T")
 _ENDS = ("reduce", "scan", "view", "paste", "late")
 
@@ -36,6 +39,14 @@ def keep(cache: dict[Any, _T], key: Any, value: _T) -> _T:
     return value
 
 
+def _targets(launch: Launch, nodes: Sequence[Node]) -> tuple[int | None, ...]:
+    """The place of each output of a pass, or None for a result of a fold that nothing needs."""
+    if nodes[0].form != "reduce":
+        return tuple([node.index for node in nodes])
+    places = {node.detail.position: node.index for node in nodes}
+    return tuple([places.get(position) for position in range(len(launch.plan.output_dtypes))])
+
+
 class _Itinerary(NamedTuple):
     """All that a call does. It follows from the shapes, `out`, `req` and the options."""
 
@@ -45,6 +56,8 @@ class _Itinerary(NamedTuple):
     stores: Stores
     #: Whether it is worth trying to run its passes together, row by row.
     is_batched: bool
+    #: On a GPU: the one kernel that runs some of the passes and the stores, and the place of each result.
+    rows: tuple[GpuRowsPlan, tuple[int, ...]] | None = None
 
 
 class Schedule:
@@ -138,7 +151,31 @@ class Schedule:
         is_large = any(math.prod(shape) >= batches.LEAST_SIZE for each in passes for *_, shape in each)
         with_own_arrays = [x for x in self.ends if x.form != "view"]
         stores = Stores(self.results, with_own_arrays, unused, shapes, outs, req, launches_for)
-        return keep(self._itineraries, tuple(key), _Itinerary(cut, passes, stores, is_large and not on_device))
+        found = _Itinerary(cut, passes, stores, is_large and not on_device)
+        if on_device and req == "write":
+            found = found._replace(rows=self._rows(found, len(state), settings))
+        return keep(self._itineraries, tuple(key), found)
+
+    def _rows(
+        self, itinerary: _Itinerary, first: int, settings: Settings
+    ) -> tuple[GpuRowsPlan, tuple[int, ...]] | None:
+        """The last launches' outputs have places from `first` on."""
+        from .gpu_rows import Step, rows_plan
+
+        cut, passes, stores, *_ = itinerary
+        found = stores.as_steps(first)
+        if not found or self.graph.negative_exponents or stores.writes_in_turn or None in self.results:
+            return None
+        described = []
+        for each, launches in zip(cut.passes, passes, strict=True):
+            read = [x.index for x in each.nodes[0].operands if not each.nodes[0].is_fused]
+            steps = [Step(*x, _targets(x, nodes), shape) for x, nodes, shape in launches]
+            read += [place for step in steps for place in step.sources]
+            described.append(([] if each.nodes[0].form == "paste" else steps, read))
+        last = [Step(x[0], x[1], x[2], shape) for x, shape in zip(found[0], stores.shapes, strict=True)]
+        # A pullback reads the folds' results from the state.
+        plan = rows_plan(described, last, {*found[1], *(x.index for x in self.ends)}, settings)
+        return None if plan is None else (plan, found[1])
 
     def require_loops(self, state: list[Any]) -> None:
         """Raises Unsupported, or the error of shapes that do not fit."""
@@ -146,7 +183,7 @@ class Schedule:
 
     def shortcut(self, state: list[Any], settings: Settings) -> Shortcut | None:
         """For arrays of these shapes, and no `out`."""
-        cut, passes, stores, _ = self._itinerary(state, (None,) * len(self.results), "write", settings)
+        cut, passes, stores, *_ = self._itinerary(state, (None,) * len(self.results), "write", settings)
         has_new_integers = any(self.graph.nodes[index].form != "constant" for index, _ in self.graph.integers)
         if self.graph.negative_exponents or any(x.form == "late" for x in self.ends):
             return None
@@ -170,7 +207,7 @@ class Schedule:
 
     def run(self, state: list[Any], out: Any = None, req: str = "write") -> Any:
         outs, settings = outputs_from(out, len(self.results), req), current()
-        cut, passes, stores, is_batched = self._itinerary(state, outs, req, settings)
+        cut, passes, stores, is_batched, rows = self._itinerary(state, outs, req, settings)
         if is_batched:
             batch = batches.Batch(settings)
             launch, flush = batch.launch, batch.flush
@@ -178,7 +215,12 @@ class Schedule:
             launch, flush = lambda plan, inputs, outputs: plan.launch(inputs, outputs, settings), lambda: None
         for index, dtype in self.graph.integers:
             dtype.type(state[index])  # raises before any pass has warned
-        for each, launches, dropped in zip(cut.passes, passes, cut.dropped, strict=True):
+        in_order: Any = zip(cut.passes, passes, cut.dropped, strict=True)
+        if rows:
+            in_order = [
+                (each, launches, ()) for i, (each, launches, _) in enumerate(in_order) if i not in rows[0].passes
+            ]
+        for each, launches, dropped in in_order:
             first = each.nodes[0]
             if first.form in ("late", "view", "paste"):
                 flush()
@@ -199,6 +241,11 @@ class Schedule:
                     state[node.index] = arrays[node.detail.position if node.form == "reduce" else position]
             for index in dropped:
                 state[index] = None
+        if rows:
+            (plan, places), arrays = rows, [*state, *outs]
+            plan.run(arrays)
+            state[:] = arrays[: len(state)]
+            return tuple([arrays[place] for place in places]) if self.is_tuple else arrays[places[0]]
         is_exposed = is_batched and out is not None and any(may_overlap(x, each) for x in state for each in outs)
         if is_exposed or stores.runs_apart or self.graph.negative_exponents:
             flush()
@@ -211,7 +258,7 @@ class Schedule:
     def explain(self, state: list[Any], out: Any = None, req: str = "write") -> Explanation:
         """It names what runs the first of the largest launches."""
         settings, dtype = current(), next((native(x.dtype) for x in self.results if x), None)
-        _, passes, stores, _ = self._itinerary(state, outputs_from(out, len(self.results), req), req, settings)
+        _, passes, stores, *_ = self._itinerary(state, outputs_from(out, len(self.results), req), req, settings)
         launches = [(launch, shape) for each in passes for launch, _, shape in each]
         if not (launches := [*launches, *zip(stores.launches, stores.shapes, strict=True)]):
             return Explanation("generic", None, 1, dtype, "no array is computed")

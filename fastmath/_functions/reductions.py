@@ -237,9 +237,11 @@ def _schedule(function: Reduction, kinds: tuple[tuple[str, promotion.Kind, int],
 
 
 def _shortcut(schedule: Schedule, state: list[Any], arrays: int, settings: Settings) -> Remembered | None:
-    if (found := schedule.shortcut(state, settings)) is None:
+    on_device = is_device_array(state[0])
+    # A GPU may run several folds as one kernel, which depends on the lengths.
+    if (on_device and len(schedule.ends) > 1) or (found := schedule.shortcut(state, settings)) is None:
         return None
-    largest = sys.maxsize if found.launch_count == 1 else batches.LEAST_SIZE - 1
+    largest = sys.maxsize if found.launch_count == 1 or on_device else batches.LEAST_SIZE - 1
     return Remembered(found, [None] * arrays + state[arrays:], largest)
 
 

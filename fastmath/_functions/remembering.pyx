@@ -14,6 +14,7 @@ from fastmath._executor.shortcuts cimport Shortcut
 
 from numpy import asarray
 
+from fastmath._core.dtypes import is_device_array
 from fastmath._core.layouts import is_broadcast
 
 cnp.import_array()
@@ -91,16 +92,21 @@ cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagge
         return PyObject_Call(function, (array, *[<object>arguments[i] for i in range(1, count)]), <dict>{
             (<tuple>names)[i - count]: <object>arguments[i] for i in range(count, total)
         })
-    if not (is_plain(x) and cnp.PyArray_SIZE(x)) or (not cnp.PyArray_ISONESEGMENT(x) and is_broadcast(x)):
+    cdef bint on_host = is_plain(x)
+    cdef ptrdiff_t size = cnp.PyArray_SIZE(x) if on_host else x.size if is_device_array(x) else 0
+    if not size or (on_host and not cnp.PyArray_ISONESEGMENT(x) and is_broadcast(x)):
         return (<Task>PyObject_Vectorcall(function._task, arguments, flagged_count, names)).run()
 
     cdef Settings settings = current()
-    key = (<unsigned long long>settings.plan_key << 8 | cnp.PyArray_NDIM(x)) << 8 | cnp.PyArray_TYPE(x)
+    if on_host:
+        key = (<unsigned long long>settings.plan_key << 8 | cnp.PyArray_NDIM(x)) << 8 | cnp.PyArray_TYPE(x)
+    else:
+        key = type(x), settings.plan_key, x.ndim, x.dtype
     cdef list parts = [key, None if names == NULL else <object>names] if total > 1 else None
     other = out = None
     for i in range(1, total):
         value, part = <object>arguments[i], None
-        if i < count or not is_plain(value):
+        if i < count or not (on_host and is_plain(value)):
             part = key_of_constant(value)
         elif (<tuple>names)[i - count] == "out":
             if cnp.PyArray_SIZE(value) <= MOST_COPIED:
@@ -113,7 +119,7 @@ cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagge
     key = tuple(parts) if total > 1 else key
 
     cdef Remembered shortcut = function.shortcuts.get(key)
-    if shortcut is not None and cnp.PyArray_SIZE(x) <= shortcut.largest:
+    if shortcut is not None and size <= shortcut.largest:
         result = shortcut.run(x, other, out, settings)
         if result is not None:
             return result

@@ -9,6 +9,7 @@ from support import COMPLEXES, FLOATS, HALVES, INTEGERS, name_of
 from support.nvrtc import faults_in, ptx_of, require_nvrtc, source_of
 from support.plans import graph_of_row
 
+from fastmath._backends.cuda.fold_source import Form
 from fastmath._backends.cuda.folds import FoldKernels
 from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
 from fastmath._backends.cuda.wide import DENSE, SCALAR, Layout
@@ -106,8 +107,7 @@ def test_all_the_headers_compile_together_as_a_fused_kernel_needs():
 
 
 def checked_ptx(kernel):
-    scalars = [parameter.name for parameter in kernel.in_params if not parameter.raw]
-    ptx = ptx_of(source_of(kernel, scalars), kernel.kwargs["options"])
+    ptx = ptx_of(kernel.code, kernel.options, precompile=False)
     assert not faults_in(ptx)
     return ptx
 
@@ -120,18 +120,23 @@ def test_every_fold_compiles_and_neither_flushes_nor_contracts(row):
     assert loops
     for terms in loops:
         # Its first term is computed from an array and a scalar.
-        graph, are_arrays = LoopGraph([terms[0], *terms]), (False, *[True] * len(terms))
+        graph = LoopGraph([terms[0], *terms])
         computed = graph.apply(OPERATIONS["multiply"], graph.inputs[:2], [terms[0]] * 3)
         graph.fold("scan" if row.scans else "reduce", Folding(row), [*computed, *graph.inputs[2:]])
-        kernels = FoldKernels(graph)
+        kernels, accesses = (
+            FoldKernels(graph),
+            ("scalar", *["packed"] * len(terms), *["strided"] * len(row.result_codes)),
+        )
+        form = Form(accesses, width=16 // max(term.itemsize for term in terms))
         if row.result_codes:
-            for each in filter(None, (kernels, kernels.exact)):
-                for kernel in (each.first_round(are_arrays), each.later_round, *[each.scan(are_arrays)] * row.scans):
-                    checked_ptx(kernel)
-            ptx = checked_ptx(kernels.first_round(are_arrays, kernels.width(are_arrays)))
+            steps = ["merge_parts", *["scan_states", "scan_parts", "scan_short_rows"] * row.scans]
+            if kernels.exact_state_size:
+                steps += ["reduce_exactly", *["sum_parts_exactly", "scan_exactly"] * row.scans]
+            for step in steps:
+                checked_ptx(kernels.step(step, form))
+            ptx = checked_ptx(kernels.step("fold_parts", form))
         else:
-            checked_ptx(kernels.tally(are_arrays))
-            ptx = checked_ptx(kernels.tally(are_arrays, kernels.width(are_arrays)))
+            ptx = checked_ptx(kernels.tally(form))
             assert "atom.global.add" in ptx
             assert ("atom.shared.add.u32" in ptx) == ("bar.sync" in ptx) == (row.name == "count")
-        assert re.search(r"ld\.global(\.nc)?\.v[24]", ptx) or terms[0].itemsize < 4 or len(terms) > 1
+        assert re.search(r"ld\.global(\.nc)?\.v[24]", ptx)

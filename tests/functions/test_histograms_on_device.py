@@ -116,4 +116,4 @@ def test_work_and_results_are_on_the_arrays_device(device, simulator):
         x = device.put(np.arange(9.0))
     assert [part.data.device_id for part in fm.self_binning_histogram(x, num_bins=2)] == [1, 1]
     ours = [(launch.name, launch.device) for launch in simulator.launches if launch.name.startswith("fastmath")]
-    assert ours == [("fastmath_minmax", 1), ("fastmath_count", 1)]
+    assert ours == [("fastmath_minmax_fold_parts", 1), ("fastmath_count", 1)]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from . import simulated_maps
+from . import simulated_folds, simulated_maps
 from .simulated import Bench, Target, Work
 
 #: Each has `works(bench)` and `targets(bench)`.
-_GROUPS = [simulated_maps]
+_GROUPS = [simulated_maps, simulated_folds]
 _MOST_SECONDS_TO_COMPILE = 3
 
 

@@ -92,20 +92,32 @@ def _statements(nodes: list[Node], settings: Settings, terms: Sequence[Node]) ->
         yield f"const Stored<{target}> v{node.index} = {value};"
 
 
-def preamble(graph: LoopGraph, settings: Settings) -> str:
+def _steps(graph: LoopGraph) -> list[Node]:
+    return [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
+
+
+def headers_of(graph: LoopGraph, settings: Settings) -> list[str]:
+    """Those that its element function and its fold need."""
+    needed = {header for x in _steps(graph) if x.form in ("map", "add") for header in _call(x, settings)[1]}
+    return ["elements.hpp", *sorted(needed), *([graph.folding.row.kernel] if graph.folding else [])]
+
+
+def element_function(graph: LoopGraph, settings: Settings, name: str = "element") -> str:
     """Raises Unsupported if the graph holds a dtype that has no kernels."""
     parameters = [f"Stored<{type_of(x.dtype)}> v{x.index}" for x in graph.inputs]
     parameters += [f"Stored<{type_of(x.dtype)}>& y{index}" for index, x in enumerate(graph.elements)]
-    steps = [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
-    needed = {header for x in steps if x.form in ("map", "add") for header in _call(x, settings)[1]}
-    needed |= {"folds/one_thread.hpp", graph.folding.row.kernel} if graph.folding else set()
+    terms = graph.elements if graph.folding else ()
     lines = [
-        headers.inlined(["elements.hpp", "indices.hpp", *sorted(needed)]),
-        "namespace fastmath {",
-        f"KERNEL void element({', '.join(parameters)}) {{",
-        *(f"  {statement}" for statement in _statements(steps, settings, graph.elements if graph.folding else ())),
+        f"KERNEL void {name}({', '.join(parameters)}) {{",
+        *(f"  {statement}" for statement in _statements(_steps(graph), settings, terms)),
         *(f"  y{index} = v{x.index};" for index, x in enumerate(graph.elements)),
         "}",
-        "}  // namespace fastmath",
     ]
     return "\n".join(lines)
+
+
+def preamble(graph: LoopGraph, settings: Settings) -> str:
+    """That of an ElementwiseKernel."""
+    function = element_function(graph, settings)
+    included = headers.inlined(["indices.hpp", *headers_of(graph, settings)])
+    return f"{included}\nnamespace fastmath {{\n{function}\n}}  // namespace fastmath"

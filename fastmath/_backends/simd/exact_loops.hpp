@@ -120,7 +120,10 @@ template <class Kind> class ExactLoops {
   static int finish(States states, char* const* results) {
     Term* const y = reinterpret_cast<Term*>(*results);
     int errors = 0;
-    for (Count i = 0; i < states.count; i++) y[i] = Exact::finish(first_in(states)[i], options_of(states), errors);
+    for (Count i = 0; i < states.count; i++) {
+      State copy = first_in(states)[i];
+      y[i] = Exact::finish(copy, options_of(states), errors);
+    }
     return errors;
   }
 

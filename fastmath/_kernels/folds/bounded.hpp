@@ -15,8 +15,12 @@ template <class T> KERNEL Lanes<T> by_multiplier(Lanes<T> a, Lanes<T> b) {
 
 // `exact_sum`, with half of its additions made so.
 KERNEL Pair<f64> shared_exact_sum(F64 a, F64 b) {
+#if defined(__CUDACC__)
+  return exact_sum(a, b);  // there a negation is an instruction of its own
+#else
   const F64 hi = a + b, from_b = by_multiplier(hi, -a);
   return {hi, by_multiplier(by_multiplier(b, -from_b), a - by_multiplier(hi, -from_b))};
+#endif
 }
 
 // These order floats by their exponents and first digits, which is all that is needed. AVX2 has no 64-bit extremes.

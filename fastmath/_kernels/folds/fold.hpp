@@ -15,7 +15,7 @@
 //   State                               int64 words that start at zero, and merge by addition
 //   void add(State&, Term)
 //   void carry(State&)                  makes room for 2^28 more terms or merges
-//   Result finish(State, FoldOptions, int& errors)
+//   Result finish(State&, FoldOptions, int& errors)   uses up the state, since a GPU has no room for a copy
 //
 // A fold that needs its terms' places has `place(State&, first, step)`, which is told those of each run.
 // A tally is a fold whose state is a table of the caller's: see tallies.hpp.
@@ -66,9 +66,6 @@ template <class Kind, int N, class Load>
 KERNEL bool fold_runs(typename Kind::State (&found)[N], int count, Rigour rigour, Load load) {
   typename Kind::Run runs[N];
   UNROLLED for (int k = 0; k < N; k++) runs[k].start(load(0, k));
-#if defined(__CUDACC__)
-#pragma unroll 4  // so that several loads are in flight
-#endif
   for (int i = 1; i < count; i++) {
     UNROLLED for (int k = 0; k < N; k++) runs[k].add(load(i, k));
   }

@@ -246,12 +246,15 @@ template <class T, bool SkipsNan, Measure Which> struct Spread : Moments<T, Skip
     // Of the sum of the squared distances from the mean, which is (n sum(x^2) - sum(x)^2) / n.
     static KERNEL Leading about_the_mean(State& state) {
       const u64 count = state.census.terms;
-      Squares total = {};
+      Squares& total = state.squares;
       state.sum.make_magnitude();
-      const auto squares = state.squares.in_use();
-      for (int i = squares.first; i < squares.end; i++) {
-        total.add(state.squares.of[i] * (count & Sums::digit_mask), Squares::lowest + 32 * i, false);
-        total.add(state.squares.of[i] * (count >> 32), Squares::lowest + 32 * (i + 1), false);
+      const auto squares = total.in_use();
+      // A product changes no word below its own, so the greatest goes first.
+      for (int i = squares.end - 1; i >= squares.first; i--) {
+        const u64 digit = total.of[i];
+        total.of[i] = 0;
+        total.add(digit * (count & Sums::digit_mask), Squares::lowest + 32 * i, false);
+        total.add(digit * (count >> 32), Squares::lowest + 32 * (i + 1), false);
       }
       const auto sum = state.sum.in_use();
       for (int i = sum.first; i < sum.end; i++) {
@@ -284,7 +287,7 @@ template <class T, bool SkipsNan, Measure Which> struct Spread : Moments<T, Skip
       return with_specials(scaled(y, set_aside), terms, options, notes);
     }
 
-    static OUT_OF_LINE T finish(State state, const FoldOptions& options, int& errors) {
+    static OUT_OF_LINE T finish(State& state, const FoldOptions& options, int& errors) {
       const Census& census = state.census;
       const auto has = [](i64 count) { return I64(count) != 0; };
       state.squares.carry();

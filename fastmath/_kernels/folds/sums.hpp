@@ -148,7 +148,7 @@ template <class T, bool SkipsNan> struct Total {
       if (state.census.template count<SkipsNan>(x)) state.sum.add(Unpacked(x));
     }
 
-    static OUT_OF_LINE T finish(State state, const FoldOptions& options, int& errors) {
+    static OUT_OF_LINE T finish(State& state, const FoldOptions& options, int& errors) {
       if constexpr (!Divides) add_wide(state, options.initial);
       const Census& census = state.census;
       if (!census.terms) return errors |= had_too_few, one_nan<T>();
