@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import atexit
 import importlib
-import math
 import os
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 Call: TypeAlias = Callable[[], Any]
 
-_TURNS, _CALLS_IN_A_TURN = 40, 50
+_TURNS, _CALLS_IN_A_TURN = 200, 50
 
 
 class Target(NamedTuple):
@@ -26,6 +26,13 @@ class Target(NamedTuple):
     wanted: str
     found: str
     is_met: bool
+
+
+def _microseconds(call: Call) -> float:
+    start = time.thread_time()
+    for _ in range(_CALLS_IN_A_TURN):
+        call()
+    return 1e6 * (time.thread_time() - start) / _CALLS_IN_A_TURN
 
 
 class Bench:
@@ -66,17 +73,15 @@ class Bench:
             self.compile_seconds[label] = sum(seconds)
 
     def host_time(self, what: str, ours: Call, cupys: Call, most: float) -> Target:
-        """The thread's least CPU time for a repeated call, which may be `most` times CuPy's. No kernel is executed."""
-        best = [math.inf, math.inf]
+        """The thread's CPU time for a repeated call, which may be `most` times CuPy's. No kernel is executed.
+
+        The two take short turns, and the ratio is the median of those, since a machine's speed drifts.
+        """
         with self.simulator.timing_the_host():
-            for _ in range(_TURNS):
-                for side, call in enumerate((ours, cupys)):
-                    start = time.thread_time()
-                    for _ in range(_CALLS_IN_A_TURN):
-                        call()
-                    best[side] = min(best[side], 1e6 * (time.thread_time() - start) / _CALLS_IN_A_TURN)
-        found = f"{best[0] / best[1]:.2f}: {best[0]:.1f} µs to {best[1]:.1f}"
-        return Target(f"Host time of {what}", f"at most {most:g} times CuPy's", found, best[0] <= most * best[1])
+            turns = [(_microseconds(ours), _microseconds(cupys)) for _ in range(_TURNS)]
+        ratio = statistics.median(mine / theirs for mine, theirs in turns)
+        found = f"{ratio:.2f} times CuPy's {statistics.median(theirs for _, theirs in turns):.1f} µs"
+        return Target(f"Host time of {what}", f"at most {most:g} times CuPy's", found, ratio <= most)
 
 
 class Work(NamedTuple):

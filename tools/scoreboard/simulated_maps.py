@@ -11,13 +11,13 @@ import numpy as np
 import fastmath as fm
 from fastmath._bench.calls import array_count, timed_dtypes
 from fastmath._bench.timing import typical_inputs
+from fastmath._functions.ufunc import UFUNCS
 from fastmath._table import OPERATIONS
 
 from .simulated import Bench, Target, Work
 
 _ELEMENTS = 1 << 14
 _FLOATS = ["float16", "float32", "float64"]
-FUNCTIONS = [name for name in OPERATIONS if hasattr(fm, name)]
 
 
 def _formula(x: Any, y: Any) -> Any:
@@ -33,11 +33,13 @@ def _broadcasts(cupy: Any) -> Iterator[Work]:
 
 
 def works(bench: Bench) -> Iterator[Work]:
-    for name in FUNCTIONS:
-        row = OPERATIONS[name]
+    for name, row in OPERATIONS.items():
+        function = UFUNCS[name] if row.scipy_loops else getattr(fm, name, None)
+        if function is None:
+            continue
         for dtype in timed_dtypes(row, _FLOATS):
             inputs = [bench.cupy.asarray(x) for x in typical_inputs(row, dtype, _ELEMENTS)[: array_count(row)]]
-            yield Work(f"{name} {dtype}", partial(getattr(fm, name), *inputs), _ELEMENTS)
+            yield Work(f"{name} {dtype}", partial(function, *inputs), _ELEMENTS)
     yield from _broadcasts(bench.cupy)
 
 
