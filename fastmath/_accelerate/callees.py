@@ -81,6 +81,13 @@ def use_of(function: Any) -> Use | None:
     return Use("quiet", None, _quiet()[id(function)][1]) if id(function) in _quiet() else None
 
 
+def gives_plain_arrays(ours: Any) -> bool:
+    """Whether NumPy's namesake does so for a `memmap`. The others give an array of that class."""
+    if type(ours) is Reduction:
+        return not ours.__name__.endswith(("argmin", "argmax"))
+    return ours is not None and ours not in (rounding.round, piecewise.nan_to_num)
+
+
 def use_of_method(name: str) -> Use | None:
     """That of an array's method, whose owner counts as an operand."""
     if name in METHODS:

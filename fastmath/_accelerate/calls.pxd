@@ -24,9 +24,10 @@ cdef class Callee(Function):
     cdef Callee on_device
     cdef Use use
     cdef int operand_count
-    cdef bint is_method, is_operator, is_scipys
+    cdef bint is_method, is_operator, is_scipys, takes_maps
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
+    cdef object call_on_maps(self, list given, tuple keywords)
     cdef object call_theirs(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
 
 
@@ -34,6 +35,7 @@ cdef Callee callee_of(function)
 cdef Callee callee_of_method(str name)
 cdef Callee new_callee(theirs, use)
 cdef PyObject* enter_namesake(PyObject* function) noexcept
+cdef object unmapped(x)
 cdef Sort sort_of(x) except *
 cdef bint is_option(x) except -1
 cdef bint is_plain(x, int depth=*) except -1

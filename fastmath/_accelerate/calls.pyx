@@ -10,6 +10,7 @@ from cpython.ref cimport Py_XINCREF, PyTypeObject
 from fastmath._accelerate.devices cimport float_dtype, function_for
 from fastmath._accelerate.guards cimport note_outcome
 from fastmath._accelerate.written cimport raise_as_callers
+from fastmath._executor.fastmath_core cimport SmallArray
 
 import types
 
@@ -31,6 +32,8 @@ cdef extern from "numpy/arrayobject.h":
     bint is_numpy_scalar "PyArray_CheckAnyScalarExact"(object)
     PyObject* PyDataType_METADATA(cnp.dtype)
 
+ctypedef PyObject* Reference
+
 cdef enum:
     MOST_AXES = 64
 
@@ -38,7 +41,7 @@ cdef dict USES = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "quiet": Q
 cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, RecursionError)
 cdef object NUMPYS_NUMBERS = (np.number, np.bool_), TIMEDELTA = np.timedelta64, ABS = abs
 cdef object BUILTIN = types.BuiltinFunctionType, FUNCTION = types.FunctionType, METHOD = types.MethodType
-cdef object MODULE = types.ModuleType
+cdef object MODULE = types.ModuleType, MEMMAP = np.memmap
 cdef object DTYPE = np.dtype, NUMPYS_SCALAR = np.generic
 #: By the identity of a function, which its entry keeps alive, and by the name of an array's method.
 cdef dict known = {}, methods = {}
@@ -57,6 +60,10 @@ cdef Sort sort_of(x) except *:
     if is_numpy_scalar(x):
         return NUMBER if issubclass(type(x), NUMPYS_NUMBERS) and type(x) is not TIMEDELTA else FOREIGN
     return FOREIGN
+
+
+cdef object unmapped(x):
+    return x.view(np.ndarray) if type(x) is MEMMAP else x
 
 
 cdef inline bint is_subtype(kind, base) noexcept:
@@ -120,6 +127,9 @@ cdef class Callee(Function):
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         cdef Py_ssize_t i
+        for i in range(count if self.takes_maps else 0):
+            if type(<object>arguments[i]) is MEMMAP:
+                return self.call_on_maps([<object>arguments[i] for i in range(count)], keywords)
         cdef bint is_ours = self.use != UNKNOWN and not (self.is_scipys and scipy_reports_errors())
         for i in range(count):
             is_ours = is_ours and is_plain(<object>arguments[i])
@@ -142,6 +152,19 @@ cdef class Callee(Function):
                     raise
         return self.call_theirs(arguments, count, keywords)
 
+    cdef object call_on_maps(self, list given, tuple keywords):
+        """joblib hands its workers a large array as a `memmap`, which must give the bits that the array did."""
+        cdef SmallArray[Reference] room
+        cdef PyObject** arguments = room.reserve(len(given))
+        cdef list plain = [unmapped(x) for x in given]
+        for i in range(len(given)):
+            arguments[i] = <PyObject*>plain[i]
+        result = self.call(arguments, len(given), keywords)
+        for i in range(len(given)):
+            if result is plain[i]:  # it is an `out`
+                return given[i]
+        return result
+
     cdef object call_theirs(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         if self.is_method:
             return call_with(getattr(<object>arguments[0], self.theirs), arguments + 1, count - 1, keywords)
@@ -154,7 +177,7 @@ cdef Callee new_callee(theirs, use):
     callee.theirs, callee.use, callee.is_operator = theirs, UNKNOWN, theirs is ABS
     if use is not None:
         callee.use, callee.ours, callee.operand_count = USES[use.kind], use.ours, use.operand_count
-        callee.is_scipys = use.is_scipys
+        callee.is_scipys, callee.takes_maps = use.is_scipys, callees.gives_plain_arrays(use.ours)
         function = None if use.is_scipys else function_for(theirs, use.ours)
         if function is not None:
             callee.on_device = new_device_callee(function)
@@ -198,6 +221,8 @@ cdef Callee callee_of_method(str name):
 
 cdef inline bint is_own_method(function, owner) except -1:
     """Whether it is that of a plain array or of one of NumPy's numbers."""
+    if type(owner) is MEMMAP:
+        return type(function) is BUILTIN
     if sort_of(owner) == FOREIGN or cnp.PyArray_IsPythonNumber(owner) and not is_subtype(type(owner), NUMPYS_SCALAR):
         return False
     return type(function) is BUILTIN or function.__func__ is getattr(type(owner), function.__name__, None)
@@ -209,7 +234,8 @@ cdef object namesake(function):
     if type(function) is METHOD or (type(function) is BUILTIN and not is_of_module(function)):
         owner = function.__self__
         callee = callee_of_method(function.__name__) if is_own_method(function, owner) else STRANGER
-        return function if callee.ours is None else METHOD(callee, owner)
+        is_theirs = callee.ours is None or (type(owner) is MEMMAP and not callee.takes_maps)
+        return function if is_theirs else METHOD(callee, owner)
     callee = callee_of(function)
     return function if callee.ours is None else callee
 

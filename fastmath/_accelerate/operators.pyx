@@ -9,7 +9,7 @@ from cpython.long cimport PyLong_CheckExact
 from cpython.ref cimport Py_XINCREF, PyObject
 from libcpp cimport bool as cpp_bool
 
-from fastmath._accelerate.calls cimport FOREIGN, enter_namesake, is_refusal, sort_of
+from fastmath._accelerate.calls cimport FOREIGN, enter_namesake, is_refusal, sort_of, unmapped
 from fastmath._accelerate.devices cimport float_dtype
 from fastmath._accelerate.guards cimport note_outcome
 from fastmath._accelerate.written cimport (
@@ -79,6 +79,10 @@ cdef object power_on_device(a, b):
 
 cdef object operated(Operator op, bint in_place, a, b, bint a_is_spare, bint b_is_spare):
     if sort_of(a) == FOREIGN or sort_of(b) == FOREIGN:
+        first, second = unmapped(a), unmapped(b)
+        if (first is not a or second is not b) and sort_of(first) != FOREIGN and sort_of(second) != FOREIGN:
+            result = operated(op, in_place, first, second, False, False)
+            return a if result is first else result
         is_taken = op == POWER and not in_place and float_dtype([a, b]) is not None
         return power_on_device(a, b) if is_taken else by_python(op, in_place, a, b)
     target, name, operands = a if in_place and cnp.PyArray_CheckExact(a) else None, None, (a, b)

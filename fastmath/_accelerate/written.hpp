@@ -21,10 +21,11 @@ inline PyObject* by_python(Operator op, bool in_place, PyObject* a, PyObject* b)
   return in_place ? PyNumber_InPlacePower(a, b, Py_None) : PyNumber_Power(a, b, Py_None);
 }
 
-// CuPy's class has that name too.
+// CuPy's class is named ndarray too.
 inline bool may_be_array(PyObject* x) {
   const char* const name = Py_TYPE(x)->tp_name;
-  return Py_TYPE(x) == ndarray || (name[0] == 'n' && name[1] == 'd' && ndarray && !std::strcmp(name, "ndarray"));
+  const auto is_named = [&](const char* wanted) { return name[0] == wanted[0] && !std::strcmp(name, wanted); };
+  return Py_TYPE(x) == ndarray || (ndarray && (is_named("ndarray") || is_named("memmap")));
 }
 
 template <Operator Op, bool InPlace> PyObject* operate(PyObject* a, PyObject* b) {

@@ -166,7 +166,11 @@ cdef class FoldPlan(CpuPlan):
         cdef int of_division = errors & (DIVIDE_BY_ZERO | (INVALID if errors & had_too_few else 0))
         is_scalar = self.detail.axis is None and self.drops_axes
         report("scalar divide" if is_scalar else "divide", of_division, self.error_state)
-        return report(self.name, errors & ~(had_too_few | of_division), self.error_state)
+        errors &= ~(had_too_few | of_division)
+        if self.detail.row.name.endswith(("var", "std")):  # these are the steps in which NumPy's meet them
+            report("subtract", errors & INVALID, self.error_state)
+            return report("square", errors & ~INVALID, self.error_state)
+        return report(self.name, errors, self.error_state)
 
     cdef int run(
         self, Manner manner, const Folding* folding, list inputs, list results, const Shape* shape, Settings settings

@@ -134,3 +134,21 @@ def test_deep_recursion_needs_no_stack():
         sys.setrecursionlimit(limit)
         while len(nodes) > 1:
             nodes.pop()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(f"np.{name}(x, axis=0)" for name in reductions.PUBLIC if hasattr(np, name)),
+        *(f"x.{name}(1)" for name in reductions.METHODS),
+        *("x.mean()", "np.tan(x)", "x ** 1.7", "2 ** x", "x * 1j / (x + 1j)", "abs(x)", "x.round(1)", "np.angle(x)"),
+        *("np.clip(x, 1, 2)", "np.where(x > 1, x, 0)", "np.nan_to_num(x)", "np.linalg.norm(x, axis=0)"),
+        *("np.tan(x, out=x)", "x; y **= 1.7"),
+    ],
+)
+def test_a_memory_map_gives_the_bits_of_an_array_and_the_types_of_numpy(tmp_path, body):
+    np.save(path := tmp_path / "x.npy", X[:4000].reshape(-1, 4))
+    ours, theirs = (namespace_of(f"def f(x): y = {body}; return y", each)["f"] for each in (True, False))
+    found = ours(np.load(path, mmap_mode="c"))
+    assert type(found) is type(theirs(np.load(path, mmap_mode="c")))
+    assert_same_bits(found, ours(np.load(path)))

@@ -130,7 +130,7 @@ def _assert_that_the_ways_ran(words, size):
     if size == "large":
         assert share_fused(None) >= 0.25
     elif size == "small":
-        assert share_fused(None) == 0
+        assert share_fused(None) < 0.1  # a few make a large grid of their small inputs
 
 
 @pytest.mark.parametrize(("size", "count"), [("small", 40), ("large", 12), ("hot", 2)])

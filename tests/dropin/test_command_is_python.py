@@ -113,7 +113,10 @@ ENDS = {
     "finalizer": Case("gone", "class A:\n def __del__(self): print('gone')\na = A()\nf = lambda: a"),
     "status": Case("a", "print('a'); raise SystemExit(3)"),
     "message": Case("why", "raise SystemExit('why')", "-m main"),
-    "interrupt": Case("KeyboardInterrupt", "import signal; signal.raise_signal(signal.SIGINT)"),
+    "interrupt": Case(
+        "KeyboardInterrupt",  # a background job inherits an ignored SIGINT
+        "from signal import *; signal(SIGINT, default_int_handler); raise_signal(SIGINT)",
+    ),
     "base exception": Case("GeneratorExit", "raise GeneratorExit", "-m main"),
     "chained": Case("direct cause", CHAINED),
     "error in code": Case("ZeroDivisionError", words="-c 1/0"),

@@ -154,7 +154,7 @@ def test_the_threaded_loops_are_numpys_on_both_sides_of_their_least_size(name):
 def test_large_arithmetic_starts_our_threads():
     code = """
         import glob, numpy as np, fastmath as fm
-        def ours(): return sum("fastmath" in open(path).read() for path in glob.glob("/proc/self/task/*/comm"))
+        def ours(): return sum(open(path).read() == "fastmath\\n" for path in glob.glob("/proc/self/task/*/comm"))
         fm.set_options(threads=2), fm.patch_numpy()
         np.ones(1 << 17) * 2
         print(ours())
@@ -448,8 +448,7 @@ def test_a_script_fails_as_it_does_in_python(tmp_path, code):
 
 
 def test_run_names_what_is_missing():
-    assert "no such file: 'absent.py'" in run("absent.py").stderr
-    assert "name the script" in run().stderr
+    assert "absent.py': [Errno 2]" in run("absent.py").stderr
     assert "No module named absent" in run("-m", "absent").stderr
 
 

@@ -386,8 +386,8 @@ def test_the_result_of_a_broadcast_view_has_numpys_layout(name):
 
 
 @pytest.mark.parametrize("keywords", [{}, {"axis": 0}, {"keepdims": True}])
-@pytest.mark.parametrize("x", [[[1.0]], [[1.0], [2.0]]])
-def test_a_variance_with_no_freedom_warns_in_numpys_words(x, keywords):
+@pytest.mark.parametrize("x", [[[1.0]], [[1.0], [2.0]], [[1.0], [2.0], [np.inf]]])
+def test_a_variance_warns_in_numpys_words(x, keywords):
     found = []
     for library in (fm, np):
         with warnings.catch_warnings(record=True, action="always") as caught:
