@@ -129,6 +129,16 @@ def test_special_terms_in_an_earlier_part(device, function, dtype):
         assert_as_on_the_cpu(device, function, x)
 
 
+@pytest.mark.parametrize("scale", [-130, -110, 0, 127])
+def test_a_float32_scan_at_any_distance_from_a_tie(any_gpu, scale):
+    """Each row's total begins a little off 1, and then moves by half an ULP at a time, through zero and back."""
+    offsets = np.outer([1, -1], [0, *np.ldexp(1.0, -np.arange(25, 120))]).ravel()
+    x = np.full((offsets.size, 160), 2.0**-24)
+    x[:, :32] = 0
+    x[:, 0], x[:, 16], x[:, 64], x[:, 100], x[:, 130] = 1, offsets, -1, 1, 1 - 2.0**-17
+    assert_as_on_the_cpu(any_gpu, fm.cumsum, np.ldexp(x, scale).astype("f4"), 1)
+
+
 def spiked(size, dtype, places):
     """Between the two places the running sum spans more digits than a quick one keeps."""
     x = np.random.default_rng(0).uniform(1, 2, size).astype(dtype)

@@ -76,6 +76,8 @@ def test_an_unsure_row_is_made_exactly_on_the_chip(device, simulator, function, 
         x = np.concatenate(list(exact.hard_rows(np.dtype(dtype), *shape).values()))
         x[0, 0], x[1, -1] = np.nan, np.inf
         assert launches_of(device, simulator, function, x) == ["rows"]
+        # Only exact code is out of line. float16 has too small a range to need it.
+        assert dtype == "f2" or any(name.startswith("call") for name in simulator.launches[0].opcodes)
 
 
 def test_rows_that_lie_across_memory_run_step_by_step(device, simulator):
