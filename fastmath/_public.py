@@ -4,10 +4,9 @@ import functools
 import os
 from typing import Any
 
-import numpy as np
-
 from . import _interop, _released
 from ._accelerate import accelerate, accelerate_imports, profile
+from ._core.own_numpy import np
 from ._core.shutdown import load_numpys_methods
 from ._dropin import namespace, numba_support
 from ._dropin.extension import load_ipython_extension, unload_ipython_extension

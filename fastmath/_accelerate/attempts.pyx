@@ -38,12 +38,11 @@ from fastmath._executor.fastmath_core cimport SmallArray
 
 import sys
 
-import numpy as np
-
 from fastmath._accelerate import attributes, callees, programs, written
 from fastmath._accelerate.names import QUIET_KEYWORDS
 from fastmath._core.errors import Unsupported, WarningLog, reraise_interruption
 from fastmath._core.layouts import is_broadcast
+from fastmath._core.own_numpy import np
 from fastmath._functions.piecewise import clip, nan_to_num
 from fastmath._functions.special import scipy_reports_errors
 from fastmath._functions.ufunc import UFUNCS

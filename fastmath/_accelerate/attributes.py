@@ -7,7 +7,7 @@ import inspect
 import types
 from typing import Any
 
-import numpy as np
+from .._core.own_numpy import np
 
 #: What is given in place of an attribute that only Python may read.
 UNKNOWN = object()

@@ -9,8 +9,7 @@ import sys
 import types
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
+from .._core.own_numpy import np
 from .._core.tasks import NAMESAKES, Function
 from .._functions import piecewise, rounding, special
 from .._functions.angle import angle

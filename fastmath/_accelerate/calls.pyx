@@ -14,10 +14,9 @@ from fastmath._executor.fastmath_core cimport SmallArray
 
 import types
 
-import numpy as np
-
 from fastmath._accelerate import callees
 from fastmath._core.errors import Unsupported, reraise_interruption
+from fastmath._core.own_numpy import np
 from fastmath._functions.special import scipy_reports_errors
 
 cnp.import_array()

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+from .._core.own_numpy import np
 
 
 def are_all_in_f_order(operands: Sequence[Any]) -> bool:

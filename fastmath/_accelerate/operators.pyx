@@ -22,9 +22,8 @@ from fastmath._accelerate.written cimport (
     serve_arrays,
 )
 
-import numpy as np
-
 from fastmath._accelerate.callees import numpy_reuses_temporaries
+from fastmath._core.own_numpy import np
 from fastmath._functions.powers import ufunc_of_power
 from fastmath._functions.ufunc import UFUNCS
 from fastmath._graph.strides import LEAST_REUSED

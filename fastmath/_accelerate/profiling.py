@@ -13,9 +13,8 @@ import time
 from types import FrameType
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from .._core.originals import original_of
+from .._core.own_numpy import np
 from . import sites
 from .imports import is_users
 from .names import FUSING

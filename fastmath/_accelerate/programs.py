@@ -7,9 +7,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._core.errors import Unsupported
+from .._core.own_numpy import np
 from .._fusion.fused import Fused
 from .filters import filters_in_force
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any, TypeAlias
 
-import numpy as np
+import numpy
+
+from .own_numpy import np
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -27,7 +29,7 @@ def is_bfloat16(dtype: DType) -> bool:
 
 def is_masked(x: object) -> bool:
     """Whether it is one of `numpy.ma`'s arrays, which is found without importing that."""
-    return "ma" in vars(np) and isinstance(x, np.ma.MaskedArray)
+    return "ma" in vars(numpy) and isinstance(x, numpy.ma.MaskedArray)
 
 
 def largest_float(dtype: DType) -> Any:

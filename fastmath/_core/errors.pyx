@@ -8,7 +8,7 @@ import functools
 import sys
 import warnings
 
-import numpy as np
+from fastmath._core.own_numpy import np
 
 cnp.import_array()
 cnp.import_ufunc()

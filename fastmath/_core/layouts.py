@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from .dtypes import is_device_array
+from .own_numpy import np
 
 Shape: TypeAlias = tuple[int, ...]
 

@@ -9,9 +9,8 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .dtypes import is_device_array
+from .own_numpy import np
 from .tasks import Function, Task, later
 
 

@@ -1,6 +1,6 @@
 """Readies NumPy for calls from finalizers while Python shuts down, when every import fails."""
 
-import numpy as np
+from .own_numpy import np
 
 
 def load_numpys_methods() -> None:

@@ -7,10 +7,9 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 import inspect
 import types
 
-import numpy as np
-
 from fastmath._core.errors import reraise_interruption
 from fastmath._core.explanation import Explanation
+from fastmath._core.own_numpy import np
 
 cdef extern from "Python.h":
     """

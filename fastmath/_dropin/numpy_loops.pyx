@@ -7,9 +7,8 @@ from fastmath._executor.fastmath_core cimport Program, Steps
 
 import ctypes
 
-import numpy as np
-
 from fastmath._backends.generic import loops as generic_loops
+from fastmath._core.own_numpy import np
 from fastmath._executor import fastmath_core
 
 cnp.import_array()

@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
-import numpy as np
 from numpy.lib.introspect import opt_func_info
 
 from .._backends import selection
+from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._executor.fastmath_core import Program
 from .._executor.lowering import Lowering

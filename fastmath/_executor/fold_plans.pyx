@@ -22,9 +22,8 @@ from fastmath._executor.fastmath_core cimport (
 from fastmath._executor.operands cimport Address, Scalar, Shape, allocate, broadcast, describe, new_array
 from fastmath._executor.plans cimport CpuPlan, Manner, at_once
 
-import numpy as np
-
 from fastmath._backends import simd
+from fastmath._core.own_numpy import np
 
 cnp.import_array()
 

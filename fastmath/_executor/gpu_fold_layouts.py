@@ -7,12 +7,11 @@ import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._backends.cuda.fold_source import Access, Form
 from .._backends.cuda.kernels import WIDEST_LOAD
 from .._core.dtypes import DType, is_device_array
 from .._core.layouts import Shape
+from .._core.own_numpy import np
 from .gpu_layouts import axes_by_stride
 
 

@@ -7,13 +7,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .._backends.cuda import folds
 from .._backends.cuda.fold_source import Form
 from .._backends.cuda.folds import FoldKernels
 from .._core.explanation import Explanation
 from .._core.layouts import Shape
+from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._graph.rewrites import LoopGraph
 from .gpu_fold_layouts import FoldLayout, Operand, axes_in_memory

@@ -6,9 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from .._backends.cuda.wide import DENSE, SCALAR, Access, Layout
+from .._core.own_numpy import np
 
 #: Of operands times axes. Up to here their strides surely fit among a kernel's arguments.
 _MOST_STRIDES = 64

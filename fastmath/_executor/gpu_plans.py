@@ -9,14 +9,13 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from .._backends.cuda import versions
 from .._backends.cuda.kernels import Kernels, scalar
 from .._core.dtypes import BOOL, is_device_array
 from .._core.errors import Unsupported
 from .._core.explanation import Explanation
 from .._core.layouts import Shape, bounds_of, broadcast_shapes, may_overlap, require_shape
+from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._graph.rewrites import LoopGraph
 from .gpu_layouts import axes_by_stride, wide_layout

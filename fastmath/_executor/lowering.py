@@ -6,12 +6,11 @@ import itertools
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from .._backends import Loop, selection, simd
 from .._backends.generic import conversions, loops
 from .._backends.jit import source as exact_steps
 from .._core.dtypes import FLOAT32, DType, is_half, kernel_name
+from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._graph.nodes import Node
 from .._graph.rewrites import LoopGraph

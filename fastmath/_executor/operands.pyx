@@ -4,10 +4,9 @@ from libc.math cimport INFINITY
 
 from fastmath._executor.fastmath_core cimport begin_pooling, end_pooling
 
-import numpy as np
-
 from fastmath._core.errors import ErrorLog, report_all
 from fastmath._core.layouts import broadcast_shapes, require_shape
+from fastmath._core.own_numpy import np
 
 cnp.import_array()
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from .._backends import selection
 from .._core.dtypes import FLOAT32, DType, computed_in, is_numeric, kernel_name
 from .._core.errors import Unsupported
 from .._core.explanation import Explanation
+from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._graph import promotion
 from .._graph.nodes import Node

@@ -24,10 +24,9 @@ from fastmath._executor.operands cimport (
 from sys import is_finalizing
 from time import perf_counter
 
-import numpy as np
-
 from fastmath._backends import jit
 from fastmath._core.errors import ignored_under
+from fastmath._core.own_numpy import np
 
 cnp.import_array()
 

@@ -9,12 +9,11 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from .._core.dtypes import is_device_array, native
 from .._core.explanation import Explanation
 from .._core.layouts import Shape, may_overlap
 from .._core.once import once
+from .._core.own_numpy import np
 from .._core.settings import Settings, current
 from .._graph import shapes as shapes_of_nodes
 from .._graph.nodes import Graph, Node

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from .._core.dtypes import DType
 from .._core.layouts import Shape, may_overlap
+from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._graph.nodes import Node
 from .batches import Writes

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import kernel_name
+from .._core.own_numpy import np
 from .._core.tasks import Routed, Task, by_numpy, later
 from .._table import OF_COMPLEX
 from .fallback import FOREIGN, runs_on_fastmath

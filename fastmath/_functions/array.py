@@ -6,9 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from .._core import protocol
+from .._core.own_numpy import np
 from .._core.protocol import Call
 from .._core.tasks import Routed, Task, by_numpy, later
 from . import rounding

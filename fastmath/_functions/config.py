@@ -6,10 +6,9 @@ import os
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
-import numpy as np
-
 from .._backends import selection, simd
 from .._core import VERSION, settings
+from .._core.own_numpy import np
 from .._core.tasks import Routed, Task
 from .._executor import fastmath_core
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-import numpy as np
-
 from .._core import protocol
 from .._core.dtypes import ABSENT, is_device_array, is_masked
 from .._core.layouts import may_overlap
+from .._core.own_numpy import np
 from .._core.tasks import Routed, Task, by_numpy, later
 from .._graph import reductions
 from .histograms.inputs import as_array, is_foreign, is_real

@@ -11,12 +11,11 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from .._core import protocol
 from .._core.dtypes import is_device_array, is_numeric
 from .._core.errors import reraise_interruption
 from .._core.explanation import Explanation
+from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple, overrides_ufuncs
 from .._core.tasks import Task, by_numpy
 

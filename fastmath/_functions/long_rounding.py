@@ -6,7 +6,7 @@ import math
 import warnings
 from typing import Any
 
-import numpy as np
+from .._core.own_numpy import np
 
 #: Beyond this many decimals either way, every long double is unchanged or becomes zero.
 _FURTHEST = 5000

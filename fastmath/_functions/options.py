@@ -9,12 +9,11 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-
 from .._backends import selection
 from .._core import settings
 from .._core.errors import reraise_interruption
 from .._core.options import OPTIONS, SCOPED, Option
+from .._core.own_numpy import np
 from .._executor import fastmath_core, quota
 
 _F = TypeVar("_F", bound=Callable[..., Any])

@@ -5,12 +5,11 @@ from __future__ import annotations
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
-
 from .._core import protocol
 from .._core.dtypes import ABSENT, FLOAT32, FLOAT64, DType, is_bfloat16, is_half, largest_float
 from .._core.errors import Unsupported, reraise_interruption
 from .._core.layouts import is_broadcast
+from .._core.own_numpy import np
 from .._core.tasks import Routed, Task, by_numpy, later
 from .fallback import FOREIGN, runs_on_fastmath
 from .ufunc import UFUNCS

@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import DType
+from .._core.own_numpy import np
 
 _SHORT_CUTS = ("square", "sqrt", "reciprocal")
 EXPONENTS = (2, 0.5, -1)

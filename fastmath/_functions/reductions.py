@@ -10,13 +10,12 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .._core import protocol
 from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native, text_of
 from .._core.errors import Unsupported, reraise_interruption
 from .._core.layouts import is_broadcast, may_overlap
 from .._core.once import once
+from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple
 from .._core.settings import Settings, current
 from .._core.tasks import Task, by_numpy

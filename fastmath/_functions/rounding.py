@@ -6,11 +6,10 @@ import functools
 import operator
 from typing import Any, Literal, NoReturn
 
-import numpy as np
-
 from .._core import protocol
 from .._core.dtypes import ABSENT, DType, computed_in, is_device_array, is_numeric, text_of
 from .._core.errors import Unsupported
+from .._core.own_numpy import np
 from .._core.tasks import Function, Routed, Task, by_numpy, later
 from .fallback import FOREIGN, runs_on_fastmath
 from .long_rounding import round_long_double

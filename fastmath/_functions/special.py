@@ -8,9 +8,8 @@ import sys
 from types import FunctionType
 from typing import Any
 
-import numpy as np
-
 from .._core.errors import reraise_interruption
+from .._core.own_numpy import np
 from .._core.tasks import Function
 from .._graph import softmax
 from .._table import OPERATIONS

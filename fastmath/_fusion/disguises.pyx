@@ -8,7 +8,7 @@ from fastmath._core.tasks cimport Function
 
 import types
 
-import numpy as np
+from fastmath._core.own_numpy import np
 
 cnp.import_array()
 

@@ -18,11 +18,10 @@ import math
 import sys
 import types
 
-import numpy as np
-
 from fastmath._core import protocol
 from fastmath._core.dtypes import is_device_array
 from fastmath._core.errors import ErrorLog, Unsupported, report_all, reraise_interruption
+from fastmath._core.own_numpy import np
 from fastmath._core.settings import scope
 from fastmath._core.tasks import by_numpy
 from fastmath._executor import schedule

@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._core.dtypes import DType, computed_in, is_float, is_half, native
 from .._core.errors import Unsupported, report_all
 from .._core.layouts import Shape
+from .._core.own_numpy import np
 from .._core.protocol import as_tuple, map_results
 from .._core.tasks import Function, Routed, Task
 from .._executor.schedule import keep

@@ -5,8 +5,9 @@ from __future__ import annotations
 import types
 from typing import Any
 
-import numpy as np
 from numpy._core import umath
+
+from .._core.own_numpy import np
 
 _DISPATCHER: Any = type(np.concatenate)
 

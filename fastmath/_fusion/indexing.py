@@ -8,12 +8,12 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .._core.dtypes import BOOL, DType, is_device_array, native, text_of
 from .._core.errors import Unsupported
 from .._core.layouts import Shape
+from .._core.own_numpy import np
 from .._graph.nodes import Node
 from .._graph.views import Viewing
 from .._table import OPERATIONS

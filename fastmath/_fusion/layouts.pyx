@@ -7,8 +7,7 @@ a result is copied in the rare case that they do not.
 cimport cython
 cimport numpy as cnp
 
-import numpy as np
-
+from fastmath._core.own_numpy import np
 from fastmath._executor.schedule import keep
 from fastmath._graph import strides as numpys
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import is_numeric
 from .._core.layouts import broadcast_shapes, require_shape
+from .._core.own_numpy import np
 from .._core.tasks import Task, by_numpy
 from .._functions.fallback import FOREIGN
 from .._functions.ufunc import UFUNCS, Ufunc, run_as_one

@@ -16,8 +16,7 @@ import types
 import weakref
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
-
+from .._core.own_numpy import np
 from .._core.tasks import Function
 from .._functions import options
 from .._functions.angle import angle

@@ -7,13 +7,12 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
-import numpy as np
-
 from .._core import settings
 from .._core.dtypes import DType, is_numeric
 from .._core.errors import ErrorLog, Unsupported
 from .._core.layouts import Shape
 from .._core.options import SCOPED
+from .._core.own_numpy import np
 from .._executor import guards, planning
 from .._functions.powers import ufunc_of_power
 from .._graph import promotion

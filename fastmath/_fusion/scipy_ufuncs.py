@@ -5,9 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import BOOL, FLOAT32, FLOAT64
+from .._core.own_numpy import np
 from .._functions import special
 from .._functions.ufunc import UFUNCS
 from .._graph.promotion import PYTHON_SCALARS

@@ -8,11 +8,10 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-import numpy as np
-
 from .._core import protocol
 from .._core.dtypes import DType, is_device_array, native
 from .._core.errors import Unsupported
+from .._core.own_numpy import np
 from .._core.tasks import Task
 from .._functions import piecewise, rounding
 from .._functions.angle import angle

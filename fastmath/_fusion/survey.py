@@ -12,12 +12,11 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._core.dtypes import is_device_array
 from .._core.errors import reraise_interruption
 from .._core.layouts import may_overlap
 from .._core.originals import original_of
+from .._core.own_numpy import np
 from .._core.tasks import Function
 from . import scipy_ufuncs
 from .reads import (

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import is_numeric
 from .._core.explanation import Explanation
+from .._core.own_numpy import np
 from .._core.protocol import as_tuple
 from .._executor.schedule import Schedule
 from .._executor.stores import outputs_from

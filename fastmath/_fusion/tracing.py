@@ -7,10 +7,9 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import is_device_array
 from .._core.originals import original_of
+from .._core.own_numpy import np
 from .._graph.nodes import Node, is_number
 from .._graph.promotion import PYTHON_SCALARS
 from . import indexing  # noqa: F401  (it gives the stand-ins their indexing)

@@ -8,11 +8,10 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from .._core import protocol
 from .._core.dtypes import is_device_array, is_numeric, native
 from .._core.layouts import may_overlap
+from .._core.own_numpy import np
 from .._core.tasks import Task
 from .._executor.stores import outputs_from
 from .._functions import piecewise, rounding

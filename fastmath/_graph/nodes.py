@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.dtypes import BOOL, DType, is_half, native
 from .._core.errors import ErrorLog, Unsupported, report_all, warn
 from .._core.layouts import Shape
+from .._core.own_numpy import np
 from .._table import NAMED, Fold, Operation
 from . import promotion
 from .promotion import PYTHON_SCALARS, Kind
@@ -151,7 +151,8 @@ class Folding(NamedTuple):
             return np.full(self.result_shape(shape), self.if_empty, result)
         axis = self.axis[0] if self.axis and len(self.axis) == 1 else self.axis
         with np.errstate(**dict(self.error_state)):  # type: ignore[arg-type]
-            numpys = getattr(np, self.row.promotes_like or self.row.name)
+            name = self.row.promotes_like or self.row.name
+            numpys = getattr(np.ndarray if hasattr(np.ndarray, name) else np, name)
             return np.asarray(numpys(np.empty(shape, term), axis, keepdims=self.keepdims), result)
 
 

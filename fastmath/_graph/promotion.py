@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy._core import umath  # NumPy's own ufuncs, whatever a user has put in their place
 
 from .._core.dtypes import (
@@ -25,6 +24,7 @@ from .._core.dtypes import (
     text_of,
 )
 from .._core.errors import Unsupported, reraise_interruption
+from .._core.own_numpy import np
 from .._table import Fold, Operation
 
 PYTHON_SCALARS = (bool, int, float, complex)
@@ -172,8 +172,9 @@ def results_of(row: Fold, term: DType) -> tuple[DType, ...]:
 
 def fold_dtypes(row: Fold, source: DType, asked: Any) -> tuple[DType, DType]:
     """What the fold reads, and NumPy's dtype for its results."""
-    numpys = getattr(np, row.promotes_like or row.name)
-    result = numpys(np.zeros(1, source), **({} if asked is None else {"dtype": asked})).dtype
+    # A method, since NumPy's functions call whatever a program has put into `numpy`, and the answer is kept.
+    numpys = getattr(np.zeros(1, source), (row.promotes_like or row.name).removeprefix("nan"))
+    result = numpys(**({} if asked is None else {"dtype": asked})).dtype
     term = computed_in(result if row.result_codes[0] == "T" else source)
     wider: dict[str, list[DType]] = {"b": [UINT8, INT64, FLOAT64], "i": [INT64, FLOAT64], "u": [UINT64, FLOAT64]}
     for dtype in (term, *wider.get(term.kind, ())):

@@ -11,10 +11,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from .._core.dtypes import ABSENT, BOOL, DType, is_float, native, text_of
 from .._core.errors import Unsupported
+from .._core.own_numpy import np
 from .._table import FOLDS
 from .nodes import Graph, Node
 
@@ -65,7 +64,7 @@ def _sum(
     initial: Any = ABSENT,
     where: Any = True,
 ) -> Node:
-    result = np.sum(np.zeros(1, a.dtype), dtype=dtype).dtype
+    result = np.zeros(1, a.dtype).sum(dtype=dtype).dtype
     if name == "sum" and a.dtype.kind == result.kind == "c":
         first = ABSENT if initial is ABSENT else _number(initial, result)
         return _by_parts(
@@ -94,7 +93,7 @@ def _average(name: str, graph: Graph, a: Node, where: Any, axis: Any, keepdims: 
     name = _row_for(name, a)
     if where is True:
         return graph.reduce(FOLDS[name], a, axis, keepdims, dtype, **more)[0]
-    terms = graph.cast(a, np.mean(np.zeros(1, a.dtype), dtype=dtype).dtype)
+    terms = graph.cast(a, np.zeros(1, a.dtype).mean(dtype=dtype).dtype)
     skipping = FOLDS["nan" + name.removeprefix("nan")]
     if name == skipping.name or not is_float(a.dtype):
         return graph.reduce(skipping, _chosen(graph, terms, where, np.nan), axis, keepdims, **more)[0]

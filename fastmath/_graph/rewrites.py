@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-import numpy as np
-
 from .._core.dtypes import BOOL, FLOAT32, UINT8, UINT64, DType, computed_in, is_half, kernel_name, native
 from .._core.once import once
+from .._core.own_numpy import np
 from .._table import OPERATIONS, Operation, row_for
 from . import promotion
 from .nodes import Folding, Form, Graph, Node

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, is_float, native, text_of
 from .._core.errors import Unsupported
+from .._core.own_numpy import np
 from .._table import FOLDS
 from .nodes import Graph, Node
 from .reductions import Builder

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._core.dtypes import DType
+from .._core.own_numpy import np
 from .nodes import ErrorState, Graph, Node
 from .passes import really_computed
 from .rewrites import LoopGraph

@@ -6,9 +6,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from .._core.layouts import Shape
+from .._core.own_numpy import np
 
 
 class Viewing(NamedTuple):

@@ -6,10 +6,9 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from .._core.dtypes import FLOAT32, FLOAT64
 from .._core.errors import ErrorLog, Unsupported, report_all
+from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple
 from .._core.tasks import Task
 

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import dask.array as da
-import numpy as np
 from dask.array.core import broadcast_shapes, handle_out
 from dask.array.utils import meta_from_array
 
@@ -20,6 +19,7 @@ from .._core import settings
 from .._core.dtypes import is_device_array
 from .._core.errors import Unsupported, reraise_interruption
 from .._core.options import OPTIONS
+from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple
 from .._core.tasks import Task
 from .._functions.options import options, set_options

@@ -6,10 +6,10 @@ import functools
 from typing import Any
 
 import dask.array as da
-import numpy as np
 
 from .._core.dtypes import INT64
 from .._core.errors import warn
+from .._core.own_numpy import np
 from .._functions.reductions import REDUCTIONS
 from .._graph.nodes import Folding
 

@@ -12,12 +12,12 @@ from functools import partial
 from typing import Any
 
 import dask.array as da
-import numpy as np
 from dask.base import compute
 from dask.delayed import delayed
 
 from .._core.dtypes import DType, is_device_array, is_masked, native
 from .._core.explanation import Explanation
+from .._core.own_numpy import np
 from .._core.protocol import Call
 from .._core.tasks import Task
 from .._functions import extremes

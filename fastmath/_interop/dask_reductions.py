@@ -10,11 +10,11 @@ import math
 from typing import Any
 
 import dask.array as da
-import numpy as np
 
 from .._core import settings
 from .._core.dtypes import FLOAT64, DType, is_float
 from .._core.errors import Unsupported
+from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple, library_of
 from .._core.tasks import Task
 from .._executor.cuts import plan_of

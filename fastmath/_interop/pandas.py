@@ -7,10 +7,10 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .._core.dtypes import FLOAT32, FLOAT64, DType, is_numeric
+from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task, by_numpy, later
 from .calls import COMPARISONS, OPERATORS, drops_labels, frozen, pointwise_results, spreads_gaps, with_quiet_operators

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from pint import Quantity
 
+from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, map_results
 from .._core.tasks import Task
 from .._functions.ufunc import UFUNCS

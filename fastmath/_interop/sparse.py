@@ -6,10 +6,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from .._core.dtypes import FLOAT32
+from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task
 from .._functions.extremes import by_its_own_rules

@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._core.dtypes import is_masked, is_numeric
+from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, overrides_ufuncs
 from .._core.tasks import Task
 from .calls import through_temporaries

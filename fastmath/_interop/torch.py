@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-import numpy as np
 import torch
 from torch.autograd import forward_ad
 
 from .._core.dtypes import is_bfloat16, is_device_array, is_half
 from .._core.errors import reraise_interruption
+from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task
 from .._fusion import fuse

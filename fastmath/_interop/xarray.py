@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-import numpy as np
 import xarray
 
 from .._core.dtypes import is_device_array
+from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, library_of, map_results
 from .._core.tasks import Task
 from .calls import drops_labels, pointwise_results, spreads_gaps, with_quiet_operators

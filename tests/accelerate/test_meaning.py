@@ -166,7 +166,7 @@ EXAMPLES = {
         d = c * b + 1
         e = d * b
         return c, d, e""",
-    "a dtype's metadata": "c = a.astype(np.dtype('f8', metadata={'u': 1})); return dict((c * c + c).dtype.metadata), -a",
+    "a dtype's metadata": "c = a.astype(np.dtype('f8', metadata={1: 1})); return dict((c * c + c).dtype.metadata), -a",
     "the mean of nothing": "return a[a * 2 < 0].mean()",
     "byte orders": "return (a * 2).astype('>u2'), a.astype('>f8') * 2 + 1, 2 * a.astype('>f8') / b",
     "a target that overlaps itself": """

@@ -133,12 +133,9 @@ def test_an_array_of_ours_stays_one():
 
 @pytest.mark.parametrize("module", [fm, np], ids=name_of)
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
-def test_inside_fuse_a_new_replacement_needs_no_new_trace(module, dtype):
-    traces = []
-
+def test_inside_fuse_a_new_replacement_needs_no_new_trace(module, dtype, traces):
     @fm.fuse
     def fused(x, fill):
-        traces.append(None)
         return module.nan_to_num(-x, nan=fill, neginf=-9) / 2
 
     x = X.astype(dtype)

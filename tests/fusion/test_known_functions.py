@@ -4,6 +4,7 @@ import functools
 import inspect
 import math
 import operator
+import textwrap
 
 import numpy as np
 import pytest
@@ -159,3 +160,26 @@ def test_scipys_errstate_is_honoured():
     assert fm.explain(fused, poles).backend != "numpy"
     with pytest.raises(special.SpecialFunctionError):
         fm.fuse(sets_it)(poles)
+
+
+def test_we_never_call_what_a_program_has_put_into_numpy(tmp_path):
+    program = """
+        import numpy as np, fastmath as fm
+        from unittest import mock
+
+        @fm.accelerate
+        def fast(a):
+            return a.sum(), a.mean(), a.std(), a.max(), a.cumsum(), (a * a + a / 3).sum(), a ** 1.5, fm.softmax(a)
+
+        arrays = [np.linspace(1, 2, size) for size in (4, 200_000)]
+        kinds = (np.ufunc, type(np.sum), type(np.empty), type(np.ones))
+        names = [name for name, value in vars(np).items() if type(value) in kinds and name[0] != "_"] + ["errstate"]
+        with mock.patch.multiple(np, **dict.fromkeys(names, mock.DEFAULT)) as mocks:
+            during = [fast(a) for a in arrays]
+        assert len(mocks) > 300 and [name for name in mocks if mocks[name].called] == []
+        for a, results in zip(arrays, during):
+            assert results[0] == fm.sum(a) and results[1] == fm.mean(a) and type(results[1]) is np.float64
+            assert all(np.array_equal(x, y) for x, y in zip(results, fast(a)))
+    """
+    (tmp_path / "program.py").write_text(textwrap.dedent(program))
+    run_python("", tmp_path / "program.py")

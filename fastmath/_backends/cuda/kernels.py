@@ -6,9 +6,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ..._core.dtypes import DType, is_half
+from ..._core.own_numpy import np
 from ..._core.settings import DEFAULTS, Settings
 from ..._graph.rewrites import LoopGraph
 from . import wide

@@ -7,9 +7,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from ..._core.dtypes import DType, is_bfloat16
+from ..._core.own_numpy import np
 
 _MOST_ELEMENTS_IN_32_BITS = 1 << 31
 

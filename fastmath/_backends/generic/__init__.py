@@ -6,10 +6,10 @@ with no code of its own.
 
 from __future__ import annotations
 
-import numpy as np
 from numpy._core import umath
 
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, kernel_name
+from ..._core.own_numpy import np
 from ..._graph.promotion import loop_of
 from ..._table import Operation
 from .. import Loop, simd

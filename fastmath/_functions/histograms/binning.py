@@ -6,10 +6,9 @@ import ctypes
 import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from ..._backends import simd
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, kernel_name, native
+from ..._core.own_numpy import np
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

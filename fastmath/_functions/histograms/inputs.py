@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from ..._core.dtypes import DType, is_device_array, is_masked, is_numeric
+from ..._core.own_numpy import np
 from ..._core.protocol import adapter_of
 
 #: NumPy's, CuPy's, or one that is computed later.

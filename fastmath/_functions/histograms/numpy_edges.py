@@ -6,9 +6,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..._core.dtypes import FLOAT64, DType
+from ..._core.own_numpy import np
 from .inputs import check_bin_count
 
 if TYPE_CHECKING:

@@ -8,10 +8,9 @@ import warnings
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
 from ..._core.dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_numeric, native
 from ..._core.errors import reraise_interruption
+from ..._core.own_numpy import np
 from ..._core.tasks import Task, by_numpy
 from .binning import Binning, binned_dtype, just_above, least_rounding_to, make_binning
 from .inputs import Array, as_array, check_bin_count, is_foreign, is_real, lazy_passes

@@ -6,9 +6,8 @@ import math
 import sys
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, native
+from ..._core.own_numpy import np
 from ..._core.settings import scope
 from ..ufunc import UFUNCS
 from .binning import just_above

@@ -8,11 +8,10 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from ..._core import settings
 from ..._core.dtypes import INT64, DType, is_device_array
 from ..._core.explanation import Explanation
+from ..._core.own_numpy import np
 from ..._executor.planning import plan_of
 from ..._graph.nodes import Folding
 from ..._graph.rewrites import graph_of_fold

@@ -6,9 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..._core.dtypes import DType, computed_in, native
+from ..._core.own_numpy import np
 
 
 class Range(NamedTuple):

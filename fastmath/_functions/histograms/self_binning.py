@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from ..._core.dtypes import native
 from ..._core.errors import reraise_interruption
+from ..._core.own_numpy import np
 from ..._core.tasks import Task
 from .binning import make_binning
 from .inputs import Array, check_bin_count, is_real, unmasked

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..._core.dtypes import FLOAT64, DType, native
+from ..._core.own_numpy import np
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
