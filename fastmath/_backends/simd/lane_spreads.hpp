@@ -39,23 +39,31 @@ OUT_OF_LINE LaneLeading take_squared_distances(LaneDigits<Sums>& sum, LaneDigits
       total[i + j + 1] = total[i + j + 1] - (i == j ? high : high + high);
     }
   }
-  for (Count k = first; k + 1 < end; k++) total[k + 1] = total[k + 1] + (total[k] >> 32);
 
-  alignas(64) u64 quotient[256 * width];
+  alignas(64) u64 dividend[256 * width];
   static_assert(below + 2 * Sums::count + 2 <= 256);
-  const F64 inverse = 1 / count;
-  F64 remainder = 0;
+  UNROLLED for (Count k = 0; k < below; k++) Memory<U64>::store(dividend + (first + k) * width, 0);
   U64 top = 0;
-  for (Count k = end - 1; k >= first - below; k--) {
-    remainder = mul_add(remainder, 0x1p32, k < first ? 0 : to_float(total[k] & mask));
-    const F64 digit = floor((remainder + 0.5) * inverse);
-    remainder = mul_add(-digit, count, remainder);
-    Memory<U64>::store(quotient + (below + k) * width, bits(to_integer(digit)));
-    top = roughly_greater(top, select(digit != 0, U64(below + k), 0));
+  carried = 0;
+  for (Count k = first; k < end; k++) {
+    const I64 word = total[k] + carried, digit = word & mask;
+    Memory<U64>::store(dividend + (below + k) * width, bits(digit));
+    top = select(digit != 0, U64(below + k), top), carried = word >> 32;
   }
 
-  const U64 at = in_own_lane(roughly_greater(top, first + below - 1));
-  const auto under = [&](int by) __attribute__((always_inline)) { return lookup(quotient, at - by * width); };
+  // Each step of a long division waits for the last, so only a lane's leading digits are divided.
+  const U64 at = in_own_lane(roughly_greater(top, first + below));
+  const F64 inverse = 1 / count;
+  F64 remainder = 0;
+  U64 quotient[below + 1];
+  UNROLLED for (Count k = 0; k <= below; k++) {
+    remainder = mul_add(remainder, 0x1p32, to_float(signed_bits(lookup(dividend, at - k * width))));
+    const F64 digit = floor((remainder + 0.5) * inverse);
+    remainder = mul_add(-digit, count, remainder), quotient[k] = bits(to_integer(digit));
+  }
+  const auto starts_lower = (quotient[0] == 0) & (top != 0);
+  top = select(starts_lower, top - 1, top);
+  const auto under = [&](int by) { return select(starts_lower, quotient[by + 1], quotient[by]); };
   const U64 head = under(0), middle = under(1) << 32 | under(2), tail = under(3) << 32 | under(4);
   const U64 length = (bits(to_float(signed_bits(head | 1))) >> 52) - 1022;
   return {head << (64 - length) | middle >> length, middle << (64 - length) | tail >> length,
