@@ -29,7 +29,7 @@ from fastmath._accelerate.calls cimport (
     new_callee,
     sort_of,
 )
-from fastmath._accelerate.devices cimport float_dtype, is_cupys
+from fastmath._accelerate.devices cimport float_dtype, is_cupys, short_cut_of
 from fastmath._accelerate.guards cimport TILES, forced_way, note_large_arrays, note_outcome, seconds_now
 from fastmath._accelerate.sites cimport Site, serve_sites
 from fastmath._accelerate.tapes cimport Program, Tape
@@ -101,7 +101,6 @@ cdef dict KINDS = {
 }
 cdef dict BUILDERS = {"slice": slice, "tuple": lambda *parts: parts, "list": lambda *parts: [*parts]}
 cdef object PUT_OFF = object(), POWER = UFUNCS["power"]
-cdef Callee SQUARE = callee_of(UFUNCS["square"])
 cdef int OWN_AND_PACKED = cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_C_CONTIGUOUS
 
 
@@ -454,8 +453,8 @@ cdef class Evaluation:
             raise Declined("an operation on CuPy's arrays is left to CuPy")
         self.dtype_on_device, self.size = dtype, LARGE
         self.has_met_large |= self.size >= self.site.least_size
-        if callee.ours is POWER and PyLong_CheckExact(self.values[operands[1]]) and self.values[operands[1]] == 2:
-            callee, operands = SQUARE, operands[:1]
+        if callee.ours is POWER and step.kind == OPERATOR and (name := short_cut_of(self.values[operands[1]])):
+            callee, operands = callee_of(UFUNCS[name]), operands[:1]
         return self.extend_tape(step, callee.on_device, operands, ())
 
     cdef bint extend_tape(self, Step step, Callee callee, tuple operands, tuple options) except -1:

@@ -37,6 +37,13 @@ cdef object function_for(theirs, ours):
     return FLUSHED.get(name)
 
 
+cdef str short_cut_of(exponent):
+    """The function of one argument that serves CuPy's ``**``, or None. `sqrt` differs from `power` at -0 and -inf."""
+    if PyLong_CheckExact(exponent) and exponent == 2:
+        return "square"
+    return "sqrt" if PyFloat_CheckExact(exponent) and exponent == 0.5 else None
+
+
 cdef bint is_cupys(x) except -1:
     """Whether it is one of CuPy's arrays, and of no subclass."""
     cupy = modules.get("cupy")

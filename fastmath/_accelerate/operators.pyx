@@ -10,7 +10,7 @@ from cpython.ref cimport Py_XINCREF, PyObject
 from libcpp cimport bool as cpp_bool
 
 from fastmath._accelerate.calls cimport FOREIGN, enter_namesake, is_refusal, sort_of, unmapped
-from fastmath._accelerate.devices cimport float_dtype
+from fastmath._accelerate.devices cimport float_dtype, short_cut_of
 from fastmath._accelerate.guards cimport note_outcome
 from fastmath._accelerate.written cimport (
     DIVIDE,
@@ -68,8 +68,10 @@ cdef inline bint is_complex(x) except -1:
 
 
 cdef object power_on_device(a, b):
+    short_cut = short_cut_of(b)
+    note_outcome("call", 0, None)
     try:
-        return UFUNCS["square"](a) if PyLong_CheckExact(b) and b == 2 else UFUNCS["power"](a, b)
+        return UFUNCS["power"](a, b) if short_cut is None else UFUNCS[short_cut](a)
     except Exception as error:
         if not is_refusal(error):
             raise

@@ -51,10 +51,22 @@ def test_functions_have_the_same_bits_in_a_site_and_as_written(device):
     f = function_of(device, "a = np.exp(x * y) * y; b = cp.sqrt(abs(x - y)) ** 2; c = 2.0 ** (x + y); return a, b, c")
     with forced("written"), outcomes() as seen:
         expected = device.get(f(x, y))
-    assert [word for word, _ in seen].count("call") == 3
+    assert [word for word, _ in seen].count("call") == 5
     with forced("tiles"), outcomes() as seen:
         assert_same_bits(device.get(f(x, y)), expected)
     assert seen == [("fused", 9)]
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+@pytest.mark.parametrize("exponent", ["2", "2.0", "0.5", "-1", "1", "0", "-0.5", "y"])
+@pytest.mark.parametrize("form", ["(-x) ** {}", "cp.power(-x, {})"])
+def test_a_power_has_cupys_special_values_in_a_site_and_as_written(device, form, exponent, dtype):
+    x, body = device.put(np.array([np.inf, -np.inf, 0.0, -0.0, np.nan, 1, -1], dtype)), form.format(exponent)
+    expected = device.get(function_of(device, body, False)(x, dtype.type(0.5)))
+    for way, word in [("written", "call"), ("tiles", "fused")]:
+        with forced(way), outcomes() as seen:
+            assert_same_bits(device.get(function_of(device, body)(x, dtype.type(0.5))), expected)
+        assert seen[-1][0] == word
 
 
 def test_a_repeated_formula_becomes_one_launch(device, simulator):
