@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from .._core.dtypes import DType, computed_in, is_float, is_half, native
+from .._core.dtypes import DType, computed_in, is_device_array, is_float, is_half, native
 from .._core.errors import Unsupported, report_all
 from .._core.layouts import Shape
 from .._core.own_numpy import np
@@ -242,6 +243,9 @@ class Pullback(Function):
         shape = self._shapes[result.index]
         if dy.ndim > len(shape) or any(n not in (1, m) for n, m in zip(dy.shape[::-1], shape[::-1], strict=False)):
             raise ValueError(f"dy has shape {dy.shape}, which does not broadcast to the result's, {shape}")
+        if isinstance(dy, np.generic) and (model := next(filter(is_device_array, self._state), None)) is not None:
+            with model.device:  # the backward pass may reshape it, which would make an array on the host
+                return sys.modules["cupy"].full((), dy, dy.dtype)
         return dy
 
     def _task(self, /, dy: Any, out: Any = None, *, req: str = "write") -> Task[tuple[Any, ...]]:

@@ -79,3 +79,11 @@ def test_the_gradient_of_a_running_sum_on_the_gpu(device):
     x = np.arange(600.0).reshape(2, 300)
     _, pullback = fm.vjp(lambda x: x.cumsum(1), device.put(x))
     assert_same_bits(device.get(pullback(device.put(x)))[0], x[:, ::-1].cumsum(1)[:, ::-1])
+
+
+@pytest.mark.parametrize("dy", [1.5, np.float32(1e-40)])
+@pytest.mark.parametrize("loss", [lambda x, s: (x * x * s).sum(), lambda x, s: (x[1:] * s).max(0)])
+def test_a_pullback_on_the_gpu_takes_a_number(device, loss, dy):
+    x = np.linspace(1, 2, 12, dtype=np.float32).reshape(3, 4)
+    _, pullback = fm.vjp(loss, device.put(x), 2.0)
+    assert_same_bits(device.get(pullback(dy)), fm.vjp(loss, x, 2.0)[1](dy))
