@@ -44,6 +44,9 @@ _FUNCTIONS = SimpleNamespace(**UFUNCS, finfo=np.finfo, constant=_constant)
 
 def _summed_to_next(axis: int, x: Any, marks: Any) -> Any:
     """The first element of each line is marked."""
+    if is_device_array(x):  # CuPy's `reduceat` subtracts running sums, so a large term would swallow later ones
+        with x.device:
+            return sys.modules["cupy"].asarray(_summed_to_next(axis, x.get(), marks.get()))
     x, marks = np.moveaxis(x, axis, -1), np.moveaxis(marks, axis, -1)
     sums, starts = np.zeros_like(x, order="C"), np.flatnonzero(marks)
     if starts.size:

@@ -87,3 +87,11 @@ def test_a_pullback_on_the_gpu_takes_a_number(device, loss, dy):
     x = np.linspace(1, 2, 12, dtype=np.float32).reshape(3, 4)
     _, pullback = fm.vjp(loss, device.put(x), 2.0)
     assert_same_bits(device.get(pullback(dy)), fm.vjp(loss, x, 2.0)[1](dy))
+
+
+@pytest.mark.parametrize(("ufunc", "sign"), [(np.maximum, 1), (np.minimum, -1)])
+@pytest.mark.parametrize("first", [1e8, np.inf])
+def test_a_large_term_swallows_no_later_gradient_of_a_running_extreme(place, ufunc, sign, first):
+    x, dy = sign * np.float32([[1, 2, 3], [2, 1, 3]]), np.float32([[first, 1, 1e-40], [1, 2, 4]])
+    _, pullback = fm.vjp(lambda x: ufunc.accumulate(x, 1), place.put(x))
+    assert_same_bits(place.get(pullback(place.put(dy)))[0], np.float32([[first, 1, 1e-40], [3, 0, 4]]))

@@ -19,6 +19,7 @@ from .records import Allocation, Copy, Launch, Wait
 
 _DEVICE_COUNT = 2
 #: What a test may count on. It is the host's memory, twice over.
+_OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
 _FREE_BYTES = 2 << 30
 
 
@@ -96,7 +97,7 @@ class Runtime:
 
     def malloc(self, size):
         if not (address := engine.library().allocate(size)):
-            raise runtime.CUDARuntimeError(runtime.errorMemoryAllocation)
+            raise runtime.CUDARuntimeError(_OUT_OF_MEMORY)
         self._allocations[engine.region_of(address)] = allocation = Allocation(address, size, self.getDevice())
         self._simulator.record(allocation)
         return address
