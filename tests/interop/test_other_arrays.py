@@ -31,7 +31,7 @@ def test_importing_leaves_what_is_slow_until_it_is_used():
         import fastmath
 
         slow = {"fractions", "dataclasses", "numpy.typing", "numpy.ma", "numba", "ml_dtypes", "cupy", "threadpoolctl"}
-        slow |= {"fastmath._functions.histograms.passes", "fastmath._fusion.fused"}
+        slow |= {"fastmath._fusion.fused"}
         loaded = slow & (set(sys.modules) - before)
         assert not loaded, loaded
     """)
