@@ -88,3 +88,10 @@ def traces(monkeypatch):
     seen, trace = [], tracing.trace
     monkeypatch.setattr(tracing, "trace", lambda *arguments: seen.append(1) or trace(*arguments))
     return seen
+
+
+@pytest.fixture(autouse=True)
+def _numpys_error_state_is_kept():
+    before = np.geterr(), np.geterrcall()
+    yield
+    assert (np.geterr(), np.geterrcall()) == before

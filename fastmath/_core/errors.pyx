@@ -4,6 +4,7 @@ cimport numpy as cnp
 from cpython.ref cimport PyObject
 
 import _signal
+import contextvars
 import functools
 import sys
 import warnings
@@ -24,6 +25,33 @@ cdef extern from "Python.h":
 
 cdef dict BITS = {"divide by zero": 1, "overflow": 2, "underflow": 4, "invalid value": 8}
 cdef tuple BITS_OF_MODES = (("divide", 1), ("over", 2), ("under", 4), ("invalid", 8))
+
+
+cdef object variable_of_error_state():
+    context = contextvars.Context()
+    context.run(np.errstate(all="raise").__enter__)
+    (variable,) = context
+    return variable
+
+
+cdef object ERROR_STATE = variable_of_error_state()
+
+
+cdef class errstate:
+    """`np.errstate`, which is written in Python. A signal's handler can raise within that, and leave it in force."""
+
+    cdef object numpys, token
+
+    def __init__(self, **changes):
+        self.numpys = np.errstate(**changes)
+
+    def __enter__(self):
+        context = contextvars.copy_context()
+        context.run(self.numpys.__enter__)
+        self.token = ERROR_STATE.set(context[ERROR_STATE])
+
+    def __exit__(self, *exception):
+        ERROR_STATE.reset(self.token)
 
 
 class Unsupported(Exception):
@@ -66,7 +94,7 @@ cdef bint was_given_its_caller(frame) except -1:
 cpdef int report(str name, int errors, tuple error_state=()) except -1:
     """NumPy's error bits, under the error state in force with these changes."""
     if errors and error_state:
-        with np.errstate(**dict(error_state)):
+        with errstate(**dict(error_state)):
             report(name, errors)
     elif errors and is_ours(PyEval_GetGlobals()):
         # NumPy would warn at our own line.
@@ -119,7 +147,7 @@ class ErrorLog(list):
     """The name of each function that raised an error inside `recording`, and NumPy's bit for that error."""
 
     def recording(self):
-        return np.errstate(all="log", call=self)
+        return errstate(all="log", call=self)
 
     def write(self, message):
         error, _, name = message.removeprefix("Warning: ").strip().partition(" encountered in ")
@@ -134,7 +162,7 @@ class WarningLog(ErrorLog):
         self.messages, self.modes = [], modes
 
     def recording(self):
-        return np.errstate(call=self, **{kind: "log" for kind, mode in self.modes.items() if mode != "ignore"})
+        return errstate(call=self, **{kind: "log" for kind, mode in self.modes.items() if mode != "ignore"})
 
     def release(self):
         report_all(self)

@@ -6,6 +6,7 @@ import math
 import warnings
 from typing import Any
 
+from .._core.errors import errstate
 from .._core.own_numpy import np
 
 #: Beyond this many decimals either way, every long double is unchanged or becomes zero.
@@ -39,7 +40,7 @@ def round_long_double(x: Any, decimals: int, away: bool, exact: bool, scale: flo
         values = [_exactly(value, decimals, away) for value in np.asarray(x).ravel()]
         np.asarray(result)[...] = np.array(values, x.dtype).reshape(x.shape)
         return result
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         scaled = x * scale if decimals >= 0 else x / scale
         has_digit = abs(scaled) < _DIGITS_END
         whole = np.trunc(scaled + np.copysign(np.nextafter(np.longdouble(0.5), 0), x)) if away else np.rint(scaled)

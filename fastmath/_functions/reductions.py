@@ -12,7 +12,7 @@ from typing import Any
 
 from .._core import protocol
 from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native, text_of
-from .._core.errors import Unsupported, reraise_interruption
+from .._core.errors import Unsupported, errstate, reraise_interruption
 from .._core.layouts import is_broadcast, may_overlap
 from .._core.once import once
 from .._core.own_numpy import np
@@ -84,7 +84,7 @@ def _tried_by_numpy(numpys: Callable[..., Any], nodes: dict[str, Node], keywords
     counts = {name: keywords[name] for name in ("ddof", "correction") if name in keywords}
     trial = {name: value for name, value in keywords.items() if name not in counts}
     try:
-        with np.errstate(all="ignore", over="raise"):
+        with errstate(all="ignore", over="raise"):
             result = numpys(
                 np.ones((1,) * x.ndim, x.dtype), **trial, **({"where": np.True_} if "where" in nodes else {})
             )

@@ -20,8 +20,7 @@ import types
 
 from fastmath._core import protocol
 from fastmath._core.dtypes import is_device_array
-from fastmath._core.errors import ErrorLog, Unsupported, report_all, reraise_interruption
-from fastmath._core.own_numpy import np
+from fastmath._core.errors import ErrorLog, Unsupported, errstate, report_all, reraise_interruption
 from fastmath._core.settings import scope
 from fastmath._core.tasks import by_numpy
 from fastmath._executor import schedule
@@ -236,7 +235,7 @@ cdef class Refusal:
         if self.conditions is None:
             return True
         try:
-            with np.errstate(all="ignore"):  # the body will warn itself
+            with errstate(all="ignore"):  # the body will warn itself
                 return self.conditions.state_for(operands) is not None
         except (ArithmeticError, TypeError, ValueError) as error:
             reraise_interruption(error)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from .._core.dtypes import DType, computed_in, is_device_array, is_float, is_half, native
-from .._core.errors import Unsupported, report_all
+from .._core.errors import Unsupported, errstate, report_all
 from .._core.layouts import Shape
 from .._core.own_numpy import np
 from .._core.protocol import as_tuple, map_results
@@ -265,7 +265,7 @@ class Pullback(Function):
         arguments = state, kept, req if any(x is not None for x in kept) else "write"
 
         def run() -> tuple[Any, ...]:
-            with np.errstate(all="ignore"):
+            with errstate(all="ignore"):
                 gradients = iter(traced.run(*arguments))
             return tuple(next(gradients) if is_operand else None for is_operand in self._is_operand)
 
@@ -296,7 +296,7 @@ def _require_same_as_the_body(function: Fused, inputs: Sequence[Any], y: Any) ->
     """A gradient needs a trace, so a body that may see through the stand-ins is run again to find out if it did."""
     survey = function._survey(inputs)
     if survey.doubt and not survey.obstacle:
-        with np.errstate(all="ignore"):
+        with errstate(all="ignore"):
             results = [as_tuple(x) for x in (y, function(*inputs))]
             are_close = (np.shape(a) == np.shape(b) and np.allclose(a, b, 1e-5, 0, True) for a, b in zip(*results))  # noqa: B905
             if len(results[0]) != len(results[1]) or not all(are_close):

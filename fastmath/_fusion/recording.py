@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
 from .._core import settings
 from .._core.dtypes import DType, is_numeric
-from .._core.errors import ErrorLog, Unsupported
+from .._core.errors import ErrorLog, Unsupported, errstate
 from .._core.layouts import Shape
 from .._core.options import SCOPED
 from .._core.own_numpy import np
@@ -152,7 +152,7 @@ class Trace(Graph):
         is_early = all(x.is_scalar for x in operands)
         examples = [self.examples[x.index] if x.is_scalar else x.scalar_type(1) for x in operands]
         first = InPython(function, row, self.error_state(), serial=len(self.nodes))
-        with np.errstate(all="ignore"):  # each call computes it again, and warns then
+        with errstate(all="ignore"):  # each call computes it again, and warns then
             result = function(*examples)
         steps = {first: result}
         if type(result) is tuple:

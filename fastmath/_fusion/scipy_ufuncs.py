@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from .._core.dtypes import BOOL, FLOAT32, FLOAT64
+from .._core.errors import errstate
 from .._core.own_numpy import np
 from .._functions import special
 from .._functions.ufunc import UFUNCS
@@ -47,5 +48,5 @@ def call(ufunc: Any, /, *inputs: Any) -> Any:
     ours = _ours(ufunc)
     if ours._operation.scipy_loops:
         return ours(*inputs, dtype=dtype)
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         return ours(*inputs, dtype=dtype)

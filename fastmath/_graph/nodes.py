@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.dtypes import BOOL, DType, is_half, native
-from .._core.errors import ErrorLog, Unsupported, report_all, warn
+from .._core.errors import ErrorLog, Unsupported, errstate, report_all, warn
 from .._core.layouts import Shape
 from .._core.own_numpy import np
 from .._table import NAMED, Fold, Operation
@@ -150,7 +150,7 @@ class Folding(NamedTuple):
         if self.if_empty is not None:
             return np.full(self.result_shape(shape), self.if_empty, result)
         axis = self.axis[0] if self.axis and len(self.axis) == 1 else self.axis
-        with np.errstate(**dict(self.error_state)):  # type: ignore[arg-type]
+        with errstate(**dict(self.error_state)):
             name = self.row.promotes_like or self.row.name
             numpys = getattr(np.ndarray if hasattr(np.ndarray, name) else np, name)
             return np.asarray(numpys(np.empty(shape, term), axis, keepdims=self.keepdims), result)

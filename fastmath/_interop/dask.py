@@ -17,7 +17,7 @@ from dask.array.utils import meta_from_array
 
 from .._core import settings
 from .._core.dtypes import is_device_array
-from .._core.errors import Unsupported, reraise_interruption
+from .._core.errors import Unsupported, errstate, reraise_interruption
 from .._core.options import OPTIONS
 from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple
@@ -60,7 +60,7 @@ class CallersOptions:
     @contextlib.contextmanager
     def in_force(self) -> Iterator[None]:
         _fit_buffer_pool_to_worker()
-        with options(**self.options), np.errstate(**self.errors):
+        with options(**self.options), errstate(**self.errors):
             yield
 
 

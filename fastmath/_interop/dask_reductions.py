@@ -13,7 +13,7 @@ import dask.array as da
 
 from .._core import settings
 from .._core.dtypes import FLOAT64, DType, is_float
-from .._core.errors import Unsupported
+from .._core.errors import Unsupported, errstate
 from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple, library_of
 from .._core.tasks import Task
@@ -101,7 +101,7 @@ def _itself(chunk: Any, **_: Any) -> Any:
 
 def _lazily(node: Node, operands: list[Any], warns: bool) -> Any:
     if node.form == "map":
-        with np.errstate(all=None if warns else "ignore"):
+        with errstate(all=None if warns else "ignore"):
             return UFUNCS[node.detail.row.name](*operands)
     (x,) = operands
     if node.form == "copy":

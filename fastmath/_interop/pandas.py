@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from .._core.dtypes import FLOAT32, FLOAT64, DType, is_numeric
+from .._core.errors import errstate
 from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task, by_numpy, later
@@ -149,8 +150,8 @@ def _each_result(task: Task[Any], convert: Callable[[Any], Any]) -> Task[Any]:
     return task.then(functools.partial(map_results, convert))
 
 
-def _quiet() -> np.errstate:
-    return np.errstate(all="ignore")
+def _quiet() -> errstate:
+    return errstate(all="ignore")
 
 
 def _unrounded(call: Call) -> Task[Any]:

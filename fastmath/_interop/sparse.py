@@ -9,6 +9,7 @@ from typing import Any
 from scipy import sparse
 
 from .._core.dtypes import FLOAT32
+from .._core.errors import errstate
 from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task
@@ -93,7 +94,7 @@ def serve(call: Call) -> Task[Any] | None:
     if call.outs or call.where is not True or has_subclass or any(x.shape != shape for x in models):
         return dense().task()
 
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         at_zero = as_tuple(_with_sparse_inputs(call, lambda x: np.zeros((), x.dtype)).run())
     if any(x.any() for x in at_zero):
         return dense().task()

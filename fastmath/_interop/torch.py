@@ -13,7 +13,7 @@ import torch
 from torch.autograd import forward_ad
 
 from .._core.dtypes import is_bfloat16, is_device_array, is_half
-from .._core.errors import reraise_interruption
+from .._core.errors import errstate, reraise_interruption
 from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task
@@ -135,7 +135,7 @@ class FastmathFunction(torch.autograd.Function):  # type: ignore[misc]
         if torch.is_grad_enabled():
             raise RuntimeError("fastmath has no second derivatives, so create_graph=True cannot pass through it")
         # Reading them raises if one has changed since. PyTorch's gradients never warn.
-        with _converter((*seeds, *context.saved_tensors)) as convert, np.errstate(all="ignore"):
+        with _converter((*seeds, *context.saved_tensors)) as convert, errstate(all="ignore"):
             dy = tuple(map(convert, seeds))
             gradients = context.pullback(dy if context.is_tuple else dy[0])
             return None, *(None if x is None else _to_tensor(x) for x in gradients)

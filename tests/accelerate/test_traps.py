@@ -3,14 +3,17 @@
 Each trap is a function of a length. All its operations are exact, so it must behave just as its plain self does.
 """
 
+import contextlib
+import itertools
 import os
 import signal
+import sys
 
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from support import run_python
-from support.accelerated import WAYS, Raised, assert_alike, behaviour, forced, outcomes
+from support.accelerated import WAYS, Raised, assert_alike, behaviour, forced, namespace_of, outcomes
 
 import fastmath as fm
 from fastmath._accelerate.attempts import LEAST_FUSED
@@ -380,3 +383,25 @@ for way in "written", "tiles", None:
         if path.is_file():
             os.truncate(path, path.stat().st_size // 2)
     assert printed(shift=2, scale=4, literal=5) == [17] * 6
+
+
+def test_an_interruption_at_any_call_or_return_leaves_the_error_state_alone():
+    f, x = namespace_of("def f(x):\n    return x * x + 1", True)["f"], np.ones(9)
+    before = np.geterr(), np.geterrcall()
+
+    def interrupt(frame, event, _):
+        if event in ("call", "return") and next(events) == last:
+            raise KeyboardInterrupt
+
+    with forced("tiles"):
+        with outcomes() as seen:
+            f(x)
+        assert seen == [("fused", 2)]
+        for last in range(40):
+            events = itertools.count()
+            with contextlib.suppress(KeyboardInterrupt):
+                sys.setprofile(interrupt)
+                f(x)
+                sys.setprofile(None)
+            assert (np.geterr(), np.geterrcall()) == before, last
+        assert next(events) < last  # every event has had its turn

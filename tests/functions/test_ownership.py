@@ -54,6 +54,8 @@ ELEMENTWISE |= {f"special.{name}": x for name, x in SPECIAL.items() if isinstanc
 @pytest.mark.parametrize("name", ELEMENTWISE)
 def test_elementwise_functions(name):
     ours = ELEMENTWISE[name]
+    if name.startswith("special."):
+        pytest.importorskip("scipy.special")  # which has the loops of long doubles
 
     def calls(x):
         operands = [x, x.astype("i4") if name == "ldexp" else x][: ours.nin]

@@ -19,6 +19,11 @@ SHORT_TESTS = [
     *(f"tests/executor/test_{name}.py" for name in ("executor", "memory", "layouts")),
     *(f"tests/fusion/test_{name}.py" for name in ("fused_reductions", "generated_bodies")),
     *(f"tests/accelerate/test_{name}.py" for name in ("meaning", "generated_programs", "traps")),
+    # The second batch of each kind of generated program.
+    *(
+        f"--deselect=tests/accelerate/test_generated_programs.py::test_an_{name}[1-"
+        for name in ("exact_program_behaves_as_its_plain_self", "inexact_program_has_the_bits_of_plain_calls")
+    ),
     "tests/dropin/test_patch.py",
     "--deselect=tests/dropin/test_patch.py::test_numpys_own_tests_of_ufuncs",
     "tests/kernels/test_logarithms.py",

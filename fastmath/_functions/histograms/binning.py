@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._backends import simd
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, kernel_name, native
+from ..._core.errors import errstate
 from ..._core.own_numpy import np
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def make_binning(
 
 def just_above(x: Any) -> Any:
     """The next float that compares as greater. Where a library has subnormals flushed, they all equal zero."""
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         following = np.nextafter(x, x.dtype.type(np.inf))
         return np.where((x == 0) & (following == 0), np.finfo(x.dtype).smallest_normal, following)[()]
 
@@ -76,7 +77,7 @@ def least_reaching(bounds: NDArray[Any], dtype: DType) -> NDArray[Any]:
     if bounds.dtype == dtype:
         return np.ascontiguousarray(bounds)
     if dtype.kind == "f":
-        with np.errstate(all="ignore"):
+        with errstate(all="ignore"):
             nearest = bounds.astype(dtype)
             return np.where(nearest < bounds, just_above(nearest), nearest)
     least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
@@ -87,7 +88,7 @@ def least_rounding_to(bounds: NDArray[np.float64], dtype: DType) -> NDArray[Any]
     """The least 64-bit integers that reach the bounds once they are rounded to float64."""
     least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
     bounds = np.maximum(bounds[bounds <= float(greatest)], float(least))
-    with np.errstate(under="ignore"):
+    with errstate(under="ignore"):
         below = np.maximum(np.nextafter(bounds, -np.inf), float(least))
     halfway = np.floor(below).astype(dtype) + (bounds - below).astype(dtype) // 2
     result: NDArray[Any] = halfway + (halfway.astype(FLOAT64) < bounds)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..._core.dtypes import FLOAT64, DType
+from ..._core.errors import errstate
 from ..._core.own_numpy import np
 from .inputs import check_bin_count
 
@@ -54,7 +55,7 @@ def equal_edges(first: Any, last: Any, bins: int, values: DType) -> NDArray[Any]
     start, stop = _opened(first, last)
     dtype = np.result_type(start, stop, np.empty(1, values))  # bfloat16 promotes otherwise as a bare dtype
     dtype = FLOAT64 if dtype.kind in "iu" else dtype
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         edges = np.linspace(start, stop, bins + 1, dtype=dtype)
         if _rises(edges):
             return edges

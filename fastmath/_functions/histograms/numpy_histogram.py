@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._core.dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_numeric, native
-from ..._core.errors import reraise_interruption
+from ..._core.errors import errstate, reraise_interruption
 from ..._core.own_numpy import np
 from ..._core.tasks import Task, by_numpy
 from .binning import Binning, binned_dtype, just_above, least_rounding_to, make_binning
@@ -87,7 +87,7 @@ def _widths(edges: NDArray[Any]) -> NDArray[np.float64]:
     """NumPy's, but where those overflow the edges' dtype."""
     if edges.dtype.kind in "biu":
         return np.diff(edges.astype(np.uint64)).astype(FLOAT64)
-    with np.errstate(over="ignore"):
+    with errstate(over="ignore"):
         widths = np.diff(edges).astype(FLOAT64)
     return np.where(np.isinf(widths), np.diff(edges.astype(FLOAT64)), widths)
 
@@ -165,7 +165,7 @@ def _with_last_edge_included(bounds: NDArray[Any]) -> NDArray[Any]:
 
 def _between_limits(bounds: NDArray[Any], dtype: DType, first: Any, last: Any) -> NDArray[Any]:
     """NumPy rounds a Python number in `range` to the values' dtype, even where the edges are wider or narrower."""
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         low, high = (bounds.dtype.type(dtype.type(x) if type(x) in (int, float) else x) for x in (first, last))
         bounds[-1] = beyond = just_above(high)
     np.minimum(np.maximum(bounds, low), beyond, out=bounds)

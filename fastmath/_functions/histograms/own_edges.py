@@ -7,6 +7,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, computed_in, native
+from ..._core.errors import errstate
 from ..._core.own_numpy import np
 from ..._core.settings import scope
 from ..ufunc import UFUNCS
@@ -30,7 +31,7 @@ def edges_over(found: Range, bins: int, logspace_start: float | None, dtype: DTy
     low, high = found.low.item(), found.high.item()
     if logspace_start is not None:
         low, high = max(low, logspace_start), max(high, logspace_start)
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         if low == high:
             return np.full(bins + 1, float(low), dtype), False
         start, stop = (min(max(float(x), -_LARGEST), _LARGEST) for x in (low, high))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..._core.dtypes import FLOAT64, DType, native
+from ..._core.errors import errstate
 from ..._core.own_numpy import np
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def add_parts(parts: NDArray[Any]) -> NDArray[Any]:
 def _add_pairs(pairs: NDArray[Any]) -> NDArray[Any]:
     """From (parts, slots, 2) to (slots, 2)."""
     total, lost = pairs[..., 0], pairs[..., 1]
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         while len(total) > 1:
             half = len(total) // 2
             a, b = total[:half], total[-half:]
@@ -46,7 +47,7 @@ def rounded(totals: NDArray[Any]) -> NDArray[Any]:
     if totals.ndim == 1:
         return totals
     total, lost = totals.T
-    with np.errstate(all="ignore"):
+    with errstate(all="ignore"):
         # What an infinite sum lost is NaN.
         sums: NDArray[Any] = np.where(np.isfinite(lost), total + lost, total)
     return sums
