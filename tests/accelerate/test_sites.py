@@ -56,9 +56,11 @@ def test_what_is_one_program(body, wanted):
 
 def test_the_top_level_of_a_module_is_fused():
     a, b = arrays()
-    with forced("tiles"), outcomes() as seen:
+    # Warnings are errors here, and an update that could raise one is not fused.
+    with forced("tiles"), np.errstate(all="ignore"), outcomes() as seen:
         module = namespace_of("c = a * b + 1\nd = [c * 2 + b for _ in range(1)]\nc += a * 2", True, a=a, b=b)
-    assert [count for word, count in seen if word == "fused"] in ([2, 2, 2], [2, 2])  # an inlined comprehension is not
+    expected = [2, 2, 2] if sys.version_info < (3, 12) else [2, 2]  # an inlined comprehension is not fused
+    assert [count for word, count in seen if word == "fused"] == expected
     assert_same_bits(module["c"], a * b + 1 + a * 2)
 
 
