@@ -1,14 +1,13 @@
 """The buffer pool: it reuses freed pages, never raises a program's peak by a tenth, and never makes it run out."""
 
 import random
-import sys
 import textwrap
 import threading
 import tracemalloc
 
 import numpy as np
 import pytest
-from support import run_python
+from support import linux, run_python
 
 import fastmath as fm
 from fastmath._executor import quota
@@ -16,7 +15,6 @@ from fastmath._executor.fastmath_core import buffer_pool_usage, configure_buffer
 
 get_handler_name = pytest.importorskip("numpy._core.multiarray").get_handler_name
 MIB = 1 << 20
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 PRELUDE = """
 import os, sys, time

@@ -1,20 +1,18 @@
 """The memory that a call needs, and what happens when there is none."""
 
 import gc
-import sys
 import tracemalloc
 import types
 import weakref
 
 import numpy as np
 import pytest
-from support import run_python
+from support import linux, run_python
 
 import fastmath as fm
 
 get_handler_name = pytest.importorskip("numpy._core.multiarray").get_handler_name
 MIB = 1 << 20
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 # Indented as the scripts below are.
 PRELUDE = """

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_same_bits, run_python
+from support import assert_same_bits, linux, run_python
 from support.plans import runner_of_loop
 
 import fastmath as fm
@@ -17,8 +17,6 @@ from fastmath._backends import Loop
 from fastmath._executor.quota import cpu_quota
 from fastmath._functions.ufunc import Ufunc
 from fastmath._table import OPERATIONS
-
-linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc or CPU affinity")
 
 # Indented as the scripts below are.
 PRELUDE = """

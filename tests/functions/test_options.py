@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import name_of, run_python
+from support import linux, name_of, run_python
 
 import fastmath as fm
 from fastmath._backends import simd
@@ -298,7 +298,7 @@ def test_a_bad_command_is_explained(arguments, message):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux
 @pytest.mark.parametrize("backend", ["auto", "mkl"])
 def test_importing_starts_no_thread_loads_no_library_and_changes_no_setting(backend):
     code = """

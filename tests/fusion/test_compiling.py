@@ -1,12 +1,11 @@
 """Runs of exact steps, compiled into one loop, beside the same steps one by one."""
 
 import itertools
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import FLOATS, INTEGERS, assert_same_bits, name_of, run_python
+from support import FLOATS, INTEGERS, assert_same_bits, linux, name_of, run_python
 from support.bodies import outcome
 
 import fastmath as fm
@@ -18,7 +17,6 @@ from fastmath._table import OPERATIONS
 pytest.importorskip("llvmlite")
 
 DTYPES = [np.dtype(bool), *INTEGERS, *FLOATS]
-linux = pytest.mark.skipif(sys.platform != "linux", reason="it forks, or reads /proc")
 
 
 def compiled_steps(function, *arguments):
