@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import functools
 import math
-import sys
 import types
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +15,7 @@ from .._functions.angle import angle
 from .._functions.histograms import histogram
 from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS, Reduction
 from .._functions.ufunc import UFUNCS, Ufunc
+from .._fusion.identities import numpys_ufunc_for
 from .._fusion.operators import BINARY, COMPARISONS, UNARY, function_of
 from .._graph.strides import LEAST_REUSED
 from . import names
@@ -47,13 +47,6 @@ def _use_of_ours(ours: Any) -> Use | None:
     return Use("ours", ours) if ours is histogram else None
 
 
-def _of_cupys(function: Any) -> Ufunc | None:
-    """The namesake of one of CuPy's ufuncs."""
-    cupy = sys.modules.get("cupy")
-    name = function.__name__.removeprefix("cupy_") if type(function) is getattr(cupy, "ufunc", None) else ""
-    return UFUNCS.get(name) if getattr(cupy, name, None) is function else None
-
-
 @functools.cache
 def _quiet() -> dict[int, tuple[Any, int]]:
     """By identity: each function, and its count of operands."""
@@ -73,7 +66,7 @@ def use_of(function: Any) -> Use | None:
         return None if function._is_fused else _use_of_ours(function)
     if (ours := special.of_scipys(function)) and (use := _use_of_ours(ours)):
         return use._replace(is_scipys=True)
-    if ours := _of_cupys(function):
+    if ours := NAMESAKES.get(numpys_ufunc_for(function)):
         return Use("cupys", ours, ours.nin)
     if type(function) in _NUMPYS_TYPES and (ours := OF_NUMPYS.get(function) or NAMESAKES.get(function)):
         return _use_of_ours(ours)

@@ -45,8 +45,11 @@ class GpuFoldPlan(RepeatingPlan, GpuPlan):
             if 0 in shape and not scans:
                 outputs[:] = [cupy.asarray(folding.of_nothing(shape, self._term, x)) for x in self.output_dtypes]
                 return None
-            in_memory = axes_in_memory(inputs, shape)
-            axes = in_memory if scans and in_memory != sorted(in_memory) else None
+            axes: Any = self._axes_of_outputs(inputs, shape)
+            if not (scans or folding.keepdims):
+                kept = sorted({*axes}.difference(folding.axes(shape)))
+                axes = [kept.index(axis) for axis in axes if axis in kept]
+            axes = None if axes == sorted(axes) else axes
             result_shape = shape if scans else folding.result_shape(shape)
             outputs[:] = [new_array(result_shape, dtype, axes) for dtype in self.output_dtypes]
             if 0 in shape:
@@ -55,14 +58,16 @@ class GpuFoldPlan(RepeatingPlan, GpuPlan):
             route.run(self._typed(inputs)[0], outputs)
             return route
 
+    def _axes_of_outputs(self, inputs: list[Any], shape: Shape) -> list[int]:
+        """Outermost first. As in NumPy, an index is in C order, and any other result lies as the input does."""
+        is_index = self._folding.row.result_codes == "q"
+        return [*range(len(shape))] if is_index else axes_in_memory(inputs, shape)
+
     def _launcher(self, inputs: list[Any], shape: Shape) -> Callable[..., None]:
         """It takes the operands, and launches all the kernels."""
-        folding, scans, in_memory = self._folding, self.kernels.scans, axes_in_memory(inputs, shape)
-        in_c_order = [*range(len(shape))]
-        outputs = [
-            Operand.new(dtype, shape, in_memory) if scans else Operand.new(dtype, folding.kept_shape(shape), in_c_order)
-            for dtype in self.output_dtypes
-        ]
+        folding, axes = self._folding, self._axes_of_outputs(inputs, shape)
+        output_shape = shape if self.kernels.scans else folding.kept_shape(shape)
+        outputs = [Operand.new(dtype, output_shape, axes) for dtype in self.output_dtypes]
         form, job, numbers = self._arranged(inputs, outputs, shape)
         launches = [
             (self.kernels.step(step, form), (x.blocks,), (x.threads,), x.shared_bytes) for step, x in job.launches

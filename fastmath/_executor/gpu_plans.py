@@ -65,6 +65,19 @@ def _common_shape(arrays: Sequence[Any], outputs: Sequence[Any]) -> tuple[int, .
     return shape
 
 
+def _check_addresses(name: str, arrays: Sequence[Any], outputs: Sequence[Any]) -> None:
+    """A misaligned access would end every later call of the process, and threads would race for a shared element."""
+    for x in arrays:
+        steps = [stride for length, stride in zip(x.shape, x.strides, strict=True) if length > 1]
+        if x.size and any(n % x.itemsize for n in (x.data.ptr, *steps)):
+            raise ValueError(
+                f"{name} was given a GPU array of {x.dtype} whose address or strides are not multiples of "
+                f"{x.itemsize} bytes: copy its bytes before you view them as that dtype"
+            )
+        if x.size and 0 in steps and any(x is output for output in outputs):
+            raise ValueError(f"{name} cannot write to a broadcast GPU array, whose elements share their memory")
+
+
 def _check_limits(operands: Sequence[Any], shape: tuple[int, ...]) -> None:
     """None stands for an array that is yet to be made."""
     versions.check_broadcast(filter(is_device_array, operands), shape)
@@ -129,6 +142,7 @@ class GpuPlan(Plan):
         device, mask = device_of(self._name, operands), _mask(where)
         arrays = [x for x in operands if is_device_array(x)]
         shape = _common_shape(arrays, outputs)
+        _check_addresses(self._name, arrays, outputs)
         _check_limits([*inputs, *outputs, mask], shape)
         versions.check_dtypes(self.output_dtypes)
         return device, mask, arrays, shape

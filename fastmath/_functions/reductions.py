@@ -142,12 +142,23 @@ class Reduction(Remembering):
                 return task
         except Unsupported as error:
             why = str(error)
+        if call and is_device_array(call.inputs[0]):
+            self._require_cupy_takes(call, why)
         if self._numpys:
             return by_numpy(why, self._numpys, *arguments, **named)
         self.__signature__.bind(*arguments, **named)
         if self._is_scipys:
             return by_numpy(why, lambda: scipys(self.__name__, why)(*arguments, **named))
         raise TypeError(f"{self.__name__} cannot take these arguments: {why}")
+
+    def _require_cupy_takes(self, call: Call, why: str) -> None:
+        """CuPy's own errors for these would blame something else."""
+        for name, x in call.keywords.items():
+            if name not in ("out", *_OTHER_ARRAYS) and is_device_array(x):
+                raise TypeError(f"{self.__qualname__} needs a number for `{name}=`, not a GPU array: pass `x.item()`")
+        for name in ("initial", "where", "mean"):
+            if name in call.keywords:
+                raise TypeError(f"this {self.__qualname__} is CuPy's own, which takes no `{name}=`, because {why}")
 
     def _arrays_in(self, call: Call) -> dict[str, Any]:
         """By the names of their parameters."""
@@ -188,6 +199,10 @@ class Reduction(Remembering):
         out = keywords.pop("out", None)
         if x is None or any(each is None for each in others):
             return None
+        if any(map(is_device_array, operands := (x, *others, out))):
+            from .._executor.gpu_plans import device_of
+
+            device_of(self.__qualname__, operands)
         if not (out is None or (type(out) is type(x) and is_numeric(out.dtype))):
             return None
         if type(x) is np.ndarray and self._numpys and x.size == 0:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import types
 from typing import Any
 
@@ -14,6 +15,14 @@ _DISPATCHER: Any = type(np.concatenate)
 
 def is_numpys_ufunc(x: object) -> bool:
     return type(x) is np.ufunc and getattr(umath, x.__name__, None) is x
+
+
+def numpys_ufunc_for(x: Any) -> np.ufunc | None:
+    """NumPy's namesake of one of CuPy's own ufuncs, or None for anything else."""
+    cupy = sys.modules.get("cupy")
+    name = x.__name__.removeprefix("cupy_") if type(x) is getattr(cupy, "ufunc", None) else ""
+    ufunc = getattr(np, name, None) if getattr(cupy, name, None) is x else None
+    return ufunc if is_numpys_ufunc(ufunc) else None
 
 
 def is_original(x: Any, package: str, name: str) -> bool:

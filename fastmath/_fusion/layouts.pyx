@@ -7,6 +7,7 @@ a result is copied in the rare case that they do not.
 cimport cython
 cimport numpy as cnp
 
+from fastmath._core.dtypes import is_device_array
 from fastmath._core.own_numpy import np
 from fastmath._executor.schedule import keep
 from fastmath._graph import strides as numpys
@@ -44,19 +45,18 @@ cdef class Layouts:
 
     cpdef object for_call(self, list state):
         """Each result's strides, in elements. It is empty if a launch's are right, and None if only the body knows."""
-        cdef bint is_c_order = self.keeps_c_order
+        cdef bint is_c_order = self.keeps_c_order, on_device = False
         if self.is_flat:
             return ()
         for index in self.leaves:
             x = state[<Py_ssize_t>index]
-            if not cnp.PyArray_Check(x):
-                return ()
-            is_c_order = is_c_order and is_in_c_order(<cnp.ndarray>x)
-        if is_c_order or (self.keeps_f_order and self.are_in_f_order(state)):
+            on_device |= not cnp.PyArray_Check(x)
+            is_c_order = is_c_order and (x.flags.c_contiguous if on_device else is_in_c_order(<cnp.ndarray>x))
+        if is_c_order or (self.keeps_f_order and not on_device and self.are_in_f_order(state)):
             return ()
         key = tuple([(state[<Py_ssize_t>index].shape, state[<Py_ssize_t>index].strides) for index in self.leaves])
         found = self.known.get(key, False)
-        return keep(self.known, key, worked_out(self.traced, state)) if found is False else found
+        return keep(self.known, key, worked_out(self.traced, state, on_device)) if found is False else found
 
     cdef bint are_in_f_order(self, list state) except -1:
         cdef cnp.ndarray x, first = None
@@ -69,10 +69,11 @@ cdef class Layouts:
         return True
 
 
-cdef object worked_out(traced, list state):
+cdef object worked_out(traced, list state, bint on_device):
     trace, shapes = traced.trace, traced.shapes_for(state)
     leaves = {index: state[index].strides for index in traced.leaves} | trace.copied_strides
-    found = numpys.strides_of(trace.nodes, shapes, leaves, trace.operators)
+    # CuPy's operators reuse no temporary.
+    found = numpys.strides_of(trace.nodes, shapes, leaves, () if on_device else trace.operators)
     if any([found[x] is None for x in traced.results]):
         return None
     # Even a view is returned as a new array.
@@ -89,7 +90,11 @@ cpdef object laid_out(results, tuple wanted):
 
 
 cdef object with_strides(result, tuple strides):
-    if strides is None or not cnp.PyArray_CheckExact(result) or not cnp.PyArray_SIZE(<cnp.ndarray>result):
+    if strides is None:
+        return result
+    if not cnp.PyArray_CheckExact(result):
+        return with_strides_on_device(result, strides) if is_device_array(result) else result
+    if not cnp.PyArray_SIZE(<cnp.ndarray>result):
         return result
     cdef cnp.ndarray x = <cnp.ndarray>result
     cdef int axis
@@ -98,6 +103,12 @@ cdef object with_strides(result, tuple strides):
         if stride and cnp.PyArray_STRIDES(x)[axis] != stride:
             return copy_with(x, strides)
     return x
+
+
+def with_strides_on_device(x, tuple strides):
+    axes = sorted(range(x.ndim), key=strides.__getitem__, reverse=True)
+    in_order = x.transpose(axes)
+    return x if in_order.flags.c_contiguous else in_order.copy().transpose([*map(axes.index, range(x.ndim))])
 
 
 def copy_with(x, tuple strides):

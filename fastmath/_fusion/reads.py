@@ -29,7 +29,7 @@ from .._functions.rounding import round as our_round
 from .._functions.ufunc import Ufunc
 from . import scipy_ufuncs
 from .bytecode import Instruction, call_of, instructions_of
-from .identities import is_numpys_ufunc, is_original
+from .identities import is_numpys_ufunc, is_original, numpys_ufunc_for
 
 #: Each works on the stack and the function's own variables alone, or is followed up by `_Reader`.
 _OPCODES = frozenset(
@@ -88,6 +88,8 @@ _WRITERS = {
     operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem",
     np: "nan_to_num",  # with copy=False
 }
+#: CuPy's functions that only call a method or a ufunc, and so work on a stand-in.
+_OF_CUPY = frozenset(("amax", "amin", "clip", "mean", "std", "sum", "var", "where"))
 #: The place of `out` in those of the above that have one, but no signature to read before NumPy 2.4.
 _BEFORE_OUT_IN_C = {"concatenate": 2, "dot": 2}
 
@@ -135,6 +137,10 @@ def trust_in(x: object) -> Trust | None:
     """For a callable. Other ufuncs than NumPy's own may wrap any Python function."""
     if type(x) in (Ufunc, Reduction) or is_numpys_ufunc(x) or scipy_ufuncs.is_ours_too(x):
         return "makes"
+    if numpys_ufunc_for(x) or (
+        type(x) is types.FunctionType and x.__name__ in _OF_CUPY and is_original(x, "cupy", x.__name__)
+    ):
+        return "makes"
     if type(x) is type and issubclass(x, BaseException) and x.__module__ == "builtins":
         return "reads"
     return _callables().get(id(x), (None, None))[1]
@@ -146,7 +152,7 @@ def arguments_before_out(function: Any) -> float:
 
     It is finite for one that takes such an argument only by name, since ``**named`` counts as infinitely many.
     """
-    if isinstance(function, np.ufunc):
+    if isinstance(function, np.ufunc) or numpys_ufunc_for(function):
         return int(function.nin)
     if function in OF_NUMPYS:
         function = OF_NUMPYS[function]

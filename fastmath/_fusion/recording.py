@@ -92,7 +92,7 @@ class Trace(Graph):
         self.doubt: str | None = None
         #: NumPy turns a result of no dimensions into a scalar, and CuPy does not.
         self.makes_scalars = not (earlier or on_device)
-        self.is_open, self._is_safe, self._on_device = True, is_safe, on_device
+        self.is_open, self._is_safe, self.on_device = True, is_safe, on_device
         self._settings: Any = settings.current().for_plans
 
     def close(self) -> None:
@@ -201,7 +201,7 @@ class Trace(Graph):
         key = row.name, *kinds, *map(type, kinds), out and out.dtype.str, fixed, casting, default_float
         if (loop := self._loops.get(key)) is None:
             loop = promotion.promote(row, kinds, outs, fixed, casting, default_float)
-            planning.require_loop(row, loop, self._on_device)
+            planning.require_loop(row, loop, self.on_device)
             self._loops[key] = loop
         if guards.may_fail(row, loop, kinds[-1]):
             self._guard_exponent(operands[1])

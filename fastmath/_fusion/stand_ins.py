@@ -23,7 +23,7 @@ from .._graph.promotion import PYTHON_SCALARS
 from .._table import OPERATIONS, Operation
 from . import scipy_ufuncs
 from .bytecode import is_at_operator
-from .identities import is_numpys_ufunc, is_original
+from .identities import is_numpys_ufunc, is_original, numpys_ufunc_for
 from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
 from .recording import PASS_IT_IN, Trace, refuse
 
@@ -212,6 +212,16 @@ class Tracer:
             return result
         called = name if method == "__call__" else f"{name}.{method}"
         refuse(f"the ufunc {called}, which fastmath lacks", _INSTEAD.get(name, f"build it of others, or {PASS_IT_IN}"))
+
+    def __cupy_override_elementwise_kernel__(self, kernel: Any, *inputs: Any, **named: Any) -> Any:
+        """What CuPy's ufuncs call in the place of `__array_ufunc__`."""
+        if not self._trace.on_device:
+            raise Unsupported(f"it gives {kernel.name} no GPU array")
+        if kernel is sys.modules["cupy"]._sorting.search._where_ufunc:
+            return piecewise.where(*inputs)
+        if (ufunc := numpys_ufunc_for(kernel)) is None or ufunc.__name__ not in OPERATIONS:
+            refuse(f"the kernel {kernel.name}")
+        return _call_row(OPERATIONS[ufunc.__name__], inputs, named)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: dict[str, Any]) -> Any:
         name = function.__name__

@@ -19,6 +19,7 @@ from .._core.originals import original_of
 from .._core.own_numpy import np
 from .._core.tasks import Function
 from . import scipy_ufuncs
+from .identities import numpys_ufunc_for
 from .reads import (
     HARMLESS_ATTRIBUTES,
     Read,
@@ -296,7 +297,7 @@ class Survey:
         else:
             self.holds_mutable = True
         self._note((name, count) for name in rest)
-        if rest and isinstance(found, np.ufunc):
+        if rest and (isinstance(found, np.ufunc) or numpys_ufunc_for(found)):
             self._writes_arrays |= rest[0] == "at" or count > 1
         if read and (found is type or found is id) and not rest:
             self.inspected.add(read.parameter)

@@ -91,9 +91,27 @@ def test_any_axes_of_any_layout(device, view):
         assert_as_on_the_cpu(device, fm.min, x, axes, view=VIEWS[view])
 
 
-def test_a_scan_is_laid_out_as_numpys_is(device):
-    x = normal((5, 7, 9), "i8").transpose(2, 0, 1)
-    assert fm.cumsum(device.put(x), 1).strides == np.cumsum(x, 1).strides
+LAID_OUT = {
+    "scan": lambda x: fm.cumsum(x, 1),
+    "reduction": lambda x: fm.min(x, 1),
+    "kept axes": lambda x: fm.min(x, 0, keepdims=True),
+    "index": lambda x: fm.argmax(x, 2),
+    "softmax": lambda x: fm.softmax(x, -1),
+    "fused": fm.fuse(lambda x: x.T.min(1) + x.T[:, 0] * x.T[0, 0]),
+}
+
+
+@pytest.mark.parametrize("function", LAID_OUT.values(), ids=LAID_OUT)
+def test_results_are_laid_out_as_on_the_cpu(device, function):
+    for axes in itertools.permutations(range(3)):
+        x = normal((5, 7, 9)).transpose(axes)
+        with fm.options(backend="simd"):
+            expected = function(x)
+        for actual in (function(device.put(x)) for _ in range(2)):
+            assert_same_bits(device.get(actual), expected)
+            assert [(n > 1) * step for n, step in zip(actual.shape, actual.strides, strict=True)] == [
+                (n > 1) * step for n, step in zip(expected.shape, expected.strides, strict=True)
+            ]
 
 
 def test_a_repeated_call_notices_a_new_alignment(device):

@@ -67,6 +67,7 @@ WHOLE_ARRAYS = {
     "cumsum of rows": lambda xp, x: x.cumsum(axis=1),
     "transpose": lambda xp, x: x.T[::-2].copy(),
     "mask": lambda xp, x: x[x > 3],
+    "nonzero": lambda xp, x: xp.nonzero(x > 3)[1].copy(),
     "concatenate": lambda xp, x: xp.concatenate([x, x[:5]]),
     "bincount": lambda xp, x: xp.bincount(x.ravel().astype(np.int32)),
 }

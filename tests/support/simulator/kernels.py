@@ -123,7 +123,7 @@ class Kernel:
             local_bytes=program.local.size,
             grid=grid,
             block=block,
-            # CuPy's scan of rows needs that, and discards what it reads. In our own code it would be a mistake.
+            # CuPy's scan of rows and its `nonzero` need that. In our own code it would be a mistake.
             is_lenient=self.name.startswith("cupy_"),
             **schedule._replace(order=engine.ORDERS.index(schedule.order))._asdict(),
         )

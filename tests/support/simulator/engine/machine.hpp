@@ -61,7 +61,9 @@ struct Launch {
   i64 entry, register_count, constant_count, parameter_bytes, shared_bytes, local_bytes;
   i64 grid[3], block[3];
   i64 order, seed, lockstep, resident_blocks, patience;
-  i64 is_lenient;  // threads may exit before a barrier, and others may read the shared memory that they did not write
+  // Threads may exit before a barrier, others may read the shared memory that they did not write, and the lanes of one
+  // warp never race.
+  i64 is_lenient;
   i64 faulty_instruction;
 };
 

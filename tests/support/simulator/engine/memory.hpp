@@ -59,7 +59,8 @@ inline void track_writes(u8* written, u64 address, u64 size, Access access, int 
 // Whether another thread touched the byte, with no barrier since that this thread shared.
 inline bool races_with(const Touch& touch, const Warp& warp, int lane) {
   if (touch.time < warp.block->barrier_time) return false;
-  return touch.warp != warp.number || (touch.lane != lane && touch.time >= warp.sync_time);
+  if (touch.warp != warp.number) return true;
+  return !warp.launch->is_lenient && touch.lane != lane && touch.time >= warp.sync_time;
 }
 
 inline void record(Touch& touch, const Warp& warp, int lane) {
