@@ -19,6 +19,7 @@
 
 #include "idle_pages.hpp"
 #include "mappings.hpp"
+#include "pool.hpp"
 #include "process_memory.hpp"
 #include "signal_mask.hpp"
 
@@ -36,6 +37,8 @@ constexpr std::chrono::seconds lifetime(1);  // of pages that nothing asks for
 // Waking can cost 100 µs, so the watcher sleeps for as long as the process could not outgrow its room.
 constexpr std::chrono::milliseconds shortest_sleep(2), longest_sleep(50);
 constexpr size_t fastest_growth = 10 << 20;  // in a millisecond, by huge pages
+// A process that is held to one thread gets the watcher only once it has mapped this much again for want of it.
+constexpr size_t worth_a_thread = 16 << 20;
 
 std::atomic<size_t> most_idle{0};
 std::atomic<bool> huge_pages{true};
@@ -112,7 +115,10 @@ class Pool {
     if (size >= reclaimable_from) offer(static_cast<char*>(data), size);
     idle_.add(static_cast<char*>(data), size);
     shrink_to(most_idle);
-    if (idle_.size() > margin() && !start_watching()) shrink_to(margin());
+    if (idle_.size() > margin() && !start_watching()) {
+      given_back_ += idle_.size() - margin();
+      shrink_to(margin());
+    }
   }
 
   void shrink_to(size_t bytes) { shrink_to(bytes, munmap); }
@@ -145,8 +151,10 @@ class Pool {
   // Not in a header, since writing one would touch a page that the program may never use.
   std::unordered_map<void*, size_t> live_;
   size_t live_bytes_ = 0, peak_ = 0;
-  size_t least_idle_ = 0;   // since the present lifetime began
-  bool has_grown_ = false;  // since the last release
+  size_t least_idle_ = 0;    // since the present lifetime began
+  bool has_grown_ = false;   // since the last release
+  size_t given_back_ = 0;    // for want of a watcher
+  size_t mapped_again_ = 0;  // of that
   std::optional<pthread_t> watcher_;
   bool is_watching_ = false;
   std::condition_variable* wake_ = new std::condition_variable;
@@ -178,11 +186,13 @@ class Pool {
   // How much may lie idle once this much more is in use.
   size_t room_beside(size_t size) {
     has_grown_ = true;
+    mapped_again_ = std::min(mapped_again_ + size, given_back_);
     return idle_.size() ? saturating_difference(room_for_idle(), size) : 0;
   }
 
   bool start_watching() {
     if (is_watching_) return true;
+    if (is_held_to_one_thread() && mapped_again_ < worth_a_thread) return false;
     if (watcher_) pthread_join(*std::exchange(watcher_, std::nullopt), nullptr);
     // Not a std::thread, which frees memory when it ends, and so would cost a whole arena of malloc's.
     const SignalMask blocked;

@@ -169,6 +169,7 @@ int thread_limit() noexcept {
   return quota ? std::min(quota, usable_cpus()) : usable_cpus();
 }
 
+bool is_held_to_one_thread() noexcept { return chosen_limit == 1; }
 void set_thread_limit(int threads) noexcept { chosen_limit = std::clamp(threads, 0, max_threads); }
 void set_cpu_quota(int cpus) noexcept { cpu_quota = cpus; }
 

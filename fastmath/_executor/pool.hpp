@@ -18,6 +18,7 @@ void stop_idle_threads() noexcept;
 
 // The process's limit: the one that was set, or else the CPUs that it may use.
 int thread_limit() noexcept;
+bool is_held_to_one_thread() noexcept;        // by a limit that was set
 void set_thread_limit(int threads) noexcept;  // 0 for none
 void set_cpu_quota(int cpus) noexcept;        // 0 for none
 

@@ -20,7 +20,7 @@ PRELUDE = """
 import os, sys, time
 import numpy as np
 import fastmath as fm
-from fastmath._executor.fastmath_core import buffer_pool_usage
+from fastmath._executor.fastmath_core import _before_fork, buffer_pool_usage
 
 def mib(field):
     with open("/proc/self/status") as file:
@@ -37,6 +37,10 @@ def leave_idle(mib):
 
 if sys.argv[1:] != ["plain"]:
     fm.patch_numpy()
+    # On one thread, nothing is kept until that would pay. These arrays are never touched.
+    for _ in range(20 if sys.argv[1:] != ["fresh"] else 0):
+        np.empty(4 << 17)
+    _before_fork()  # which empties the pool, and ends its watcher
 """
 
 
@@ -283,3 +287,14 @@ def test_a_fork_has_one_thread_and_shares_no_idle_page():
         print(idle(), any("fastmath" in name for name in names))
     """
     assert run(code) == ["0", "True", "100", "0", "False"]
+
+
+@linux
+@pytest.mark.parametrize(("mapped_again", "expected"), [(0, "1"), (15, "1"), (17, "2")])
+def test_a_process_held_to_one_thread_gets_the_watcher_only_once_it_pays(mapped_again, expected):
+    code = f"""
+        ones(64)
+        ones({mapped_again})
+        print(len(os.listdir("/proc/self/task")))
+    """
+    assert run(code, "fresh") == [expected]
