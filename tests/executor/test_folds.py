@@ -66,6 +66,20 @@ def test_any_axes_of_any_layout(request, isa, dtype):
         assert found.dtype == expected.dtype
 
 
+@pytest.mark.parametrize("isa", simd.available())
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_long_rows_with_every_remainder(isa, dtype):
+    """What whole strips leave of each row is read as columns. Extremes tie, and may lie on either side of that cut."""
+    for length in range(60, 200):
+        whole = np.random.default_rng(length).integers(0, 40, (19, length + 3)).astype(dtype)
+        for x in (whole[:, :length].copy(), whole[::-1, 3:]):
+            with fm.options(backend="simd", isa=isa):
+                for name in ("sum", "nansum", "argmax", "argmin", "ptp"):
+                    assert_same_bits(getattr(fm, name)(x, 1), getattr(np, name)(x, 1))
+                assert (fm.sum(x), fm.argmax(x)) == (x.sum(), x.argmax())
+                assert_same_bits(fm.var(x, 1), np.array([fm.var(row) for row in x]))
+
+
 def test_just_the_unsure_results_are_made_again_in_any_layout():
     for seed in range(150):
         choose, (_, whole, axis) = random.Random(seed), _case(seed, np.float64)

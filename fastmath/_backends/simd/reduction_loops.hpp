@@ -72,8 +72,8 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   }
 
   // A state in each lane, of a row that fills a vector.
-  static KERNEL void fold_long_row(State& found, const Term* x, const Rows& rows, Count index, Patience& patience) {
-    const Count length = rows.length, step = rows.index_step_in_row;
+  static KERNEL void fold_long_row(State& found, const Term* x, Count length, Count step, Count index,
+                                   Patience& patience) {
     constexpr Count ahead = L::field_count == 1 ? 0 : far_ahead;  // the hardware's own prefetching suits the simplest
     Count done = 0;
     const auto fold_vectors = [&](auto n, State& state, Count count) __attribute__((always_inline)) {
@@ -105,23 +105,37 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   }
   static constexpr int longest_short = L::field_count > 1 ? longest_run : std::max(width, 16);
 
+  // How many of each row's last terms are read as columns. What whole strips leave of a long row would otherwise take
+  // two more strips and two merges, which last as long as a hundred terms do.
+  static KERNEL Count terms_to_turn(const Rows& rows, int row_count) {
+    constexpr int strip = several * width;
+    if (rows.length < width || (is_short(rows) && row_count == width)) return rows.length;
+    if (row_count < width || width == 1 || L::field_count == 1 || strip + width > longest_short) return 0;
+    return rows.length % strip ? (rows.length - width) % strip + width : 0;
+  }
+
   // The states of at most `width` rows, from the row `first` on, one in each lane.
   static OUT_OF_LINE void fold_rows(State& found, const Rows& rows, Count first, Patience& patience) {
     const int count = int(std::min<Count>(width, rows.count - first));
     const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
     const Count index = rows.index + first * rows.index_step;
-    if (rows.length < width || (is_short(rows) && count == width)) {
+    const Count turned = terms_to_turn(rows, count), straight = rows.length - turned;
+    State each[width];
+    if (turned) {
       alignas(64) Term columns[std::max(longest_short, width) * width];
       const bool may_overrun = (rows.count - first - width + 1) * rows.length >= width;
-      Columns<Term, width>::read(columns, x, rows.step, count, int(rows.length), may_overrun);
-      return fold_strip<1>(&found, {columns, width, rows.length, ahead_of(x, columns), width * term_size, index,
-                                    rows.index_step_in_row, rows.index_step}, patience);
+      Columns<Term, width>::read(columns, x + straight, rows.step, count, int(turned), may_overrun);
+      fold_strip<1>(&found, {columns, width, turned, ahead_of(x, columns), width * term_size,
+                             index + straight * rows.index_step_in_row, rows.index_step_in_row, rows.index_step},
+                    patience);
+      if (!straight) return;
     }
-    State each[width];
     for (int i = 0; i < count; i++) {
-      fold_long_row(each[i], x + i * rows.step, rows, index + i * rows.index_step, patience);
+      const Count start = index + i * rows.index_step;
+      fold_long_row(each[i], x + i * rows.step, straight, rows.index_step_in_row, start, patience);
     }
     L::merge_lanes(each, count);
+    if (turned) L::merge(each[0], found);
     found = each[0];
   }
 
