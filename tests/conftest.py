@@ -1,5 +1,9 @@
 import contextlib
+import functools
+import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 # For `tools`. It comes last, so that the clone's folder cannot hide an installed fastmath.
@@ -21,6 +25,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    os.environ["FASTMATH_CACHE_DIR"] = cache = tempfile.mkdtemp()
+    config.add_cleanup(functools.partial(shutil.rmtree, cache, ignore_errors=True))
     find_gpu()  # before anything imports CuPy
     try:
         from hypothesis import HealthCheck, settings

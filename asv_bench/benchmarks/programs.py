@@ -9,7 +9,7 @@ from types import ModuleType
 import numpy as np
 
 import fastmath as fm
-from fastmath._accelerate.imports import code_of_file
+from fastmath._accelerate.caching import code_of_text
 
 PROGRAMS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("programs/*.py"))}
 SMALL_CODE = Path(__file__).with_name("small_code.py")
@@ -17,7 +17,7 @@ SMALL_CODE = Path(__file__).with_name("small_code.py")
 
 def module_at(path: Path, is_accelerated: bool) -> ModuleType:
     module, source = ModuleType(path.stem), path.read_bytes()
-    exec(code_of_file(source, str(path)) if is_accelerated else compile(source, path, "exec"), vars(module))
+    exec(code_of_text(source, str(path)) if is_accelerated else compile(source, path, "exec"), vars(module))
     return module
 
 

@@ -37,10 +37,12 @@ from fastmath._core.settings cimport current
 from fastmath._executor.fastmath_core cimport SmallArray
 
 import sys
+from pickle import loads
 
 from fastmath._accelerate import attributes, callees, programs, written
 from fastmath._accelerate.names import QUIET_KEYWORDS
-from fastmath._core.errors import Unsupported, WarningLog, reraise_interruption
+from fastmath._core.errors import Unsupported, WarningLog
+from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.layouts import is_broadcast
 from fastmath._core.own_numpy import np
 from fastmath._functions.piecewise import clip, nan_to_num
@@ -174,7 +176,7 @@ cdef class Evaluator:
     cdef Py_ssize_t least_size
 
     def __init__(self, recipe):
-        instructions, self.results, self.is_run = recipe.steps, recipe.results, recipe.is_run
+        instructions, self.results, self.is_run = loads(recipe.steps), recipe.results, recipe.is_run
         self.is_one_line = recipe.first_line == recipe.last_line
         self.last_line = recipe.last_line if self.is_run else 0
         steps = {i: Step(i, x) for i, x in enumerate(instructions) if x.kind in KINDS}
@@ -197,6 +199,9 @@ cdef class Evaluator:
     cdef inline bint is_large(self, x) noexcept:
         return cnp.PyArray_CheckExact(x) and cnp.PyArray_SIZE(<cnp.ndarray>x) >= self.least_size
 
+    cdef inline void take_longer_rest(self) noexcept:
+        self.rest, self.next_rest = self.next_rest // 2, min(4 * self.next_rest + 3, 2 * LONGEST_REST)
+
     cdef object attempt(self, PyObject** arguments):
         cdef bint is_forced = forced_way() == TILES, has_large = is_forced
         cdef size_t i
@@ -215,11 +220,14 @@ cdef class Evaluator:
             results = evaluation.evaluate()
             self.next_rest = 0
         except TooSmall as error:
+            # Its large arguments gave small arrays, as by a mask, which Python must now make again.
+            if has_large and evaluation.has_computed and not evaluation.has_met_large:
+                self.take_longer_rest()
             note_outcome("small", self.last_line, error.args[0])
         except REFUSALS as error:
             reraise_interruption(error)
-            if evaluation.has_met_large:
-                self.rest, self.next_rest = self.next_rest // 2, min(2 * self.next_rest + 1, 2 * LONGEST_REST)
+            if evaluation.has_met_large or (has_large and evaluation.has_computed):
+                self.take_longer_rest()
             note_outcome("foreign" if type(error) is Foreign else "declined", self.last_line, error)
         if evaluation.has_met_large:
             self.misses = 0
@@ -236,6 +244,8 @@ cdef object attempt(Site site, PyObject** arguments):
     with cython.critical_section(site):
         evaluator = site.evaluator
     if evaluator is None:
+        if sys.is_finalizing():  # opening the recipe takes an import
+            return None
         evaluator = Evaluator(site.recipe)
         with cython.critical_section(site):
             site.evaluator = evaluator
@@ -260,6 +270,8 @@ cdef class Evaluation:
     #: Those of `np.errstate` around the site.
     cdef dict modes
     cdef bint may_meet_large, has_met_large, has_read_elements
+    #: Whether NumPy has made an array for it, which is lost work if it declines.
+    cdef bint has_computed
     #: Whether it has written over what the code as written would read.
     cdef bint is_committed
 
@@ -347,7 +359,7 @@ cdef class Evaluation:
             self.values[step.result] = self.read(step)
         return 0
 
-    cdef inline Sort sort_at(self, int register) except *:
+    cdef inline Sort sort_at(self, int register) noexcept:
         return PENDING if self.values[register] is PUT_OFF else sort_of(self.values[register])
 
     cdef inline int need_inputs(self, Step step) except -1:
@@ -398,7 +410,7 @@ cdef class Evaluation:
         """Before NumPy makes an array of the elements of others."""
         if self.held >= MOST_HELD:
             self.finish(step.result)
-        self.has_read_elements = True
+        self.has_read_elements = self.has_computed = True
         return 0
 
     cdef inline object counted(self, x):

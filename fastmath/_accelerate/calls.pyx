@@ -15,7 +15,8 @@ from fastmath._executor.fastmath_core cimport SmallArray
 import types
 
 from fastmath._accelerate import callees
-from fastmath._core.errors import Unsupported, reraise_interruption
+from fastmath._core.errors import Unsupported
+from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.own_numpy import np
 from fastmath._functions.special import scipy_reports_errors
 

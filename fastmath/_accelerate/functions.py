@@ -14,12 +14,13 @@ import types
 from types import CodeType, FunctionType
 from typing import Any
 
-from .._core.errors import reraise_interruption
+from .._core.interruptions import reraise_interruption
 from .._core.originals import original_of, requested
-from .compiling import accelerated, nested_code
 from .filters import compiling_quietly
-from .names import Names
-from .trees import changed
+from .linking import link
+from .rewriter.compiling import nested_code, rewrite
+from .rewriter.spellings import Names
+from .rewriter.trees import changed
 
 #: The attributes in which these hold functions.
 HOLDERS = {
@@ -60,7 +61,7 @@ class _Source:
         for imports in (self._imports, []):
             if (key := (*statements, flags, len(imports))) not in self._rewritten:
                 tree = changed(self._tree, body=[*(x for x in imports if x not in statements), *statements])
-                whole = accelerated(tree, compile_tree, namespace, statements, self._names)
+                whole = link(rewrite(tree, compile_tree, namespace, statements, self._names))
                 self._rewritten[key] = {_gist(original_of(x)): x for x in nested_code(whole) if x is not whole}
             if found := self._rewritten[key].get(_gist(code)):
                 return found

@@ -1,10 +1,8 @@
-"""Accelerates modules as they are imported. Their rewritten code is never written to a cache."""
+"""Accelerates modules as they are imported."""
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import functools
 import os
 import site
 import sys
@@ -16,23 +14,9 @@ from typing import Any, Self
 
 from .._core.import_hook import Finder, unseen
 from .._core.options import is_disabled
-from .compiling import accelerated
+from .caching import code_of_file
 
 _NEVER = ("numpy", "fastmath")
-
-
-def code_of_file(source: str | bytes, path: str, **keywords: Any) -> CodeType:
-    """The rewritten code of a module. `keywords` are for `compile`."""
-    compile_file = functools.partial(compile, filename=path, mode="exec", dont_inherit=True, **keywords)
-    with unseen:
-        try:
-            return accelerated(compile_file(source, flags=ast.PyCF_ONLY_AST), compile_file, {})  # type: ignore[arg-type]
-        except SyntaxError as error:
-            error.__traceback__ = None
-            raise
-        except RecursionError:  # Python compiles deeper formulas from text than from a tree
-            pass
-        return compile_file(source)
 
 
 def _library_folders() -> tuple[str, ...]:
@@ -54,7 +38,9 @@ class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         with unseen:
             path = self.get_filename(fullname)
-            named = {"module": fullname} if sys.version_info >= (3, 15) else {}  # for the filters of warnings
+            named: dict[str, Any] = (
+                {"module": fullname} if sys.version_info >= (3, 15) else {}
+            )  # for the filters of warnings
             with contextlib.suppress(SyntaxError):
                 return code_of_file(self.get_data(path), path, **named)
             return super().get_code(fullname)  # which raises it, from the frames that Python knows to leave out
@@ -66,6 +52,8 @@ class ImportHook(Finder):
     def __init__(self, packages: Sequence[str]) -> None:
         super().__init__()
         self._prefixes = tuple(f"{name}." for name in packages)
+        if not sys.stdlib_module_names.isdisjoint(name.partition(".")[0] for name in packages):
+            from .rewriter import compiling  # noqa: F401  (it could not rewrite a module that it was importing)
         if not is_disabled():
             sys.meta_path.insert(0, self)
 

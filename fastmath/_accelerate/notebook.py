@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from .compiling import accelerated
+from .linking import link
 from .profiling import Profile
+from .rewriter.compiling import rewrite
 
 
 @contextlib.contextmanager
@@ -21,7 +22,7 @@ def accelerate_cells(shell: Any) -> Iterator[None]:
             return plain.__call__(self, tree, *arguments, **keywords)  # type: ignore[no-any-return]
 
         is_statements = isinstance(source, (ast.Module, ast.Interactive))
-        return accelerated(source, compile_tree, shell.user_ns) if is_statements else compile_tree(source)
+        return link(rewrite(source, compile_tree, shell.user_ns)) if is_statements else compile_tree(source)
 
     # Cells, %time and %timeit all come through here. An AST transformer could not give the code its constants.
     shell.compile.__class__ = type(plain.__name__, (plain,), {"__call__": compile_cell})

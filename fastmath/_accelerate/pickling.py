@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
 import io
 import operator
-import pathlib
 import pickle
 import weakref
 from types import CodeType, FunctionType
 from typing import Any
 
-from .._core import VERSION
 from .._core.options import is_disabled
 from .._core.originals import original_of, requested
+from .build import build_hash
 
 #: All that makes a code object but its file's name, which cloudpickle leaves out so that equal functions pickle alike.
 _FIELDS = (
@@ -30,7 +28,7 @@ def _load_code(plain, build, payload, is_requested):  # type: ignore[no-untyped-
     # It is sent by value and runs where there may be no fastmath, so it uses no global name of ours.
     import sys
 
-    if not is_requested and "fastmath._accelerate.compiling" not in sys.modules:
+    if not is_requested and "fastmath._accelerate.linking" not in sys.modules:
         return plain
     try:
         from fastmath._accelerate.pickling import restore
@@ -41,13 +39,6 @@ def _load_code(plain, build, payload, is_requested):  # type: ignore[no-untyped-
 
 # Picklers send a function of `__main__` whole.
 _LOADER = FunctionType(_load_code.__code__, {"__name__": "__main__"})
-
-
-@functools.cache
-def _build() -> bytes:
-    """A hash of Python's version and of our sources. Compiled files are left out, since they differ by machine."""
-    paths = sorted(path for path in pathlib.Path(__file__).parent.iterdir() if path.suffix in (".py", ".pyi"))
-    return importlib.util.source_hash(b"\0".join([VERSION.encode(), *(path.read_bytes() for path in paths)]))
 
 
 def _code_like(plain: CodeType, *values: Any) -> CodeType:
@@ -81,7 +72,7 @@ def reduce_code(code: CodeType) -> tuple[Any, tuple[Any, ...]]:
     if payload is None:
         _Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(code)
         payload = _payloads[code] = file.getvalue()
-    return _LOADER, (original_of(code), _build(), payload, code.co_consts[-1].is_requested)
+    return _LOADER, (original_of(code), build_hash(), payload, code.co_consts[-1].is_requested)
 
 
 @functools.lru_cache(maxsize=256)
@@ -101,7 +92,7 @@ def restore(plain: CodeType, build: bytes, payload: bytes, is_requested: bool) -
     """The rewritten code, or `plain` if another build wrote the payload. Stored pickles call this by name."""
     from .preparation import prepare
 
-    if build != _build() or is_disabled():
+    if build != build_hash() or is_disabled():
         return plain
     prepare()
     return _opened(payload, plain, plain.co_filename, is_requested)

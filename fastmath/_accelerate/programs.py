@@ -5,12 +5,14 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core.errors import Unsupported
 from .._core.own_numpy import np
-from .._fusion.fused import Fused
 from .filters import filters_in_force
+
+if TYPE_CHECKING:
+    from .._fusion.fused import Fused
 
 
 class Operation(NamedTuple):
@@ -30,6 +32,8 @@ def astype(x: Any, dtype: Any) -> Any:
 
 
 def fused(operations: Sequence[Operation], inputs: Sequence[int], outputs: Sequence[int]) -> Fused:
+    from .._fusion.fused import Fused  # which a program of small arrays never needs
+
     def body(*arguments: Any) -> Any:
         values = dict(zip(inputs, arguments, strict=True))
         for function, result, operands, options, keywords in operations:

@@ -42,7 +42,8 @@ class Instruction(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    steps: tuple[Instruction, ...]
+    #: A pickled tuple of `Instruction`s. Most sites never meet a large array, and so never open it.
+    steps: bytes
     #: The registers that it returns.
     results: tuple[int, ...]
     #: The positions of the arguments that Python has computed, and so must not compute again.

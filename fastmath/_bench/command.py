@@ -1,11 +1,25 @@
-"""`fastmath` with no command, which shows the configuration, and `fastmath bench`."""
+"""`fastmath` with no command, which shows the configuration, `fastmath cache` and `fastmath bench`."""
 
 import argparse
+import os
 import signal
 import warnings
 
+from .._core import disk_cache
 from .._functions.config import show_config
 from . import functions, overview, timing
+
+
+def _show_cache(clears: bool) -> None:
+    if (folder := disk_cache.folder()) is None:
+        print("The cache is off. Set FASTMATH_CACHE_DIR to a folder to turn it on.")
+        return
+    if clears:
+        disk_cache.shrink_to(0)
+    sizes = [status.st_size for status in disk_cache.entries().values()]
+    print(f"{folder}\nEntries: {len(sizes)}\nSize: {sum(sizes) / 2**20:.1f} MiB of {disk_cache.MOST_BYTES >> 20}")
+    if os.path.exists(folder) and not disk_cache.is_private(os.stat(folder)):
+        print("It is not used, because another user owns it or can write to it.")
 
 
 def report(name: str) -> None:
@@ -16,11 +30,19 @@ def report(name: str) -> None:
     bench.add_argument("functions", nargs="*", help="default: one screen of the commonest work")
     bench.add_argument("--all", action="store_true", help="every function that NumPy has too")
     bench.add_argument("--size", type=int, help=f"elements (default for --all or names: {timing.IN_CACHE})")
+    cache = commands.add_parser("cache", help="show where rewritten code is kept, and how much")
+    cache.add_argument("--clear", action="store_true", help="remove it all")
     arguments = parser.parse_args()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
     if arguments.command is None:
         warnings.filterwarnings("ignore", "Install `pyyaml`")  # NumPy's, which then prints JSON
         show_config()
+        return
+    if arguments.command == "cache":
+        try:
+            _show_cache(arguments.clear)
+        except OSError as error:
+            cache.exit(1, f"{cache.prog}: {error}\n")
         return
     known = functions.comparable()
     if unknown := [name for name in arguments.functions if name not in known]:

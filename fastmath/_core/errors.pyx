@@ -3,9 +3,7 @@
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 
-import _signal
 import contextvars
-import functools
 import sys
 import warnings
 
@@ -18,9 +16,6 @@ cdef extern from "numpy/ufuncobject.h":
     int PyUFunc_GiveFloatingpointErrors(const char* name, int errors) except -1
 
 cdef extern from "Python.h":
-    enum:
-        CO_VARARGS
-
     PyObject* PyEval_GetGlobals()
 
 cdef dict BITS = {"divide by zero": 1, "overflow": 2, "underflow": 4, "invalid value": 8}
@@ -56,39 +51,6 @@ cdef class errstate:
 
 class Unsupported(Exception):
     """No backend has a loop for a node of a graph, or a body cannot be made into one."""
-
-
-def reraise_interruption(error):
-    """Raises the error again if it came from a signal handler, which Python may run between any two of our steps.
-
-    Call it first wherever an error is caught in order to go on another way.
-    """
-    handlers = {id(code_of(_signal.getsignal(number))) for number in range(1, _signal.NSIG)}
-    traceback = error.__traceback__
-    while traceback is not None:
-        frame = traceback.tb_frame
-        # A handler may have put another in its place, or deleted its arguments.
-        if id(frame.f_code) in handlers or was_given_its_caller(frame):
-            raise error
-        traceback = traceback.tb_next
-
-
-cdef object code_of(handler):
-    while isinstance(handler, functools.partial):
-        handler = handler.func
-    return getattr(handler, "__code__", None) or getattr(type(handler).__call__, "__code__", None)
-
-
-cdef bint was_given_its_caller(frame) except -1:
-    """Whether its arguments include the frame below it, as a handler's do."""
-    code, caller = frame.f_code, frame.f_back
-    count = code.co_argcount + (code.co_kwonlyargcount + 1 if code.co_flags & CO_VARARGS else 0)
-    if caller is None or not count:
-        return False
-    for x in map(frame.f_locals.get, code.co_varnames[:count]):
-        if x is caller or (type(x) is tuple and len(x) > 1 and x[len(x) - 1] is caller):
-            return True
-    return False
 
 
 cpdef int report(str name, int errors, tuple error_state=()) except -1:

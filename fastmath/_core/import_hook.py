@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 #: The modules whose frames can lie between two of the program's.
-_GO_BETWEENS = (__name__, "fastmath._accelerate.imports", "fastmath._dropin.")
+_GO_BETWEENS = (
+    __name__,
+    *(f"fastmath._accelerate.{name}" for name in ("imports", "caching", "rewriter.compiling")),
+    "fastmath._dropin.",
+)
 
 
 class _Unseen:

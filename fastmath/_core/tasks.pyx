@@ -7,7 +7,7 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 import inspect
 import types
 
-from fastmath._core.errors import reraise_interruption
+from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.explanation import Explanation
 from fastmath._core.own_numpy import np
 

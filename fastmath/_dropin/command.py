@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import argparse
 import contextlib
+import functools
 import importlib.util
 import os
 import sys
-import threading
-from collections.abc import Iterator
-from types import ModuleType
-from typing import NoReturn
+from _thread import get_ident
+from collections.abc import Callable, Iterator
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from .._core.import_hook import when_imported
 from .._core.options import OPTIONS, is_disabled
@@ -19,11 +19,17 @@ from .acceleration import Rewriting
 from .script import Compiler, Program, plain_code
 from .shadows import standard_library
 
+if TYPE_CHECKING:
+    import argparse
+
 #: Python's options that take no value, and those that take one.
 _FLAGS, _WITH_VALUES = "bBdEiIOPqRsSuv", "cmWX"
+_NO_OPTIONS = SimpleNamespace(include=[], no_rewrite=False, profile=False)
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
+    import argparse  # which takes a twentieth of a short script's time, and most runs give us no option
+
     parser = argparse.ArgumentParser(
         f"{name} run",
         usage="%(prog)s [options] (script | -m module | -c code | -) [args ...]",
@@ -38,7 +44,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _split(words: list[str], parser: argparse.ArgumentParser) -> tuple[list[str], list[str], list[str]]:
+def _split(words: list[str], fail: Callable[[str], NoReturn]) -> tuple[list[str], list[str], list[str]]:
     """Our options, the interpreter's, and the program's words, of which the first is "-c", "-m" or "--".
 
     Not by argparse, which would read the program's arguments too.
@@ -54,7 +60,7 @@ def _split(words: list[str], parser: argparse.ArgumentParser) -> tuple[list[str]
         if letters:
             option = f"-{letters[0]}"
             if not (letters[1:] or rest):
-                parser.error(f"argument {option}: expected one argument")
+                fail(f"argument {option}: expected one argument")
             value = letters[1:] or rest.pop(0)
             if option in ("-c", "-m"):
                 return ours, flags, [option, value, *rest]
@@ -75,21 +81,21 @@ def _program_of(words: list[str]) -> Program:
     return Program("-c" if marker == "-c" else "-m", target, arguments)
 
 
-def _check(packages: list[str], parser: argparse.ArgumentParser) -> None:
+def _check(packages: list[str], fail: Callable[[str], NoReturn]) -> None:
     for name in packages:
         if not (all(map(str.isidentifier, name.split("."))) and importlib.util.find_spec(name.partition(".")[0])):
-            parser.error(f"no such package: {name!r}")
+            fail(f"no such package: {name!r}")
     try:
         for option in OPTIONS.values():
             option.read(os.environ)
     except ValueError as error:
-        parser.error(str(error))
+        fail(str(error))
 
 
 @contextlib.contextmanager
 def _profiled() -> Iterator[None]:
     """Profiles this thread from the import of NumPy to the end of the block, and prints what it found."""
-    thread, process, profiles = threading.get_ident(), os.getpid(), []
+    thread, process, profiles = get_ident(), os.getpid(), []
 
     def start(_: ModuleType) -> None:
         from .._accelerate.profiling import Profile
@@ -105,23 +111,26 @@ def _profiled() -> Iterator[None]:
             print(profiles[0] if profiles else "No profile: the program did not import NumPy.", file=sys.stderr)
 
 
-def _accelerate(program: Program, options: argparse.Namespace) -> Compiler:
+def _accelerate(program: Program, options: Any) -> Compiler:
     if options.no_rewrite:
         workers.accelerate_for_good(None)
         return plain_code
-    from .._accelerate.imports import code_of_file
+    from .._accelerate.caching import code_of_file, code_of_text
 
     workers.accelerate_for_good(Rewriting(tuple(options.include), program.script))
-    return code_of_file
+    return functools.partial(code_of_file, is_script=True) if program.script else code_of_text
 
 
 def run(name: str, words: list[str]) -> None:
     """`name` is how the command was called, and `words` are those after "run"."""
+
+    def fail(message: str) -> NoReturn:
+        _parser(name).error(message)
+
     with contextlib.ExitStack() as stack:
         with standard_library:
-            parser = _parser(name)
-            ours, flags, rest = _split(words, parser)
-            options = parser.parse_args(ours)
+            ours, flags, rest = _split(words, fail)
+            options = _parser(name).parse_args(ours) if ours else _NO_OPTIONS
             if rest[:2] in (["--"], ["--", "-"]) and (os.isatty(0) or sys.flags.interactive):
                 flags, rest = [*flags, "-i"], ["-c", "", *rest[2:]]
             if flags:
@@ -132,9 +141,9 @@ def run(name: str, words: list[str]) -> None:
             try:
                 is_off = is_disabled()
             except ValueError as error:
-                parser.error(str(error))
+                fail(str(error))
             if not is_off:
-                _check(options.include, parser)
+                _check(options.include, fail)
                 compiler = _accelerate(program, options)
                 if options.profile:
                     stack.enter_context(_profiled())

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+#: These need no NumPy, and are imported when the cache first lacks a module's code.
+_OF_THE_REWRITER = ("fastmath._table", *(f"fastmath._accelerate.{name}" for name in ("rewriter", "names", "filters")))
+
 
 def _is_the_command() -> bool:
     """Whether Python is importing the package on its way to `fastmath.__main__`."""
@@ -53,7 +56,9 @@ class _Deferral:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         """A submodule, as a pickle may name, must not begin to run first: loading would find it half made."""
-        return ModuleSpec(name, self) if name.startswith("fastmath.") else None  # type: ignore[arg-type]
+        if not name.startswith("fastmath.") or name.startswith(_OF_THE_REWRITER):
+            return None
+        return ModuleSpec(name, self)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         """A blank one, which the real one replaces."""

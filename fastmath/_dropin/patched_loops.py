@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from numpy.lib.introspect import opt_func_info
 
 from .._backends import selection
+from .._core.dtypes import DType
 from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._executor.fastmath_core import Program
@@ -53,7 +54,8 @@ def _replaced_loops(settings: Settings) -> Iterator[tuple[Operation, str]]:
             codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "") + _THREADED.get(row.name, "")
             losers = _LOSERS_ON_AVX512.get(row.name, "")
             losers = losers if losers and _numpy_uses_avx512(row.name) else ""
-            for code in (x for x in codes if row.signature.replace("T", x) in getattr(np, row.name).types):
+            numpys = getattr(np, row.name).types if codes else ()
+            for code in (x for x in codes if row.signature.replace("T", x) in numpys):
                 if (can_win and code not in losers) or selection.rounds_correctly(row, np.dtype(code), settings):
                     yield row, code
 
@@ -76,9 +78,11 @@ def replacement(name: str, types: str) -> Replacement:
 def programs(settings: Settings) -> dict[tuple[str, str], Program]:
     """By the name of a ufunc and an entry of its `types`."""
     selection.require(settings)
-    found = {}
-    for row, code in _replaced_loops(settings):
-        dtypes = loop_of(row, np.dtype(code))
-        graph = graph_of_call(row, dtypes[:-1], dtypes)
-        found[row.name, row.signature.replace("T", code)] = Lowering(graph, settings).program()
-    return found
+
+    @functools.cache  # two codes can mean one dtype, as "l" and "q" do
+    def program(row: Operation, dtype: DType) -> Program:
+        dtypes = loop_of(row, dtype)
+        return Lowering(graph_of_call(row, dtypes[:-1], dtypes), settings).program()
+
+    loops = _replaced_loops(settings)
+    return {(row.name, row.signature.replace("T", code)): program(row, np.dtype(code)) for row, code in loops}

@@ -157,12 +157,12 @@ def accelerate_for_good(rewriting: Rewriting | None, options: Options | None = N
 
 def _rewrite_script(script: str) -> None:
     """A worker loads the script by `runpy.run_path`, which calls `compile` and no loader."""
-    from .._accelerate.imports import code_of_file
+    from .._accelerate.caching import code_of_file
 
     def compile_file(source: bytes, path: str, mode: str, **keywords: Any) -> CodeType:
         with unseen:
             if path == os.path.normpath(script):
-                return code_of_file(source, path, **keywords)
+                return code_of_file(source, path, is_script=True, **keywords)
             return compile(source, path, mode, dont_inherit=True, **keywords)  # type: ignore[no-any-return]
 
     runpy.compile = compile_file  # type: ignore[attr-defined]

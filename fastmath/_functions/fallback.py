@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from .._core import protocol
 from .._core.dtypes import is_device_array, is_numeric
-from .._core.errors import reraise_interruption
 from .._core.explanation import Explanation
+from .._core.interruptions import reraise_interruption
 from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple, overrides_ufuncs
 from .._core.tasks import Task, by_numpy

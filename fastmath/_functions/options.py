@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from .._backends import selection
 from .._core import settings
-from .._core.errors import reraise_interruption
+from .._core.interruptions import reraise_interruption
 from .._core.options import OPTIONS, SCOPED, Option
 from .._core.own_numpy import np
 from .._executor import fastmath_core, quota

@@ -7,7 +7,8 @@ from typing import Any
 
 from .._core import protocol
 from .._core.dtypes import ABSENT, FLOAT32, FLOAT64, DType, is_bfloat16, is_half, largest_float
-from .._core.errors import Unsupported, reraise_interruption
+from .._core.errors import Unsupported
+from .._core.interruptions import reraise_interruption
 from .._core.layouts import is_broadcast
 from .._core.own_numpy import np
 from .._core.tasks import Routed, Task, by_numpy, later

@@ -12,7 +12,8 @@ from typing import Any
 
 from .._core import protocol
 from .._core.dtypes import ABSENT, BOOL, is_device_array, is_float, is_numeric, native, text_of
-from .._core.errors import Unsupported, errstate, reraise_interruption
+from .._core.errors import Unsupported, errstate
+from .._core.interruptions import reraise_interruption
 from .._core.layouts import is_broadcast, may_overlap
 from .._core.once import once
 from .._core.own_numpy import np

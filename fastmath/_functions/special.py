@@ -8,7 +8,7 @@ import sys
 from types import FunctionType
 from typing import Any
 
-from .._core.errors import reraise_interruption
+from .._core.interruptions import reraise_interruption
 from .._core.own_numpy import np
 from .._core.tasks import Function
 from .._graph import softmax

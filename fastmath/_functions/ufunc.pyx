@@ -21,7 +21,7 @@ from fastmath._executor.shortcuts cimport returned
 import sys
 
 from fastmath._core.dtypes import is_bfloat16, is_device_array
-from fastmath._core.errors import reraise_interruption
+from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.own_numpy import np
 from fastmath._core.protocol import overrides_ufuncs
 from fastmath._core.tasks import Routed, by_numpy, later

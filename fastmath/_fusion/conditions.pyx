@@ -1,6 +1,6 @@
 """Whether what was found by tracing still holds: for the values outside the body, and for a call's scalars."""
 
-from fastmath._core.errors import reraise_interruption
+from fastmath._core.interruptions import reraise_interruption
 from fastmath._fusion import survey
 
 cdef object MISSING = survey.MISSING

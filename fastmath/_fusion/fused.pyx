@@ -20,7 +20,8 @@ import types
 
 from fastmath._core import protocol
 from fastmath._core.dtypes import is_device_array
-from fastmath._core.errors import ErrorLog, Unsupported, errstate, report_all, reraise_interruption
+from fastmath._core.errors import ErrorLog, Unsupported, errstate, report_all
+from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.settings import scope
 from fastmath._core.tasks import by_numpy
 from fastmath._executor import schedule

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._core.dtypes import is_device_array
-from .._core.errors import reraise_interruption
+from .._core.interruptions import reraise_interruption
 from .._core.layouts import may_overlap
 from .._core.originals import original_of
 from .._core.own_numpy import np

@@ -23,7 +23,8 @@ from .._core.dtypes import (
     part_of,
     text_of,
 )
-from .._core.errors import Unsupported, reraise_interruption
+from .._core.errors import Unsupported
+from .._core.interruptions import reraise_interruption
 from .._core.own_numpy import np
 from .._table import Fold, Operation
 

@@ -17,7 +17,8 @@ from dask.array.utils import meta_from_array
 
 from .._core import settings
 from .._core.dtypes import is_device_array
-from .._core.errors import Unsupported, errstate, reraise_interruption
+from .._core.errors import Unsupported, errstate
+from .._core.interruptions import reraise_interruption
 from .._core.options import OPTIONS
 from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple

@@ -13,7 +13,8 @@ import torch
 from torch.autograd import forward_ad
 
 from .._core.dtypes import is_bfloat16, is_device_array, is_half
-from .._core.errors import errstate, reraise_interruption
+from .._core.errors import errstate
+from .._core.interruptions import reraise_interruption
 from .._core.own_numpy import np
 from .._core.protocol import Adapter, Call, as_tuple, map_results
 from .._core.tasks import Task

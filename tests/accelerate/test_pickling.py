@@ -44,7 +44,7 @@ WORKER = """
         print(*[int(f(np.array([1e100, 1, -1e100]))) for f in pickle.loads(bytes.fromhex(text))], end=" ")
 """
 WITHOUT_FASTMATH = "sys.modules['fastmath'] = None"
-ACCELERATING = "import fastmath._accelerate.compiling"
+ACCELERATING = "import fastmath._accelerate.linking"
 
 
 def pickler(name):
@@ -103,7 +103,7 @@ def test_a_worker_sends_on_what_it_was_sent():
 def test_another_builds_payload_is_not_opened(dumps, monkeypatch):
     pickled = dumps(functions()[:2])
     assert [f(CANCELLING) for f in pickle.loads(pickled)] == [1, 1]
-    monkeypatch.setattr(pickling, "_build", lambda: b"another")
+    monkeypatch.setattr(pickling, "build_hash", lambda: b"another")
     assert [f(CANCELLING) for f in pickle.loads(pickled)] == [0, 0]
 
 
@@ -147,8 +147,8 @@ def test_the_order_of_imports_does_not_matter(name, is_first):
     pickler(name)
     program = f"""
         {f"import {name}" if is_first else ""}
-        from fastmath._accelerate.imports import code_of_file
-        exec(code_of_file(b"total = lambda x: (x * 1).sum()", "example.py"), found := {{}})
+        from fastmath._accelerate.caching import code_of_text
+        exec(code_of_text(b"total = lambda x: (x * 1).sum()", "example.py"), found := {{}})
         import {name}
         print({name}.dumps([found["total"]]).hex())
     """

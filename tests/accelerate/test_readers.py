@@ -150,11 +150,11 @@ def test_numba_compiles_the_plain_code(case):
 
 def test_numba_shares_its_cache_with_plain_python(tmp_path):
     numba = pytest.importorskip("numba")
-    from fastmath._accelerate.imports import code_of_file
+    from fastmath._accelerate.caching import code_of_text
 
     (path := tmp_path / "cached.py").write_text(TOTAL)
     hits = []
-    for code in code_of_file(path.read_bytes(), str(path)), compile(TOTAL, path, "exec"):
+    for code in code_of_text(path.read_bytes(), str(path)), compile(TOTAL, path, "exec"):
         exec(code, found := {"__name__": __name__})
         compiled = numba.njit(cache=True)(found["total"])
         assert compiled(CANCELLING) == 0

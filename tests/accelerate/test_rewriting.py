@@ -12,7 +12,7 @@ import pytest
 from support.accelerated import code_of, namespace_of
 
 import fastmath as fm
-from fastmath._accelerate.compiling import nested_code
+from fastmath._accelerate.rewriter.compiling import nested_code
 from fastmath._core.originals import original_of
 
 

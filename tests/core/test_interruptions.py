@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from fastmath._core.errors import reraise_interruption
+from fastmath._core.interruptions import reraise_interruption
 
 
 def plain(number, frame):

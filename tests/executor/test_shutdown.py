@@ -108,3 +108,17 @@ def test_another_librarys_array_is_left_to_it_if_its_adapter_is_not_loaded():
     pytest.importorskip("astropy")
     setup = "import astropy.units as u; x = u.Quantity([2.0, 8.0]); calls = {'log2': lambda: fm.log2(x).value}"
     assert outcomes(setup, "first") == {"log2": "d(2,)[1.0, 3.0]"}
+
+
+ACCELERATED = """
+from fastmath._accelerate.caching import code_of_text
+
+SOURCE = "def f(x): y = np.exp(-x[1:]) * 2 + x[:-1]; y[:] = y * 1j * 1j == -y; return y.sum(), x.argmax()"
+exec(code_of_text(SOURCE, "example.py"))
+calls = {f"size{size}": lambda x=np.arange(float(size)): f(x) for size in (5, 1 << 20)}
+"""
+
+
+@pytest.mark.parametrize("when", ["first", "again"])
+def test_accelerated_code_runs_at_exit(when):
+    assert outcomes(ACCELERATED, when) == {"size5": "d()[4.0] l()[4]", "size1048576": "d()[1048575.0] l()[1048575]"}

@@ -148,9 +148,15 @@ def errors_raised(call):
         return call(), seen
 
 
+def inherited_environment():
+    """This process's variables, without those that set fastmath's options or limit threads."""
+    unwanted = [x for x in os.environ if x.startswith(("FASTMATH_", "OMP_")) or x.endswith("_THREADS")]
+    return {name: value for name, value in os.environ.items() if name not in unwanted or name == "FASTMATH_CACHE_DIR"}
+
+
 def run_python(code, *arguments, check=True, **environment):
     """In a fresh interpreter, with none of the variables that fastmath reads except those given."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("FASTMATH_", "OMP_"))}
+    inherited = inherited_environment()
     command = [sys.executable, *(["-c", textwrap.dedent(code)] if code else []), *arguments]
     done = subprocess.run(command, env=inherited | environment, capture_output=True, text=True, timeout=120)
     assert not check or done.returncode == 0, done.stderr

@@ -1,6 +1,7 @@
 """Runs source as it is and accelerated, compares all that a program can see of the two, and tells what sites did."""
 
 import contextlib
+import marshal
 import textwrap
 import traceback
 import warnings
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmath._accelerate import sites
-from fastmath._accelerate.imports import code_of_file
+from fastmath._accelerate.linking import link
+from fastmath._accelerate.rewriter.compiling import rewrite_file
 from support import assert_same_bits
 
 #: Counts of elements, well above and well below the least that is fused.
@@ -20,7 +22,10 @@ WAYS = ("written", "tiles", None)
 
 def code_of(source, is_accelerated):
     text = textwrap.dedent(source)
-    return code_of_file(text.encode(), "example.py") if is_accelerated else compile(text, "example.py", "exec")
+    if not is_accelerated:
+        return compile(text, "example.py", "exec")
+    # As it comes from the cache.
+    return link(marshal.loads(marshal.dumps(rewrite_file(text.encode(), "example.py"))))
 
 
 def namespace_of(source, is_accelerated, **names):

@@ -1,9 +1,10 @@
 """Runs a folder of files under `python` and under the command."""
 
-import os
 import subprocess
 import sys
 import textwrap
+
+from . import inherited_environment
 
 RUN = ("-m", "fastmath", "run")
 
@@ -20,11 +21,10 @@ def write(folder, files):
 
 def python_in(folder, *words, stdin="", **environment):
     """Its output, its errors and its exit status, with none of the variables that limit threads except those given."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("FASTMATH_") and not k.endswith("_THREADS")}
     done = subprocess.run(
         [sys.executable, *words],
         cwd=folder,
-        env=inherited | environment,
+        env=inherited_environment() | environment,
         input=stdin,
         capture_output=True,
         text=True,

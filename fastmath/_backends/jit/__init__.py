@@ -6,7 +6,7 @@ import functools
 import importlib.util
 import sys
 
-from ..._core.errors import reraise_interruption
+from ..._core.interruptions import reraise_interruption
 
 #: In seconds, with a margin: to load LLVM, to compile anything, and to compile each step.
 _TO_LOAD, _TO_BEGIN, _FOR_A_STEP = 0.15, 0.01, 0.0006

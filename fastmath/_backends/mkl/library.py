@@ -12,7 +12,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from ..._core.errors import reraise_interruption
+from ..._core.interruptions import reraise_interruption
 
 # A copy that lacks one of its parts loads, and then exits at the first call. Only another process can find out.
 _TRIAL = """

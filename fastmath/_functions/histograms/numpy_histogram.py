@@ -9,7 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._core.dtypes import BOOL, FLOAT64, UINT8, DType, computed_in, is_numeric, native
-from ..._core.errors import errstate, reraise_interruption
+from ..._core.errors import errstate
+from ..._core.interruptions import reraise_interruption
 from ..._core.own_numpy import np
 from ..._core.tasks import Task, by_numpy
 from .binning import Binning, binned_dtype, just_above, least_rounding_to, make_binning

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._core.dtypes import native
-from ..._core.errors import reraise_interruption
+from ..._core.interruptions import reraise_interruption
 from ..._core.own_numpy import np
 from ..._core.tasks import Task
 from .binning import make_binning

@@ -35,11 +35,9 @@ from typing import Any
 
 from .as_written import AsWritten
 from .expressions import OPERATORS, Reader, Writer
-from .guards import ForGuard, WhileGuard
-from .names import Names
 from .numbers import operators_on_numbers
 from .scopes import Scope, Scopes
-from .sites import Site
+from .spellings import Names
 from .trees import Constants, at, call_of_guard, changed, is_asleep, item, tuple_of, unary
 
 #: A loop that holds one of these is not copied.
@@ -68,7 +66,7 @@ class Rewriter:
 
     def _site(self, writer: Writer, results: Sequence[int], first: ast.AST, last: ast.AST, is_run: bool = False) -> str:
         self._site_count += 1
-        return self._constants.add(Site(writer.recipe(results, first, last, is_run)))
+        return self._constants.add(("site", tuple(writer.recipe(results, first, last, is_run))))
 
     # Expressions
 
@@ -154,9 +152,9 @@ class Rewriter:
                 return new  # type: ignore[no-any-return]
             has_ended = at(node.test, ast.UnaryOp(ast.Not(), new.test))
             leave = at(node.test, ast.If(has_ended, [at(node.test, ast.Break())], []))
-            test = unary(node.test, ast.Invert(), self._constants.add(WhileGuard()))
+            test = unary(node.test, ast.Invert(), self._constants.add(("while", None)))
             return changed(node, test=test, body=[leave, *new.body], orelse=[plain])
-        guard = self._constants.add(ForGuard())
+        guard = self._constants.add(("for", None))
         rest = changed(plain, iter=unary(node.iter, ast.UAdd(), guard), orelse=new.orelse)
         watched = changed(new, iter=call_of_guard(node.iter, guard, new.iter), orelse=[rest])
         return at(node, ast.If(is_asleep(node.iter, guard), [plain], [watched]))

@@ -10,8 +10,8 @@ import collections
 from collections.abc import Iterable, Iterator
 
 from .expressions import operator_of
-from .names import Names
 from .scopes import Scope
+from .spellings import Names
 
 _OF_INDICES = ("add", "sub", "mul", "floordiv", "mod", "neg")
 

@@ -6,6 +6,8 @@ import ast
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ..linking import Symbol
+
 _Node = TypeVar("_Node", bound=ast.AST)
 #: Fields whose code Python may keep as text, or evaluate later or never.
 _LEFT_ALONE = ("annotation", "returns", "pattern", "type_params")
@@ -40,12 +42,12 @@ class Constants:
     """The objects that rewritten code holds. The compiler takes none, so a string stands for each until it is done."""
 
     def __init__(self) -> None:
-        self.objects: dict[str, object] = {}
-        self._keys: dict[int, str] = {}
+        self.symbols: dict[str, Symbol] = {}
 
-    def add(self, x: object) -> str:
-        key = self._keys.setdefault(id(x), f"\0fastmath {len(self._keys)}")
-        self.objects[key] = x
+    def add(self, symbol: Symbol) -> str:
+        """The string for a new site or guard, or for a function, which all its callers share."""
+        key = f"\0fastmath {symbol[1] if symbol[0] == 'function' else len(self.symbols)}"
+        self.symbols[key] = symbol
         return key
 
 

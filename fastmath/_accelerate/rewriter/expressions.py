@@ -7,12 +7,13 @@ evaluates it, as an argument of the site. So that nothing moves across such code
 from __future__ import annotations
 
 import ast
+import pickle
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from .names import Names
-from .recipes import Instruction, Kind, Recipe
+from ..recipes import Instruction, Kind, Recipe
 from .scopes import Place, is_mangled
+from .spellings import Names
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
@@ -129,7 +130,7 @@ class Writer:
 
     def recipe(self, results: Sequence[int], first: ast.AST, last: ast.AST, is_run: bool = False) -> Recipe:
         lines = first.lineno, last.end_lineno  # type: ignore[attr-defined]
-        return Recipe(tuple(self._steps), tuple(results), tuple(self.computed), *lines, is_run)
+        return Recipe(pickle.dumps(tuple(self._steps)), tuple(results), tuple(self.computed), *lines, is_run)
 
     def step(self, kind: Kind, inputs: Sequence[int] = (), detail: Any = None, may_be_ours: bool = True) -> int:
         self._steps.append(Instruction(kind, tuple(inputs), detail, may_be_ours))

@@ -6,7 +6,6 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from . import written
 from .expressions import OPERATORS, Reader
 from .trees import Constants, at, call, changed, with_children
 
@@ -22,7 +21,7 @@ class AsWritten:
         self._plain: dict[ast.AST, Any] = {}
 
     def _call(self, model: ast.AST, name: str, *arguments: ast.expr) -> ast.expr:
-        return call(model, self._constants.add(getattr(written, name)), *arguments)
+        return call(model, self._constants.add(("function", name)), *arguments)
 
     def plain(self, node: Any) -> Any:
         """The node with no site anywhere in it."""

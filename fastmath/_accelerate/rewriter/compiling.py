@@ -1,18 +1,18 @@
-"""From a tree to rewritten code. Importing this imports no NumPy: what computes is loaded once the program has that."""
+"""From a tree to rewritten code that is ready to be linked."""
 
 from __future__ import annotations
 
 import ast
 import collections
+import functools
 from collections.abc import Callable, Container, Iterator, Mapping
 from types import CodeType
 from typing import Any
 
-from .._core.originals import Original
-from .filters import compiling_quietly
-from .names import Names
-from .preparation import prepare
+from ..filters import compiling_quietly
+from ..linking import Symbol, Unlinked
 from .rewriting import Rewriter
+from .spellings import Names
 from .trees import Constants, changed
 
 
@@ -57,13 +57,13 @@ def _rewritten(statement: ast.stmt, names: Names, constants: Constants) -> ast.s
         return statement
 
 
-def accelerated(
+def rewrite(
     tree: ast.Module | ast.Interactive,
     compile_tree: Callable[[Any], CodeType],
     namespace: Mapping[str, Any],
     only: Container[ast.stmt] | None = None,
     names: Names | None = None,
-) -> CodeType:
+) -> Unlinked:
     """`namespace` has the global names that are known already. With `only`, the other statements are left alone."""
     original, constants = compile_tree(tree), Constants()
     names = (names or Names(tree)).within(namespace)
@@ -72,20 +72,31 @@ def accelerated(
         with compiling_quietly():
             code = compile_tree(changed(tree, body=body))
     except RecursionError:
-        return original
+        return original, original, ()
     originals = _Originals(original)
 
-    def bound(code: CodeType) -> CodeType:
-        objects = [
-            bound(x) if type(x) is CodeType else constants.objects.get(x, x) if type(x) is str else x
-            for x in code.co_consts
-        ]
-        if all(new is old for new, old in zip(objects, code.co_consts, strict=True)):
-            return code
-        plain = originals.of(code)
-        return code.replace(co_consts=(*objects, Original(plain))) if plain else code
+    def unlinked(code: CodeType) -> Unlinked:
+        symbols: list[tuple[int, Symbol]] = []
+        for index, x in enumerate(code.co_consts):
+            if type(x) is CodeType and (nested := unlinked(x))[2]:
+                symbols.append((index, ("code", nested)))
+            elif type(x) is str and x in constants.symbols:
+                symbols.append((index, constants.symbols[x]))
+        plain = originals.of(code) if symbols else None
+        return (code, plain, tuple(symbols)) if plain else (code, code, ())
 
-    return bound(code)
+    return unlinked(code)
 
 
-prepare()
+def rewrite_file(source: str | bytes, path: str, **keywords: Any) -> Unlinked:
+    """`keywords` are for `compile`."""
+    compile_file = functools.partial(compile, filename=path, mode="exec", dont_inherit=True, **keywords)
+    try:
+        return rewrite(compile_file(source, flags=ast.PyCF_ONLY_AST), compile_file, {})  # type: ignore[arg-type]
+    except SyntaxError as error:
+        error.__traceback__ = None
+        raise
+    except RecursionError:  # Python compiles deeper formulas from text than from a tree
+        pass
+    plain = compile_file(source)
+    return plain, plain, ()
