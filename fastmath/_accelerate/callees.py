@@ -22,6 +22,8 @@ from . import names
 
 _ARRAY_COUNTS = {piecewise.where: 3, piecewise.clip: 3, piecewise.nan_to_num: 1}
 _OF_ONE_ARRAY = (rounding.round, angle)
+#: These give an index, a bool or a count, so nothing in them rounds.
+_ALIKE_REDUCTIONS = ("argmin", "argmax", "any", "all", "count_nonzero")
 _NUMPYS_TYPES = (np.ufunc, type(np.sum))
 
 
@@ -66,7 +68,7 @@ def use_of(function: Any) -> Use | None:
         return None if function._is_fused else _use_of_ours(function)
     if (ours := special.of_scipys(function)) and (use := _use_of_ours(ours)):
         return use._replace(is_scipys=True)
-    if ours := NAMESAKES.get(numpys_ufunc_for(function)):
+    if type(ours := NAMESAKES.get(numpys_ufunc_for(function))) is Ufunc:
         return Use("cupys", ours, ours.nin)
     if type(function) in _NUMPYS_TYPES and (ours := OF_NUMPYS.get(function) or NAMESAKES.get(function)):
         return _use_of_ours(ours)
@@ -78,6 +80,11 @@ def gives_plain_arrays(ours: Any) -> bool:
     if type(ours) is Reduction:
         return not ours.__name__.endswith(("argmin", "argmax"))
     return ours is not None and ours not in (rounding.round, piecewise.nan_to_num)
+
+
+def is_like_numpys(theirs: Any, ours: Any) -> bool:
+    """Whether the program has called a reduction of NumPy's that always gives what our namesake does."""
+    return type(ours) is Reduction and theirs is not ours and ours.__name__ in _ALIKE_REDUCTIONS
 
 
 def use_of_method(name: str) -> Use | None:

@@ -3,9 +3,10 @@
 cimport cython
 cimport numpy as cnp
 from cpython.complex cimport PyComplex_CheckExact
-from cpython.float cimport PyFloat_CheckExact
+from cpython.float cimport PyFloat_Check, PyFloat_CheckExact
 from cpython.long cimport PyLong_CheckExact
 from cpython.ref cimport Py_XINCREF, PyTypeObject
+from libcpp.atomic cimport atomic, memory_order_acquire, memory_order_release
 
 from fastmath._accelerate.devices cimport float_dtype, function_for
 from fastmath._accelerate.guards cimport note_outcome
@@ -25,30 +26,44 @@ cnp.import_array()
 cdef extern from "Python.h":
     Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
+    PyObject* call_unchecked "PyObject_Vectorcall"(PyObject*, PyObject**, size_t, PyObject*)
+    PyObject* PyMethod_New(PyObject*, PyObject*)
     PyObject* PyCFunction_GET_SELF(object)
     bint PyType_IsSubtype(PyTypeObject*, PyTypeObject*)
+
+    ctypedef struct PyCFunctionObject:
+        void* m_ml
 
 cdef extern from "numpy/arrayobject.h":
     bint is_numpy_scalar "PyArray_CheckAnyScalarExact"(object)
     PyObject* PyDataType_METADATA(cnp.dtype)
 
 ctypedef PyObject* Reference
+ctypedef void* Address
 
 cdef enum:
     MOST_AXES = 64
+    RECENT_COUNT = 251
+    #: In elements, for `leaves_to_numpy`.
+    SHORT_ROW = 32
+    LEAST_IN_SHORT_ROWS = 1 << 15
+    LEAST_IN_LONG_ROWS = 1 << 18
 
 cdef dict USES = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "quiet": QUIET, "cupys": UNKNOWN}
 cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, RecursionError)
-cdef object NUMPYS_NUMBERS = (np.number, np.bool_), TIMEDELTA = np.timedelta64, ABS = abs
+cdef object NUMPYS_NUMBER = np.number, NUMPYS_BOOL = np.bool_, FLOAT64 = np.float64
+cdef object TIMEDELTA = np.timedelta64, ABS = abs
 cdef object BUILTIN = types.BuiltinFunctionType, FUNCTION = types.FunctionType, METHOD = types.MethodType
 cdef object MODULE = types.ModuleType, MEMMAP = np.memmap
 cdef object DTYPE = np.dtype, NUMPYS_SCALAR = np.generic
 #: By the identity of a function, which its entry keeps alive, and by the name of an array's method.
 cdef dict known = {}, methods = {}
+#: Some of those, by a hash of their `identity`. It spares a call the making of a key.
+cdef atomic[Address] recent[RECENT_COUNT]
 cdef Callee STRANGER = new_callee(None, None)
 
 
-cdef Sort sort_of(x) except *:
+cdef Sort sort_of(x) noexcept:
     if cnp.PyArray_CheckExact(x):
         if not cnp.PyTypeNum_ISNUMBER(cnp.PyArray_TYPE(<cnp.ndarray>x)):
             return FOREIGN
@@ -57,9 +72,9 @@ cdef Sort sort_of(x) except *:
         return ARRAY if cnp.PyArray_NDIM(<cnp.ndarray>x) else NUMBER
     if PyFloat_CheckExact(x) or PyLong_CheckExact(x) or PyComplex_CheckExact(x) or type(x) is bool:
         return NUMBER
-    if is_numpy_scalar(x):
-        return NUMBER if issubclass(type(x), NUMPYS_NUMBERS) and type(x) is not TIMEDELTA else FOREIGN
-    return FOREIGN
+    if type(x) is FLOAT64 or type(x) is NUMPYS_BOOL:
+        return NUMBER
+    return NUMBER if is_subtype(type(x), NUMPYS_NUMBER) and is_numpy_scalar(x) and type(x) is not TIMEDELTA else FOREIGN
 
 
 cdef object unmapped(x):
@@ -111,6 +126,8 @@ cdef object call_with(function, PyObject** arguments, Py_ssize_t count, tuple ke
 
 
 cdef PyObject* enter(Callee callee, PyObject** arguments, size_t flagged_count, PyObject* names) noexcept:
+    if callee.is_operator and PyVectorcall_NARGS(flagged_count) == 1 and PyFloat_Check(<object>arguments[0]):
+        return call_unchecked(<PyObject*>callee.theirs, arguments, flagged_count, names)
     try:
         keywords = () if names == NULL else <tuple>names
         result = callee.call(arguments, PyVectorcall_NARGS(flagged_count) + len(keywords), keywords)
@@ -130,13 +147,15 @@ cdef class Callee(Function):
         for i in range(count if self.takes_maps else 0):
             if type(<object>arguments[i]) is MEMMAP:
                 return self.call_on_maps([<object>arguments[i] for i in range(count)], keywords)
+        if count and self.leaves_to_numpy(arguments[0]):
+            return self.call_theirs(arguments, count, keywords)
         cdef bint is_ours = self.use != UNKNOWN and not (self.is_scipys and scipy_reports_errors())
         for i in range(count):
             is_ours = is_ours and is_plain(<object>arguments[i])
         if self.is_method and is_ours and cnp.PyArray_CheckExact(<object>arguments[0]):
             # Ours would pass these to NumPy's function, whose warnings name another line than its method's do.
             owner = <cnp.ndarray>arguments[0]
-            is_ours = cnp.PyArray_SIZE(owner) and not (cnp.PyArray_ISCOMPLEX(owner) and self.theirs in ("var", "std"))
+            is_ours = size_of(owner) and not (cnp.PyArray_ISCOMPLEX(owner) and self.theirs in ("var", "std"))
         if self.is_operator:
             is_ours = is_ours and count == 1 and not cnp.PyArray_IsAnyScalar(<object>arguments[0])
             is_ours = is_ours and sort_of(<object>arguments[0]) != FOREIGN
@@ -151,6 +170,17 @@ cdef class Callee(Function):
                 if not is_refusal(error):
                     raise
         return self.call_theirs(arguments, count, keywords)
+
+    cdef inline bint leaves_to_numpy(self, PyObject* x) noexcept:
+        """Ours gains by its threads, and sooner on short rows. On long ones NumPy stops at a bool that decides."""
+        if not (self.is_like_numpys and cnp.PyArray_CheckExact(<object>x)):
+            return False
+        cdef Py_ssize_t size = size_of(<cnp.ndarray>x)
+        if size < LEAST_IN_SHORT_ROWS:
+            return True
+        if cnp.PyArray_DIMS(<cnp.ndarray>x)[cnp.PyArray_NDIM(<cnp.ndarray>x) - 1] <= SHORT_ROW:
+            return False
+        return size < LEAST_IN_LONG_ROWS or cnp.PyArray_TYPE(<cnp.ndarray>x) == cnp.NPY_BOOL
 
     cdef object call_on_maps(self, list given, tuple keywords):
         """joblib hands its workers a large array as a `memmap`, which must give the bits that the array did."""
@@ -178,6 +208,7 @@ cdef Callee new_callee(theirs, use):
     if use is not None:
         callee.use, callee.ours, callee.operand_count = USES[use.kind], use.ours, use.operand_count
         callee.is_scipys, callee.takes_maps = use.is_scipys, callees.gives_plain_arrays(use.ours)
+        callee.is_like_numpys = callees.is_like_numpys(theirs, use.ours)
         function = None if use.is_scipys else function_for(theirs, use.ours)
         if function is not None:
             callee.on_device = new_device_callee(function)
@@ -234,13 +265,47 @@ cdef object namesake(function):
     if type(function) is METHOD or (type(function) is BUILTIN and not is_of_module(function)):
         owner = function.__self__
         callee = callee_of_method(function.__name__) if is_own_method(function, owner) else STRANGER
+        if is_arrays_method(function):
+            remember(callee, (<PyCFunctionObject*>function).m_ml)
         is_theirs = callee.ours is None or (type(owner) is MEMMAP and not callee.takes_maps)
         return function if is_theirs else METHOD(callee, owner)
     callee = callee_of(function)
+    remember(callee, <void*>function)
     return function if callee.ours is None else callee
 
 
+cdef inline bint is_arrays_method(function) noexcept:
+    cdef PyObject* owner = PyCFunction_GET_SELF(function) if type(function) is BUILTIN else NULL
+    return owner != NULL and cnp.PyArray_CheckExact(<object>owner)
+
+
+cdef inline int remember(Callee callee, void* identity) except -1:
+    if callee is not STRANGER:  # which alone may stand for a function that is later freed
+        callee.identity = identity
+        recent[<size_t>identity % RECENT_COUNT].store(<void*>callee, memory_order_release)
+    return 0
+
+
+cdef inline PyObject* recalled(void* identity) noexcept:
+    cdef void* callee = recent[<size_t>identity % RECENT_COUNT].load(memory_order_acquire)
+    return <PyObject*>callee if callee != NULL and (<Callee>callee).identity == identity else NULL
+
+
 cdef PyObject* enter_namesake(PyObject* function) noexcept:
+    cdef bint is_method = is_arrays_method(<object>function)
+    cdef PyObject* callee = recalled((<PyCFunctionObject*>function).m_ml if is_method else <void*>function)
+    cdef PyObject* owner = PyCFunction_GET_SELF(<object>function) if is_method else NULL
+    if callee == NULL:
+        return enter_namesake_slowly(function)
+    if (<Callee>callee).ours is None or (is_method and (<Callee>callee).leaves_to_numpy(owner)):
+        callee = function
+    elif is_method:
+        return PyMethod_New(callee, owner) if sort_of(<object>owner) != FOREIGN else enter_namesake_slowly(function)
+    Py_XINCREF(callee)
+    return callee
+
+
+cdef PyObject* enter_namesake_slowly(PyObject* function) noexcept:
     try:
         result = namesake(<object>function)
         Py_XINCREF(<PyObject*>result)

@@ -5,11 +5,12 @@ rule is followed here.
 """
 
 cimport numpy as cnp
+from cpython.float cimport PyFloat_Check
 from cpython.long cimport PyLong_CheckExact
 from cpython.ref cimport Py_XINCREF, PyObject
 from libcpp cimport bool as cpp_bool
 
-from fastmath._accelerate.calls cimport FOREIGN, enter_namesake, is_refusal, sort_of, unmapped
+from fastmath._accelerate.calls cimport FOREIGN, call_with, enter_namesake, is_refusal, size_of, sort_of, unmapped
 from fastmath._accelerate.devices cimport float_dtype, short_cut_of
 from fastmath._accelerate.guards cimport note_outcome
 from fastmath._accelerate.written cimport (
@@ -18,6 +19,7 @@ from fastmath._accelerate.written cimport (
     POWER,
     Operator,
     by_python,
+    by_python_unchecked,
     raise_as_callers,
     serve_arrays,
 )
@@ -39,15 +41,21 @@ cdef extern from "Python.h":
     #endif
     """
     bint is_temporary "fastmath_is_temporary"(PyObject*)
+    long PyLong_AsLongAndOverflow(PyObject*, int*)
 
 cdef object COMPLEX = (complex, np.complexfloating), NUMPYS_SCALAR = np.generic
+cdef dict FUNCTIONS = UFUNCS
 cdef Py_ssize_t LEAST_BYTES = LEAST_REUSED
 cdef int OWN_AND_WRITEABLE = cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE
 
 
+cdef inline Py_ssize_t bytes_of(cnp.ndarray x) noexcept:
+    return size_of(x) * cnp.PyArray_ITEMSIZE(x)
+
+
 cdef inline bint is_spare(PyObject* x) noexcept:
     """Whether it is a large array that only the interpreter's stack holds."""
-    if not cnp.PyArray_CheckExact(<object>x) or cnp.PyArray_NBYTES(<cnp.ndarray>x) < LEAST_BYTES:
+    if not cnp.PyArray_CheckExact(<object>x) or bytes_of(<cnp.ndarray>x) < LEAST_BYTES:
         return False
     return cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_WRITEABLE) and is_temporary(x)
 
@@ -86,14 +94,16 @@ cdef object operated(Operator op, bint in_place, a, b, bint a_is_spare, bint b_i
             return a if result is first else result
         is_taken = op == POWER and not in_place and float_dtype([a, b]) is not None
         return power_on_device(a, b) if is_taken else by_python(op, in_place, a, b)
-    target, name, operands = a if in_place and cnp.PyArray_CheckExact(a) else None, None, (a, b)
+    cdef PyObject* operands[3]
+    cdef int count = 2
+    target, name = a if in_place and cnp.PyArray_CheckExact(a) else None, None
     if op == POWER:
-        is_square = PyLong_CheckExact(b) and b == 2
+        is_square = is_two(<PyObject*>b)
         short_cut = ("square" if is_square else ufunc_of_power(a.dtype, b)) if cnp.PyArray_CheckExact(a) else None
         if short_cut is None:
             name = "power"
         elif is_complex(a):
-            name, operands = short_cut, (a,)
+            name, count = short_cut, 1
         if a_is_spare and short_cut is not None and a.dtype.kind != "b" and numpy_reuses_temporaries():
             target = a
     else:
@@ -106,7 +116,9 @@ cdef object operated(Operator op, bint in_place, a, b, bint a_is_spare, bint b_i
     if name is not None:
         note_outcome("call", 0, None)
         try:
-            return UFUNCS[name](*operands) if target is None else UFUNCS[name](*operands, target)
+            operands[0], operands[1] = <PyObject*>a, <PyObject*>b
+            operands[count] = <PyObject*>target
+            return call_with(FUNCTIONS[name], operands, count + (target is not None), ())
         except Exception as error:
             if not is_refusal(error):
                 raise
@@ -115,7 +127,24 @@ cdef object operated(Operator op, bint in_place, a, b, bint a_is_spare, bint b_i
     return by_python(op, target is not None, a, b)
 
 
+cdef inline bint is_small_and_real(PyObject* x) noexcept:
+    if cnp.PyArray_CheckExact(<object>x):
+        return not cnp.PyArray_ISCOMPLEX(<cnp.ndarray>x) and bytes_of(<cnp.ndarray>x) < LEAST_BYTES
+    return PyFloat_Check(<object>x) or PyLong_CheckExact(<object>x)
+
+
+cdef inline bint is_two(PyObject* x) noexcept:
+    cdef int overflow
+    return PyLong_CheckExact(<object>x) and PyLong_AsLongAndOverflow(x, &overflow) == 2
+
+
 cdef PyObject* enter(Operator op, cpp_bool in_place, PyObject* a, PyObject* b) noexcept:
+    if is_small_and_real(a) and (is_two(b) if op == POWER else is_small_and_real(b)):
+        return by_python_unchecked(op, in_place, a, b)
+    return enter_slowly(op, in_place, a, b)
+
+
+cdef PyObject* enter_slowly(Operator op, cpp_bool in_place, PyObject* a, PyObject* b) noexcept:
     cdef bint a_is_spare = is_spare(a), b_is_spare = op != DIVIDE and is_spare(b)
     try:
         result = operated(op, in_place, <object>a, <object>b, a_is_spare, b_is_spare)

@@ -24,7 +24,10 @@ inline PyObject* by_python(Operator op, bool in_place, PyObject* a, PyObject* b)
 // CuPy's class is named ndarray too.
 inline bool may_be_array(PyObject* x) {
   const char* const name = Py_TYPE(x)->tp_name;
-  const auto is_named = [&](const char* wanted) { return name[0] == wanted[0] && !std::strcmp(name, wanted); };
+  // Two letters tell these from NumPy's scalars, with no call.
+  const auto is_named = [&](const char* wanted) {
+    return name[0] == wanted[0] && name[1] == wanted[1] && !std::strcmp(name, wanted);
+  };
   return Py_TYPE(x) == ndarray || (ndarray && (is_named("ndarray") || is_named("memmap")));
 }
 

@@ -9,6 +9,7 @@ cdef extern from "_accelerate/written.hpp" namespace "fastmath::written":
         POWER "fastmath::written::power"
 
     object by_python(Operator, bint in_place, object, object)
+    PyObject* by_python_unchecked "fastmath::written::by_python"(Operator, bint in_place, PyObject*, PyObject*)
 
 ctypedef PyObject* (*OnArrays)(Operator, cpp_bool, PyObject*, PyObject*) noexcept
 ctypedef PyObject* (*NamesakeOf)(PyObject*) noexcept

@@ -72,6 +72,7 @@ cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
         max_terms
         had_too_few
         longest_short_row
+        longest_short_scan
 
     cdef struct FoldOptions:
         double initial
@@ -129,6 +130,7 @@ cdef class Program:
     cdef int run(
         self, const Operands& operands, ptrdiff_t count, Controls controls, const Folding* folding, bint polls
     ) except -1
+    cdef bint run_once(self, char** data, const ptrdiff_t* strides, int& errors) noexcept
 
 
 cdef int run_together(Passes& passes, int leading, int threads, bint is_interruptible) except -1

@@ -31,6 +31,7 @@ cdef extern from "_executor/executor.hpp" nogil:
     """
     cpp_bool fastmath_interrupted() noexcept
     cpp_bool can_run_in_order "fastmath::can_run_in_order"(const Steps&)
+    cpp_bool run_as_one_tile "fastmath::run_as_one_tile"(const Steps&, char**, const ptrdiff_t*, ptrdiff_t, int&)
 
 cdef extern from "_executor/pool.hpp" namespace "fastmath" nogil:
     void stop_idle_threads()
@@ -170,6 +171,10 @@ cdef class Program:
             with nogil:
                 errors = execute_or_fold(self.steps, folding, operands, controls)
         return unless_stopped(errors)
+
+    cdef bint run_once(self, char** data, const ptrdiff_t* strides, int& errors) noexcept:
+        """Runs a program of one step on one element. Returns False, having done nothing, for any other program."""
+        return run_as_one_tile(self.steps, data, strides, 1, errors)
 
 
 cdef int unless_stopped(int errors) except -1:

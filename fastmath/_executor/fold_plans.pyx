@@ -16,6 +16,7 @@ from fastmath._executor.fastmath_core cimport (
     fold_short_row,
     had_too_few,
     longest_short_row,
+    longest_short_scan,
     max_dimensions,
     max_terms,
 )
@@ -33,6 +34,7 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     DIVIDE_BY_ZERO = 1
     INVALID = 8
+    SMALL = 1 << 14  # elements, whose results are too small for the buffer pool
 
 
 cdef class FoldPlan(CpuPlan):
@@ -44,7 +46,7 @@ cdef class FoldPlan(CpuPlan):
     cdef Folding folding
     cdef object detail, term_dtype
     cdef tuple error_state
-    cdef bint is_reversed, has_short_way
+    cdef bint is_reversed, has_one_operand, has_short_way
 
     def __init__(self, graph, explanation, program, reports, loops, terms):
         """`terms` are their values in the program."""
@@ -63,7 +65,8 @@ cdef class FoldPlan(CpuPlan):
             self.folding.terms[i] = value
         for i, dtype in enumerate(self.output_dtypes):
             self.folding.result_sizes[i] = dtype.itemsize
-        is_bare = len(self.input_dtypes) == len(self.output_dtypes) == 1 and self.program.steps.steps.empty()
+        self.has_one_operand = len(self.input_dtypes) == len(self.output_dtypes) == 1
+        is_bare = self.has_one_operand and self.program.steps.steps.empty()
         self.has_short_way = is_bare and not self.is_reversed and (scans or self.drops_axes)
 
     cdef object launch_short(self, PyObject** inputs, object out, Settings settings):
@@ -74,7 +77,8 @@ cdef class FoldPlan(CpuPlan):
         cdef ptrdiff_t count = cnp.PyArray_SIZE(x)
         cdef Scalar scalar
         cdef int axis
-        if not (0 < count <= longest_short_row and cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_NDIM(x)):
+        cdef ptrdiff_t longest = longest_short_scan if self.folding.scans else longest_short_row
+        if not (0 < count <= longest and cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_NDIM(x)):
             return None
         for axis in range(cnp.PyArray_NDIM(x)):
             if not self.folds(axis):
@@ -85,6 +89,24 @@ cdef class FoldPlan(CpuPlan):
         if fold_short_row(self.folding, cnp.PyArray_BYTES(x), count, <char*>&scalar):
             return PyArray_Scalar(&scalar, self.output_dtypes[0], NULL)
         return None
+
+    cdef object launch_small(self, PyObject** inputs, Settings settings):
+        """For one array, if the result of its reduction has too few axes for a layout to choose."""
+        cdef Shape shape, kept
+        cdef int axis
+        if not (self.has_one_operand and cnp.PyArray_CheckExact(<object>inputs[0])) or self.folding.scans:
+            return None
+        cdef cnp.ndarray x = <cnp.ndarray>inputs[0]
+        shape.dimensions, shape.count = cnp.PyArray_NDIM(x), 1
+        for axis in range(shape.dimensions):
+            shape.lengths[axis] = cnp.PyArray_DIMS(x)[axis]
+            shape.count *= shape.lengths[axis]
+        self.find_kept(&shape, &kept)
+        if not 0 < shape.count <= SMALL or (kept.dimensions > 1 and not cnp.PyArray_IS_C_CONTIGUOUS(x)):
+            return None
+        y = new_array(self.output_dtypes[0], kept.dimensions, kept.lengths)
+        self.run(at_once(True), &self.folding, [x], [y], &shape, settings)
+        return y
 
     cdef int launch_into(self, Manner manner, list inputs, list outputs, Settings settings, where, int order) except -1:
         cdef Shape shape
@@ -98,9 +120,8 @@ cdef class FoldPlan(CpuPlan):
             self.allocate_results(inputs, outputs, self.output_dtypes, &shape)
         return self.run(manner, &self.folding, inputs, outputs, &shape, settings)
 
-    cdef int allocate_results(self, list inputs, list outputs, tuple dtypes, const Shape* shape) except -1:
-        """As in NumPy, the axes of a place are in C order, and those of any other result in the input's."""
-        cdef Shape kept
+    cdef inline void find_kept(self, const Shape* shape, Shape* kept) noexcept:
+        """The shape of a reduction's result."""
         cdef int axis
         kept.dimensions, kept.count = 0, 1
         for axis in range(shape.dimensions):
@@ -108,6 +129,12 @@ cdef class FoldPlan(CpuPlan):
                 kept.lengths[kept.dimensions] = 1 if self.folds(axis) else shape.lengths[axis]
                 kept.count *= kept.lengths[kept.dimensions]
                 kept.dimensions += 1
+
+    cdef int allocate_results(self, list inputs, list outputs, tuple dtypes, const Shape* shape) except -1:
+        """As in NumPy, the axes of a place are in C order, and those of any other result in the input's."""
+        cdef Shape kept
+        cdef int axis
+        self.find_kept(shape, &kept)
         cdef list models = []
         for x in inputs if kept.dimensions > 1 and not self.folding.fold.takes_index else ():
             if cnp.PyArray_Check(x) and cnp.PyArray_NDIM(<cnp.ndarray>x) == shape.dimensions:

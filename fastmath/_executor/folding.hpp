@@ -30,14 +30,15 @@ struct Folding {
 // `Controls::step_errors`.
 int fold(const Program&, const Folding&, const Operands&, const Controls&) noexcept;
 
-constexpr std::ptrdiff_t longest_short_row = 256;
+constexpr std::ptrdiff_t longest_short_row = 8192, longest_short_scan = 256;
 
 // Folds one packed row of terms into one result, or scans it, with none of the planning that `fold` does.
 // Returns false if there is anything to report, which is left to `fold`.
 inline bool fold_short_row(const Folding& folding, const char* terms, std::ptrdiff_t length, char* result) {
   const Fold& fold = *folding.fold;
-  alignas(64) char memory[2048], results[(longest_short_row + widest_fold) * sizeof(long double)];
-  if (length > longest_short_row || fold.state_size * (1 + fold.width) > int(sizeof memory)) return false;
+  alignas(64) char memory[2048], results[(longest_short_scan + widest_fold) * sizeof(long double)];
+  if (length > (folding.scans ? longest_short_scan : longest_short_row)) return false;
+  if (fold.state_size * (1 + fold.width) > int(sizeof memory)) return false;
   FoldOptions options = folding.options;
   options.term_count = length;
   unsigned char unsure;

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._backends import Loop, selection, simd
 from .._backends.generic import conversions, loops
 from .._backends.jit import source as exact_steps
-from .._core.dtypes import FLOAT32, DType, is_half, kernel_name
+from .._core.dtypes import FLOAT32, DType, is_half, kernel_name, part_of
 from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._graph.nodes import Node
@@ -119,6 +119,8 @@ class Lowering:
         loop = simd.cast_loop(kernel_name(source), kernel_name(dtype), self.isa)
         if loop:
             return self._step(loop, [value], dtype, name="cast")
+        if dtype.kind == "c" and source.kind in "biu":
+            return self._cast(self._cast(value, part_of(dtype)), dtype)
         if is_half(source):
             return self._cast(self._cast(value, FLOAT32), dtype)
         if is_half(dtype):

@@ -1,5 +1,5 @@
 cimport numpy as cnp
-from cpython.float cimport PyFloat_CheckExact
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
 from libc.stddef cimport ptrdiff_t
 
@@ -50,14 +50,14 @@ cdef inline bint has_shape(cnp.ndarray array, int dimensions, const cnp.npy_intp
 
 cdef inline int pack(cnp.dtype dtype, char* data, scalar) except -1:
     """NumPy's own takes as long as a few elements do."""
-    if PyFloat_CheckExact(scalar) and dtype.type_num == cnp.NPY_DOUBLE and cnp.PyArray_ISNBO(dtype.byteorder):
-        (<double*>data)[0] = <double>scalar
+    if PyFloat_Check(scalar) and dtype.type_num == cnp.NPY_DOUBLE and cnp.PyArray_ISNBO(dtype.byteorder):
+        (<double*>data)[0] = PyFloat_AS_DOUBLE(scalar)
         return 0
     if dtype.type_num in (cnp.NPY_FLOAT16, cnp.NPY_FLOAT, cnp.NPY_CFLOAT):
         return pack_reporting(dtype, data, scalar)
     return PyArray_Pack(dtype, data, scalar)
 
 
-cdef inline object new_array(dtype, int dimensions, const cnp.npy_intp* lengths):
+cdef inline object new_array(dtype, int dimensions, const cnp.npy_intp* lengths, bint in_f_order=False):
     Py_INCREF(dtype)  # the call steals a reference
-    return PyArray_NewFromDescr(&PyArray_Type, <cnp.dtype>dtype, dimensions, lengths, NULL, NULL, 0, NULL)
+    return PyArray_NewFromDescr(&PyArray_Type, <cnp.dtype>dtype, dimensions, lengths, NULL, NULL, in_f_order, NULL)

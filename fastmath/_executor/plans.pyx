@@ -184,24 +184,29 @@ cdef class MapPlan(CpuPlan):
         self.longest_short = SHORT // max([dtype.itemsize for dtype in self.output_dtypes])
 
     cdef object launch_short(self, PyObject** inputs, object out, Settings settings):
-        """For scalars and arrays of one shape in C order, unless the results are large and new."""
+        """For scalars and arrays of one shape, all in C order or all in Fortran's, unless new results are large."""
         cdef SmallArray[Scalar] room_for_scalars
         cdef SmallArray[Address] room_for_data
         cdef SmallArray[ptrdiff_t] room_for_strides
         cdef Py_ssize_t i, input_count = len(self.input_dtypes), output_count = len(self.output_dtypes)
         cdef PyObject* model = <PyObject*>NULL if out is None else <PyObject*>out
-        if out is not None and (output_count > 1 or not cnp.PyArray_ISCARRAY(<cnp.ndarray>out)):
-            return None
+        cdef int orders = cnp.NPY_ARRAY_C_CONTIGUOUS | cnp.NPY_ARRAY_F_CONTIGUOUS
+        if out is not None:
+            if output_count > 1 or not cnp.PyArray_ISBEHAVED(<cnp.ndarray>out):
+                return None
+            orders &= cnp.PyArray_FLAGS(<cnp.ndarray>out)
         for i in range(input_count):
             if not cnp.PyArray_CheckExact(<object>inputs[i]):
                 continue
             model = inputs[i] if model == NULL else model
-            if not is_packed_like(<cnp.ndarray>inputs[i], <cnp.ndarray>model):
+            orders &= cnp.PyArray_FLAGS(<cnp.ndarray>inputs[i])
+            if not (orders and has_shape_of(<cnp.ndarray>inputs[i], <cnp.ndarray>model)):
                 return None
             if out is not None and not are_apart(<cnp.ndarray>inputs[i], <cnp.ndarray>out):
                 return None
-        if model == NULL or cnp.PyArray_NDIM(<cnp.ndarray>model) == 0:
+        if model == NULL or not orders or cnp.PyArray_NDIM(<cnp.ndarray>model) == 0:
             return None
+        cdef bint in_f_order = orders == cnp.NPY_ARRAY_F_CONTIGUOUS
         cdef int dimensions = cnp.PyArray_NDIM(<cnp.ndarray>model)
         cdef const cnp.npy_intp* lengths = cnp.PyArray_DIMS(<cnp.ndarray>model)
         cdef ptrdiff_t count = 1
@@ -227,9 +232,9 @@ cdef class MapPlan(CpuPlan):
         previous = begin_pooling(count * (SHORT // self.longest_short)) if out is None else None
         try:
             if output_count > 1:
-                out = tuple([new_array(dtype, dimensions, lengths) for dtype in self.output_dtypes])
+                out = tuple([new_array(dtype, dimensions, lengths, in_f_order) for dtype in self.output_dtypes])
             elif out is None:
-                out = new_array(self.output_dtypes[0], dimensions, lengths)
+                out = new_array(self.output_dtypes[0], dimensions, lengths, in_f_order)
         finally:
             end_pooling(previous)
         for i in range(output_count):
@@ -268,8 +273,10 @@ cdef class MapPlan(CpuPlan):
         for i in range(input_count):
             pack(<cnp.dtype>self.input_dtypes[i], data[i], <object>inputs[i])
         cdef Operands operands
-        operands.dimensions, operands.shape, operands.data, operands.strides = 1, &one, data, strides
-        self.execute(at_once(True), operands, input_count + 1, 1, settings, NULL)
+        cdef int errors = 0
+        if not self.program.run_once(data, strides, errors) or errors:
+            operands.dimensions, operands.shape, operands.data, operands.strides = 1, &one, data, strides
+            self.execute(at_once(True), operands, input_count + 1, 1, settings, NULL)
         return PyArray_Scalar(data[input_count], <cnp.dtype>self.output_dtypes[0], NULL)
 
     cdef int launch_into(self, Manner manner, list inputs, list outputs, Settings settings, where, int order) except -1:
@@ -338,8 +345,8 @@ cdef inline bint is_packed(cnp.ndarray array, int dimensions, const cnp.npy_intp
     return cnp.PyArray_IS_C_CONTIGUOUS(array) and has_shape(array, dimensions, lengths)
 
 
-cdef inline bint is_packed_like(cnp.ndarray array, cnp.ndarray model) noexcept:
-    return is_packed(array, cnp.PyArray_NDIM(model), cnp.PyArray_DIMS(model))
+cdef inline bint has_shape_of(cnp.ndarray array, cnp.ndarray model) noexcept:
+    return has_shape(array, cnp.PyArray_NDIM(model), cnp.PyArray_DIMS(model))
 
 
 cdef bint are_flat(list arrays, const Shape* shape) except -1:

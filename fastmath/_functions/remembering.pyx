@@ -2,15 +2,16 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.long cimport PyLong_CheckExact
+from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.ref cimport PyObject
 from libc.math cimport signbit
 from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint64_t
 
 from fastmath._core.settings cimport Settings, current
 from fastmath._core.tasks cimport Function, Task
 from fastmath._executor.plans cimport Plan
-from fastmath._executor.shortcuts cimport Shortcut
+from fastmath._executor.shortcuts cimport Shortcut, returned
 
 from numpy import asarray
 
@@ -49,6 +50,8 @@ cdef class Remembered:
         cdef Plan plan = self.shortcut.only_plan
         if plan is not None and (y := plan.launch_short(&operand, out, settings)) is not None:
             return y
+        if plan is not None and out is None and (y := plan.launch_small(&operand, settings)) is not None:
+            return returned(y)
         cdef list state = self.template.copy()
         state[0] = x
         if other is not None:
@@ -70,6 +73,14 @@ cdef bint is_plain(x) noexcept:
     return cnp.PyTypeNum_ISNUMBER(cnp.PyArray_TYPE(array)) and cnp.PyArray_ISNOTSWAPPED(array)
 
 
+cdef inline bint has_no_stride(cnp.ndarray x) noexcept:
+    cdef int axis
+    for axis in range(cnp.PyArray_NDIM(x)):
+        if not cnp.PyArray_STRIDES(x)[axis]:
+            return True
+    return False
+
+
 cdef object key_of_constant(value):
     """Equal only for values that mean the same, as 1 and True or the two zeros do not. None for the uncommon ones."""
     if PyLong_CheckExact(value):
@@ -80,6 +91,15 @@ cdef object key_of_constant(value):
         return float, value, signbit(<double>value)
     is_common = value is None or type(value) in (bool, str, type) or isinstance(value, cnp.dtype)
     return (type(value), value) if is_common else None
+
+
+cdef int code_of_axis(PyObject** arguments, Py_ssize_t count, PyObject* names) except -1:
+    """For the one argument after the array: a byte if it is a small integer, positional or `axis`, and otherwise 0."""
+    cdef int overflow = 0
+    if not PyLong_CheckExact(<object>arguments[1]) or (count == 1 and (<tuple>names)[0] != "axis"):
+        return 0
+    cdef long axis = PyLong_AsLongAndOverflow(<object>arguments[1], &overflow)
+    return 0 if overflow or not -32 <= axis < 32 else count << 6 | axis & 63
 
 
 cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagged_count, PyObject* names):
@@ -94,12 +114,14 @@ cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagge
         })
     cdef bint on_host = is_plain(x)
     cdef ptrdiff_t size = cnp.PyArray_SIZE(x) if on_host else x.size if is_device_array(x) else 0
-    if not size or (on_host and not cnp.PyArray_ISONESEGMENT(x) and is_broadcast(x)):
+    if not size or (on_host and has_no_stride(<cnp.ndarray>x) and is_broadcast(x)):
         return (<Task>PyObject_Vectorcall(function._task, arguments, flagged_count, names)).run()
 
     cdef Settings settings = current()
+    cdef int axis_code = code_of_axis(arguments, count, names) if on_host and total == 2 else 0
     if on_host:
-        key = (<unsigned long long>settings.plan_key << 8 | cnp.PyArray_NDIM(x)) << 8 | cnp.PyArray_TYPE(x)
+        key = ((<uint64_t>settings.plan_key << 8 | axis_code) << 8 | cnp.PyArray_NDIM(x)) << 8 | cnp.PyArray_TYPE(x)
+        total = 1 if axis_code else total
     else:
         key = type(x), settings.plan_key, x.ndim, x.dtype
     cdef list parts = [key, None if names == NULL else <object>names] if total > 1 else None

@@ -63,6 +63,7 @@ cdef enum Storing:
 
 cdef dict REQUESTS = {"write": WRITE, "add": ADD, "null": SKIP}
 cdef bint NUMPY_TAKES_ELLIPSIS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
+cdef object FLOAT64 = np.float64
 cdef int bfloat16_number = -1
 #: CuPy's array, once one has been met.
 cdef object device_type = None
@@ -93,6 +94,8 @@ cdef int kind_of(x, bint alone) except -1:
         return kind_of_dtype((<cnp.ndarray>x).descr)
     if PyFloat_CheckExact(x):
         return PYTHON_FLOAT
+    if type(x) is FLOAT64:
+        return cnp.NPY_DOUBLE
     if PyLong_CheckExact(x):
         if alone:
             PyLong_AsLongLongAndOverflow(x, &overflow)

@@ -152,3 +152,40 @@ def test_a_memory_map_gives_the_bits_of_an_array_and_the_types_of_numpy(tmp_path
     found = ours(np.load(path, mmap_mode="c"))
     assert type(found) is type(theirs(np.load(path, mmap_mode="c")))
     assert_same_bits(found, ours(np.load(path)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "is_ours"),
+    [
+        *(((1023, 32), "f4", False), ((1024, 32), "f4", True), ((1024, 33), "f4", False), ((), "f4", False)),
+        *((((1 << 18) - 1,), "f4", False), ((1 << 18,), "f4", True), ((1 << 18,), "?", False), ((1024, 32), "?", True)),
+    ],
+)
+@pytest.mark.parametrize(
+    "call", ["x.argmax()", "np.argmin(x)", "x.any(0)", "np.all(x, axis=0)", "np.count_nonzero(x)", "fm.argmax(x)"]
+)
+def test_a_reduction_that_cannot_round_is_numpys_own_where_that_is_faster(call, shape, dtype, is_ours):
+    ours, theirs = (namespace_of(f"def f(x): return {call}", each, fm=fm)["f"] for each in (True, False))
+    for first in (1, np.nan, -0.0):
+        x = np.resize(np.append([first, 0], X), shape).astype(dtype)
+        with forced("written"), outcomes() as seen:
+            found = ours(x)
+        assert_same_bits(found, theirs(x))
+        assert type(found) is type(theirs(x))
+        assert bool(seen) == (is_ours or call.startswith("fm"))
+
+
+def test_one_line_tells_apart_all_the_functions_and_owners_that_it_meets():
+    """There are more of them than are remembered."""
+    call = namespace_of("def f(exp, x): return exp(x)", True)["f"]
+    total = namespace_of("def f(x): return x.sum()", True)["f"]
+    functions = [f for f in vars(np).values() if type(f) is np.ufunc and f.nin == 1 and "f->f" in f.types]
+    terms = np.array([1e100, 1, -1e100])
+    owners = [(terms, 1), (terms.astype(object), 0), (terms.astype(np.dtype(float, metadata={"a": 1})), 0)]
+    for _ in range(3):
+        for function in functions:
+            with np.errstate(all="ignore"):
+                assert_same_bits(call(function, X[:99]), getattr(fm, function.__name__)(X[:99]))
+            assert call([7].index, 7) == call(lambda x: 0, 7) == 0
+        for owner, expected in (*owners, (np.ma.array(terms), 0)):
+            assert total(owner) == expected

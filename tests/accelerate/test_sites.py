@@ -214,3 +214,12 @@ def test_threads_share_a_site():
         for thread in threads:
             getattr(thread, action)()
     assert all(np.all(results[i] == x + 600) for i, x in enumerate(starts))
+
+
+@pytest.mark.parametrize("line", ["y = x[mask] * 2 + 1", "x[mask] *= 1"])
+def test_a_site_seldom_indexes_in_vain(line):
+    """A mask of a large array chooses few elements, so the site declines, and Python indexes again."""
+    f = namespace_of(f"def f(x, mask):\n for _ in range(200): {line}", True)["f"]
+    with outcomes() as seen:
+        f(np.ones(LARGE), np.arange(LARGE) < 9)
+    assert 0 < [word for word, _ in seen].count("indexed") < 8

@@ -1,5 +1,7 @@
 """Properties over shapes, strides and overlap."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support import assert_same_bits
@@ -64,3 +66,16 @@ def test_a_column_is_repeated_along_rows_of_any_length(dtype):
             table = np.arange(rows * width, dtype=dtype).reshape(rows, width)
             column = np.arange(2 * rows, dtype=dtype)[::-2, None]
             assert np.array_equal(fm.subtract(table, column), table - column)
+
+
+@pytest.mark.parametrize("shape", [(3, 4), (2, 3, 4), (1, 5), (256, 256), (257, 256)])
+@pytest.mark.parametrize("orders", ["".join(x) for x in itertools.product("CF", repeat=3)])
+def test_a_repeated_call_heeds_the_order_of_each_array(shape, orders):
+    """The last two shapes are the largest that has the short path, and one that is larger."""
+    x, y, out = (np.arange(np.prod(shape)).reshape(shape).copy(order) + i for i, order in enumerate(orders))
+    for _ in range(2):
+        for found, expected in zip((fm.subtract(x, 2 * y), *fm.divmod(x, y)), (x - y * 2, *divmod(x, y)), strict=True):
+            assert (found == expected).all()
+            assert found.flags.f_contiguous == np.add(x, y).flags.f_contiguous
+        assert (fm.add(x, y, out=out) == x + y).all()
+        assert (fm.add(3, 4, out=out) == 7).all()

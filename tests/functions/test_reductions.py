@@ -394,3 +394,19 @@ def test_a_variance_warns_in_numpys_words(x, keywords):
             library.var(np.array(x), ddof=2, **keywords)
         found.append([str(each.message) for each in caught])
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("name", ["sum", "max", "argmin", "any"])
+@pytest.mark.parametrize("shape", [(2, 3, 4), (16, 32, 32), (5, 29, 113)])
+def test_a_repeated_call_heeds_its_axis_and_layout(name, shape):
+    """The last two shapes are the largest that has a short path, and one element more."""
+    x, ours, theirs = small_numbers("i8", shape), getattr(fm, name), getattr(np, name)
+    views = x, x.T, x[:, ::-1], x.swapaxes(0, 1), np.broadcast_to(x[:1], shape)
+    for view, axis, _ in itertools.product(views, range(-3, 3), range(2)):
+        for found in (ours(view, axis), ours(view, axis=axis)):
+            assert_same_bits(found, theirs(view, axis))
+            assert found.strides == theirs(view, axis).strides
+        assert_same_bits(ours(view, keepdims=axis % 2), theirs(view, keepdims=axis % 2))
+    for axis in (3, -4, 31, 32, -32, -33, 64, 65, -63):
+        with pytest.raises(np.exceptions.AxisError):
+            ours(x, axis)

@@ -109,7 +109,7 @@ def test_neither_threads_nor_order_change_a_bit(dtype, kind):
 
 
 @each_float
-@pytest.mark.parametrize("length", [1, 8, 255, 256, 257])
+@pytest.mark.parametrize("length", [1, 8, 255, 256, 257, 8192, 8193])
 def test_a_short_array_gives_what_a_row_of_a_larger_one_does(dtype, length):
     for x, name in itertools.product(exact.hard_rows(dtype, 2, length).values(), ("sum", "mean", "std", "cumsum")):
         with np.errstate(over="ignore"):
