@@ -193,8 +193,10 @@ cdef class Evaluator:
         self.arguments = [i for i, x in enumerate(instructions) if x.kind == "argument"]
         self.unnamed = [i for i, register in enumerate(self.arguments) if instructions[register].detail]
         self.empty, self.steps = Tape(), list(steps.values())
-        operations = [x for x in instructions if x.kind in ("operator", "call", "update", "store")]
-        self.least_size = LARGE if len(operations) > 1 else LARGE_FOR_ONE
+        operations = [x.kind for x in instructions if x.kind in ("operator", "call", "update", "store")]
+        # The checks before a store take as long as fusing it with one operator saves.
+        is_one = len(operations) < 2 or operations in (["operator", "update"], ["operator", "store"])
+        self.least_size = LARGE_FOR_ONE if is_one else LARGE
 
     cdef inline bint is_large(self, x) noexcept:
         return cnp.PyArray_CheckExact(x) and cnp.PyArray_SIZE(<cnp.ndarray>x) >= self.least_size

@@ -64,12 +64,21 @@ def test_the_top_level_of_a_module_is_fused():
     assert_same_bits(module["c"], a * b + 1 + a * 2)
 
 
-@pytest.mark.parametrize(("body", "least", "count"), [("a * b + 1", LEAST_FUSED, 2), ("a + b", LEAST_ALONE, 1)])
+@pytest.mark.parametrize(
+    ("body", "least", "count"),
+    [
+        ("return a * b + 1", LEAST_FUSED, 2),
+        ("return a + b", LEAST_ALONE, 1),
+        ("a += 2 * b", LEAST_ALONE, 2),
+        ("a += 2 * b - 1", LEAST_FUSED, 3),
+        ("a += np.exp(b)", LEAST_FUSED, 2),
+    ],
+)
 def test_only_large_arrays_are_fused(body, least, count):
     for size, wanted in ((least - 1, []), (least, [count])):
-        f = function_of(f"return {body}")
+        f = function_of(body)
         for _ in range(20):
-            f(*arrays(size))
+            behaviour(f, *arrays(size))
         assert fused_by(f, *arrays(size)) == wanted
 
 
