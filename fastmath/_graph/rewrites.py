@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from .._core.dtypes import BOOL, FLOAT32, UINT8, UINT64, DType, computed_in, is_half, kernel_name, native
+from .._core.dtypes import BOOL, FLOAT32, FLOAT64, UINT8, UINT64, DType, computed_in, is_half, kernel_name, native
 from .._core.once import once
 from .._core.own_numpy import np
 from .._table import OPERATIONS, Operation, row_for
@@ -92,7 +92,7 @@ class LoopGraph(Graph):
         if element == BOOL and row.promotes_like:
             computed: DType = UINT8  # NumPy has no loop to lend, so bools are computed as the numbers 0 and 1
         elif is_half(element) and kernel_name(element) not in row.dtypes and not row.takes_halves:
-            computed = FLOAT32
+            computed = FLOAT64 if row.dtypes == ("f64",) else FLOAT32
         elif "i" in row.signature:
             computed = element
         else:

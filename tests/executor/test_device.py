@@ -1,6 +1,7 @@
 """What only calls on CuPy's arrays have."""
 
 import collections
+import contextlib
 
 import numpy as np
 import pytest
@@ -183,3 +184,12 @@ def test_cupy_is_not_imported_for_those_who_have_not():
     run_python(
         "import sys, fastmath as fm; fm.round(fm.log([2.0]), 1); fm.add('a', 'b'); assert 'cupy' not in sys.modules"
     )
+
+
+@pytest.mark.parametrize("dtype", HALVES, ids=str)
+def test_every_function_of_halves_that_has_a_loop_has_a_gpu_kernel(device, dtype):
+    host = np.ones(2, dtype)
+    for function in (f for f in UFUNCS.values() if f.nin < 3 and f._namesake is not None):
+        with contextlib.suppress(TypeError):
+            is_ours = fm.explain(function, *[host] * function.nin).backend != "numpy"
+            assert (fm.explain(function, *[device.put(host)] * function.nin).backend == "cuda") == is_ours, function
