@@ -5,14 +5,12 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._core.errors import Unsupported
 from .._core.own_numpy import np
+from .._fusion.fused import Fused
 from .filters import filters_in_force
-
-if TYPE_CHECKING:
-    from .._fusion.fused import Fused
 
 
 class Operation(NamedTuple):
@@ -32,8 +30,6 @@ def astype(x: Any, dtype: Any) -> Any:
 
 
 def fused(operations: Sequence[Operation], inputs: Sequence[int], outputs: Sequence[int]) -> Fused:
-    from .._fusion.fused import Fused  # which a program of small arrays never needs
-
     def body(*arguments: Any) -> Any:
         values = dict(zip(inputs, arguments, strict=True))
         for function, result, operands, options, keywords in operations:

@@ -300,3 +300,30 @@ def test_the_code_of_a_dropped_function_is_freed_by_the_next_compilation():
     """
     held, left = map(int, run_python(PRELUDE + code).stdout.split())
     assert left <= held / 10 > 0
+
+
+def test_a_timeout_while_llvm_loads_is_raised_and_later_functions_are_compiled():
+    code = """
+        import signal, sys, threading, time
+        import numpy as np, fastmath as fm
+
+        def time_out(*_):
+            raise TimeoutError
+
+        def on_event(event, arguments):
+            if event == "ctypes.dlopen" and "llvm" in str(arguments[0]) and not sent:
+                sent.append(True)
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+                time.sleep(0.05)
+
+        sent, x = [], np.ones(100)
+        signal.signal(signal.SIGUSR1, time_out)
+        sys.addaudithook(on_event)
+        fm.set_options(jit="always")
+        try:
+            fm.fuse(lambda x: x * x + x)(x)
+        except TimeoutError:
+            later = fm.fuse(lambda x: x * x - x)
+            print(later(x).sum(), fm.explain(later, x).compiled_steps)
+    """
+    assert run_python(code).stdout == "0.0 (2, 2)\n"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import sys
+import threading
 
 from ..._core.interruptions import reraise_interruption
 
@@ -20,14 +21,29 @@ def is_installed() -> bool:
     return sys.modules.get("llvmlite", True) is not None and importlib.util.find_spec("llvmlite") is not None
 
 
-@functools.cache
-def obstacle() -> str | None:
-    """Why nothing can be compiled, if so. The first call loads LLVM."""
+def _load(outcome: list[str | None]) -> None:
     try:
         from . import llvm
 
         llvm.start()
-    except (ImportError, OSError, RuntimeError) as error:
+        outcome.append(None)
+    except Exception as error:
+        outcome.append(f"llvmlite cannot compile here ({error})")
+
+
+@functools.cache
+def obstacle() -> str | None:
+    """Why nothing can be compiled, if so. The first call loads LLVM.
+
+    Another thread does that, since no signal handler runs there. Python's importer and llvmlite would each take a
+    handler's `TimeoutError` for a missing file.
+    """
+    outcome: list[str | None] = []
+    loader = threading.Thread(target=_load, args=(outcome,), name="fastmath-llvm", daemon=True)
+    try:
+        loader.start()
+    except RuntimeError as error:
         reraise_interruption(error)
-        return f"llvmlite cannot compile here ({error})"
-    return None
+        return f"no thread could be started to load LLVM ({error})"
+    loader.join()
+    return outcome[0]
