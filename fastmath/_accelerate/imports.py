@@ -38,9 +38,8 @@ class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         with unseen:
             path = self.get_filename(fullname)
-            named: dict[str, Any] = (
-                {"module": fullname} if sys.version_info >= (3, 15) else {}
-            )  # for the filters of warnings
+            # For the filters of warnings.
+            named: dict[str, Any] = {"module": fullname} if sys.version_info >= (3, 15) else {}
             with contextlib.suppress(SyntaxError):
                 return code_of_file(self.get_data(path), path, **named)
             return super().get_code(fullname)  # which raises it, from the frames that Python knows to leave out
