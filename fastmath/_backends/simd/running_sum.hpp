@@ -29,6 +29,8 @@ template <class Kind> class RunningSum {
     return 63 - __builtin_clzll(u64(bits) | 1);
   }
 
+  static KERNEL bool has_digits(f64 x) { return Census().count<false>(x); }
+
   // Leaves the digit within ±2^31, and returns the carry.
   KERNEL i64 add_at(int k, i64 x) {
     const i64 sum = digits_[k] + x;
@@ -68,17 +70,24 @@ template <class Kind> class RunningSum {
   OUT_OF_LINE int scan(const T* x, Count x_step, T* y, Count y_step, Count length, const FoldOptions& options) {
     alignas(64) i64 windows[4][at_a_time], tops[at_a_time];  // the first three digits, and the rest's sign
     alignas(64) f64 specials[at_a_time];  // the result if its digits do not give it, or else +0
+    alignas(64) f64 terms[at_a_time];
     alignas(64) T results[at_a_time];
     Bits in_use = in_use_;
     Census census = census_;
     int errors = 0;
     for (Count done = 0; done < length; done += at_a_time) {
       const int size = int(std::min<Count>(at_a_time, length - done));
-      for (int i = 0; i < size; i++) {
-        const f64 term = widened(x[(done + i) * x_step]);
-        if (census.count<Exact::skips_nan>(term)) add(Unpacked(term), in_use);
+      // The census has a loop of its own, since with it the digits' loop would run out of registers.
+      bool are_ordinary = census.special_sum<Exact::skips_nan>(errors) == 0;
+      for (int i = 0; i < size; i++) are_ordinary &= has_digits(terms[i] = widened(x[(done + i) * x_step]));
+      if (are_ordinary) census.terms += size, std::fill_n(specials, at_a_time, 0.0);
+      for (int i = 0; !are_ordinary && i < size; i++) {
+        if (!census.count<Exact::skips_nan>(terms[i])) terms[i] = 0;
         const bool is_negative_zero = census.has_only_negative_zeros() && keeps_negative_zero(options);
         specials[i] = is_negative_zero ? -0.0 : census.special_sum<Exact::skips_nan>(errors);
+      }
+      for (int i = 0; i < size; i++) {
+        if (bit_cast<u64>(terms[i])) add(Unpacked(terms[i]), in_use);
         const int top = highest(in_use | 1 << (below - 1));
         UNROLLED for (int k = 0; k < 3; k++) windows[k][i] = digits_[top - k];
         windows[3][i] = digits_[highest(in_use & ((Bits(1) << (top - 2)) - 1))], tops[i] = top - below;
