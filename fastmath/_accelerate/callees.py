@@ -13,7 +13,7 @@ from .._core.tasks import NAMESAKES, Function
 from .._functions import piecewise, rounding, special
 from .._functions.angle import angle
 from .._functions.histograms import histogram
-from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS, Reduction
+from .._functions.reductions import METHODS, NEVER_ROUNDING, OF_NUMPYS, REDUCTIONS, Reduction
 from .._functions.ufunc import UFUNCS, Ufunc
 from .._fusion.identities import numpys_ufunc_for
 from .._fusion.operators import BINARY, COMPARISONS, UNARY, function_of
@@ -22,8 +22,6 @@ from . import names
 
 _ARRAY_COUNTS = {piecewise.where: 3, piecewise.clip: 3, piecewise.nan_to_num: 1}
 _OF_ONE_ARRAY = (rounding.round, angle)
-#: These give an index, a bool or a count, so nothing in them rounds.
-_ALIKE_REDUCTIONS = ("argmin", "argmax", "any", "all", "count_nonzero")
 _NUMPYS_TYPES = (np.ufunc, type(np.sum))
 
 
@@ -84,7 +82,7 @@ def gives_plain_arrays(ours: Any) -> bool:
 
 def is_like_numpys(theirs: Any, ours: Any) -> bool:
     """Whether the program has called a reduction of NumPy's that always gives what our namesake does."""
-    return type(ours) is Reduction and theirs is not ours and ours.__name__ in _ALIKE_REDUCTIONS
+    return type(ours) is Reduction and theirs is not ours and ours.__name__ in NEVER_ROUNDING
 
 
 def use_of_method(name: str) -> Use | None:

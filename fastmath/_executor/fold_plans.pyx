@@ -93,19 +93,16 @@ cdef class FoldPlan(CpuPlan):
     cdef object launch_small(self, PyObject** inputs, Settings settings):
         """For one array, if the result of its reduction has too few axes for a layout to choose."""
         cdef Shape shape, kept
-        cdef int axis
         if not (self.has_one_operand and cnp.PyArray_CheckExact(<object>inputs[0])) or self.folding.scans:
             return None
         cdef cnp.ndarray x = <cnp.ndarray>inputs[0]
-        shape.dimensions, shape.count = cnp.PyArray_NDIM(x), 1
-        for axis in range(shape.dimensions):
-            shape.lengths[axis] = cnp.PyArray_DIMS(x)[axis]
-            shape.count *= shape.lengths[axis]
+        cdef list arrays = [x]
+        broadcast(&shape, arrays, [], None)
         self.find_kept(&shape, &kept)
         if not 0 < shape.count <= SMALL or (kept.dimensions > 1 and not cnp.PyArray_IS_C_CONTIGUOUS(x)):
             return None
         y = new_array(self.output_dtypes[0], kept.dimensions, kept.lengths)
-        self.run(at_once(True), &self.folding, [x], [y], &shape, settings)
+        self.run(at_once(True), &self.folding, arrays, [y], &shape, settings)
         return y
 
     cdef int launch_into(self, Manner manner, list inputs, list outputs, Settings settings, where, int order) except -1:

@@ -33,8 +33,10 @@ from .ufunc import UFUNCS
 _OTHER_ARRAYS = ("where", "mean", "b")
 #: Those that are methods of NumPy's arrays too.
 METHODS = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax", "any", "all", "cumsum")
+#: These give an index, a bool or a count. Nothing in them rounds, so NumPy's may serve wherever it is the faster.
+NEVER_ROUNDING = ("any", "all", "argmin", "argmax", "count_nonzero")
 #: On all the axes of this many bools, NumPy's is the faster: it stops at the first that decides, or counts 8 at once.
-_LEFT_FOR_BOOLS, _MANY_BOOLS = ("any", "all", "argmin", "argmax", "count_nonzero"), 256
+_MANY_BOOLS = 256
 #: NumPy counts this many in the time that a launch takes.
 _FEW_TO_COUNT = 256
 #: On these kinds of dtype NumPy's and SciPy's begin with a copy, whose layout their results then have.
@@ -114,7 +116,7 @@ class Reduction(Remembering):
         self.__name__, self.__qualname__, self._is_scipys = path.rpartition(".")[2], path, is_scipys
         self.__module__ = "fastmath.special" if is_scipys else "fastmath"
         self.__doc__, self._builder, self._numpys = docstring(path), builder, numpys
-        if path in _LEFT_FOR_BOOLS:
+        if path in NEVER_ROUNDING:
             self._leave_to_numpy(inspect.unwrap(numpys), _FEW_TO_COUNT * (path == "count_nonzero"), _MANY_BOOLS)  # type: ignore[arg-type]
 
     @once

@@ -73,7 +73,7 @@ cdef bint is_plain(x) noexcept:
     return cnp.PyTypeNum_ISNUMBER(cnp.PyArray_TYPE(array)) and cnp.PyArray_ISNOTSWAPPED(array)
 
 
-cdef inline bint has_no_stride(cnp.ndarray x) noexcept:
+cdef inline bint has_zero_stride(cnp.ndarray x) noexcept:
     cdef int axis
     for axis in range(cnp.PyArray_NDIM(x)):
         if not cnp.PyArray_STRIDES(x)[axis]:
@@ -114,7 +114,7 @@ cdef object vectorcall(Remembering function, PyObject** arguments, size_t flagge
         })
     cdef bint on_host = is_plain(x)
     cdef ptrdiff_t size = cnp.PyArray_SIZE(x) if on_host else x.size if is_device_array(x) else 0
-    if not size or (on_host and has_no_stride(<cnp.ndarray>x) and is_broadcast(x)):
+    if not size or (on_host and has_zero_stride(<cnp.ndarray>x) and is_broadcast(x)):
         return (<Task>PyObject_Vectorcall(function._task, arguments, flagged_count, names)).run()
 
     cdef Settings settings = current()
