@@ -176,7 +176,7 @@ def test_a_reduction_that_cannot_round_is_numpys_own_where_that_is_faster(call, 
 
 
 def test_one_line_tells_apart_all_the_functions_and_owners_that_it_meets():
-    """There are more of them than are remembered."""
+    """Each is met again, once it has been remembered."""
     call = namespace_of("def f(exp, x): return exp(x)", True)["f"]
     total = namespace_of("def f(x): return x.sum()", True)["f"]
     functions = [f for f in vars(np).values() if type(f) is np.ufunc and f.nin == 1 and "f->f" in f.types]

@@ -91,6 +91,11 @@ def test_any_axes_of_any_layout(device, view):
         assert_as_on_the_cpu(device, fm.min, x, axes, view=VIEWS[view])
 
 
+def test_a_scan_is_laid_out_as_numpys_is(device):
+    x = normal((5, 7, 9), "i8").transpose(2, 0, 1)
+    assert fm.cumsum(device.put(x), 1).strides == np.cumsum(x, 1).strides
+
+
 LAID_OUT = {
     "scan": lambda x: fm.cumsum(x, 1),
     "reduction": lambda x: fm.min(x, 1),
