@@ -41,10 +41,10 @@ def kernel_library(isa: str) -> Extension:
 
 
 def cython_module(source: Path) -> Extension:
-    beside = sorted(source.parent.glob("*.cpp")) if source.stem == "fastmath_core" else []
+    runtime = sorted(Path("fastmath/_runtime").glob("*.cpp")) if source.stem == "fastmath_core" else []
     return Extension(
         ".".join(source.with_suffix("").parts),
-        [str(path) for path in (source, *beside)],
+        [str(path) for path in (source, *runtime)],
         include_dirs=["fastmath", NUMPY_HEADERS],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")],
         extra_compile_args=[*kernels["COMMON_FLAGS"], "-O3", "-pthread"],

@@ -1,4 +1,4 @@
-"""The backends. Each of those for the CPU hands out loops, as `loop.hpp` defines them."""
+"""The backends. Each of those for the CPU hands out loops, as `_runtime/loop.hpp` defines them."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ class Loop(NamedTuple):
 
 
 class FoldLoops(NamedTuple):
-    """A `Fold` of `fold.hpp`, and what it says of itself."""
+    """A `Fold` of `_runtime/fold.hpp`, and what it says of itself."""
 
     address: int
     state_size: int

@@ -2,7 +2,7 @@ from libc.stddef cimport ptrdiff_t
 from libcpp cimport bool as cpp_bool
 
 
-cdef extern from "_backends/loop.hpp" namespace "fastmath" nogil:
+cdef extern from "_runtime/loop.hpp" namespace "fastmath" nogil:
     enum:
         max_loop_inputs
         max_loop_outputs

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "_executor/executor.hpp"
+#include "_runtime/executor.hpp"
 
 namespace fastmath::patch {
 

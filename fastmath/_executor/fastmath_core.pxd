@@ -5,7 +5,7 @@ from libcpp.vector cimport vector
 from fastmath._backends.loop cimport LoopFunction, max_element_size, max_loop_inputs, max_loop_outputs
 
 
-cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
+cdef extern from "_runtime/executor.hpp" namespace "fastmath" nogil:
     enum:
         max_dimensions
         was_interrupted
@@ -62,12 +62,12 @@ cdef extern from "_executor/executor.hpp" namespace "fastmath" nogil:
     int threads_for(const Steps&, ptrdiff_t count, int limit)
 
 
-cdef extern from "_executor/small_array.hpp" namespace "fastmath" nogil:
+cdef extern from "_runtime/small_array.hpp" namespace "fastmath" nogil:
     cdef cppclass SmallArray[T]:
         T* reserve(size_t) except +
 
 
-cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
+cdef extern from "_runtime/folding.hpp" namespace "fastmath" nogil:
     enum:
         max_terms
         had_too_few
@@ -110,7 +110,7 @@ cdef extern from "_executor/folding.hpp" namespace "fastmath" nogil:
     bint fold_short_row(const Folding&, const char* terms, ptrdiff_t length, char* result)
 
 
-cdef extern from "_executor/row_by_row.hpp" namespace "fastmath" nogil:
+cdef extern from "_runtime/row_by_row.hpp" namespace "fastmath" nogil:
     cdef cppclass Pass:
         const Steps* program
         vector[unsigned char] step_errors

@@ -14,7 +14,7 @@ from fastmath._executor import quota
 
 cnp.import_array()
 
-cdef extern from "_executor/executor.hpp" nogil:
+cdef extern from "_runtime/executor.hpp" nogil:
     """
     FASTMATH_EXPORT int fastmath_execute(
         const fastmath::Program* program, char* const* data, const ptrdiff_t* strides, ptrdiff_t count) {
@@ -33,13 +33,13 @@ cdef extern from "_executor/executor.hpp" nogil:
     cpp_bool can_run_in_order "fastmath::can_run_in_order"(const Steps&)
     cpp_bool run_as_one_tile "fastmath::run_as_one_tile"(const Steps&, char**, const ptrdiff_t*, ptrdiff_t, int&)
 
-cdef extern from "_executor/pool.hpp" namespace "fastmath" nogil:
+cdef extern from "_runtime/pool.hpp" namespace "fastmath" nogil:
     void stop_idle_threads()
     int get_limit "fastmath::thread_limit"()
     void set_limit "fastmath::set_thread_limit"(int)
     void set_quota "fastmath::set_cpu_quota"(int)
 
-cdef extern from "_executor/buffers.hpp" namespace "fastmath::buffers" nogil:
+cdef extern from "_runtime/buffers.hpp" namespace "fastmath::buffers" nogil:
     const size_t smallest
     void* allocate_sparse(size_t) noexcept
     void* allocate(void*, size_t) noexcept

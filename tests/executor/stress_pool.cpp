@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "_backends/simd/folds.hpp"
-#include "_executor/buffers.hpp"
-#include "_executor/folding.hpp"
-#include "_executor/pool.hpp"
+#include "_runtime/buffers.hpp"
+#include "_runtime/folding.hpp"
+#include "_runtime/pool.hpp"
 #include "_kernels/folds/sums.hpp"
 
 using namespace fastmath;

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "_backends/loop.hpp"
+#include "_runtime/loop.hpp"
 
 int main(int, char** arguments) {
   void* const library = dlopen(arguments[1], RTLD_NOW);

@@ -21,7 +21,8 @@ from support import HALVES
 def _limits():
     """The value of each named constant in the executor's C++ and Cython, so that a new one is tested with no edit."""
     declaration = re.compile(r"^ *(?:static )?(?:constexpr [\w:]+ |(?:cdef \w+ )?(?=[A-Z_]+ =))(\w+ = [^;#\n]*)", re.M)
-    sources = (Path(__file__).parents[2] / "fastmath" / "_executor").glob("*.[chp][py][px]")
+    package = Path(__file__).parents[2] / "fastmath"
+    sources = [path for folder in ("_runtime", "_executor") for path in (package / folder).glob("*.[chp][py][px]")]
     declared = " ".join(x for path in sources for x in declaration.findall(path.read_text(encoding="utf-8")))
     found = {int(number) << int(shift or 0) for number, shift in re.findall(r"= (\d+)(?: << (\d+))?", declared)}
     assert len(found) > 10, "the executor's constants are no longer spelt as this expects"

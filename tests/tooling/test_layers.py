@@ -18,7 +18,7 @@ pytest.importorskip("importlinter")
         ("_graph/nodes.py", "import fastmath"),
         ("_core/tasks.pyx", "def lazily():\n    from fastmath._functions.ufunc import UFUNCS"),
         ("_core/tasks.pxd", "from fastmath._executor.plans cimport (\n    Plan,\n)"),
-        ("_kernels/folds/sums.hpp", '#include "_executor/pool.hpp"'),
+        ("_kernels/folds/sums.hpp", '#include "_runtime/pool.hpp"'),
         ("_unplaced.py", ""),
     ],
 )

@@ -54,7 +54,7 @@ def copy_tree() -> None:
 
 
 def stress_pool(rounds: int) -> None:
-    sources = [*(COPY / "fastmath" / "_executor").glob("*.cpp"), "tests/executor/stress_pool.cpp"]
+    sources = [*(COPY / "fastmath" / "_runtime").glob("*.cpp"), "tests/executor/stress_pool.cpp"]
     run("g++", "-std=c++17", "-O1", "-g", "-fsanitize=thread", "-pthread", "-Ifastmath", *sources, "-o", "stress_pool")
     run_sanitized(COPY / "stress_pool", str(rounds), TSAN_OPTIONS="halt_on_error=1")
     print(f"The pool passed {rounds} rounds under TSan.", flush=True)

@@ -1,7 +1,7 @@
 // What the CPU can run. Built without special flags, into the scalar library.
 #include <string_view>
 
-#include "_backends/loop.hpp"
+#include "_runtime/loop.hpp"
 
 #if defined(__x86_64__)
 #include <cpuid.h>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "_backends/loop.hpp"
+#include "_runtime/loop.hpp"
 #include "_kernels/complex/numbers.hpp"
 
 namespace fastmath {

@@ -1,6 +1,6 @@
 // A fold's states, terms and results in memory, and its states across the lanes of a vector.
 #pragma once
-#include "_backends/fold.hpp"
+#include "_runtime/fold.hpp"
 #include "_kernels/folds/fold.hpp"
 #include "transposes.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "_backends/loop.hpp"
+#include "loop.hpp"
 
 namespace fastmath {
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <cstring>
 
-#include "_backends/fold.hpp"
+#include "fold.hpp"
 #include "executor.hpp"
 
 namespace fastmath {
