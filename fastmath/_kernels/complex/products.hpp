@@ -25,7 +25,7 @@ template <class T> struct Multiply<Complex<T>> {
   using Z = ComplexLanes<T>;
 
   static KERNEL Attempt<T, Z> apply(Z a, Z b) {
-    const Z product = plain_product(a, b);
+    Z product = plain_product(a, b);  // GCC would copy a const one through memory
     return {product, !is_finite(product.re + product.im)};
   }
 
