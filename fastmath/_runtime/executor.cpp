@@ -17,6 +17,7 @@ constexpr ptrdiff_t unstaged_tile = 1 << 16;      // elements, when nothing pass
 constexpr ptrdiff_t work_per_thread = 1 << 17;    // elements times cost
 constexpr ptrdiff_t work_worth_waking = 1 << 21;  // less takes hardly longer than waking a thread does
 constexpr ptrdiff_t largest_share = 1 << 21;      // elements that a thread claims at once
+constexpr ptrdiff_t cached_bytes = 1 << 18;       // of an output that stays in the second cache beside its inputs
 
 int noted(int errors, const Controls& controls, int step) {
   if (errors && controls.step_errors) __atomic_fetch_or(controls.step_errors + step, errors, __ATOMIC_RELAXED);
@@ -41,7 +42,7 @@ struct Job {
   Tiling tiling;
   SmallArray<Access> access;
   const bool is_in_place = writes_over_input();
-  bool stream = false;
+  bool stream = false, prefetches_output = false;
   ptrdiff_t share_count = 1;
   std::atomic<ptrdiff_t> next_share{0};
   std::atomic<int> errors{0};
@@ -57,8 +58,14 @@ struct Job {
       int widest = 4;
       for (const Value& value : program.values) widest = std::max(widest, value.size);
       cut_in_place(slot_bytes / widest);
+      const int output = program.input_count;
+      if (access[output] == Access::contiguous) tiling.align_boxes(output, value_of(output).size);
     }
-    stream = (controls.streams || count * program.values.back().size >= streaming_bytes) && !is_in_place;
+    const ptrdiff_t bytes = count * program.values.back().size;
+    stream = (controls.streams || bytes >= streaming_bytes) && !is_in_place;
+    // Gathering and storing take turns, so neither would wait for memory during the other.
+    const bool gathers = std::count(&access[0], &access[program.input_count], Access::scattered);
+    prefetches_output = gathers && bytes > cached_bytes && tiling.dimensions == 1 && !stream && !is_in_place;
   }
 
   const Value& value_of(int operand) const {
@@ -257,6 +264,9 @@ class Worker {
     tile.count = once ? 1 : count;
     tile.context = step.context;
     tile.upcoming = step.prefetched >= 0 ? next_tile_of(step.prefetched) : nullptr;
+    if (job_.prefetches_output && !tile.upcoming && direct && direct[0]) {
+      tile.upcoming = direct[0] + count * program_.values[step.first_result].size;
+    }
     errors_ |= noted(step.loop(&tile), job_.controls, step.number);
   }
 

@@ -35,14 +35,36 @@ template <class Size> inline __attribute__((always_inline)) void copy_strided(
 }
 
 // The common strides are spelt out so that the compiler vectorises them.
+template <class Size> inline __attribute__((always_inline)) void pack_row(char* to, const char* from, ptrdiff_t stride,
+                                                                          ptrdiff_t count, Size size) {
+  const ptrdiff_t packed = size;
+  if (stride == 0) copy_strided(to, packed, from, 0, count, size);
+  else if (stride == 2 * packed) copy_strided(to, packed, from, 2 * packed, count, size);
+  else if (stride == 3 * packed && packed <= 4) copy_strided(to, packed, from, 3 * packed, count, size);
+  else if (stride == 4 * packed && packed <= 4) copy_strided(to, packed, from, 4 * packed, count, size);
+  else if (stride == -packed) copy_strided(to, packed, from, -packed, count, size);
+  else copy_strided(to, packed, from, stride, count, size);
+}
+
+#if defined(__x86_64__)
+// AVX-512 is no quicker, since each of its loads would span two cache lines.
+template <class Size> [[gnu::target("avx2")]] void pack_row_with_avx2(char* to, const char* from, ptrdiff_t stride,
+                                                                      ptrdiff_t count, Size size) {
+  pack_row(to, from, stride, count, size);
+}
+#endif
+
 template <class Size> void copy_row(Plane to, Plane from, ptrdiff_t count, Size size) {
   const ptrdiff_t packed = size, stride = from.column_stride;
-  if (to.column_stride != packed) copy_strided(to.data, to.column_stride, from.data, stride, count, size);
-  else if (stride == packed) std::memcpy(to.data, from.data, count * packed);
-  else if (stride == 0) copy_strided(to.data, packed, from.data, 0, count, size);
-  else if (stride == 2 * packed) copy_strided(to.data, packed, from.data, 2 * packed, count, size);
-  else if (stride == -packed) copy_strided(to.data, packed, from.data, -packed, count, size);
-  else copy_strided(to.data, packed, from.data, stride, count, size);
+  if (to.column_stride != packed) return copy_strided(to.data, to.column_stride, from.data, stride, count, size);
+  if (stride == packed) return void(std::memcpy(to.data, from.data, count * packed));
+#if defined(__x86_64__)
+  constexpr ptrdiff_t long_row = 64;
+  if (count >= long_row && __builtin_cpu_supports("avx2")) {
+    return pack_row_with_avx2(to.data, from.data, stride, count, size);
+  }
+#endif
+  pack_row(to.data, from.data, stride, count, size);
 }
 
 typedef std::uint32_t Words __attribute__((vector_size(16), aligned(1), may_alias));
@@ -131,11 +153,18 @@ void for_each_part(const Tiling& tiling, const Box& box, int operand, int inner,
 }  // namespace
 
 void move_box(Direction direction, const Tiling& tiling, const Box& box, int operand, int element_size, char* tile) {
-  const bool flat = tiling.box_dimensions == 1;
-  const ptrdiff_t columns = box.extents[0], rows = flat ? 1 : box.extents[1];
+  const ptrdiff_t columns = box.extents[0], stride = tiling.axes[0].strides[operand];
+  if (tiling.box_dimensions == 1) {
+    const Plane strided = {box.origins[operand], stride, 0}, packed = {tile, element_size, 0};
+    return with_constant(element_size, [&](auto size) {
+      if (direction == Direction::gather) copy_row(packed, strided, columns, size);
+      else copy_row(strided, packed, columns, size);
+    });
+  }
+  const ptrdiff_t rows = box.extents[1];
   with_constant(element_size, [&](auto size) {
     auto visit = [&](char* origin) {
-      const Plane strided = {origin, tiling.axes[0].strides[operand], flat ? 0 : tiling.axes[1].strides[operand]};
+      const Plane strided = {origin, stride, tiling.axes[1].strides[operand]};
       const Plane packed = {tile, size, columns * size};
       if (direction == Direction::gather) copy_plane(packed, strided, rows, columns, size);
       else copy_plane(strided, packed, rows, columns, size);

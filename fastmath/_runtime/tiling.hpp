@@ -79,6 +79,15 @@ class Tiling {
     count_boxes();
   }
 
+  // Shortens the first of many boxes along a single axis, so that the others of a packed operand start cache lines.
+  // A loop aligns its stores, and its loads from scratch memory are then aligned too.
+  void align_boxes(int operand, ptrdiff_t element_size) {
+    constexpr ptrdiff_t many = 4;
+    if (dimensions > 1 || box_count < many) return;
+    head_start_ = ptrdiff_t(reinterpret_cast<std::uintptr_t>(data_[operand]) % cache_line) / element_size;
+    box_count = axes[0].boxes = (axes[0].length + head_start_ - 1) / axes[0].extent + 1;
+  }
+
   Access access(int operand, const Value& value) const {
     bool contiguous = true, uniform = true, whole_so_far = true;
     auto misalignment = reinterpret_cast<std::uintptr_t>(data_[operand]);
@@ -105,21 +114,23 @@ class Tiling {
 
   void locate(ptrdiff_t index, Box& box) const {
     box.count = 1;
-    std::copy_n(data_, operand_count_, box.origins.data());
-    for (int k = 0; k < dimensions; k++) {
+    char* const* from = data_;
+    for (int k = 0; k < dimensions; k++, from = box.origins.data()) {
       const Axis& axis = axes[k];
       ptrdiff_t position = 0;
       if (k == dimensions - 1) position = index;
       else if (axis.boxes > 1) position = index % axis.boxes, index /= axis.boxes;
-      const ptrdiff_t start = position * axis.extent;
-      box.count *= box.extents[k] = std::min(axis.extent, axis.length - start);
-      for (int i = 0; i < operand_count_; i++) box.origins[i] += start * axis.strides[i];
+      const ptrdiff_t unclipped = position * axis.extent - head_start_, start = std::max<ptrdiff_t>(unclipped, 0);
+      box.count *= box.extents[k] = std::min(unclipped + axis.extent, axis.length) - start;
+      for (int i = 0; i < operand_count_; i++) box.origins[i] = from[i] + start * axis.strides[i];
     }
   }
 
  private:
+  static constexpr ptrdiff_t cache_line = 64;
   char* const* data_;
   int operand_count_;
+  ptrdiff_t head_start_ = 0;  // how many elements the first box lacks
   SmallArray<ptrdiff_t, 64> strides_;
 
   // Merged with the axis inside it, if that is one run of memory for every operand.
@@ -152,7 +163,6 @@ class Tiling {
   // If one of the first operands jumps a cache line along the inner axis, but is dense along another, it is read in
   // blocks over both.
   bool bring_transposed_axis_second(int operands) {
-    constexpr ptrdiff_t cache_line = 64;
     for (int i = 0; i < operands; i++) {
       if (std::abs(axes[0].strides[i]) < cache_line) continue;
       for (int k = 1; k < dimensions; k++) {

@@ -110,6 +110,31 @@ def test_gathering_and_scattering_touch_no_memory_beyond_their_arrays(guarded, d
                 assert np.array_equal(fm.log2(x.copy(), out=strided, where=where), expected)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i2", "f4", "f8", "c16"])
+@pytest.mark.parametrize("step", [-2, -1, 2, 3, 4, 5])
+def test_a_row_with_a_step_is_gathered_up_to_its_last_element(guarded, dtype, step):
+    """Rows of 64 elements and more are gathered in wider vectors."""
+    for count, at_end in itertools.product((*range(62, 98), 127, 128, 129, 200), (False, True)):
+        x = guarded[0].holding((np.arange((count - 1) * abs(step) + 1) % 61).astype(dtype), at_end)[::step]
+        assert_same_bits(fm.add(x, x[::-1]), x + x[::-1])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "f4", "f8", "c16"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_gathered_tiles_fill_an_output_that_starts_anywhere_in_a_cache_line(dtype, threads):
+    """From four tiles on the first is cut short, and from 256 KiB on the output is prefetched."""
+    size = np.dtype(dtype).itemsize
+    tile = 8192 // max(size, 4)
+    for count in (3 * tile, 3 * tile + 1, 4 * tile - 1, 4 * tile, 2**18 // size, 2**18 // size + 1, 200_003):
+        x = (np.arange(2 * count) % 61).astype(dtype)[::2]
+        for start, where in itertools.product(range(1, 1 + 64 // size, 1 + 4 // size), (True, x != 7)):
+            found, expected = np.zeros((2, count + 70), dtype)
+            with fm.options(threads=threads):
+                fm.add(x, x, out=found[start : start + count], where=where)
+            np.add(x, x, out=expected[start : start + count], where=where)
+            assert np.array_equal(found, expected)
+
+
 def lengths(dtype):
     """On both sides of each multiple of a vector that a loop may take at once."""
     lanes = 64 // min(dtype.itemsize, 8)
