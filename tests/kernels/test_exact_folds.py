@@ -66,6 +66,65 @@ def test_sums_and_means_with_their_errors(dtype, length):
                 assert_as_expected(on_every_path(fm.nansum, x, initial=initial), expected, dtype)
 
 
+def assert_sums_and_means_are_exact(x):
+    assert_as_expected(on_every_path(fm.sum, x), map(expected_sum, x), x.dtype)
+    numbers = [row[row == row] for row in x]
+    assert_as_expected(on_every_path(fm.nanmean, x), [expected_sum(row, len(row)) for row in numbers], x.dtype)
+
+
+#: A row is one run if it has more than 2 vectors and at most 64, of 4, 8 or 16 terms.
+LIMITS_OF_WHOLE_ROWS = [8, 9, 16, 17, 32, 33, 255, 256, 257, 511, 512, 513, 1024, 1025]
+
+
+@each_float
+@pytest.mark.parametrize("length", LIMITS_OF_WHOLE_ROWS)
+def test_rows_that_are_summed_whole(dtype, length):
+    """The last rows are too few for that, or just enough."""
+    for count, x in zip(itertools.cycle([9, 10, 11]), all_kinds(dtype, 11, length).values()):
+        assert_sums_and_means_are_exact(x[:count])
+    zeros = np.full((8, length), -0.0, dtype)
+    zeros[1, 0] = zeros[2, -1] = 0
+    for function in (fm.sum, fm.nansum):
+        assert_same_bits(on_every_path(function, zeros, initial=-0.0)[0], zeros.sum(1, initial=-0.0))
+
+
+@each_float
+@pytest.mark.parametrize("length", LIMITS_OF_WHOLE_ROWS)
+def test_a_whole_row_loses_no_digit_of_its_least_term(dtype, length):
+    """The others cancel, but only after their sum and its rounding errors have grown as far as they can."""
+    generator, half = np.random.default_rng(length), (length - 1) // 2
+    for exponent in range(-64, 0):
+        x = np.zeros((8, length), dtype)
+        x[:, 1 : 1 + half] = generator.uniform(1, 2, (8, half))
+        x[::2, 1 : 1 + half] = x[::2, 1:2]
+        x[:, length - half :] = -generator.permuted(x[:, 1 : 1 + half], axis=1)
+        x[:, 0] = np.ldexp(generator.uniform(1, 2, 8), exponent)
+        assert_same_bits(on_every_path(fm.sum, x)[0], x[:, 0])
+
+
+@pytest.mark.parametrize("length", [4, 16, 100, 1100])
+@pytest.mark.parametrize("exponent", [-1070, -1022, -990, -984, -981, -977, -973, -969, -905, -902, -899])
+def test_sums_on_both_sides_of_where_tiny_terms_are_only_bounded_or_are_scaled(length, exponent):
+    x = np.ldexp(np.random.default_rng(length).uniform(-1, 1, (17, length)), exponent)
+    x[3], x[4], x[5, ::2] = -0.0, np.where(np.arange(length) < 2, x[4], 0), 0
+    assert_sums_and_means_are_exact(x)
+    assert_same_bits(on_every_path(fm.sum, x, initial=-0.0)[0][3], np.float64(-0.0))
+    assert_same_bits(on_every_path(fm.cumsum, x[:3])[0][:, -1], np.array([expected_sum(row)[0] for row in x[:3]]))
+    for last in ([2.0**-960], [2.0**-915], [1.0], [1.0, 2.0**-53], [np.nan, 0], [np.inf, 0]):
+        x[:, -len(last) :] = last
+        assert_sums_and_means_are_exact(x)
+
+
+@pytest.mark.parametrize("exponent", [-1074, -1030, -1023, -1022, -1021, -1000, -977, -975])
+def test_a_short_columns_tie_is_broken_by_terms_near_the_least_normal_number(exponent):
+    generator = np.random.default_rng(0)
+    for scale in (1.0, 2.0**-890, 2.0**-965):
+        small = np.ldexp(generator.uniform(-2, 2, (64, 3)), exponent)
+        small[::2, 1], small[::2, 2] = -small[::2, 0], generator.integers(-1, 2, 32) * 2.0**-1074
+        x = np.hstack([np.tile([scale, scale * 2.0**-53, 2.0**500, -(2.0**500)], (64, 1)), small])
+        assert_sums_and_means_are_exact(generator.permuted(x, axis=1))
+
+
 @each_float
 @pytest.mark.parametrize("length", [3, 4, 9, 16, 17, 512, 513])
 @pytest.mark.parametrize("name", ["sum", "mean", "nanmean", "var", "nanstd"])
@@ -205,7 +264,7 @@ def test_no_layout_is_read_past_its_ends():
         memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), "u1")
         for start in (0, page + size):
             assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + start), page, 0) == 0
-        for dtype, count, length in itertools.product(("f4", "f8"), (1, 17, 33), (2, 5, 7, 9, 17, 513)):
+        for dtype, count, length in itertools.product(("f4", "f8"), (1, 17, 33), (2, 5, 7, 9, 17, 35, 513)):
             terms = memory[page:-page].view(dtype)
             terms[:] = np.resize(np.outer([1, -1], np.ldexp(1.0, [120, 0, -120])), terms.size)
             for x in (terms[: count * length], terms[-count * length :]):

@@ -1,7 +1,7 @@
 // The loops that add terms to a fold's states.
 #pragma once
 #include "place_strips.hpp"
-#include "strips.hpp"
+#include "whole_rows.hpp"
 
 namespace fastmath {
 
@@ -105,6 +105,11 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   }
   static constexpr int longest_short = L::field_count > 1 ? longest_run : std::max(width, 16);
 
+  static KERNEL bool is_taken_whole(const Rows& rows) {
+    if constexpr (WholeRows<Kind>::exists) return WholeRows<Kind>::suits(rows.length);
+    else return false;
+  }
+
   // How many of each row's last terms are read as columns. What whole strips leave of a long row would otherwise take
   // two more strips and two merges, which last as long as a hundred terms do.
   static KERNEL Count terms_to_turn(const Rows& rows, int row_count) {
@@ -118,6 +123,12 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   static OUT_OF_LINE void fold_rows(State& found, const Rows& rows, Count first, Patience& patience) {
     const int count = int(std::min<Count>(width, rows.count - first));
     const Term* const x = reinterpret_cast<const Term*>(rows.terms[0]) + first * rows.step;
+    if constexpr (WholeRows<Kind>::exists) {
+      const bool is_worthwhile = is_taken_whole(rows) && 4 * count > width;
+      if (is_worthwhile && WholeRows<Kind>::fold(found, x, rows.step, count, rows.length, patience.rigour())) {
+        return patience.note(false);
+      }
+    }
     const Count index = rows.index + first * rows.index_step;
     const Count turned = terms_to_turn(rows, count), straight = rows.length - turned;
     State each[width];
@@ -192,7 +203,8 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
     Patience patience(options_of(states));
     Count first = 0;
     if constexpr (width > 1) {
-      if (rows.starts && rows.state_step && is_short(rows)) first = fold_short_rows(states, rows);
+      const bool are_turned = is_short(rows) && !is_taken_whole(rows);
+      if (rows.starts && rows.state_step && are_turned) first = fold_short_rows(states, rows);
     }
     for (; first < rows.count; first += width) {
       fold_rows(found, rows, first, patience);

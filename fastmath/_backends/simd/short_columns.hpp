@@ -117,11 +117,24 @@ template <class Kind> class ShortColumns {
       exponent = select(is_huge, I64(5), 0);
       return !any(was_rounded);
     }
+
+    // So that no addition gives a subnormal, which is slow. A product of one is too, so this adds to the exponents.
+    // That gives a subnormal a leading bit, which is taken off again.
+    KERNEL void lift(Count length) {
+      const auto is_tiny = (mass < 0x1p-900) & (mass != 0);
+      if (!any(is_tiny)) return;
+      for (Count i = 0; i < length; i++) {
+        const F64 raised = from_bits(bits(abs(terms[i])) + (300ull << 52));
+        terms[i] = select(is_tiny, copysign(min(raised, raised + (raised - 0x1p-722)), terms[i]), terms[i]);
+      }
+      exponent = select(is_tiny, I64(-300), exponent);
+    }
   };
 
   // Each pass adds up the terms and leaves in their place what the additions lost, so their total never changes. That
   // goes on until the last two are nearly all of it, and the others tell its side of the nearest number of 63 digits.
   static KERNEL bool distil(Column (&columns)[vectors], Count length, StandIn (&totals)[vectors]) {
+    const F64 least_normal = Format<f64>::smallest_normal;  // a product of anything less is slow
     for (Count pass = 0; pass <= length; pass++) {
       F64 hi[vectors], rest[vectors], mass[vectors];
       UNROLLED for (int k = 0; k < vectors; k++) hi[k] = columns[k].terms[0], rest[k] = mass[k] = 0;
@@ -129,12 +142,13 @@ template <class Kind> class ShortColumns {
         UNROLLED for (int k = 0; k < vectors; k++) {
           const Pair<f64> sum = shared_exact_sum(hi[k], columns[k].terms[i]);
           hi[k] = sum.hi, columns[k].terms[i - 1] = sum.lo;
-          if (i + 1 < length) mass[k] = by_multiplier(abs(sum.lo), mass[k]);
+          if (i + 1 < length) mass[k] = mass[k] + abs(sum.lo);
         }
       }
       Mask<f64> is_unsettled = {};
       UNROLLED for (int k = 0; k < vectors; k++) {
-        columns[k].terms[length - 1] = hi[k], is_unsettled = is_unsettled | (mass[k] * 0x1p20 > abs(hi[k]));
+        columns[k].terms[length - 1] = hi[k];
+        is_unsettled = is_unsettled | ((mass[k] != 0) & (max(mass[k], least_normal) * 0x1p20 > abs(hi[k])));
       }
       if (any(is_unsettled)) continue;
       for (Count i = 0; i + 2 < length; i++) {
@@ -143,7 +157,8 @@ template <class Kind> class ShortColumns {
       UNROLLED for (int k = 0; k < vectors; k++) {
         const F64 lo = columns[k].terms[length - 2], bias = from_bits(bits(hi[k]) & Format<f64>::infinity) * 0x1.8p-10;
         const F64 nearest = ((lo + rest[k]) + bias) - bias, beyond = (lo - nearest) + rest[k];
-        is_unsettled = is_unsettled | (abs(beyond) * 0x1p46 < mass[k]);
+        const F64 margin = select(abs(beyond) < least_normal, 0, abs(beyond)) * 0x1p46;
+        is_unsettled = is_unsettled | (max(margin, least_normal) < mass[k]);  // so small a rest was not rounded
         totals[k].pair = ordered_sum(hi[k], rounded_to_odd(ordered_sum(nearest, beyond)));
       }
       if (!any(is_unsettled)) return true;
@@ -168,7 +183,7 @@ template <class Kind> class ShortColumns {
       levels.add(count, [&](Count i, int k) { return columns[k].terms[i]; }), levels.take(totals);
     } else {
       bool has_room = true;
-      for (Column& column : columns) has_room &= column.make_room(count);
+      for (Column& column : columns) has_room &= column.make_room(count), column.lift(count);
       if (!has_room || !distil(columns, count, totals)) return finish_by_digits(x, step, length, y, options);
     }
 

@@ -1,5 +1,7 @@
 // A strip is some vectors side by side, and more of the same at a fixed step from them. A fold's loops read those.
 #pragma once
+#include <type_traits>
+
 #include "_kernels/folds/bounded.hpp"
 #include "states.hpp"
 
@@ -59,6 +61,41 @@ template <class Kind> struct WholeStrips { static constexpr bool exists = false;
 #if defined(FASTMATH_VECTOR_BYTES)
 template <class T, bool SkipsNan> struct Total;
 
+// Calls `function` with a constant that tells whether the multipliers should take a share of its additions.
+template <class Function> KERNEL void with_adders(Function function) {
+  if (has_spare_multipliers()) function(std::true_type());
+  else function(std::false_type());
+}
+
+template <bool Shares, class V> KERNEL V added(V a, V b) { return Shares ? by_multiplier(a, b) : a + b; }
+
+// `hi` outweighs x, so three additions find what their sum lost, and not six.
+template <bool Shares> KERNEL void add_to_biased(F64& hi, F64& lo, F64 x) {
+  const F64 sum = hi + x;
+  lo = added<Shares>(lo, x - added<Shares>(sum, -hi)), hi = sum;
+}
+
+// What additions of such terms lose is subnormal, and an Intel CPU takes a hundred times as long to find that.
+KERNEL bool are_tiny(F64 sizes, f64 limit = 0x1p-970) { return all(sizes < limit) && any(sizes != 0); }
+
+// So they are not added at all, but bounded. Unless other terms outweigh them, the exact fold then has the sum to make.
+template <class Run, class State> KERNEL bool finish_tiny(const Run& run, State& found, Rigour rigour) {
+  if (rigour == Rigour::strict || !are_tiny(run.mass)) return false;
+  return found = {run, -0.0, 0, 0x1p-969, 0}, true;
+}
+
+// Calls `take(shares, x)` for the two vectors at each step. The hardware fetches too little into the first cache:
+// nothing at all of the strip beside this one.
+template <class T, class Take> KERNEL void visit_pairs(const Strip<T>& strip, Take take) {
+  constexpr int bytes = 2 * sizeof(Lanes<T>);
+  const std::ptrdiff_t near = strip.step * sizeof(T) == bytes ? 1024 : bytes + 60;
+  with_adders([&](auto shares) __attribute__((always_inline)) {
+    strip.template visit<2>([&](const T* x) __attribute__((always_inline)) {
+      prefetch<bytes>(x, near), take(shares, x);
+    });
+  });
+}
+
 // What a sum's run needs to know of its terms, in vectors of their own type.
 template <class T, bool SkipsNan> struct Survey {
   using V = Lanes<T>;
@@ -67,10 +104,10 @@ template <class T, bool SkipsNan> struct Survey {
 
   static KERNEL V without_nan(V x) { return SkipsNan ? select(x == x, x, 0) : x; }
 
-  KERNEL V add(const T* from) {
-    const V term = Memory<V>::load(from), x = without_nan(term);
+  template <bool Shares> KERNEL V add(V term) {
+    const V x = without_nan(term);
     if constexpr (SkipsNan) count = select(term == term, count + 1, count);
-    mass = by_multiplier(mass, abs(x)), bottom = roughly_less(bottom, bits(abs(x)) - 1);
+    mass = added<Shares>(mass, abs(x)), bottom = roughly_less(bottom, bits(abs(x)) - 1);
     return x;
   }
 
@@ -90,8 +127,8 @@ template <bool SkipsNan> struct WholeStrips<Total<f32, SkipsNan>> {
   struct Sums : Survey<f32, SkipsNan> {
     F64 first = -0.0, second = -0.0;
 
-    KERNEL void add(const f32* from) {
-      const Widened x(Survey<f32, SkipsNan>::add(from));
+    template <bool Shares> KERNEL void add(const f32* from) {
+      const Widened x(Survey<f32, SkipsNan>::template add<Shares>(Memory<F32>::load(from)));
       first = first + (SkipsNan ? x[0] : FoldLanes<Kind>::load(from));
       second = second + (SkipsNan ? x[1] : FoldLanes<Kind>::load(from + F64::width));
     }
@@ -103,7 +140,9 @@ template <bool SkipsNan> struct WholeStrips<Total<f32, SkipsNan>> {
 
   template <bool Merges> static KERNEL bool fold(typename Kind::State* found, const Strip<f32>& strip) {
     Sums a, b;
-    strip.template visit<2>([&](const f32* x) { a.add(x), b.add(x + F32::width); });
+    visit_pairs(strip, [&](auto shares, const f32* x) __attribute__((always_inline)) {
+      a.template add<shares>(x), b.template add<shares>(x + F32::width);
+    });
     const auto finish = [&](const typename Kind::Run& run, int k) __attribute__((always_inline)) {
       return run.finish_within(found[k], run.mass * 1.001, strip.rigour);  // the mass was rounded in float32
     };
@@ -121,8 +160,8 @@ template <bool SkipsNan> struct WholeStrips<Total<f32, SkipsNan>> {
   }
 };
 
-// float64 is added to a bias that outweighs all the terms, so that three additions find what each one lost, and not
-// six. The bias is guessed from the first terms, and the strip is added again if the guess was too small.
+// float64 is added to a bias that outweighs all the terms. The bias is guessed from the first terms, and the strip is
+// added again if the guess was too small.
 template <bool SkipsNan> struct WholeStrips<Total<f64, SkipsNan>> {
   static constexpr bool exists = true;
   using Kind = Total<f64, SkipsNan>;
@@ -133,9 +172,8 @@ template <bool SkipsNan> struct WholeStrips<Total<f64, SkipsNan>> {
     KERNEL explicit Sums(F64 bias) : bias(bias), hi(select(bias == 0, -0.0, bias)) {}
     KERNEL Mask<f64> is_outweighed() const { return bias < 4 * this->mass; }
 
-    KERNEL void add(const f64* from) {
-      const F64 x = Survey<f64, SkipsNan>::add(from), sum = hi + x;
-      lo = by_multiplier(lo, x - by_multiplier(sum, -hi)), hi = sum;
+    template <bool Shares> KERNEL void add(const f64* from) {
+      add_to_biased<Shares>(hi, lo, Survey<f64, SkipsNan>::template add<Shares>(Memory<F64>::load(from)));
     }
 
     KERNEL bool finish(typename Kind::State& found, Rigour rigour) const {
@@ -144,17 +182,34 @@ template <bool SkipsNan> struct WholeStrips<Total<f64, SkipsNan>> {
     }
   };
 
+  static OUT_OF_LINE bool fold_tiny(typename Kind::State* found, Strip<f64> strip, bool merges) {
+    Survey<f64, SkipsNan> a, b;
+    strip.template visit<2>([&](const f64* x) {
+      a.template add<false>(Memory<F64>::load(x)), b.template add<false>(Memory<F64>::load(x + F64::width));
+    });
+    a.mass = b.mass = a.mass + b.mass;
+    if (merges) a.count = a.count + b.count;
+    const auto finish = [&](const Survey<f64, SkipsNan>& survey, int k) {
+      return finish_tiny(survey.run(0, 0, [](F64 x) { return x; }), found[k], strip.rigour);
+    };
+    return finish(a, 0) && (merges || finish(b, 1));
+  }
+
   template <bool Merges> static KERNEL bool fold(typename Kind::State* found, const Strip<f64>& strip) {
-    if (strip.rigour == Rigour::lax) return false;  // the terms then span too much for a guess
-    const auto guess = [&](const f64* x) __attribute__((always_inline)) {
+    const auto first_sizes = [&](const f64* x) __attribute__((always_inline)) {
       const auto size_at = [&](std::ptrdiff_t i) {
         return abs(Sums::without_nan(Memory<F64>::load(x + std::min(i, strip.count - 1) * strip.step)));
       };
-      return (size_at(0) + size_at(1) + size_at(2)) * 0x1p14;
+      return size_at(0) + size_at(1) + size_at(2);
     };
-    Sums a(guess(strip.terms)), b(guess(strip.terms + F64::width));
+    const F64 of_a = first_sizes(strip.terms), of_b = first_sizes(strip.terms + F64::width);
+    if (are_tiny(of_a + of_b, 0x1p-980) && fold_tiny(found, strip, Merges)) return true;
+    if (strip.rigour == Rigour::lax) return false;  // the terms then span too much for a guess
+    Sums a(of_a * 0x1p14), b(of_b * 0x1p14);
     while (true) {
-      strip.template visit<2>([&](const f64* x) { a.add(x), b.add(x + F64::width); });
+      visit_pairs(strip, [&](auto shares, const f64* x) __attribute__((always_inline)) {
+        a.template add<shares>(x), b.template add<shares>(x + F64::width);
+      });
       if (!any(a.is_outweighed() | b.is_outweighed())) break;
       a = Sums(4 * a.mass), b = Sums(4 * b.mass);
     }

@@ -13,14 +13,20 @@ template <class T> KERNEL Lanes<T> by_multiplier(Lanes<T> a, Lanes<T> b) {
 #endif
 }
 
-// `exact_sum`, with half of its additions made so.
-KERNEL Pair<f64> shared_exact_sum(F64 a, F64 b) {
-#if defined(__CUDACC__)
-  return exact_sum(a, b);  // there a negation is an instruction of its own
+// Intel's multipliers mostly are its adders too, and take a hundred times as long over a subnormal.
+KERNEL bool has_spare_multipliers() {
+#if defined(FASTMATH_ISA_AVX512) || defined(FASTMATH_ISA_AVX2)
+  return __builtin_cpu_is("amd");
 #else
+  return false;
+#endif
+}
+
+// `exact_sum`, with half of its additions made by spare multipliers.
+KERNEL Pair<f64> shared_exact_sum(F64 a, F64 b) {
+  if (!has_spare_multipliers()) return exact_sum(a, b);
   const F64 hi = a + b, from_b = by_multiplier(hi, -a);
   return {hi, by_multiplier(by_multiplier(b, -from_b), a - by_multiplier(hi, -from_b))};
-#endif
 }
 
 // These order floats by their exponents and first digits, which is all that is needed. AVX2 has no 64-bit extremes.

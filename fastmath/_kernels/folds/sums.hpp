@@ -56,7 +56,7 @@ template <class T, bool SkipsNan> struct Total {
         const Pair<f64> sum = shared_exact_sum(hi, x);
         hi = sum.hi, lo = lo + sum.lo;
       }
-      mass = by_multiplier(mass, abs(x));
+      mass = mass + abs(x);
       bottom = roughly_less(bottom, bits(abs(x)) - 1);  // a zero becomes the greatest
     }
 
