@@ -12,6 +12,7 @@ class FoldBoxes : public Tiling {
   const int first_result, index_operand;
   int row_axis = 1;  // the one along which a box's rows follow each other
   bool is_across = true;
+  bool has_narrow_rows = false;  // which the loops read in place, several to a vector
   bool needs_states = true;  // or else each box gives its results at once
   ptrdiff_t most_states = 1, group_count = 1, boxes_in_a_group = 1, terms_of_a_result = 1;
 
@@ -90,21 +91,31 @@ class FoldBoxes : public Tiling {
       }
     }
     ptrdiff_t least_rows = 1;
-    if (row_axis > 0 && row_axis < dimensions && length_before(row_axis) < std::min<ptrdiff_t>(2 * fold_.width, 16)) {
+    has_narrow_rows = are_rows_narrow();
+    const bool is_short = length_before(row_axis) < std::min<ptrdiff_t>(2 * fold_.width, 16);
+    if (row_axis > 0 && row_axis < dimensions && is_short && !has_narrow_rows) {
       least_rows = length_before(row_axis);
       std::rotate(axes, axes + row_axis, axes + row_axis + 1), row_axis = 0;
     }
     is_across = row_axis == 0;
     const bool is_in_place = has_rows_in_place(0) && !folding_.scans && axes[0].length >= fold_.width;
-    const ptrdiff_t capacity = is_in_place ? largest : in_scratch;
+    const ptrdiff_t capacity = is_in_place || has_narrow_rows ? largest : in_scratch;
     if (is_across) cut_across(capacity, least_rows);
     else cut_along(capacity);
     count_boxes();
     needs_states = !has_whole_columns();
   }
 
+  bool are_rows_narrow() const {
+    constexpr ptrdiff_t least_rows = 64;
+    if (row_axis != 1 || dimensions < 2 || fold_.takes_index || folding_.scans || !has_rows_in_place(0)) return false;
+    const int input = folding_.terms[0];
+    const bool are_packed = axes[1].strides[input] == axes[0].length * axes[0].strides[input];
+    return are_packed && fold_.width % axes[0].length == 0 && axes[1].length >= least_rows;
+  }
+
   bool has_whole_columns() const {
-    if (is_across || box_dimensions != row_axis + 1) return false;
+    if (is_across || has_narrow_rows || box_dimensions != row_axis + 1) return false;
     for (int k = row_axis + 1; k < dimensions; k++) {
       if (is_folded(k)) return false;
     }

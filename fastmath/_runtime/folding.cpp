@@ -224,10 +224,11 @@ class Worker {
   bool place_terms(Rows& rows) {
     const int dimensions = boxes_.box_dimensions;
     const bool fills_vectors = rows.length >= fold_.width;
+    const bool is_never_overrun = boxes_.is_across || (boxes_.has_narrow_rows && box_.count >= fold_.width);
     int operand = boxes_.first_result;
     for (int t = 0; t < folding_.term_count; t++) {
       const int value = folding_.terms[t], size = term_size(t);
-      const bool is_packed = is_packed_[t] && (fills_vectors || boxes_.is_across);
+      const bool is_packed = is_packed_[t] && (fills_vectors || is_never_overrun);
       const bool is_strided = !is_packed && has_rows_in_place_[t] && fills_vectors;
       rows.terms[t] = is_packed || is_strided ? box_.origins[value] : term_box(t);
       for (ptrdiff_t k = 0, packed = 1; k < dimensions; packed *= box_.extents[k++]) {

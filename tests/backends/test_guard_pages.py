@@ -180,6 +180,18 @@ def test_no_reduction_touches_memory_beyond_its_arrays(guarded, name, dtype, isa
 
 
 @pytest.mark.parametrize("isa", simd.available())
+@pytest.mark.parametrize("dtype", [INTEGERS[0], INTEGERS[3], *FLOATS], ids=name_of)
+def test_rows_that_share_a_vector_are_folded_within_their_array(guarded, dtype, isa):
+    """That takes 64 rows, of a length that divides a vector's."""
+    for rows, length, at_end in itertools.product((63, 64, 65, 67, 127), (2, 3, 4, 8, 16), (False, True)):
+        x = guarded[0].holding(whole_numbers((rows, length), dtype), at_end)
+        x[-1, 0], x[0, -1] = 9, 0
+        with fm.options(backend="simd", isa=isa):
+            for name in ("sum", "min", "max", "argmax"):
+                assert np.array_equal(getattr(fm, name)(x, 0), getattr(np, name)(x, 0))
+
+
+@pytest.mark.parametrize("isa", simd.available())
 @pytest.mark.parametrize("dtype", [*INTEGERS, HALVES[0], *FLOATS, np.dtype(np.longdouble)], ids=name_of)
 def test_no_histogram_touches_memory_beyond_its_arrays(guarded, dtype, isa):
     engine = Engine("simd", isa)

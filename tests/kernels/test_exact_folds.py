@@ -102,6 +102,47 @@ def test_a_whole_row_loses_no_digit_of_its_least_term(dtype, length):
         assert_same_bits(on_every_path(fm.sum, x)[0], x[:, 0])
 
 
+@each_float
+@pytest.mark.parametrize("count", [2, 4, 8])
+@pytest.mark.parametrize("length", [63, 64, 333])
+def test_a_few_long_columns_that_share_each_vector(dtype, count, length):
+    for x in all_kinds(dtype, count, length).values():
+        assert_sums_and_means_are_exact(x)
+        on_every_path(fm.nanvar, x)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("shape", [(32_768, 2), (32_769, 2), (32_771, 2), (200_001, 4), (3, 700, 2), (3, 70, 2)])
+def test_columns_that_share_each_vector_over_several_boxes(shape, threads):
+    x = np.random.default_rng(0).integers(-(2**30), 2**30, shape)
+    for isa, axis in itertools.product(simd.available(), (-2, tuple(range(x.ndim - 1)))):
+        with fm.options(isa=isa, threads=threads):
+            for terms in (x, x[::-1], x[..., 1:, :]):
+                assert np.array_equal(fm.sum(terms.astype("f8"), axis), terms.sum(axis))
+                assert np.array_equal(fm.sum(terms, axis), terms.sum(axis))
+                assert np.array_equal(fm.max(terms, axis), terms.max(axis))
+
+
+@each_float
+@pytest.mark.parametrize("length", [3, 8, 16])
+def test_short_columns_on_both_sides_of_needing_no_bound(dtype, length):
+    """By the span of their terms, and by their size. Runs of 32 columns of each kind take turns."""
+    generator, info = np.random.default_rng(length), np.finfo(dtype)
+    span = 30 if dtype == "f4" else 44
+    spans = [(0, -span + step) for step in range(-12, 9)]
+    sizes = [(top, top - 3) for top in (info.maxexp - 1, info.maxexp - 6, info.minexp + 4, info.minexp + 2)]
+    for top, least in spans + sizes + [(min(top, info.maxexp - 1), min(top, 100) - 3) for top in (96, 124, 990)]:
+        x = np.ldexp(generator.uniform(1, 1.99, (100, length)), top)
+        x[:, 0] = np.ldexp(generator.uniform(1, 2, 100), least)
+        x[::2, length // 2 + 1 :] = -x[::2, 1 : (length + 1) // 2]
+        x[32:64] = generator.uniform(-2, 2, (32, length))
+        assert_sums_and_means_are_exact(x.astype(dtype))
+    zeros = np.full((70, length), -0.0, dtype)
+    zeros[1, 0], zeros[2, :2] = 0, (1, -1)
+    for initial in (0.0, -0.0, 1.5):
+        assert_same_bits(on_every_path(fm.sum, zeros, initial=initial)[0], zeros.sum(1, initial=initial))
+
+
 @pytest.mark.parametrize("length", [4, 16, 100, 1100])
 @pytest.mark.parametrize("exponent", [-1070, -1022, -990, -984, -981, -977, -973, -969, -905, -902, -899])
 def test_sums_on_both_sides_of_where_tiny_terms_are_only_bounded_or_are_scaled(length, exponent):

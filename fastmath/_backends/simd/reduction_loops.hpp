@@ -189,6 +189,15 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
     merge_into(states, at, found, first, end);
   }
 
+  // Packed rows of which a vector holds a whole number are one long row, in which each lane keeps to a column.
+  static OUT_OF_LINE void fold_narrow_rows(States states, const Rows& rows) {
+    State found;
+    Patience patience(options_of(states));
+    fold_long_row(found, reinterpret_cast<const Term*>(rows.terms[0]), rows.count * rows.length, 0, 0, patience);
+    for (int by = width / 2; by >= rows.length; by /= 2) L::merge(found, L::shifted(found, -by));
+    add_to(states, rows.state, found, 0, rows.length, rows.starts);
+  }
+
  public:
   static void start(States states) {
     for (Count at = 0; at < states.count; at += width) L::set(states, at, Kind::start());
@@ -221,6 +230,10 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
   // Memory is quickest in order, so while some packed rows are read down their columns, the next are fetched in order.
   // Rows that lie far apart are read a few at a time, since the cache has room for few lines with one offset.
   static int along(States states, const Rows& rows) {
+    if constexpr (width > 1 && !takes_index<Kind>) {
+      const bool are_narrow = rows.step == rows.length && rows.length <= width && width % rows.length == 0;
+      if (are_narrow && rows.count * rows.length >= width) return fold_narrow_rows(states, rows), 0;
+    }
     const Count row_bytes = rows.step * term_size;
     const bool are_near = std::abs(row_bytes) <= 8192, are_packed = are_near && rows.step == rows.length;
     const Count at_a_time = are_near ? longest_run : L::field_count == 1 ? 8 : 16;

@@ -37,7 +37,15 @@ template <class Kind> class ShortColumns {
                                         const FoldOptions& given) {
     const FoldOptions options = given;
     int errors = 0;
+    [[maybe_unused]] Count next_try = 0;
     for (Count first = 0, doubts = 0; first < count;) {
+#if defined(FASTMATH_VECTOR_BYTES)
+      if (!doubts && first >= next_try) {
+        const Count done = finish_narrow(x + first, step, length, count - first, y + first, given);
+        if ((first += done) == count) break;
+        next_try = first + (done ? 1 : 16) * at_once;
+      }
+#endif
       if (finish_quickly(x + first, step, length, y + first, options, errors)) {
         first += at_once, doubts = 0;
         continue;
@@ -47,6 +55,63 @@ template <class Kind> class ShortColumns {
     }
     return errors;
   }
+
+#if defined(FASTMATH_VECTOR_BYTES)
+  // The first columns, for as long as their terms span so few digits that plain additions lose nothing. Those then need
+  // no bound. Returns how many it has finished.
+  static OUT_OF_LINE Count finish_narrow(const Term* x, Count step, Count length, Count count, Term* y,
+                                         const FoldOptions& given) {
+    using V = Lanes<Term>;
+    constexpr int parts = at_once / V::width;
+    const FoldOptions options = given;
+    const bool is_plain_sum = !divides && bit_cast<u64>(options.initial) == 0 && !options.to_odd;
+    for (Count first = 0; first < count; first += at_once) {
+      Survey<Term, skips_nan> surveys[parts];
+      F64 hi[vectors], lo[vectors];
+      UNROLLED for (int k = 0; k < vectors; k++) hi[k] = -0.0, lo[k] = 0;
+      for (Count i = 0; i < length; i++) {
+        const Term* const row = x + first + i * step;
+        prefetch<at_once * sizeof(Term)>(row, 512);
+        UNROLLED for (int k = 0; k < parts; k++) surveys[k].template add<false>(Memory<V>::load(row + k * V::width));
+        if constexpr (is_same<Term, f32>) {
+          UNROLLED for (int k = 0; k < vectors; k++) hi[k] = hi[k] + number_at(row + k * width);
+        }
+      }
+      Mask<Term> is_narrow = surveys[0].is_narrow();
+      UNROLLED for (int k = 1; k < parts; k++) is_narrow = is_narrow & surveys[k].is_narrow();
+      if (!all(is_narrow)) return first;
+
+      if constexpr (is_same<Term, f64>) {
+        UNROLLED for (int k = 0; k < vectors; k++) hi[k] = -4 * surveys[k].mass;  // -0 if every term is zero
+        with_adders([&](auto shares) __attribute__((always_inline)) {
+          for (Count i = 0; i < length; i++) {
+            const Term* const row = x + first + i * step;
+            UNROLLED for (int k = 0; k < vectors; k++) add_to_biased<shares>(hi[k], lo[k], number_at(row + k * width));
+          }
+        });
+        UNROLLED for (int k = 0; k < vectors; k++) hi[k] = hi[k] - (0 - 4 * surveys[k].mass);
+      }
+      if (is_plain_sum) {
+        UNROLLED for (int k = 0; k < vectors; k++) L::store(y + first + k * width, hi[k] + lo[k]);
+        continue;
+      }
+      Mask<f64> has_note = {};
+      UNROLLED for (int k = 0; k < vectors; k++) {
+        typename Kind::State state;
+        state.hi = hi[k], state.lo = lo[k], state.bound = 0, state.top = 0;
+        if constexpr (skips_nan && is_same<Term, f32>) state.count = Widened(surveys[k / 2].count)[k % 2];
+        else if constexpr (skips_nan) state.count = surveys[k].count;
+        Notes<F64> notes;
+        L::store(y + first + k * width, Kind::finish(state, options, notes));
+        has_note = has_note | notes.unsure | notes.too_few | notes.has_error();
+      }
+      if (any(has_note)) return first;
+    }
+    return count;
+  }
+
+  static KERNEL F64 number_at(const Term* x) { return Survey<f64, skips_nan>::without_nan(L::load(x)); }
+#endif
 
   static KERNEL bool finish_quickly(const Term* x, Count step, Count length, Term* y, const FoldOptions& options,
                                     int& errors) {

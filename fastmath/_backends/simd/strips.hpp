@@ -111,6 +111,12 @@ template <class T, bool SkipsNan> struct Survey {
     return x;
   }
 
+  // Whether a run of these terms is exact, on a bias of four times the mass if they are float64. Its sum then fits T.
+  KERNEL Mask<T> is_narrow() const {
+    const V least = min(from_bits(bottom & Format<T>::infinity), V(by_precision<T>(0x1p96f, 0x1p950)));
+    return mass < least * by_precision<T>(0x1.fcp29f, 0x1p44);
+  }
+
   // `wide` gives some of a vector's lanes as float64.
   template <class Wide> KERNEL typename Total<T, SkipsNan>::Run run(F64 hi, F64 lo, Wide wide) const {
     Counted<SkipsNan> counted;

@@ -68,7 +68,9 @@ template <class T, bool SkipsNan> struct Total {
 
     // Terms of nearly one sign cannot cancel, so a bound is good enough for them.
     KERNEL bool finish_within(State& found, F64 scale, Rigour rigour) const {
-      found = {*this, hi, lo, 0, 0};
+      // Field by field, or GCC may clear the whole with a string instruction.
+      if constexpr (SkipsNan) found.count = this->count;
+      found.hi = hi, found.lo = lo, found.bound = 0, found.top = 0;
       const auto is_bounded = !is_exact(scale);
       if (!any(is_bounded)) return true;
       found.bound = select(is_bounded, mul_add(scale, is_same<T, f32> ? 0x1p-46 : 0x1p-93, 0x1p-1000), 0);
