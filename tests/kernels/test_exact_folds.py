@@ -72,8 +72,8 @@ def assert_sums_and_means_are_exact(x):
     assert_as_expected(on_every_path(fm.nanmean, x), [expected_sum(row, len(row)) for row in numbers], x.dtype)
 
 
-#: A row is one run if it has more than 2 vectors and at most 64, of 4, 8 or 16 terms.
-LIMITS_OF_WHOLE_ROWS = [8, 9, 16, 17, 32, 33, 255, 256, 257, 511, 512, 513, 1024, 1025]
+#: A row is one run if it has more than 32 terms and at most 64 vectors, of 4, 8 or 16 terms.
+LIMITS_OF_WHOLE_ROWS = [32, 33, 47, 48, 255, 256, 257, 511, 512, 513, 1024, 1025]
 
 
 @each_float
@@ -124,7 +124,7 @@ def test_columns_that_share_each_vector_over_several_boxes(shape, threads):
 
 
 @each_float
-@pytest.mark.parametrize("length", [3, 8, 16])
+@pytest.mark.parametrize("length", [3, 8, 9, 16])
 def test_short_columns_on_both_sides_of_needing_no_bound(dtype, length):
     """By the span of their terms, and by their size. Runs of 32 columns of each kind take turns."""
     generator, info = np.random.default_rng(length), np.finfo(dtype)

@@ -26,7 +26,13 @@ template <class Kind> class ReductionLoops : protected FoldLanes<Kind> {
       if (k == 0) strip.template prefetch_at<N * width * term_size>(i);
       return L::load(strip.terms + i * strip.step + k * width);
     };
-    const bool was_refused = fold_runs<Kind>(runs, int(strip.count), strip.rigour, load);
+    bool was_refused;
+    const auto fold = [&](auto) __attribute__((always_inline)) {
+      was_refused = fold_runs<Kind>(runs, int(strip.count), strip.rigour, load);
+    };
+    // A copy for each way of adding takes that choice out of the loop, where it would cost a register.
+    if constexpr (WholeRows<Kind>::exists && is_same<Term, f64>) with_adders(fold);
+    else fold(0);
     if constexpr (takes_index<Kind>) {
       UNROLLED for (int k = 0; k < N; k++) strip.template place<Kind>(runs[k], k);
     }

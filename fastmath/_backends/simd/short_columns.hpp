@@ -37,7 +37,8 @@ template <class Kind> class ShortColumns {
                                         const FoldOptions& given) {
     const FoldOptions options = given;
     int errors = 0;
-    [[maybe_unused]] Count next_try = 0;
+    // float64 is read twice there, and the cache may have no room for more rows with one offset.
+    [[maybe_unused]] Count next_try = is_same<Term, f32> || length <= longest_run_here ? 0 : count;
     for (Count first = 0, doubts = 0; first < count;) {
 #if defined(FASTMATH_VECTOR_BYTES)
       if (!doubts && first >= next_try) {

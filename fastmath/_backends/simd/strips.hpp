@@ -54,18 +54,18 @@ template <class Term> struct Strip {
   }
 };
 
+// Calls `function` with a constant that tells whether the multipliers should take a share of its additions.
+template <class Function> KERNEL void with_adders(Function function) {
+  if (has_spare_multipliers()) function(std::true_type());
+  else function(std::false_type());
+}
+
 // A kind may have a quicker way with a whole strip than its `Run`. `fold` gives the state of each of N vectors, or one
 // state if it `Merges` them. It returns false if it cannot.
 template <class Kind> struct WholeStrips { static constexpr bool exists = false; };
 
 #if defined(FASTMATH_VECTOR_BYTES)
 template <class T, bool SkipsNan> struct Total;
-
-// Calls `function` with a constant that tells whether the multipliers should take a share of its additions.
-template <class Function> KERNEL void with_adders(Function function) {
-  if (has_spare_multipliers()) function(std::true_type());
-  else function(std::false_type());
-}
 
 template <bool Shares, class V> KERNEL V added(V a, V b) { return Shares ? by_multiplier(a, b) : a + b; }
 
@@ -85,10 +85,10 @@ template <class Run, class State> KERNEL bool finish_tiny(const Run& run, State&
 }
 
 // Calls `take(shares, x)` for the two vectors at each step. The hardware fetches too little into the first cache:
-// nothing at all of the strip beside this one.
+// nothing at all of the strip beside this one. But that cache has room for few lines with one offset.
 template <class T, class Take> KERNEL void visit_pairs(const Strip<T>& strip, Take take) {
   constexpr int bytes = 2 * sizeof(Lanes<T>);
-  const std::ptrdiff_t near = strip.step * sizeof(T) == bytes ? 1024 : bytes + 60;
+  const std::ptrdiff_t step = strip.step * sizeof(T), near = step == bytes ? 1024 : step % 2048 ? bytes + 60 : 0;
   with_adders([&](auto shares) __attribute__((always_inline)) {
     strip.template visit<2>([&](const T* x) __attribute__((always_inline)) {
       prefetch<bytes>(x, near), take(shares, x);

@@ -18,7 +18,7 @@ template <class T, bool SkipsNan> struct WholeRows<Total<T, SkipsNan>> {
   static constexpr int width = F64::width;
 
   // Shorter rows are quicker as columns. The bounds below hold for no longer ones.
-  static KERNEL bool suits(Count length) { return 2 * V::width < length && length <= longest_run * V::width; }
+  static KERNEL bool suits(Count length) { return 32 < length && length <= longest_run * V::width; }
 
   static OUT_OF_LINE bool fold(typename Kind::State& found, const T* x, Count step, int count, Count length,
                                Rigour rigour) {
@@ -27,7 +27,7 @@ template <class T, bool SkipsNan> struct WholeRows<Total<T, SkipsNan>> {
     Survey<T, SkipsNan> surveys[width];
     F64 hi[width], lo[width];
     UNROLLED for (int k = 0; k < width; k++) hi[k] = -0.0;
-    rows.template visit<is_same<T, f32>>([&](int k, V term) __attribute__((always_inline)) {
+    rows.template visit<is_same<T, f32> ? 1 : 2>([&](int k, V term) __attribute__((always_inline)) {
       [[maybe_unused]] const V number = surveys[k].template add<false>(term);
       if constexpr (is_same<T, f32>) hi[k] = hi[k] + (Widened(number)[0] + Widened(number)[1]);
     });
@@ -49,8 +49,8 @@ template <class T, bool SkipsNan> struct WholeRows<Total<T, SkipsNan>> {
       Memory<F64>::store(starts, select(bias == 0, -0.0, bias));
       UNROLLED for (int k = 0; k < width; k++) hi[k] = starts[k], lo[k] = 0;
       with_adders([&](auto shares) __attribute__((always_inline)) {
-        rows.template visit<true>([&](int k, F64 term) __attribute__((always_inline)) {
-          add_to_biased<shares>(hi[k], lo[k], Survey<T, SkipsNan>::without_nan(term));
+        rows.template visit<1>([&](int k, F64 term) __attribute__((always_inline)) {
+          add_to_biased<decltype(shares)::value>(hi[k], lo[k], Survey<T, SkipsNan>::without_nan(term));
         });
       });
       run.hi = of_each_row([&](int k) { return hi[k] - abs(F64(starts[k])); }, plus);
@@ -67,12 +67,12 @@ template <class T, bool SkipsNan> struct WholeRows<Total<T, SkipsNan>> {
     KERNEL Count padding() const { return -length & (V::width - 1); }
 
     // Calls `take(k, terms)` for each vector of the row k. The last is padded with -0, which changes no sum.
-    template <bool Prefetches, class Take> KERNEL void visit(Take take) const {
-      const Count ahead = (starts[1] - starts[0]) * width * Count(sizeof(T));
+    // Meanwhile the next rows are fetched into the first cache, or later ones into the second.
+    template <int Cache, class Take> KERNEL void visit(Take take) const {
+      const Count ahead = (starts[1] - starts[0]) * width * Count(sizeof(T)) + (Cache - 1) * 2 * prefetch_distance;
       for (Count i = 0; i + V::width <= length; i += V::width) {
         UNROLLED for (int k = 0; k < width; k++) {
-          if constexpr (Prefetches) prefetch<1>(starts[k] + i, ahead);
-          take(k, Memory<V>::load(starts[k] + i));
+          prefetch<1, Cache>(starts[k] + i, ahead), take(k, Memory<V>::load(starts[k] + i));
         }
       }
       if (!padding()) return;
