@@ -19,6 +19,11 @@ _MOVED = {
     "_wrapper": {},
     "_wrapper.explanation": {"Explanation": "_core.explanation", "explain": "_functions.explain"},
 }
+_RESTING = {
+    "_accelerate.guards": ("ForGuard", "WhileGuard"),
+    "_accelerate.recipes": ("Instruction", "Recipe"),
+    "_accelerate.sites": ("Site",),
+}
 
 
 def _find(homes: dict[str, str], name: str) -> Any:
@@ -38,6 +43,16 @@ class _Call:
         return getattr(importlib.import_module("fastmath._accelerate.written"), self._name)
 
 
+class _Resting:
+    """Any other constant of such a function. Its code asks ``~constant``, and so always runs as written."""
+
+    def __init__(self, *fields: Any) -> None:
+        pass
+
+    def __invert__(self) -> bool:
+        return False
+
+
 def _add_calls(calls: ModuleType) -> None:
     vars(calls).update(Namesake=functools.partial(_Call, "namesake"), Power=functools.partial(_Call, "pow"))
 
@@ -47,3 +62,6 @@ def install() -> None:
     for old, homes in _MOVED.items():
         module = sys.modules[f"fastmath.{old}"] = ModuleType(f"fastmath.{old}")
         vars(module).update(__getattr__=functools.partial(_find, homes), __path__=[])
+    for old, names in _RESTING.items():
+        module = sys.modules[f"fastmath.{old}"] = ModuleType(f"fastmath.{old}")
+        vars(module).update(dict.fromkeys(names, _Resting))

@@ -8,7 +8,7 @@ from io import FileIO
 from .._core import VERSION
 
 #: The folders of the package whose sources decide how code is rewritten.
-_DECIDING = ("_accelerate", "_accelerate/rewriter", "_table")
+_DECIDING = ("_accelerate", "_accelerate/rewriter", "_ops", "_table")
 
 
 @functools.cache

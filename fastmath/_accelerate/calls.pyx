@@ -8,18 +8,20 @@ from cpython.long cimport PyLong_CheckExact
 from cpython.ref cimport Py_XINCREF, PyTypeObject
 from libcpp.atomic cimport atomic, memory_order_acquire, memory_order_release
 
-from fastmath._accelerate.devices cimport float_dtype, function_for
-from fastmath._accelerate.guards cimport note_outcome
+from fastmath._accelerate.devices cimport float_dtype
+from fastmath._accelerate.counters cimport LARGE, note_large_as_written, note_outcome
 from fastmath._accelerate.written cimport raise_as_callers
 from fastmath._executor.fastmath_core cimport SmallArray
 
+import sys
 import types
 
-from fastmath._accelerate import callees
 from fastmath._core.errors import Unsupported
 from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.own_numpy import np
-from fastmath._functions.special import scipy_reports_errors
+from fastmath._functions import function_for
+from fastmath._ops.identities import numpys_op, numpys_ufunc_for, op_of, scipy_reports_errors
+from fastmath._ops.registry import METHODS
 
 cnp.import_array()
 
@@ -49,13 +51,12 @@ cdef enum:
     LEAST_IN_SHORT_ROWS = 1 << 15
     LEAST_IN_LONG_ROWS = 1 << 18
 
-cdef dict USES = {"arrays": ARRAYS, "options": OPTIONS, "ours": OURS, "quiet": QUIET, "cupys": UNKNOWN}
 cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, RecursionError)
 cdef object NUMPYS_NUMBER = np.number, NUMPYS_BOOL = np.bool_, FLOAT64 = np.float64
 cdef object TIMEDELTA = np.timedelta64, ABS = abs
 cdef object BUILTIN = types.BuiltinFunctionType, FUNCTION = types.FunctionType, METHOD = types.MethodType
 cdef object MODULE = types.ModuleType, MEMMAP = np.memmap
-cdef object DTYPE = np.dtype, NUMPYS_SCALAR = np.generic
+cdef object DTYPE = np.dtype, NUMPYS_SCALAR = np.generic, NUMPYS_INTEGER = np.integer
 #: By the identity of a function, which its entry keeps alive, and by the name of an array's method.
 cdef dict known = {}, methods = {}
 #: Some of those, by a hash of their `identity`. It spares a call the making of a key.
@@ -110,6 +111,37 @@ cdef bint is_plain(x, int depth=0) except -1:
     return True
 
 
+cdef bint is_basic(key) except -1:
+    """Whether the index gives a view, or one element."""
+    if type(key) is tuple:
+        return all([type(each) is not tuple and is_basic(each) for each in <tuple>key])
+    if type(key) is slice:
+        return is_plain(key)
+    if PyLong_CheckExact(key) or key is None or key is Ellipsis:
+        return True
+    return sort_of(key) == NUMBER and is_subtype(type(key), NUMPYS_INTEGER)
+
+
+# The same tests, for the specialiser.
+
+
+def is_operand(x):
+    """Whether it is a plain array of numbers, or a number."""
+    return sort_of(x) != FOREIGN
+
+
+def is_constant_option(x):
+    return is_option(x)
+
+
+def is_plain_argument(x):
+    return is_plain(x)
+
+
+def is_basic_index(key):
+    return is_basic(key)
+
+
 cdef bint is_refusal(error) except -1:
     """Whether it is one that our functions raise before they write. NumPy then gives its own, in its own words."""
     if not isinstance(error, REFUSALS):
@@ -126,7 +158,7 @@ cdef object call_with(function, PyObject** arguments, Py_ssize_t count, tuple ke
 
 
 cdef PyObject* enter(Callee callee, PyObject** arguments, size_t flagged_count, PyObject* names) noexcept:
-    if callee.is_operator and PyVectorcall_NARGS(flagged_count) == 1 and PyFloat_Check(<object>arguments[0]):
+    if PyVectorcall_NARGS(flagged_count) and callee.leaves_to_numpy(arguments[0]) and not callee.is_method:
         return call_unchecked(<PyObject*>callee.theirs, arguments, flagged_count, names)
     try:
         keywords = () if names == NULL else <tuple>names
@@ -140,7 +172,7 @@ cdef PyObject* enter(Callee callee, PyObject** arguments, size_t flagged_count, 
 
 @cython.final
 cdef class Callee(Function):
-    """A function, with its `Use`. A method's first argument is its owner."""
+    """A function, and our namesake if it has one. A method's first argument is its owner."""
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         cdef Py_ssize_t i
@@ -149,7 +181,7 @@ cdef class Callee(Function):
                 return self.call_on_maps([<object>arguments[i] for i in range(count)], keywords)
         if count and self.leaves_to_numpy(arguments[0]):
             return self.call_theirs(arguments, count, keywords)
-        cdef bint is_ours = self.use != UNKNOWN and not (self.is_scipys and scipy_reports_errors())
+        cdef bint is_ours = not self.is_cupys and not (self.is_scipys and scipy_reports_errors())
         for i in range(count):
             is_ours = is_ours and is_plain(<object>arguments[i])
         if self.is_method and is_ours and cnp.PyArray_CheckExact(<object>arguments[0]):
@@ -159,11 +191,13 @@ cdef class Callee(Function):
         if self.is_operator:
             is_ours = is_ours and count == 1 and not cnp.PyArray_IsAnyScalar(<object>arguments[0])
             is_ours = is_ours and sort_of(<object>arguments[0]) != FOREIGN
-        if not is_ours and self.on_device is not None and self.on_device.ours is self.ours:
-            is_ours = count == self.operand_count and not keywords
+        if not is_ours and self.device_operand_count:
+            is_ours = count == self.device_operand_count and not keywords
             is_ours = is_ours and float_dtype([<object>arguments[i] for i in range(count)]) is not None
         if is_ours:
             note_outcome("call", 0, None)
+            if count and cnp.PyArray_CheckExact(<object>arguments[0]) and size_of(<cnp.ndarray>arguments[0]) >= LARGE:
+                note_large_as_written()
             try:
                 return call_with(self.ours, arguments, count, keywords)
             except Exception as error:
@@ -172,8 +206,16 @@ cdef class Callee(Function):
         return self.call_theirs(arguments, count, keywords)
 
     cdef inline bint leaves_to_numpy(self, PyObject* x) noexcept:
-        """Ours gains by its threads, and sooner on short rows. On long ones NumPy stops at a bool that decides."""
-        if not (self.is_like_numpys and cnp.PyArray_CheckExact(<object>x)):
+        """Whether theirs gives the same bits for this first argument, and sooner.
+
+        Ours gains by its threads, and sooner on short rows. On long ones NumPy stops at a bool that decides.
+        """
+        if not cnp.PyArray_CheckExact(<object>x):
+            if self.is_operator or self.has_numpys_bits:
+                kind = type(<object>x)
+                return kind is FLOAT64 or is_numpy_scalar(<object>x) or kind is tuple or kind is list
+            return False
+        if not self.has_numpys_bits:
             return False
         cdef Py_ssize_t size = size_of(<cnp.ndarray>x)
         if size < LEAST_IN_SHORT_ROWS:
@@ -201,23 +243,23 @@ cdef class Callee(Function):
         return call_with(self.theirs, arguments, count, keywords)
 
 
-cdef Callee new_callee(theirs, use):
+cdef Callee new_callee(theirs, op):
     cdef Callee callee = Callee()
     callee.take_vectorcalls(<void*>enter, False)
-    callee.theirs, callee.use, callee.is_operator = theirs, UNKNOWN, theirs is ABS
-    if use is not None:
-        callee.use, callee.ours, callee.operand_count = USES[use.kind], use.ours, use.operand_count
-        callee.is_scipys, callee.takes_maps = use.is_scipys, callees.gives_plain_arrays(use.ours)
-        callee.is_like_numpys = callees.is_like_numpys(theirs, use.ours)
-        function = None if use.is_scipys else function_for(theirs, use.ours)
-        if function is not None:
-            callee.on_device = new_device_callee(function)
-    return callee
-
-
-cdef Callee new_device_callee(function):
-    cdef Callee callee = new_callee(function, None)
-    callee.use, callee.ours, callee.operand_count = ARRAYS, function, function.nin
+    callee.theirs, callee.is_operator = theirs, theirs is ABS
+    # A function with parameters beside its inputs is ours alone, so there is nothing to choose.
+    if op is None or not op.home or (op.home == "elementwise" and not op.build):
+        return callee
+    try:
+        callee.ours = function_for(op)
+    except ImportError:
+        if not sys.is_finalizing():
+            raise
+        return callee
+    cdef bint is_ours = isinstance(theirs, Function)
+    callee.is_scipys, callee.is_cupys = op.library == "scipy" and not is_ours, numpys_ufunc_for(theirs) is not None
+    callee.has_numpys_bits, callee.takes_maps = op.has_numpys_bits and not is_ours, not op.keeps_subclass
+    callee.device_operand_count = callee.ours.nin if op.on_device == "same" else 0
     return callee
 
 
@@ -230,10 +272,10 @@ cdef Callee callee_of(function):
         return STRANGER
     if kind is FUNCTION and not str(function.__globals__.get("__name__")).startswith("scipy."):
         return STRANGER
-    use = callees.use_of(function)
-    if use is None and kind is not BUILTIN:  # it may be one that the program means to free
+    op = op_of(function) or numpys_op(numpys_ufunc_for(function))
+    if op is None and kind is not BUILTIN:  # it may be one that the program means to free
         return STRANGER
-    return <Callee>known.setdefault(<size_t><PyObject*>function, new_callee(function, use))
+    return <Callee>known.setdefault(<size_t><PyObject*>function, new_callee(function, op))
 
 
 cdef inline bint is_of_module(builtin) except -1:
@@ -244,9 +286,9 @@ cdef inline bint is_of_module(builtin) except -1:
 cdef Callee callee_of_method(str name):
     cdef Callee found = methods.get(name)
     if found is None:
-        found = new_callee(name, callees.use_of_method(name))
+        found = new_callee(name, METHODS.get(name))
         found.is_method = True
-        methods[name] = found
+        found = methods.setdefault(name, found)
     return found
 
 

@@ -1,7 +1,7 @@
 """Which operations on CuPy's arrays accelerated code takes over. All others are CuPy's, with its errors and layouts.
 
-An operation is taken if its function is listed here, its arrays have one `float_dtype`, and its numbers suit that. Its
-result then qualifies too, so a site takes just the functions that are taken as written.
+An operation is taken if its function has `on_device` in the registry, its arrays have one `float_dtype`, and its
+numbers suit that. Its result then qualifies too, so a region takes just what is taken as written.
 """
 
 from cpython.float cimport PyFloat_CheckExact
@@ -12,39 +12,31 @@ from libc.math cimport fabs
 import sys
 
 from fastmath._core.dtypes import FLOAT32, FLOAT64
-from fastmath._functions.ufunc import Ufunc
 from fastmath._table import OPERATIONS
 
-#: CuPy's namesakes mean the same, but for last bits and float32 subnormals.
-cdef frozenset TAKEN = frozenset(
-    "exp exp2 expm1 log log2 log10 log1p sqrt cbrt square power hypot absolute maximum minimum "
-    "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh".split()
-)
-#: As written these are CuPy's, since Python calls its operators. So a site's have the same bits.
-cdef dict FLUSHED = {
-    name: Ufunc(OPERATIONS[name]._replace(name=f"flushed_{name}", kernel="flushed.hpp", promotes_like=name))
-    for name in ("add", "subtract", "multiply", "divide", "negative")
-}
 cdef object LARGEST_EXACT_INTEGER = 1 << 24
 cdef dict modules = sys.modules
 
 
-cdef object function_for(theirs, ours):
-    """What a site applies to CuPy's arrays for this function and its namesake, or None."""
-    name = ours._operation.name if type(ours) is Ufunc else ""
-    if name in TAKEN or (name in FLUSHED and theirs is ours):
-        return ours
-    return FLUSHED.get(name)
+def row_for(op, bint is_ours):
+    """The row that a region applies to CuPy's arrays for an operation, or None. `is_ours` if it was called as ours."""
+    if not op.on_device:
+        return None
+    row = OPERATIONS[op.name]
+    if op.on_device == "same" or is_ours:
+        return row
+    # As written these are CuPy's, since Python calls its operators. So a region's have the same bits.
+    return row._replace(name=f"flushed_{op.name}", kernel="flushed.hpp", promotes_like=op.name)
 
 
-cdef str short_cut_of(exponent):
+cpdef str short_cut_of(exponent):
     """The function of one argument that serves CuPy's ``**``, or None. `sqrt` differs from `power` at -0 and -inf."""
     if PyLong_CheckExact(exponent) and exponent == 2:
         return "square"
     return "sqrt" if PyFloat_CheckExact(exponent) and exponent == 0.5 else None
 
 
-cdef bint is_cupys(x) except -1:
+cpdef bint is_cupys(x) except -1:
     """Whether it is one of CuPy's arrays, and of no subclass."""
     cupy = modules.get("cupy")
     return cupy is not None and type(x) is getattr(cupy, "ndarray", None)
@@ -67,7 +59,7 @@ cdef bint suits(number, dtype) except -1:
     return abs(number) <= LARGEST_EXACT_INTEGER if PyLong_CheckExact(number) else type(number) is dtype.type
 
 
-cdef object float_dtype(list operands, dtype=None):
+cpdef object float_dtype(list operands, dtype=None):
     """The one dtype of CuPy's arrays among these, or None if the operation is not taken. `dtype` is that of others.
 
     They must be float32 or float64, on the current device, and in C order, which is that of CuPy's results.

@@ -8,23 +8,23 @@ from typing import Any, Literal, TypeAlias
 
 from .._core.originals import Original
 from . import written
-from .guards import ForGuard, WhileGuard
+from .counters import ForCounter, WhileCounter
 from .preparation import prepare
-from .recipes import Recipe
-from .sites import Site
+from .regions import Region
 
 #: An object that rewritten code holds as a constant: its kind, and what it is made from.
-Symbol: TypeAlias = tuple[Literal["code", "site", "for", "while", "function"], Any]
-#: Compiled code, the plain code that it stands for, and a symbol for each index among its constants that needs one.
-Unlinked: TypeAlias = tuple[CodeType, CodeType, tuple[tuple[int, Symbol], ...]]
+Symbol: TypeAlias = tuple[Literal["code", "region", "for", "while", "function"], Any]
+#: Compiled code, the plain code that it stands for, a symbol for each index among its constants that needs one, and the
+#: marshalled `Body` of its function if that can be inlined.
+Unlinked: TypeAlias = tuple[CodeType, CodeType, tuple[tuple[int, Symbol], ...], bytes | None]
 
 
 def link(unlinked: Unlinked) -> CodeType:
-    """Runnable code, with new sites and guards among its constants, and its plain code as the last."""
-    code, plain, symbols = unlinked
+    """Runnable code, with new regions and counters among its constants, and its plain code as the last."""
+    code, plain, symbols, body = unlinked
     if not symbols:
         return plain
-    constants = [*code.co_consts, Original(plain)]
+    constants = [*code.co_consts, Original(plain, body)]
     for index, (kind, detail) in symbols:
         constants[index] = _MAKERS[kind](detail)
     return code.replace(co_consts=tuple(constants))
@@ -32,9 +32,9 @@ def link(unlinked: Unlinked) -> CodeType:
 
 _MAKERS: dict[str, Any] = {
     "code": link,
-    "site": lambda fields: Site(Recipe._make(fields)),
-    "for": lambda _: ForGuard(),
-    "while": lambda _: WhileGuard(),
+    "region": lambda fields: Region(*fields),
+    "for": lambda _: ForCounter(),
+    "while": lambda _: WhileCounter(),
     "function": functools.partial(getattr, written),
 }
 

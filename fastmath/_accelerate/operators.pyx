@@ -12,7 +12,7 @@ from libcpp cimport bool as cpp_bool
 
 from fastmath._accelerate.calls cimport FOREIGN, call_with, enter_namesake, is_refusal, size_of, sort_of, unmapped
 from fastmath._accelerate.devices cimport float_dtype, short_cut_of
-from fastmath._accelerate.guards cimport note_outcome
+from fastmath._accelerate.counters cimport note_large_as_written, note_outcome
 from fastmath._accelerate.written cimport (
     DIVIDE,
     MULTIPLY,
@@ -24,11 +24,11 @@ from fastmath._accelerate.written cimport (
     serve_arrays,
 )
 
-from fastmath._accelerate.callees import numpy_reuses_temporaries
+from fastmath._core.layouts import LEAST_REUSED, numpy_reuses_temporaries
 from fastmath._core.own_numpy import np
-from fastmath._functions.powers import ufunc_of_power
-from fastmath._functions.ufunc import UFUNCS
-from fastmath._graph.strides import LEAST_REUSED
+from fastmath._functions import function_for
+from fastmath._ops.powers import ufunc_of_power
+from fastmath._ops.registry import OPS
 
 cnp.import_array()
 
@@ -44,20 +44,28 @@ cdef extern from "Python.h":
     long PyLong_AsLongAndOverflow(PyObject*, int*)
 
 cdef object COMPLEX = (complex, np.complexfloating), NUMPYS_SCALAR = np.generic
-cdef dict FUNCTIONS = UFUNCS
+#: Ours by name, each from its first use on.
+cdef dict functions = {}
 cdef Py_ssize_t LEAST_BYTES = LEAST_REUSED
 cdef int OWN_AND_WRITEABLE = cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE
+
+
+cdef inline object ours(str name):
+    found = functions.get(name)
+    return functions.setdefault(name, function_for(OPS[name])) if found is None else found
 
 
 cdef inline Py_ssize_t bytes_of(cnp.ndarray x) noexcept:
     return size_of(x) * cnp.PyArray_ITEMSIZE(x)
 
 
+cdef inline bint is_large(PyObject* x) noexcept:
+    return cnp.PyArray_CheckExact(<object>x) and bytes_of(<cnp.ndarray>x) >= LEAST_BYTES
+
+
 cdef inline bint is_spare(PyObject* x) noexcept:
     """Whether it is a large array that only the interpreter's stack holds."""
-    if not cnp.PyArray_CheckExact(<object>x) or bytes_of(<cnp.ndarray>x) < LEAST_BYTES:
-        return False
-    return cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_WRITEABLE) and is_temporary(x)
+    return is_large(x) and cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_WRITEABLE) and is_temporary(x)
 
 
 cdef bint can_take_result(spare, other) except -1:
@@ -79,7 +87,7 @@ cdef object power_on_device(a, b):
     short_cut = short_cut_of(b)
     note_outcome("call", 0, None)
     try:
-        return UFUNCS["power"](a, b) if short_cut is None else UFUNCS[short_cut](a)
+        return ours("power")(a, b) if short_cut is None else ours(short_cut)(a)
     except Exception as error:
         if not is_refusal(error):
             raise
@@ -118,7 +126,7 @@ cdef object operated(Operator op, bint in_place, a, b, bint a_is_spare, bint b_i
         try:
             operands[0], operands[1] = <PyObject*>a, <PyObject*>b
             operands[count] = <PyObject*>target
-            return call_with(FUNCTIONS[name], operands, count + (target is not None), ())
+            return call_with(ours(name), operands, count + (target is not None), ())
         except Exception as error:
             if not is_refusal(error):
                 raise
@@ -146,6 +154,8 @@ cdef PyObject* enter(Operator op, cpp_bool in_place, PyObject* a, PyObject* b) n
 
 cdef PyObject* enter_slowly(Operator op, cpp_bool in_place, PyObject* a, PyObject* b) noexcept:
     cdef bint a_is_spare = is_spare(a), b_is_spare = op != DIVIDE and is_spare(b)
+    if is_large(a) or is_large(b):
+        note_large_as_written()
     try:
         result = operated(op, in_place, <object>a, <object>b, a_is_spare, b_is_spare)
         Py_XINCREF(<PyObject*>result)

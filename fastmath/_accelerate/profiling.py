@@ -1,4 +1,4 @@
-"""Says which lines took the time, and what ran them. A thread samples the line, and the sites tell what they did."""
+"""Says which lines took the time, and what ran them. A thread samples the line, and the regions tell what they did."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from typing import Any, NamedTuple, Self
 
 from .._core.originals import original_of
 from .._core.own_numpy import np
-from . import sites
+from . import counters
 from .imports import is_users
-from .names import FUSING
+from .rewriter.spellings import FUSING
 
 _INTERVAL, _MOST_LINES, _LEAST_SHARE = 0.001, 20, 0.01
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -49,7 +49,7 @@ class Profile:
     def __init__(self, thread: int | None = None) -> None:
         self.seconds, self._thread = 0.0, thread
         self._samples: dict[_Place, float] = collections.defaultdict(float)
-        #: For each line, the detail of each outcome that its sites have had.
+        #: For each line, the detail of each outcome that its regions have had.
         self._outcomes: dict[_Place, dict[str, Any]] = collections.defaultdict(dict)
         self._last_lines: dict[_Place, int] = {}
         self._are_users: dict[str, bool] = {}
@@ -60,14 +60,14 @@ class Profile:
     def __enter__(self) -> Self:
         self._is_done = threading.Event()
         self._sampler = threading.Thread(target=self._sample, args=[self._thread or threading.get_ident()], daemon=True)
-        self._earlier_observer = sites.observe(self._observe)
+        self._earlier_observer = counters.observe(self._observe)
         self._sampler.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._is_done.set()
         self._sampler.join()
-        sites.observe(self._earlier_observer)
+        counters.observe(self._earlier_observer)
 
     def _sample(self, thread: int) -> None:
         before = time.perf_counter()
@@ -93,9 +93,7 @@ class Profile:
     def _observe(self, outcome: str, last_line: int, detail: Any) -> None:
         frame = sys._getframe(1)
         place = frame.f_code.co_filename, frame.f_lineno
-        if outcome in ("foreign", "declined"):
-            detail = str(detail)
-        elif detail is not None:
+        if detail is not None and outcome not in ("foreign", "declined"):
             detail = max(detail, self._outcomes[place].get(outcome, detail))
         self._outcomes[place][outcome] = detail
         if last_line and outcome in ("fused", "kernel"):
@@ -114,12 +112,12 @@ class Profile:
         if "foreign" in outcomes:
             return "python", f"its operators are those of a {outcomes['foreign']}: compute on a plain numeric array"
         if lacking := lacking or "indexing by arrays" * ("indexed" in outcomes):
-            beside = ", beside what is fused" * ("fused" in outcomes)
-            return "numpy", f"fastmath has no {lacking}, which runs as it would{beside}"
+            beside = ". The rest is fused" * ("fused" in outcomes)
+            return "numpy", f"fastmath has no {lacking}, so NumPy runs that{beside}"
         if "fused" in outcomes:
             reach = f", down to line {self._last_lines[place]}" if place in self._last_lines else ""
             return "fused", f"{outcomes['fused'][0]} operations in one program{reach}"
-        if "small" in outcomes and "kernel" not in outcomes:
+        if outcomes.get("small") and "kernel" not in outcomes:
             return "kernel", f"one operation at a time, on only {outcomes['small']} elements, so work on more at once"
         if "kernel" in outcomes or "call" in outcomes:
             why = f", because {outcomes['declined']}" if "declined" in outcomes and "kernel" not in outcomes else ""
@@ -157,6 +155,6 @@ def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
             root, name = namespace.get(path.partition(".")[0]), path.rpartition(".")[2]
             library = str(getattr(root, "__module__", None) or getattr(root, "__name__", "")).partition(".")[0]
             is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in _METHODS)
-            found += [path] * (is_theirs and name not in FUSING)
+            found += [name if "(" in path else path] * (is_theirs and name not in FUSING)
         return " or ".join(dict.fromkeys(found))
     return ""

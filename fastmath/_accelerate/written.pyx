@@ -42,4 +42,4 @@ cdef PyObject* raise_as_callers(error) noexcept:
 
 
 cdef bint is_ours(str path) noexcept:
-    return path.startswith(PACKAGE) or (path.startswith("fastmath/") and path.endswith(".pyx"))
+    return path.startswith(PACKAGE) or (path.startswith("fastmath/") and path.endswith((".pyx", ".pxd")))

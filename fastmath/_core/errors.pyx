@@ -1,6 +1,8 @@
 """NumPy's floating-point errors, reported now or later, and the error that sends a call another way."""
 
+cimport cython
 cimport numpy as cnp
+from cpython.contextvars cimport get_value_no_default
 from cpython.ref cimport PyObject
 
 import contextvars
@@ -53,9 +55,13 @@ class Unsupported(Exception):
     """No backend has a loop for a node of a graph, or a body cannot be made into one."""
 
 
-cpdef int report(str name, int errors, tuple error_state=()) except -1:
-    """NumPy's error bits, under the error state in force with these changes."""
-    if errors and error_state:
+cpdef int report(str name, int errors, tuple error_state=(), int line=0) except -1:
+    """Gives NumPy's error bits, under the error state in force with these changes. `line` is for `HeldWarnings`."""
+    if errors and line and type(log := np.geterrcall()) is WarningLog:
+        before, log.line = log.line, line
+        report(name, errors, error_state)
+        log.line = before
+    elif errors and error_state:
         with errstate(**dict(error_state)):
             report(name, errors)
     elif errors and is_ours(PyEval_GetGlobals()):
@@ -88,10 +94,10 @@ def ignored_under(error_states):
     return ignored
 
 
-def warn(str message):
-    """A RuntimeWarning, at the line that called fastmath."""
-    if isinstance(log := np.geterrcall(), WarningLog):
-        return log.messages.append(message)
+def warn(str message, int line=0):
+    """Gives a RuntimeWarning, at the line that called fastmath."""
+    if type(log := np.geterrcall()) is WarningLog:
+        return log.entries.append((line or log.line, message))
     frame, level = sys._getframe(), 1
     namespace = frame.f_globals
     while frame.f_back and is_ours(<PyObject*>namespace):
@@ -100,9 +106,9 @@ def warn(str message):
     warnings.warn(message, RuntimeWarning, level)
 
 
-def report_all(errors, tuple error_state=()):
+def report_all(errors, tuple error_state=(), int line=0):
     for name, bit in errors:
-        report(name, bit, error_state)
+        report(name, bit, error_state, line)
 
 
 class ErrorLog(list):
@@ -116,17 +122,49 @@ class ErrorLog(list):
         self.append((name, BITS[error]))
 
 
-class WarningLog(ErrorLog):
-    """Holds back every warning of ours that would be given inside `recording`, those of `warn` too."""
+@cython.final
+cdef class WarningLog:
+    """What NumPy writes to while warnings are held. An entry is the `line` at that moment, and a message."""
 
-    def __init__(self, dict modes):
-        """`modes` are those of `np.geterr`."""
-        self.messages, self.modes = [], modes
+    def __cinit__(self):
+        self.entries = []
 
-    def recording(self):
-        return errstate(call=self, **{kind: "log" for kind, mode in self.modes.items() if mode != "ignore"})
+    def write(self, str message):
+        self.entries.append((self.line, message.removeprefix("Warning: ").strip()))
 
-    def release(self):
-        report_all(self)
-        for message in self.messages:
-            warn(message)
+
+@cython.final
+cdef class HeldWarnings:
+    """Between `hold_warnings` and `end`, each floating-point error that is not ignored goes to `log`."""
+
+    def __init__(self, outer):
+        modes, context = np.geterr(), contextvars.copy_context()
+        self.log, self.outer = WarningLog(), outer
+        self.modes, self.reports_underflow = frozenset(modes.values()), modes["under"] != "ignore"
+        changes = {kind: "log" for kind, mode in modes.items() if mode != "ignore"}
+        context.run(np.errstate(call=self.log, **changes).__enter__)
+        self.inner = context[ERROR_STATE]
+
+    cdef list end(self):
+        """Returns the log's entries."""
+        ERROR_STATE.reset(self.token)
+        entries, self.log.entries, self.log.line, self.token = self.log.entries, [], 0, None
+        spare[:] = self,
+        return entries
+
+
+#: One that is not in use. Making a new one takes as long as several of NumPy's calls do.
+cdef list spare = []
+
+
+cdef HeldWarnings hold_warnings():
+    cdef HeldWarnings held
+    outer = get_value_no_default(ERROR_STATE)
+    try:
+        held = spare.pop()
+    except IndexError:
+        held = None
+    if held is None or held.outer is not outer:
+        held = HeldWarnings(outer)
+    held.token = ERROR_STATE.set(held.inner)
+    return held

@@ -7,6 +7,31 @@ from typing import NamedTuple
 from .dtypes import DType
 
 
+class Pass(NamedTuple):
+    """One trip through the arrays' memory."""
+
+    #: "map", "reduce" or "scan".
+    kind: str
+    #: How many elements it visits.
+    size: int
+    #: The names of the functions that it applies to each, in order. A fold's comes last.
+    steps: tuple[str, ...]
+    backend: str
+    threads: int
+
+
+class Stages(NamedTuple):
+    """A call as text, at each stage on its way to the loops. A stage that the call skips is empty."""
+
+    graph: str = ""
+    passes: str = ""
+    loops: str = ""
+    executable: str = ""
+
+    def __str__(self) -> str:
+        return "\n\n".join(f"== {name} ==\n{text}" for name, text in self._asdict().items() if text)
+
+
 class Explanation(NamedTuple):
     """How a call would run."""
 
@@ -22,8 +47,11 @@ class Explanation(NamedTuple):
     program: str = ""
     #: How many of its steps have been compiled, and how many it has. None if none has been.
     compiled_steps: tuple[int, int] | None = None
+    passes: tuple[Pass, ...] = ()
+    stages: Stages = Stages()
 
     def __str__(self) -> str:
         where = self.backend if self.isa is None else f"{self.backend} ({self.isa})"
         dtype = "" if self.dtype is None else f"{self.dtype} "
-        return f"{dtype}on {where}, {self.threads} thread{'s' * (self.threads > 1)}: {self.why}\n{self.program}".strip()
+        threads = "1 thread" if self.threads == 1 else f"{self.threads} threads"
+        return f"{dtype}on {where}, {threads}: {self.why}\n{self.program}".strip()

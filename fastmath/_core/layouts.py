@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -9,6 +10,16 @@ from .dtypes import is_device_array
 from .own_numpy import np
 
 Shape: TypeAlias = tuple[int, ...]
+
+#: NumPy's operators write over an operand of this many bytes that has no name, and so keep its layout.
+LEAST_REUSED = 256 * 1024
+
+
+@functools.cache
+def numpy_reuses_temporaries() -> bool:
+    """Whether they do here. That depends on the platform, and on the versions of NumPy and Python."""
+    x = np.zeros((2, LEAST_REUSED), np.uint8)
+    return bool((x.copy("F") + x).flags.f_contiguous)
 
 
 def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:

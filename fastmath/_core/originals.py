@@ -13,12 +13,14 @@ class Original:
 
     #: Whether the function's author applied `accelerate` to it, and not the command or an import hook.
     is_requested = False
+    #: What a region needs to inline the function. A released pickle has none.
+    body: bytes | None = None
 
-    def __init__(self, code: CodeType) -> None:
-        self.code = code
+    def __init__(self, code: CodeType, body: bytes | None = None) -> None:
+        self.code, self.body = code, body
 
-    def __reduce__(self) -> tuple[type[Original], tuple[CodeType]]:
-        return Original, (self.code,)
+    def __reduce__(self) -> tuple[type[Original], tuple[CodeType, bytes | None]]:
+        return Original, (self.code, self.body)
 
 
 def is_rewritten(code: CodeType) -> bool:

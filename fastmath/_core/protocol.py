@@ -9,6 +9,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .cache import Cache, cached
 from .dtypes import is_device_array
 from .own_numpy import np
 from .tasks import Function, Task, later
@@ -35,14 +36,18 @@ class Call(NamedTuple):
     #: The others. ``out=None`` and ``out=...`` stay here.
     keywords: dict[str, Any]
     #: Whether the library has refused to run a fused function's body, so that its own rules have no say.
-    insists: bool = False
+    must_trace: bool = False
 
     @classmethod
-    def of(cls, function: Function, inputs: tuple[Any, ...], keywords: dict[str, Any], insists: bool = False) -> Call:
+    def of(
+        cls, function: Function, inputs: tuple[Any, ...], keywords: dict[str, Any], must_trace: bool = False
+    ) -> Call:
         outs = as_tuple(keywords["out"]) if "out" in keywords else ()
         if not outs or all(x is None or x is Ellipsis for x in outs):
-            return cls(function, inputs, (), keywords, insists)
-        return cls(function, inputs, outs, {name: value for name, value in keywords.items() if name != "out"}, insists)
+            return cls(function, inputs, (), keywords, must_trace)
+        return cls(
+            function, inputs, outs, {name: value for name, value in keywords.items() if name != "out"}, must_trace
+        )
 
     @property
     def is_fused(self) -> bool:
@@ -74,7 +79,7 @@ class Call(NamedTuple):
         return self.keywords | {"out": self.outs if len(self.outs) > 1 else self.outs[0]}
 
     def with_inputs(self, inputs: Iterable[Any]) -> Call:
-        return Call(self.function, tuple(inputs), self.outs, self.keywords, self.insists)
+        return Call(self.function, tuple(inputs), self.outs, self.keywords, self.must_trace)
 
     def with_where(self, where: Any) -> Call:
         return self._replace(keywords=self.keywords | {"where": where}) if "where" in self.keywords else self
@@ -82,12 +87,12 @@ class Call(NamedTuple):
     def without_out(self) -> Call:
         keywords = {name: value for name, value in self.keywords.items() if name != "req"}
         nothing = None if len(self.outs) < 2 else (None,) * len(self.outs)
-        return Call(self.function, self.inputs, (), keywords | {"out": nothing}, self.insists)
+        return Call(self.function, self.inputs, (), keywords | {"out": nothing}, self.must_trace)
 
     def converted(self, convert: Callable[[Any], Any]) -> Call:
         """With `convert` applied to each input, each `out` and `where`."""
         inputs, outs = tuple(map(convert, self.inputs)), tuple(map(convert, self.outs))
-        call = Call(self.function, inputs, outs, self.keywords, self.insists)
+        call = Call(self.function, inputs, outs, self.keywords, self.must_trace)
         return call.with_where(convert(self.where))
 
     def task(self) -> Task[Any]:
@@ -119,6 +124,8 @@ class Adapter(NamedTuple):
     passes: Callable[[], Any] | None = None
     #: For a reduction or a scan. Its one input is the array, and every other argument is a keyword.
     reduce: Callable[[Call], Task[Any] | None] = _decline
+    #: For a class that only records calls: takes one of our functions, and its arguments and keywords.
+    record: Callable[[Function, Sequence[Any], dict[str, Any]], Task[Any]] | None = None
 
 
 _ours: dict[type, Adapter] = {}
@@ -135,7 +142,7 @@ def register_library(name: str, package: str, classes: Iterable[str], load: Call
     _libraries[name] = {(package, each) for each in classes}, functools.cache(load)
 
 
-@functools.lru_cache(maxsize=256)
+@cached(Cache(128))
 def _takers(kind: type) -> tuple[Adapter | None, str | None]:
     ancestors = {(str(base.__module__).partition(".")[0], base.__name__) for base in kind.__mro__}
     libraries = (name for name, (classes, _) in _libraries.items() if kind is not np.ndarray and classes & ancestors)
@@ -143,7 +150,7 @@ def _takers(kind: type) -> tuple[Adapter | None, str | None]:
 
 
 def is_ours(x: object) -> bool:
-    """Whether its class is one of our own, such as a stand-in of `fuse`."""
+    """Whether its class is one of our own, such as a tracer of `fuse`."""
     kind: type = type(x)
     return _takers(kind)[0] is not None
 
@@ -188,6 +195,15 @@ def reduce(call: Call) -> Task[Any] | None:
             return task
     adapter = adapter_of(call.inputs[0])
     return adapter and adapter.reduce(call)
+
+
+def recorded(function: Function, /, *arguments: Any, **named: Any) -> Task[Any] | None:
+    """The task of recording the call, if an argument is a tracer."""
+    for x in arguments:
+        kind: type = type(x)
+        if kind is not np.ndarray and (ours := _takers(kind)[0]) and ours.record:
+            return ours.record(function, arguments, named)
+    return None
 
 
 def summarise(call: Call) -> Task[Any] | None:

@@ -114,6 +114,8 @@ cdef class Function:
 
     #: Whether it runs a user's body.
     _is_fused = False
+    #: Its entry in the registry.
+    _op = None
     _result_count = 1
 
     def __call__(self, /, *arguments, **named):
@@ -187,7 +189,7 @@ cdef class Routed(Function):
         self.take_vectorcalls(<void*>call_routed, True)
         self.short_count = -1
 
-    def _is_usually(self, Function ufunc, tuple defaults=()):
+    def _short_for(self, Function ufunc, tuple defaults=()):
         """Given just that ufunc's inputs, an array first, and perhaps `out`, it is that ufunc with these parameters.
 
         Such a call then skips Python, which would take as long again as a few elements do.

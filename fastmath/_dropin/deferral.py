@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 #: These need no NumPy, and are imported when the cache first lacks a module's code.
-_OF_THE_REWRITER = ("fastmath._table", *(f"fastmath._accelerate.{name}" for name in ("rewriter", "names", "filters")))
+_OF_THE_REWRITER = (
+    "fastmath._table",
+    "fastmath._ops",
+    *(f"fastmath._accelerate.{x}" for x in ("rewriter", "filters", "forms")),
+)
 
 
 def _is_the_command() -> bool:
@@ -56,7 +60,8 @@ class _Deferral:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         """A submodule, as a pickle may name, must not begin to run first: loading would find it half made."""
-        if not name.startswith("fastmath.") or name.startswith(_OF_THE_REWRITER):
+        is_of_ops = name.startswith("fastmath._ops.") and name != "fastmath._ops.registry"
+        if not name.startswith("fastmath.") or (name.startswith(_OF_THE_REWRITER) and not is_of_ops):
             return None
         return ModuleSpec(name, self)  # type: ignore[arg-type]
 

@@ -12,9 +12,8 @@ from .._core.dtypes import DType
 from .._core.own_numpy import np
 from .._core.settings import Settings
 from .._executor.fastmath_core import Program
-from .._executor.lowering import Lowering
+from .._executor.lowering import program_of_row
 from .._graph.promotion import loop_of
-from .._graph.rewrites import graph_of_call
 from .._table import OPERATIONS, Operation
 from .numpy_loops import Replacement
 
@@ -81,8 +80,7 @@ def programs(settings: Settings) -> dict[tuple[str, str], Program]:
 
     @functools.cache  # two codes can mean one dtype, as "l" and "q" do
     def program(row: Operation, dtype: DType) -> Program:
-        dtypes = loop_of(row, dtype)
-        return Lowering(graph_of_call(row, dtypes[:-1], dtypes), settings).program()
+        return program_of_row(row, loop_of(row, dtype), settings)
 
     loops = _replaced_loops(settings)
     return {(row.name, row.signature.replace("T", code)): program(row, np.dtype(code)) for row, code in loops}

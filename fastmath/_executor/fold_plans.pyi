@@ -6,7 +6,7 @@ from fastmath._core.explanation import Explanation
 from fastmath._core.settings import Settings
 from fastmath._executor.fastmath_core import Program
 from fastmath._executor.plans import CpuPlan
-from fastmath._graph.rewrites import LoopGraph
+from fastmath._graph.loop_graph import LoopGraph
 
 class FoldPlan(CpuPlan):
     def __init__(

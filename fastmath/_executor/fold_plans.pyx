@@ -44,22 +44,23 @@ cdef class FoldPlan(CpuPlan):
     """
 
     cdef Folding folding
-    cdef object detail, term_dtype
+    #: Its `Folding` in the graph.
+    cdef object asked, term_dtype
     cdef tuple error_state
     cdef bint is_reversed, has_one_operand, has_short_way
 
     def __init__(self, graph, explanation, program, reports, loops, terms):
         """`terms` are their values in the program."""
-        scans = graph.outputs[0].form == "scan"
+        scans = graph.scans
         CpuPlan.__init__(self, graph, explanation, program, "accumulate" if scans else "reduce", reports)
         if len(terms) > max_terms or len(self.output_dtypes) > max_loop_outputs:
             raise ValueError(f"a fold has at most {max_terms} terms and {max_loop_outputs} results")
-        self.detail, self.term_dtype = graph.folding, graph.elements[0].dtype
-        self.error_state, self.is_reversed = self.detail.error_state, self.detail.is_reversed
-        self.drops_axes = not self.detail.keepdims
-        self.folded_axes = sum([2**axis for axis in self.detail.axes((1,) * max_dimensions)])
+        self.asked, self.term_dtype = graph.folding, graph.elements[0].dtype
+        self.error_state, self.is_reversed = self.asked.error_state, self.asked.is_reversed
+        self.drops_axes = not self.asked.keepdims
+        self.folded_axes = sum([2**axis for axis in self.asked.axes((1,) * max_dimensions)])
         self.folding.fold, self.folding.scans = <const Fold*><size_t>loops.address, scans
-        self.folding.options = self.detail.options(scans)
+        self.folding.options = self.asked.options(scans)
         self.folding.term_count, self.folding.result_count = len(terms), len(self.output_dtypes)
         for i, value in enumerate(terms):
             self.folding.terms[i] = value
@@ -112,7 +113,7 @@ cdef class FoldPlan(CpuPlan):
             allocate(inputs, outputs, None, self.output_dtypes, cnp.NPY_KEEPORDER, &shape)
         elif shape.count == 0:
             lengths = tuple([shape.lengths[axis] for axis in range(shape.dimensions)])
-            outputs[:] = [self.detail.of_nothing(lengths, self.term_dtype, dtype) for dtype in self.output_dtypes]
+            outputs[:] = [self.asked.of_nothing(lengths, self.term_dtype, dtype) for dtype in self.output_dtypes]
         else:
             self.allocate_results(inputs, outputs, self.output_dtypes, &shape)
         return self.run(manner, &self.folding, inputs, outputs, &shape, settings)
@@ -149,7 +150,7 @@ cdef class FoldPlan(CpuPlan):
         broadcast(&shape, inputs, [], None)
         lengths = tuple([shape.lengths[axis] for axis in range(shape.dimensions)])
         dtype = [("words", np.int64, (folding.fold.exact.state_size // 8,))]
-        states = np.zeros(self.detail.result_shape(lengths), dtype)
+        states = np.zeros(self.asked.result_shape(lengths), dtype)
         self.run(at_once(True), &folding, inputs, [states], &shape, settings)
         return states
 
@@ -172,7 +173,7 @@ cdef class FoldPlan(CpuPlan):
         return results
 
     def table_shape(self, slots, term_count):
-        return simd.table_shape(self.detail.row, slots, term_count)
+        return simd.table_shape(self.asked.row, slots, term_count)
 
     def tally(self, list inputs, cnp.ndarray parameters, cnp.ndarray table, Settings settings):
         """Adds to the totals in `table`, which is contiguous and of `table_shape`."""
@@ -183,17 +184,18 @@ cdef class FoldPlan(CpuPlan):
         self.run(at_once(True), &folding, inputs, [table], &shape, settings)
 
     cdef int report_own(self, int errors) except -1:
+        cdef int line = self.asked.line
         if errors & had_too_few:
-            self.detail.report_too_few()
+            self.asked.report_too_few()
         # With too few terms, NumPy's error is that of its last division.
         cdef int of_division = errors & (DIVIDE_BY_ZERO | (INVALID if errors & had_too_few else 0))
-        is_scalar = self.detail.axis is None and self.drops_axes
-        report("scalar divide" if is_scalar else "divide", of_division, self.error_state)
+        is_scalar = self.asked.axis is None and self.drops_axes
+        report("scalar divide" if is_scalar else "divide", of_division, self.error_state, line)
         errors &= ~(had_too_few | of_division)
-        if self.detail.row.name.endswith(("var", "std")):  # these are the steps in which NumPy's meet them
-            report("subtract", errors & INVALID, self.error_state)
-            return report("square", errors & ~INVALID, self.error_state)
-        return report(self.name, errors, self.error_state)
+        if self.asked.row.name.endswith(("var", "std")):  # these are the steps in which NumPy's meet them
+            report("subtract", errors & INVALID, self.error_state, line)
+            return report("square", errors & ~INVALID, self.error_state, line)
+        return report(self.name, errors, self.error_state, line)
 
     cdef int run(
         self, Manner manner, const Folding* folding, list inputs, list results, const Shape* shape, Settings settings

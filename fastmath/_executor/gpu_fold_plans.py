@@ -14,7 +14,7 @@ from .._core.explanation import Explanation
 from .._core.layouts import Shape
 from .._core.own_numpy import np
 from .._core.settings import Settings
-from .._graph.rewrites import LoopGraph
+from .._graph.loop_graph import LoopGraph
 from .gpu_fold_layouts import FoldLayout, Operand, axes_in_memory
 from .gpu_fold_shapes import Job, Work
 from .gpu_plans import GpuPlan, on_device

@@ -17,10 +17,10 @@ from .._core.explanation import Explanation
 from .._core.layouts import Shape, bounds_of, broadcast_shapes, may_overlap, require_shape
 from .._core.own_numpy import np
 from .._core.settings import Settings
-from .._graph.rewrites import LoopGraph
+from .._graph.loop_graph import LoopGraph
+from .exponents import Check
 from .gpu_layouts import axes_by_stride, wide_layout
 from .gpu_routes import RepeatingPlan, Route, new_array
-from .guards import Guard
 from .plans import Plan
 
 #: By NumPy's number for each.
@@ -132,9 +132,11 @@ def on_device(device: int) -> contextlib.AbstractContextManager[Any]:
 
 
 class GpuPlan(Plan):
-    def __init__(self, graph: LoopGraph, explanation: Explanation, name: str, guard: Guard | None = None) -> None:
-        super().__init__(graph, explanation, guard)
-        self.graph, self._name = graph, name
+    def __init__(
+        self, graph: LoopGraph, explanation: Explanation, name: str, check_values: Check | None = None
+    ) -> None:
+        super().__init__(graph, explanation, check_values)
+        self._name = name
 
     def _checked(self, inputs: list[Any], outputs: list[Any], where: Any) -> tuple[int, Any, list[Any], Shape]:
         """The device, the mask, all the arrays, and their common shape."""
@@ -161,9 +163,9 @@ class GpuPlan(Plan):
 
 class GpuMapPlan(RepeatingPlan, GpuPlan):
     def __init__(
-        self, graph: LoopGraph, settings: Settings, explanation: Explanation, name: str, guard: Guard | None
+        self, graph: LoopGraph, settings: Settings, explanation: Explanation, name: str, check_values: Check | None
     ) -> None:
-        super().__init__(graph, explanation, name, guard)
+        super().__init__(graph, explanation, name, check_values)
         self.kernels = Kernels(graph, name, settings)
 
     def first_launch(self, inputs: list[Any], outputs: list[Any], where: Any, order: int) -> Route | None:
@@ -176,8 +178,8 @@ class GpuMapPlan(RepeatingPlan, GpuPlan):
         self, device: int, inputs: list[Any], outputs: list[Any], mask: Any, arrays: list[Any], shape: Shape, order: str
     ) -> Route | None:
         cupy = sys.modules["cupy"]
-        if self.guard and 0 not in shape:
-            self.guard(inputs, mask)
+        if self.check_values and 0 not in shape:
+            self.check_values(inputs, mask)
         given, are_arrays = self._typed(inputs)
         inputs, hazards = given, hazards_of(given, outputs)
         in_c_order = len(shape) < 2 or (order in "KC" and all(x.flags.c_contiguous for x in arrays))

@@ -5,6 +5,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
+from fastmath._core.cache cimport Cache
 from fastmath._core.settings cimport Settings
 from fastmath._executor.fastmath_core cimport SmallArray
 from fastmath._executor.plans cimport Plan
@@ -16,7 +17,7 @@ from fastmath._backends.cuda.kernels import WIDEST_LOAD, scalar
 cnp.import_array()
 
 cdef enum:
-    MOST_ROUTES = 256
+    ROUTES_KEPT = 128
 
 cdef int64_t ALIGNMENT = WIDEST_LOAD
 
@@ -73,15 +74,16 @@ cdef class Route:
 cdef class RepeatingPlan(Plan):
     """It keeps the routes that its subclass's `first_launch` gives."""
 
-    cdef dict routes
+    cdef Cache routes
     cdef object array_type, current_device
 
     def __cinit__(self):
         cupy = sys.modules["cupy"]
-        self.routes, self.array_type, self.current_device = {}, cupy.ndarray, cupy.cuda.runtime.getDevice
+        self.routes = Cache(ROUTES_KEPT)
+        self.array_type, self.current_device = cupy.ndarray, cupy.cuda.runtime.getDevice
 
     cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
-        if where is not True or self.guard is not None:
+        if where is not True or self.check_values is not None:
             self.first_launch(inputs, outputs, where, order)
             return
         cdef SmallArray[int64_t] room
@@ -93,9 +95,7 @@ cdef class RepeatingPlan(Plan):
             return
         route = self.first_launch(inputs, outputs, where, order)
         if route is not None:
-            if len(self.routes) >= MOST_ROUTES:
-                self.routes.clear()
-            self.routes[key] = route
+            self.routes.put(key, route)
 
     cdef tuple key_of(self, list operands, int order, int64_t* addresses):
         """It also notes each array's address."""

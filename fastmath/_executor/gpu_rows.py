@@ -52,7 +52,7 @@ class Rows(NamedTuple):
     def of(cls, step: Step) -> Rows | None:
         """Those that it reduces, if it does."""
         graph, shape = step.plan.graph, step.shape
-        if graph.outputs[0].form != "reduce" or step.plan.may_raise or 0 in shape or len(shape) > _MOST_AXES:
+        if not graph.folding or graph.scans or step.plan.may_raise or 0 in shape or len(shape) > _MOST_AXES:
             return None
         axes = sorted(graph.folding.axes(shape))
         return cls(shape, len(shape) - len(axes)) if axes == [*range(len(shape) - len(axes), len(shape))] else None
@@ -86,7 +86,7 @@ class _Dtypes(NamedTuple):
 def rows_plan(
     passes: Sequence[tuple[Sequence[Step], Collection[int]]],
     last: Sequence[Step],
-    kept: Collection[int],
+    kept: Collection[int | None],
     settings: Settings,
 ) -> GpuRowsPlan | None:
     """None if no kernel can run all that follows from the first reduction of rows, or if that would gain nothing.
@@ -144,17 +144,15 @@ class GpuRowsPlan(RepeatingPlan):
             for step, each in zip(steps, reads, strict=True)
         ]
 
-    def run(self, state: list[Any]) -> None:
-        """A target's place has its `out` array or None."""
-        inputs, outputs = [state[place] for place in self.sources], [state[place] for place in self.targets]
+    def launch(
+        self, inputs: list[Any], outputs: list[Any], settings: Settings, where: Any = True, order: int = 2
+    ) -> None:
         with on_device(device_of("fused", inputs)):
             for position, shape in enumerate(self._shapes):
                 # A route makes outputs of one shape.
                 if shape != self._shapes[0] and outputs[position] is None:
                     outputs[position] = new_array(shape, self.output_dtypes[position], None)
-        self.launch(inputs, outputs, self._settings)
-        for place, output in zip(self.targets, outputs, strict=True):
-            state[place] = output
+        super().launch(inputs, outputs, settings)
 
     def first_launch(self, inputs: list[Any], outputs: list[Any], where: Any, order: int) -> Route | None:
         """If the operands' layout does not suit the kernel, the steps run in turn."""

@@ -12,22 +12,34 @@ from .._backends.jit import source as exact_steps
 from .._core.dtypes import FLOAT32, DType, is_half, kernel_name, part_of
 from .._core.own_numpy import np
 from .._core.settings import Settings
-from .._graph.nodes import Node
-from .._graph.rewrites import LoopGraph
-from .._table import OPERATIONS
+from .._graph.loop_graph import LoopGraph, graph_of_call
+from .._graph.nodes import AddToOut, Cast, Constant, Map, Node
+from .._table import OPERATIONS, Operation
 from .fastmath_core import Program
 
 
-def _before_copies(node: Node) -> Node:
-    return _before_copies(node.operands[0]) if node.form == "copy" else node
+def _before_casts(node: Node) -> Node:
+    return _before_casts(node.operands[0]) if isinstance(node, Cast) else node
 
 
 class Step(NamedTuple):
+    """One use of a loop."""
+
     loop: Loop
     inputs: Sequence[int]
     results: range
     #: Its name to the compiler of runs, if that has it.
     exact: str | None
+
+
+def program_of_row(row: Operation, dtypes: Sequence[DType], settings: Settings) -> Program:
+    """That of a call with one result, on real numbers. Most are one loop, which is made far sooner with no graph."""
+    element = dtypes[row.element_position]
+    chosen = [] if is_half(element) else selection.select(row, element, settings)
+    if [x.dtype for x in chosen] != [element]:
+        return Lowering(graph_of_call(row, dtypes[:-1], dtypes), settings).program()
+    values, count = [(x.itemsize, x.alignment, slot) for slot, x in enumerate(dtypes)], len(dtypes) - 1
+    return Program(values, count, [(chosen[0].loop, range(count))], [count], 0)
 
 
 class Lowering:
@@ -38,15 +50,15 @@ class Lowering:
         selection.require(settings)
         self.choices: list[selection.Choice] = []
         self._graph, self._settings, self.isa = graph, settings, selection.isa_of(settings)
-        self._added = {_before_copies(node.operands[1]) for node in graph.nodes if node.form == "add"}
+        self._added = {_before_casts(node.operands[1]) for node in graph.nodes if isinstance(node, AddToOut)}
         self.dtypes = [node.dtype for node in graph.inputs]
         self.steps: list[Step] = []
         self._values = {node: node.index for node in graph.inputs}
         self._selected: dict[Hashable, list[selection.Selection]] = {}
         self._steps_of_node: dict[int, range] = {}
         made: dict[Hashable, tuple[list[int], range]] = {}
-        for node in graph.nodes[len(graph.inputs) : len(graph.nodes) - len(graph.outputs) * bool(graph.folding)]:
-            step, position = (node.step, node.detail.position) if node.form == "map" else (node, 0)
+        for node in (x for x in graph.nodes if x.is_elementwise or isinstance(x, Constant)):
+            step, position = node.step, node.position
             if step not in made:
                 first = len(self.steps)
                 made[step] = self._lower(node, [self._values[x] for x in node.operands]), range(first, len(self.steps))
@@ -78,9 +90,9 @@ class Lowering:
         return results[0]
 
     def _lower(self, node: Node, inputs: list[int]) -> list[int]:
-        if node.form == "map":
+        if isinstance(node, Map):
             return self._map(node, inputs)
-        source = node.operands[0].dtype if node.form == "copy" else None
+        source = node.operands[0].dtype if isinstance(node, Cast) else None
         if source is not None and source != node.dtype and source.isnative and node.dtype.isnative:
             return [self._cast(inputs[0], node.dtype)]
         if source is not None and source == node.dtype and source.itemsize <= 8 and source.alignment == source.itemsize:
@@ -90,23 +102,23 @@ class Lowering:
 
         if source is not None:
             loop = loops.copy_loop(source.itemsize) if source == node.dtype else conversions.swap_loop(node.dtype)
-        elif node.form == "constant":
-            loop = loops.constant_loop(node.detail)
+        elif isinstance(node, Constant):
+            loop = loops.constant_loop(node.value.tobytes())
         else:
             loop = loops.accumulate_loop(node.dtype, self.isa)
-        return [self._step(loop, inputs, node.dtype, name="add" * (node.form == "add"))]
+        return [self._step(loop, inputs, node.dtype, name="add" if isinstance(node, AddToOut) else "")]
 
-    def _map(self, node: Node, inputs: list[int]) -> list[int]:
-        element, results = node.detail.element, list(node.detail.dtypes[len(inputs) :])
+    def _map(self, node: Map, inputs: list[int]) -> list[int]:
+        element, results = node.element, list(node.dtypes[len(inputs) :])
         values: list[int] = []
-        key = node.detail.row, element, node not in self._added
+        key = node.row, element, node not in self._added
         if key not in self._selected:
-            self._selected[key] = selection.select(node.detail.row, element, self._settings, key[2])
+            self._selected[key] = selection.select(node.row, element, self._settings, key[2])
         for choice, loop, computed in self._selected[key]:
             self.choices.append(choice)
             wanted = results[len(values) : len(values) + loop.output_count]
             read = [self._cast(x, computed) if self.dtypes[x] == element else x for x in inputs]
-            name = node.detail.row.name * (choice.backend == "simd")
+            name = node.row.name if choice.backend == "simd" else ""
             first = self._step(loop, read, *[computed if dtype == element else dtype for dtype in wanted], name=name)
             values += [self._cast(first + i, dtype) for i, dtype in enumerate(wanted)]
         return values
@@ -143,7 +155,8 @@ class Lowering:
         last_use |= dict.fromkeys(self.elements, len(steps))
         ending: dict[int, list[int]] = {}
         for value, place in sorted(last_use.items()):
-            ending.setdefault(place, []).extend([value] * (value >= first_result))
+            if value >= first_result:
+                ending.setdefault(place, []).append(value)
         slots, unused = list(range(len(self.dtypes))), itertools.count(first_result)
         free: list[int] = []
         for place, step in enumerate(steps):

@@ -10,6 +10,7 @@ cdef extern from "numpy/arrayobject.h":
     PyTypeObject PyArray_Type
     int PyArray_Pack(cnp.dtype, void*, object) except -1
     object PyArray_NewFromDescr(PyTypeObject*, cnp.dtype, int, const cnp.npy_intp*, void*, void*, int, PyObject*)
+    object PyArray_ToScalar(void*, cnp.ndarray)
 
 ctypedef char* Address
 
@@ -31,6 +32,8 @@ cdef int allocate(
     list inputs, list outputs, cnp.ndarray mask, tuple dtypes, cnp.NPY_ORDER order, const Shape* shape
 ) except -1
 cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target)
+cdef bint are_disjoint(cnp.ndarray a, cnp.ndarray b) noexcept
+cdef bint are_same_elements(cnp.ndarray source, cnp.ndarray target) noexcept
 cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept
 cdef int pack_reporting(cnp.dtype dtype, char* data, scalar) except -1
 cdef int describe(
@@ -61,3 +64,9 @@ cdef inline int pack(cnp.dtype dtype, char* data, scalar) except -1:
 cdef inline object new_array(dtype, int dimensions, const cnp.npy_intp* lengths, bint in_f_order=False):
     Py_INCREF(dtype)  # the call steals a reference
     return PyArray_NewFromDescr(&PyArray_Type, <cnp.dtype>dtype, dimensions, lengths, NULL, NULL, in_f_order, NULL)
+
+
+cdef inline object returned(y):
+    """What NumPy returns for a new array, which is a scalar if it has no dimensions."""
+    is_scalar = cnp.PyArray_CheckExact(y) and cnp.PyArray_NDIM(<cnp.ndarray>y) == 0
+    return PyArray_ToScalar(cnp.PyArray_DATA(<cnp.ndarray>y), <cnp.ndarray>y) if is_scalar else y

@@ -194,12 +194,17 @@ cdef bint are_same_elements(cnp.ndarray source, cnp.ndarray target) noexcept:
     return True
 
 
+cdef bint are_disjoint(cnp.ndarray a, cnp.ndarray b) noexcept:
+    """Whether one ends before the other begins."""
+    cdef char* bounds[4]
+    find_bounds(a, &bounds[0], &bounds[1])
+    find_bounds(b, &bounds[2], &bounds[3])
+    return bounds[1] <= bounds[2] or bounds[3] <= bounds[0]
+
+
 cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept:
     """Whether it is plain that writing the target changes no element that is still to be read."""
-    cdef char* bounds[4]
-    find_bounds(source, &bounds[0], &bounds[1])
-    find_bounds(target, &bounds[2], &bounds[3])
-    return bounds[1] <= bounds[2] or bounds[3] <= bounds[0] or are_same_elements(source, target)
+    return are_disjoint(source, target) or are_same_elements(source, target)
 
 
 cdef cnp.ndarray safe_from(cnp.ndarray source, cnp.ndarray target):

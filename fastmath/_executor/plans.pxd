@@ -26,8 +26,8 @@ cdef inline bint are_all_new(list outputs) noexcept:
 cdef class Plan:
     cdef readonly tuple input_dtypes
     cdef readonly tuple output_dtypes
-    cdef readonly object explanation
-    cdef readonly object guard
+    cdef readonly object graph, explanation
+    cdef readonly object check_values
 
     cpdef launch(self, list inputs, list outputs, Settings settings, where=*, int order=*)
     cdef object launch_short(self, PyObject** inputs, object out, Settings settings)

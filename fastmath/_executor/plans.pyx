@@ -27,6 +27,7 @@ from time import perf_counter
 from fastmath._backends import jit
 from fastmath._core.errors import ignored_under
 from fastmath._core.own_numpy import np
+from fastmath._executor.explaining import with_pass
 
 cnp.import_array()
 
@@ -37,7 +38,6 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     SHORT = 1 << 19  # the most bytes of a result that the short way makes
     FEW_SCALARS = 3
-    SMALL = 1 << 12  # elements
     LEAST_COMPILED = 8  # elements, which no compiled loop takes fewer of
     LEAST_TO_ASK_WHAT_IS_IGNORED = 1 << 14
 
@@ -47,12 +47,12 @@ cdef list NO_OUTPUTS = []
 cdef class Plan:
     """A graph that is ready to run, on the CPU or on a GPU. Threads may share it, since its results never change.
 
-    Inputs are scalars, or arrays of the plan's dtypes. `guard` checks their values before anything is written.
+    Inputs are scalars, or arrays of the plan's dtypes. `check_values` checks their values before anything is written.
     """
 
-    def __init__(self, graph, explanation, guard=None):
+    def __init__(self, graph, explanation, check_values=None):
         self.input_dtypes, self.output_dtypes = tuple(graph.input_dtypes), tuple(graph.output_dtypes)
-        self.explanation, self.guard = explanation, guard
+        self.graph, self.explanation, self.check_values = graph, explanation, check_values
 
     cpdef launch(self, list inputs, list outputs, Settings settings, where=True, int order=cnp.NPY_KEEPORDER):
         """Fills in each output that is None. `inputs` is used up. If one is given, no signal handler runs midway."""
@@ -67,7 +67,7 @@ cdef class Plan:
         return None
 
     cdef object launch_small(self, PyObject** inputs, Settings settings):
-        """The same for a few elements that may be strided or broadcast. A result of no dimensions is an array."""
+        """The same for operands that may be strided or broadcast. A result of no dimensions is an array."""
         return None
 
     cdef object launch_scalars(self, PyObject** inputs, Settings settings):
@@ -79,14 +79,14 @@ cdef class Plan:
         raise NotImplementedError
 
     def explain(self, count, Settings settings):
-        return self.explanation
+        return with_pass(self.explanation, self.graph, count)
 
 
 cdef class CpuPlan(Plan):
-    """Errors are reported under `name`, or else by `reports`: each is a name, an error state and some steps."""
+    """Errors are reported under `name`, or else by `reports`: each is a `Report`'s fields and some steps."""
 
-    def __init__(self, graph, explanation, Program program, str name, list reports=None, guard=None):
-        Plan.__init__(self, graph, explanation, guard)
+    def __init__(self, graph, explanation, Program program, str name, list reports=None, check_values=None):
+        Plan.__init__(self, graph, explanation, check_values)
         self.program, self.name, self.reports = program, name, reports
 
     def check(self, list inputs, list outputs, where=True):
@@ -98,7 +98,8 @@ cdef class CpuPlan(Plan):
         return shape.count
 
     def explain(self, count, Settings settings):
-        explanation = self.explanation._replace(threads=self.program.threads_for(count, settings.thread_limit))
+        threads = self.program.threads_for(count, settings.thread_limit)
+        explanation = with_pass(self.explanation._replace(threads=threads), self.graph, count)
         if self.compiled is None and self.lowering is None:
             return explanation
         if self.compiled is not None:
@@ -106,13 +107,14 @@ cdef class CpuPlan(Plan):
         elif not jit.is_installed():
             remark = "its steps run one by one, because llvmlite is not installed"
         else:
-            remark = "it will be compiled" + " once it has run long enough to repay that" * bool(self.steps_to_compile)
+            when = " once it has run long enough to repay that" if self.steps_to_compile else ""
+            remark = f"it will be compiled{when}"
         return explanation._replace(why=f"{explanation.why}; {remark}")
 
     def may_compile(self, lowering, int step_count):
         """Once it has run for as long as compiling this many steps takes. With none, at its first launch."""
         self.lowering, self.steps_to_compile = lowering, step_count
-        self.error_states = {error_state for _, error_state, _ in self.reports}
+        self.error_states = {error_state for _, error_state, *_ in self.reports}
 
     cdef Program fastest(self, const Operands& operands, ptrdiff_t count):
         if self.lowering is not None and self.seconds_used >= self.seconds_to_wait and count >= LEAST_COMPILED:
@@ -214,8 +216,8 @@ cdef class MapPlan(CpuPlan):
             count *= lengths[i]
         if out is None and count > self.longest_short:
             return None
-        if self.guard is not None and count:
-            self.guard([<object>inputs[i] for i in range(input_count)], None)
+        if self.check_values is not None and count:
+            self.check_values([<object>inputs[i] for i in range(input_count)], None)
 
         cdef Scalar* scalars = room_for_scalars.reserve(input_count)
         cdef char** data = room_for_data.reserve(input_count + output_count)
@@ -249,12 +251,18 @@ cdef class MapPlan(CpuPlan):
     cdef object launch_small(self, PyObject** inputs, Settings settings):
         cdef Shape shape
         cdef Py_ssize_t i
-        if len(self.output_dtypes) > 1 or self.guard is not None:
+        if len(self.output_dtypes) > 1 or self.check_values is not None:
             return None
         cdef list arrays = [<object>inputs[i] for i in range(len(self.input_dtypes))]
-        if not fit_together(&shape, arrays, NO_OUTPUTS, None) or shape.count > SMALL or not are_in_c_order(arrays):
+        if not (fit_together(&shape, arrays, NO_OUTPUTS, None) and are_in_c_order(arrays)):
             return None
-        out = new_array(self.output_dtypes[0], shape.dimensions, shape.lengths)
+        if shape.count > self.longest_short:
+            return None
+        previous = begin_pooling(shape.count * (SHORT // self.longest_short))
+        try:
+            out = new_array(self.output_dtypes[0], shape.dimensions, shape.lengths)
+        finally:
+            end_pooling(previous)
         arrays.append(out)
         self.run(at_once(True), arrays, &shape, False, settings)
         return out
@@ -264,7 +272,7 @@ cdef class MapPlan(CpuPlan):
         cdef char* data[FEW_SCALARS + 1]
         cdef ptrdiff_t strides[FEW_SCALARS + 1]
         cdef ptrdiff_t i, one = 1, input_count = len(self.input_dtypes)
-        if input_count > FEW_SCALARS or len(self.output_dtypes) > 1 or self.guard is not None:
+        if input_count > FEW_SCALARS or len(self.output_dtypes) > 1 or self.check_values is not None:
             return None
         for i in range(input_count + 1):
             if i < input_count and cnp.PyArray_CheckExact(<object>inputs[i]):
@@ -284,8 +292,8 @@ cdef class MapPlan(CpuPlan):
         cdef Py_ssize_t i
         cdef cnp.ndarray mask = mask_of(where)
         check_operands(&shape, inputs, outputs, mask)
-        if self.guard is not None and shape.count:
-            self.guard(inputs, mask)
+        if self.check_values is not None and shape.count:
+            self.check_values(inputs, mask)
         for output in outputs:
             if output is None:
                 continue
@@ -370,9 +378,9 @@ cdef int check_operands(Shape* shape, list inputs, list outputs, cnp.ndarray mas
 cdef int report_each(list reports, const unsigned char* step_errors) except -1:
     cdef int errors
     cdef Py_ssize_t step
-    for name, error_state, steps in reports:
+    for name, error_state, line, steps in reports:
         errors = 0
         for step in steps:
             errors |= step_errors[step]
-        report(name, errors, error_state)
+        report(name, errors, error_state, line)
     return 0

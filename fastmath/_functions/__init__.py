@@ -1,1 +1,27 @@
-"""The public functions: one for each row of the table, and those with signatures of their own."""
+"""What users call. Each function makes itself known here, under the name of its entry in the registry."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .._ops.registry import OPS, Op
+
+if TYPE_CHECKING:
+    from .._core.tasks import Function
+
+_F = TypeVar("_F", bound="Function")
+
+_provided: dict[str, Function] = {}
+
+
+def provide(name: str, function: _F) -> _F:
+    function._op, _provided[name] = OPS[name], function
+    return function
+
+
+def function_for(op: Op) -> Any:
+    """Our function that runs the operation at once. It must have a `home`."""
+    if op.name not in _provided:
+        importlib.import_module(f"{__name__}.{op.home}")
+    return _provided[op.name]

@@ -10,10 +10,11 @@ from .._core import protocol
 from .._core.own_numpy import np
 from .._core.protocol import Call
 from .._core.tasks import Routed, Task, by_numpy, later
+from .._ops.powers import ufunc_of_power
+from .._ops.registry import OPERATORS
 from . import rounding
 from .fallback import FOREIGN
-from .powers import ufunc_of_power
-from .reductions import METHODS, REDUCTIONS
+from .reductions import AS_METHODS
 from .ufunc import UFUNCS
 
 if TYPE_CHECKING:
@@ -50,12 +51,12 @@ def _operator(function_name: str, method_name: str, form: str) -> Callable[..., 
     return Routed(method)
 
 
-def _operators(function_name: str, method_name: str) -> list[Any]:
-    return [_operator(function_name, method_name, form) for form in ("", "r", "i")]
+def _operators(method_name: str) -> list[Any]:
+    return [_operator(OPERATORS[method_name].name, method_name, form) for form in ("", "r", "i")]
 
 
 def _reduction(name: str) -> Any:
-    function, inherited = REDUCTIONS[name], getattr(np.ndarray, name)
+    function, inherited = AS_METHODS[name], getattr(np.ndarray, name)
 
     def method(self: Array, /, *arguments: Any, **named: Any) -> Task[Any]:
         if type(self) is not Array or not function._call_of((self, *arguments), named):
@@ -82,13 +83,13 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     def __new__(cls, x: ArrayLike) -> Array:
         return np.asarray(x).view(cls)
 
-    __add__, __radd__, __iadd__ = _operators("add", "add")
-    __sub__, __rsub__, __isub__ = _operators("subtract", "sub")
-    __mul__, __rmul__, __imul__ = _operators("multiply", "mul")
-    __truediv__, __rtruediv__, __itruediv__ = _operators("divide", "truediv")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide", "floordiv")
-    __mod__, __rmod__, __imod__ = _operators("remainder", "mod")
-    __pow__, __rpow__, __ipow__ = _operators("power", "pow")
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("sub")
+    __mul__, __rmul__, __imul__ = _operators("mul")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("truediv")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floordiv")
+    __mod__, __rmod__, __imod__ = _operators("mod")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
         """A reduction gives a scalar, as an ndarray's does."""
@@ -129,7 +130,7 @@ def _reduce(call: Call) -> Task[Any] | None:
     return task.then(lambda y: protocol.map_results(wrap, y) if out is None or out is Ellipsis else out)
 
 
-for _name in METHODS:
+for _name in AS_METHODS:
     setattr(Array, _name, _reduction(_name))
 protocol.register(Array, protocol.Adapter(_serve, reduce=_reduce))
 _OURS = frozenset((Array, np.ndarray, bool, int, float, complex, list, tuple))

@@ -7,8 +7,9 @@ from typing import Any
 
 from .._core.protocol import is_ours
 from .._core.tasks import Function, Routed, Task, later
+from .._ops.registry import OPS
 from .._table import OPERATIONS, Operation
-from . import description
+from . import description, provide
 from .ufunc import UFUNCS
 
 
@@ -41,14 +42,16 @@ def _with_parameters(operation: Operation) -> Function:
     function.__name__ = function.__qualname__ = operation.name
     function.__doc__ = ufunc.__doc__
     function.__signature__ = description.signature(operation)  # type: ignore[attr-defined]
-    return Routed(function)._is_usually(ufunc, operation.defaults)
+    return Routed(function)._short_for(ufunc, operation.defaults)
 
 
 def _public_functions() -> dict[str, Function]:
     functions: dict[str, Function] = {}
     for row in OPERATIONS.values():
+        if row.name not in OPS or OPS[row.name].home != "elementwise":
+            continue
+        function = provide(row.name, _with_parameters(row) if row.parameters else UFUNCS[row.name])
         if row.public:
-            function = _with_parameters(row) if row.parameters else UFUNCS[row.name]
             functions |= dict.fromkeys((row.name, *row.aliases), function)
     return functions
 

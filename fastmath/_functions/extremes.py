@@ -10,13 +10,14 @@ from .._core.dtypes import ABSENT, is_device_array, is_masked
 from .._core.layouts import may_overlap
 from .._core.own_numpy import np
 from .._core.tasks import Routed, Task, by_numpy, later
-from .._graph import reductions
+from .._ops.registry import OPS
+from . import provide
 from .histograms.inputs import as_array, is_foreign, is_real
 from .reductions import REDUCTIONS, Reduction
 
 EMPTY = "minmax needs at least one element, and the array is empty"
 _ABSENT: Any = ABSENT
-_minmax = Reduction("minmax", reductions.minmax, lambda a, **keywords: (np.min(a, **keywords), np.max(a, **keywords)))
+_minmax = provide("minmax", Reduction(OPS["minmax"]))
 
 
 @Routed

@@ -26,4 +26,4 @@ def gelu(x: Any, /, approximate: Literal["none", "tanh"] = "none", **keywords: A
     return later(UFUNCS["gelu" if approximate == "none" else "gelu_tanh"], x, **keywords)
 
 
-gelu._is_usually(UFUNCS["gelu"])
+gelu._short_for(UFUNCS["gelu"])

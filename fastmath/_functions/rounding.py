@@ -1,63 +1,34 @@
-"""`round`: which kernel serves a dtype and a number of decimals."""
+"""`round`."""
 
 from __future__ import annotations
 
 import functools
 import operator
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
 from .._core import protocol
-from .._core.dtypes import ABSENT, DType, computed_in, is_device_array, is_numeric, text_of
-from .._core.errors import Unsupported
+from .._core.cache import Cache, cached
+from .._core.dtypes import ABSENT, DType, is_numeric
 from .._core.own_numpy import np
 from .._core.tasks import Function, Routed, Task, by_numpy, later
+from .._ops.rounding import check_options, kernel_for, numpys_power_of_ten, order_of_result
+from . import provide
 from .fallback import FOREIGN, runs_on_fastmath
 from .long_rounding import round_long_double
-from .ufunc import UFUNCS, Ufunc
+from .ufunc import UFUNCS
 
-#: Beyond this many decimals either way, every float32 and float64 is unchanged or becomes zero.
-_FURTHEST = 400
 _ndarray, _EVEN, _WRITE = np.ndarray, "even", "write"
 _ABSENT: Any = ABSENT
 _LONG_DOUBLE = np.dtype(np.longdouble)
 
 
-def _numpys_power_of_ten(exponent: int) -> float:
-    """NumPy multiplies by ten again and again, so above 10^22 this is not always the nearest float."""
-    power = 1.0
-    for _ in range(min(exponent, _FURTHEST)):
-        power *= 10
-    return power
-
-
-@functools.lru_cache(maxsize=1024)
-def kernel_for(dtype: DType, decimals: int, away: bool, exact: bool) -> tuple[Ufunc, tuple[Any, ...]]:
-    """A function and its parameters, for an integer or a float up to float64."""
-    places = min(abs(decimals), _FURTHEST)
-    if dtype.kind in "iu":
-        half = 10**places // 2
-        if decimals >= 0:
-            return UFUNCS["positive"], ()
-        return UFUNCS["round_integer"], (half if half <= np.iinfo(dtype).max else 0, int(away))
-    if decimals == 0 and not away:
-        return UFUNCS["rint"], ()
-
-    info, scale = np.finfo(computed_in(dtype)), _numpys_power_of_ten(places)
-    name = "round_fraction" if decimals >= 0 else "round_tens"
-    if exact and 5**places < 2 ** (info.nmant + 1):
-        return UFUNCS[f"{name}_exact"], (scale, float(away))
-    if exact or scale > float(info.max):
-        return UFUNCS["round_far"], (float(places if decimals > 0 else -places), float(away))
-    return UFUNCS[f"{name}_away" if away else name], (scale,)
-
-
-@functools.lru_cache(maxsize=256)
-def _plain_kernel(dtype: DType, decimals: int) -> tuple[Ufunc, float] | None:
-    """A function and its scale, if that is all that it takes."""
+@cached(Cache(128))
+def _plain_kernel(dtype: DType, decimals: int) -> tuple[Any, ...]:
+    """A function and its scale, if that is all that it takes. Otherwise it is empty."""
     if dtype not in (np.float32, np.float64):
-        return None
-    function, parameters = kernel_for(dtype, decimals, False, False)
-    return (function, parameters[0]) if len(parameters) == 1 else None
+        return ()
+    name, parameters = kernel_for(dtype, decimals, False, False)
+    return (UFUNCS[name], parameters[0]) if len(parameters) == 1 else ()
 
 
 def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
@@ -67,12 +38,10 @@ def _rounded_by_parts(x: Any, decimals: int, ties: str, exact: bool) -> Any:
             round(getattr(x, part), decimals, getattr(result, part), ties=ties, exact=exact)
         return result
 
-    return round_long_double(x, decimals, ties == "away", exact, _numpys_power_of_ten(abs(decimals)))
+    return round_long_double(x, decimals, ties == "away", exact, numpys_power_of_ten(abs(decimals)))
 
 
 def _without_a_kernel(x: Any, decimals: int, ties: str, exact: bool, storing: dict[str, Any]) -> Task[Any]:
-    if not (issubclass(type(x), np.ndarray) or is_device_array(x)):  # `fuse` is tracing it
-        raise Unsupported(f"round has no loop for {text_of(x.dtype)}")
     store = functools.partial(UFUNCS["positive"], **storing)
     first = later(round, x.real, decimals, ties=ties, exact=exact) if x.dtype.kind == "c" else later(store.func, x)  # type: ignore[arg-type]
     return Task(lambda: store(_rounded_by_parts(x, decimals, ties, exact)), first.explain)
@@ -91,7 +60,7 @@ class _Rounding(Function):
 
 
 #: Autograd keeps a trace for each function, so equal arguments must give the same one.
-_rounding = functools.lru_cache(maxsize=256)(_Rounding)
+_rounding = cached(Cache(128))(_Rounding)
 
 
 @Routed
@@ -145,10 +114,9 @@ def round(
                 return _round_foreign(x, decimals, out, ties, exact, req)
             raise TypeError(f"decimals must be an integer, not {decimals!r}")
         decimals = operator.index(decimals)
-    if type(ties) is not str or ties not in ("even", "away"):
-        raise ValueError(f"ties must be 'even' or 'away', not {ties!r}")
-    if not isinstance(exact, (bool, np.bool_)):
-        raise TypeError(f"exact must be True or False, not {exact!r}")
+    check_options(ties, exact)
+    if recorded := protocol.recorded(round, x, decimals, out, ties=ties, exact=exact, req=req):
+        return recorded
     if type(x) is not np.ndarray and not runs_on_fastmath(x):
         if protocol.library_of(x):
             keywords = {} if out is None and req == "write" else {"out": out, "req": req}
@@ -165,7 +133,7 @@ def round(
         return later(UFUNCS["rint"], x).then(functools.partial(round, decimals=min(decimals, 0), out=out, req=req))
     if not is_numeric(dtype):
         return _round_foreign(x, decimals, out, ties, exact, req)
-    order = _order_of_result(dtype, decimals) if out is None and req == "write" else None
+    order = order_of_result(dtype, decimals) if out is None and req == "write" else None
     if order and type(x) is np.ndarray and x.ndim and not (dtype.isnative and x.flags.c_contiguous):
         out = np.empty_like(x, order=order)
     storing = (
@@ -173,16 +141,8 @@ def round(
     )
     if dtype.kind == "c" or dtype.type is _LONG_DOUBLE.type:
         return _without_a_kernel(x, decimals, ties, exact, storing)
-    function, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
-    task = later(function, x, *parameters, **storing)
-    return task.then(functools.partial(x._made_like, order)) if order and hasattr(type(x), "_made_like") else task
-
-
-def _order_of_result(dtype: DType, decimals: int) -> Literal["K", "A"] | None:
-    """NumPy makes its result like the array, with its byte order, in this order. None where it calls a ufunc."""
-    if dtype.kind in "iu" and decimals >= 0:
-        return "K"
-    return "A" if decimals and dtype.kind != "c" else None
+    name, parameters = kernel_for(dtype, decimals, ties == "away", bool(exact))
+    return later(UFUNCS[name], x, *parameters, **storing)
 
 
 def _round_foreign(x: Any, decimals: int, out: Any, ties: str, exact: bool, req: str) -> Task[Any]:
@@ -207,4 +167,4 @@ def round_(*arguments: Any, **keywords: Any) -> NoReturn:
 
 
 round_.__module__ = "fastmath"
-round._stand_for("around")
+provide("round", round)._stand_for("around")

@@ -5,41 +5,21 @@ from __future__ import annotations
 import importlib.util
 import opcode
 import sys
-from types import FunctionType
 from typing import Any
 
 from .._core.interruptions import reraise_interruption
-from .._core.own_numpy import np
 from .._core.tasks import Function
-from .._graph import softmax
+from .._ops.registry import OF_SCIPY
 from .._table import OPERATIONS
+from . import function_for, provide
 from .fallback import scipys
 from .reductions import Reduction
-from .ufunc import UFUNCS
 
 ROWS = [row for row in OPERATIONS.values() if row.scipy_loops]
-PUBLIC: dict[str, Function] = {name: UFUNCS[row.name] for row in ROWS for name in (row.public_name, *row.aliases)}
-PUBLIC |= {name: Reduction(name, builder, None, is_scipys=True) for name, builder in softmax.BUILDERS.items()}
-
-
-def of_scipys(function: object) -> Function | None:
-    """Ours for one of SciPy's own functions. What a user has put into `scipy.special` under that name is not one."""
-    if type(function) is np.ufunc:
-        name = function.__name__
-        is_scipys = getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is function
-    elif type(function) is FunctionType:
-        name = function.__code__.co_name
-        is_scipys = str(function.__globals__.get("__name__")).startswith("scipy.special.")
-    else:
-        return None
-    return PUBLIC.get(name) if is_scipys else None
-
-
-def scipy_reports_errors() -> bool:
-    """Whether `scipy.special.errstate` asks for a warning or an error, which only SciPy's own functions give."""
-    modes = sys.modules["scipy.special._ufuncs"].geterr()
-    modes.pop("memory", None)
-    return {*modes.values()} != {"ignore"}
+for _op in OF_SCIPY.values():
+    if _op.is_reduction:
+        provide(_op.name, Reduction(_op))
+PUBLIC: dict[str, Function] = {name: function_for(op) for name, op in OF_SCIPY.items()}
 
 
 def _all() -> list[str]:

@@ -15,8 +15,9 @@ from libcpp.atomic cimport atomic, memory_order_release
 
 from fastmath._core.settings cimport Settings, current
 from fastmath._core.tasks cimport Function, Task
+from fastmath._executor.executable cimport launch_few
+from fastmath._executor.operands cimport returned
 from fastmath._executor.plans cimport Plan
-from fastmath._executor.shortcuts cimport returned
 
 import sys
 
@@ -27,8 +28,9 @@ from fastmath._core.protocol import overrides_ufuncs
 from fastmath._core.tasks import Routed, by_numpy, later
 from fastmath._executor import planning
 from fastmath._executor.batches import Writes
-from fastmath._functions import description, fallback
+from fastmath._functions import description, fallback, function_for
 from fastmath._graph import promotion
+from fastmath._ops.registry import OPS
 from fastmath._table import NAMED
 
 cnp.import_array()
@@ -108,8 +110,8 @@ cdef int kind_of(x, bint alone) except -1:
 
 
 cdef bint is_array_like(kind) except -1:
-    """By its type, since `isinstance` takes a stand-in of `fuse` for a scalar."""
-    return kind in (list, tuple, range, int) or issubclass(kind, np.generic)
+    """Whether NumPy makes an array of it. It takes a type, since `isinstance` takes a tracer for a scalar."""
+    return kind is list or kind is tuple or kind is range or kind is int or issubclass(kind, np.generic)
 
 
 cdef bint is_on_device(x) except -1:
@@ -150,7 +152,7 @@ cdef object vectorcall(Ufunc function, PyObject** arguments, size_t flagged_coun
 
 
 @cython.final
-cdef class Known:
+cdef class KeyedPlan:
     """A plan, or the explanation of why there is none. It never changes, and lives as long as its function."""
 
     cdef uint64_t key
@@ -258,17 +260,17 @@ cdef class Ufunc(Function):
     def _task(self, /, *arguments, **named):
         return self.task(arguments, named)
 
-    cdef Known find(self, uint64_t key):
+    cdef KeyedPlan find(self, uint64_t key):
         cdef void* latest = self.latest.load()
-        if latest != NULL and (<Known>latest).key == key:
-            return <Known>latest
+        if latest != NULL and (<KeyedPlan>latest).key == key:
+            return <KeyedPlan>latest
         found = self.known.get(key)
         if found is not None:
             self.latest.store(<void*>found, memory_order_release)
-        return <Known>found
+        return <KeyedPlan>found
 
     cdef object call_short(self, PyObject** inputs, out):
-        """None if the call needs the general path, which is also the one that makes plans."""
+        """The result, or None if the call needs the general path, which is also the one that makes plans."""
         cdef Settings settings = current()
         cdef uint64_t key = key_of_call(settings, cnp.NPY_SAME_KIND_CASTING, False)
         cdef int i
@@ -276,15 +278,16 @@ cdef class Ufunc(Function):
             key = key << 6 | kind_of_output(out)
         for i in range(self.nin):
             key = key << 6 | kind_of(<object>inputs[i], self.nin == 1)
-        cdef Known known = self.find(key)
+        cdef KeyedPlan known = self.find(key)
         if known is None or known.plan is None:
             return None
         if out is None and not cnp.PyArray_CheckExact(<object>inputs[0]):
             result = known.plan.launch_scalars(inputs, settings)
             if result is not None:
                 return result
-        result = known.plan.launch_short(inputs, out, settings)
-        return returned(known.plan.launch_small(inputs, settings)) if result is None and out is None else result
+        if out is not None:
+            return known.plan.launch_short(inputs, out, settings)
+        return returned(launch_few(known.plan, inputs, settings))
 
     cdef Task task(self, tuple arguments, dict named):
         cdef Keywords keywords = Keywords(WRITE, cnp.NPY_SAME_KIND_CASTING, cnp.NPY_KEEPORDER, True, False)
@@ -318,8 +321,9 @@ cdef class Ufunc(Function):
                 self.read_keyword(&keywords, name, value)
 
         cdef Settings settings = current()
-        cdef bint on_device = where is not True and is_device_array(where)
-        cdef bint foreign = where is not True and not on_device and overrides_ufuncs(where)
+        cdef bint is_where_plain = where is True or cnp.PyArray_CheckExact(where)
+        cdef bint on_device = not is_where_plain and is_device_array(where)
+        cdef bint foreign = not (is_where_plain or on_device) and overrides_ufuncs(where)
         cdef uint64_t key = key_of_call(settings, keywords.casting, keywords.request == ADD)
         cdef int kind
         for out in outputs:
@@ -346,11 +350,11 @@ cdef class Ufunc(Function):
             if cnp.PyArray_CheckExact(inputs[i]) and isinstance(arguments[i], np.generic):
                 inputs[i] = arguments[i]  # a bfloat16 scalar, which as an array would be taken for the host's
         key |= <uint64_t>on_device << 63
-        cdef Known known = self.find(key) if fixed is None else self.known.get((key, fixed))
+        cdef KeyedPlan known = self.find(key) if fixed is None else self.known.get((key, fixed))
         if known is None:
             casting, adds = named.get("casting", "same_kind"), keywords.request == ADD
             plan = planning.plan_of_call(self._operation, inputs, outputs, fixed, casting, adds, settings, on_device)
-            known = Known()
+            known = KeyedPlan()
             known.key = key
             known.plan, known.why = (plan, None) if isinstance(plan, Plan) else (None, plan)
             known = self.known.setdefault(key if fixed is None else (key, fixed), known)
@@ -399,6 +403,8 @@ cdef class Ufunc(Function):
         return description.signature(self._operation)
 
     def __getattr__(self, name):
+        if (op := OPS.get(f"{self._operation.name}.{name}")) is not None:
+            return function_for(op)
         if name in fallback.NUMPY_ATTRIBUTES:
             return getattr(fallback.numpy_ufunc(self, name), name)
         raise AttributeError(f"{self!r} has no attribute {name!r}")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from .._core.dtypes import DType
 from .._core.errors import ErrorLog, report_all
 from .._core.tasks import Function, Task
-from .._graph.nodes import Node
-from .._graph.passes import needed_for
+from .._graph.graph import needed_for
+from .._graph.nodes import Cast, Constant, Folded, Map, Node
 from .._table import OPERATIONS, Operation
 from .traced import Traced
 
@@ -17,7 +17,9 @@ from .traced import Traced
 _EXPONENTS = {"square": 2, "sqrt": 0.5, "reciprocal": -1}
 
 
-class Step(NamedTuple):
+class Use(NamedTuple):
+    """One use of an element-wise function."""
+
     row: Operation
     is_operator: bool
     #: The loop's, the results' last.
@@ -65,7 +67,7 @@ class Frozen(Function):
 
     @property
     def needs_numpys_rules(self) -> bool:
-        """As it does if it updates in place, indexes, or asks for a shape."""
+        """Whether it updates in place, indexes, or asks for a shape."""
         return bool(self._traced.trace.updates) or self._traced.trace.treats_as_numpys
 
     @property
@@ -75,27 +77,26 @@ class Frozen(Function):
         They cannot if it reduces, indexes, closes over an array, or has a result that ignores an argument.
         """
         trace = self._traced.trace
-        if any(x.form in ("reduce", "scan") and x not in trace.negative_exponents for x in self._traced.ends):
+        if any(isinstance(x, Folded) and x not in trace.negative_exponents for x in trace.nodes):
             return False
-        if trace.treats_as_numpys or any(x.form == "constant" and not x.is_scalar for x in trace.nodes):
+        if trace.treats_as_numpys or any(isinstance(x, Constant) and not x.is_scalar for x in trace.nodes):
             return False
         return all(self._arrays.keys() <= set(needed_for([x])) for x in filter(None, self._traced.results))
 
     def casts(self) -> list[tuple[DType, DType]]:
-        """From and to."""
-        copies = (x for x in self._traced.trace.nodes if x.form == "copy" and len(x.operands) == 1)
-        return [(x.operands[0].dtype, x.dtype) for x in copies]
+        """The dtype before and after each cast."""
+        return [(x.operands[0].dtype, x.dtype) for x in self._traced.trace.nodes if type(x) is Cast]
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Use]:
         trace = self._traced.trace
         for node in trace.nodes:
-            if node.form == "map":
+            if isinstance(node, Map):
                 arrays = [x.dtype for x in node.operands if not x.is_scalar]
                 scalars = [self._state[x.index] for x in node.operands if x.is_scalar]
-                row, is_operator, dtypes = node.detail.row, node in trace.operators, node.detail.dtypes
+                row, is_operator, dtypes = node.row, node in trace.operators, node.dtypes
                 if is_operator and row.name in _EXPONENTS:
                     row, scalars, dtypes = OPERATIONS["power"], [_EXPONENTS[row.name]], (dtypes[0], *dtypes)
-                yield Step(row, is_operator, dtypes, arrays, scalars)
+                yield Use(row, is_operator, dtypes, arrays, scalars)
 
     def orders_of_use(self) -> Iterator[list[int]]:
         """For each result, the positions of the arrays as its expression names them, from left to right."""

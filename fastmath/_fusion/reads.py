@@ -19,17 +19,17 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from .._core.own_numpy import np
 from .._core.tasks import Function
 from .._functions import options
-from .._functions.angle import angle
 from .._functions.elementwise import PUBLIC
 from .._functions.extremes import minmax
 from .._functions.gelu import gelu
-from .._functions.piecewise import clip, nan_to_num, where
-from .._functions.reductions import OF_NUMPYS, Reduction
-from .._functions.rounding import round as our_round
-from .._functions.ufunc import Ufunc
+from .._ops.binding import binding_of
+from .._ops.identities import is_numpys_ufunc, is_original, numpys_op, numpys_ufunc_for
+from .._ops.registry import ANY, METHODS
 from . import scipy_ufuncs
 from .bytecode import Instruction, call_of, instructions_of
-from .identities import is_numpys_ufunc, is_original, numpys_ufunc_for
+
+#: As an entry of the registry has its `effect`.
+Trust: TypeAlias = Literal["makes", "reads", "writes"]
 
 #: Each works on the stack and the function's own variables alone, or is followed up by `_Reader`.
 _OPCODES = frozenset(
@@ -63,32 +63,24 @@ _MEANINGS = {
 _CONTAINER_OPCODES = frozenset(("BUILD_LIST", "LIST_APPEND", "LIST_EXTEND", "BUILD_MAP", "BUILD_CONST_KEY_MAP"))
 _FRESH_OPCODES = _CONTAINER_OPCODES | {"BINARY_OP", "INPLACE_OP", "COMPARE_OP", "LOAD_CONST", "UNARY_NEGATIVE"}
 
-# Each callable's result follows from its arguments, and it cannot tell a stand-in from what that stands for.
-# Those in `_MAKERS` return new objects. A callable with an `out` parameter writes if it may be given one.
-_MAKERS = {
-    builtins: "abs bool complex divmod float int len list pow round",
-    np: """absolute all allclose amax amin angle any arange argmax argmin argsort array_equal clip concatenate
-        convolve copy corrcoef count_nonzero cov cross cumprod cumsum deg2rad dot eye full full_like geomspace hstack
-        identity inner interp isclose kron linspace logspace max mean median min nanmax nanmean nanmin nanstd nansum
-        ones ones_like outer percentile polyval prod ptp quantile repeat roll searchsorted sinc sort stack std
-        sum take tile trace tril triu unique var vdot vstack where empty_like zeros zeros_like""",
+# Beside those of the registry, these callables' results follow from their arguments, and they cannot tell a tracer from
+# what that stands for. A callable with an `out` parameter writes if it may be given one.
+_OF_PYTHON: dict[Trust, dict[Any, str]] = {
+    "makes": {
+        builtins: "abs bool complex divmod float int len list pow round",
+        **{module: " ".join(dir(module)) for module in (math, cmath)},
+    },
+    "reads": {
+        builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next range repr
+            reversed set slice sorted str sum tuple zip""",
+        functools: "partial reduce",
+        numbers: "Complex Integral Number Rational Real",
+        operator: """abs add and_ contains eq floordiv ge getitem gt index inv invert le lshift lt mod mul ne neg not_
+            or_ pos pow rshift sub truediv truth xor""",
+    },
+    "writes": {operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem"},
 }
-_OTHERS = {
-    builtins: """all any dict enumerate filter format frozenset isinstance iter map max min next range repr
-        reversed set slice sorted str sum tuple zip""",
-    functools: "partial reduce",
-    numbers: "Complex Integral Number Rational Real",
-    operator: """abs add and_ contains eq floordiv ge getitem gt index inv invert le lshift lt mod mul ne neg not_ or_
-        pos pow rshift sub truediv truth xor""",
-    np: """around array asarray ascontiguousarray atleast_1d atleast_2d broadcast_to can_cast diag diff dtype errstate
-        expand_dims finfo flip iinfo imag isscalar issubdtype moveaxis ndarray ndim promote_types ravel real reshape
-        result_type round shape size squeeze swapaxes transpose fliplr flipud""",
-}
-_WRITERS = {
-    operator: "iadd iand ifloordiv ilshift imod imul ior ipow irshift isub itruediv ixor setitem",
-    np: "nan_to_num",  # with copy=False
-}
-#: CuPy's functions that only call a method or a ufunc, and so work on a stand-in.
+#: CuPy's functions that only call a method or a ufunc, and so work on a tracer.
 _OF_CUPY = frozenset(("amax", "amin", "clip", "mean", "std", "sum", "var", "where"))
 #: The place of `out` in those of the above that have one, but no signature to read before NumPy 2.4.
 _BEFORE_OUT_IN_C = {"concatenate": 2, "dot": 2}
@@ -96,37 +88,23 @@ _BEFORE_OUT_IN_C = {"concatenate": 2, "dot": 2}
 #: The attributes of arrays, lists, dictionaries and sets that change nothing, each with the most positional arguments
 #: for which that holds. The next is an `out`.
 HARMLESS_ATTRIBUTES: dict[str, float] = {
-    **dict.fromkeys(
-        """
-        T argsort astype copy count diagonal dtype flatten get imag index item items itemsize keys mT nbytes ndim ravel
-        real repeat reshape shape size squeeze swapaxes tolist transpose values view
-        """.split(),  # noqa: SIM905
-        math.inf,
-    ),
-    **dict.fromkeys(("conj", "conjugate"), 0),
-    **dict.fromkeys(("all", "any", "argmax", "argmin", "dot", "max", "min", "round"), 1),
-    **dict.fromkeys(("clip", "cumprod", "cumsum", "mean", "prod", "std", "sum", "take", "var"), 2),
-    "trace": 4,
+    **dict.fromkeys(("T", "diagonal", "dtype", "item", "itemsize", "mT", "nbytes", "tolist", "view"), math.inf),
+    **dict.fromkeys(("count", "get", "index", "items", "keys", "values"), math.inf),
+    **{name: math.inf if op.method == ANY else op.method or 0 for name, op in METHODS.items()},
 }
 #: The keywords with which a trusted callable writes to an argument.
 _WRITING_KEYWORDS = frozenset(("out", "overwrite_input"))
 _LIST_METHODS = frozenset(name for name in dir(list) if not hasattr(np.ndarray, name))
 
-Trust: TypeAlias = Literal["makes", "reads", "writes"]
-Step: TypeAlias = tuple[Literal["item", "attribute"], Any]
+Access: TypeAlias = tuple[Literal["item", "attribute"], Any]
 
 
 @functools.cache
 def _callables() -> dict[int, tuple[Any, Trust]]:
     """By `id`, each with the callable itself, so that no other object can come to have that."""
-    found: list[tuple[Any, Trust]] = [(x, "makes") for x in (*PUBLIC.values(), angle, clip, gelu, minmax, where)]
-    found += [(our_round, "makes"), (options.options, "reads"), (nan_to_num, "writes")]
-    for x in OF_NUMPYS:
-        if is_numpys_ufunc(getattr(x, "__self__", None)) or is_original(x, "numpy", OF_NUMPYS[x].__name__):
-            found.append((x, "makes"))
-    mathematics = {module: " ".join(dir(module)) for module in (math, cmath)}
-    lists: dict[Trust, dict[Any, str]] = {"makes": _MAKERS | mathematics, "reads": _OTHERS, "writes": _WRITERS}
-    for trust, names_by_module in lists.items():
+    found: list[tuple[Any, Trust]] = [(x, "makes") for x in (*PUBLIC.values(), gelu, minmax)]
+    found.append((options.options, "reads"))
+    for trust, names_by_module in _OF_PYTHON.items():
         for module, names in names_by_module.items():
             named = {name: getattr(module, name) for name in names.split()}
             found += [(x, trust) for name, x in named.items() if is_original(x, module.__name__, name)]
@@ -134,8 +112,10 @@ def _callables() -> dict[int, tuple[Any, Trust]]:
 
 
 def trust_in(x: object) -> Trust | None:
-    """For a callable. Other ufuncs than NumPy's own may wrap any Python function."""
-    if type(x) in (Ufunc, Reduction) or is_numpys_ufunc(x) or scipy_ufuncs.is_ours_too(x):
+    """A callable's effect, if it is known. Other ufuncs than NumPy's own may wrap any Python function."""
+    if op := x._op if issubclass(type(x), Function) else numpys_op(x):  # type: ignore[attr-defined]
+        return None if op.home and not op.build and op.library else op.effect
+    if is_numpys_ufunc(x) or scipy_ufuncs.is_ours_too(x):
         return "makes"
     if numpys_ufunc_for(x) or (
         type(x) is types.FunctionType and x.__name__ in _OF_CUPY and is_original(x, "cupy", x.__name__)
@@ -154,18 +134,20 @@ def arguments_before_out(function: Any) -> float:
     """
     if isinstance(function, np.ufunc) or numpys_ufunc_for(function):
         return int(function.nin)
-    if function in OF_NUMPYS:
-        function = OF_NUMPYS[function]
-    if not isinstance(function, Function) and type(inspect.unwrap(function)) is not types.FunctionType:
+    if (op := numpys_op(function)) and op.is_reduction:
+        signature = binding_of(op).signature
+    elif isinstance(function, Function) or type(inspect.unwrap(function)) is types.FunctionType:
+        signature = inspect.signature(function)
+    else:
         return _BEFORE_OUT_IN_C.get(function.__name__, math.inf)
-    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+    for position, parameter in enumerate(signature.parameters.values()):
         if parameter.name in _WRITING_KEYWORDS or parameter.kind is parameter.VAR_KEYWORD:
             return position
     return math.inf
 
 
 def is_field(x: object) -> bool:
-    """Of a class with slots, or of a named tuple."""
+    """Whether it is a field of a class with slots, or of a named tuple."""
     return isinstance(x, types.MemberDescriptorType) or type(x).__name__ == "_tuplegetter"
 
 
@@ -181,7 +163,7 @@ class Read(NamedTuple):
 
     is_global: bool
     name: str
-    path: tuple[Step, ...]
+    path: tuple[Access, ...]
     #: If it is called at once, with how many positional arguments. Otherwise infinity.
     argument_count: float
     #: Whether the result of that call may later be updated in place.
@@ -195,7 +177,7 @@ class Read(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """Of a code object and those nested in it."""
+    """What a code object does, with those nested in it."""
 
     reads: tuple[Read, ...]
     #: The attributes of values that have no outside name, each with the most positional arguments that it is given.
@@ -203,7 +185,7 @@ class Summary(NamedTuple):
     #: Whether it may change a list or an array that it did not make, and whether it may name an `out`.
     writes: bool
     names_out: bool
-    #: Whether `is` may meet a stand-in on its right.
+    #: Whether `is` may meet a tracer on its right.
     compares_identity: bool
     #: Why it is not trusted.
     obstacle: str | None
@@ -289,12 +271,12 @@ class _Reader:
         return self._is_own(self._before(at)) and not this.is_target and not this.argument.startswith("_")
 
     def _note_attribute(self, name: str, argument_count: float) -> None:
-        if name.startswith("__") or name in ("_trace", "_value"):  # a stand-in's own
+        if name.startswith("__") or name in ("_trace", "_value"):  # a tracer's own
             self.obstacle = self.obstacle or f"it reads the attribute {name}"
         self.attributes[name] = max(argument_count, self.attributes.get(name, 0))
 
     def _read(self, at: int) -> int:
-        first, path = self.instructions[at], list[Step]()
+        first, path = self.instructions[at], list[Access]()
         while True:
             this, following = self.instructions[at + 1 : at + 3]
             if this.name == "LOAD_ATTR" and not this.is_target and not this.argument.startswith("__"):

@@ -2,68 +2,46 @@
 
 from __future__ import annotations
 
-import dataclasses
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
+from typing import Any
 
-from .._core import settings
-from .._core.dtypes import DType, is_numeric
-from .._core.errors import ErrorLog, Unsupported, errstate
+from .._core import protocol, settings
+from .._core.dtypes import is_device_array
+from .._core.errors import ErrorLog, Unsupported
 from .._core.layouts import Shape
 from .._core.options import SCOPED
 from .._core.own_numpy import np
-from .._executor import guards, planning
-from .._functions.powers import ufunc_of_power
+from .._core.scalars import is_number
+from .._functions.ufunc import UFUNCS
 from .._graph import promotion
-from .._graph.nodes import ErrorState, Form, Graph, InPython, Node, Order, is_number
-from .._graph.passes import needed_for
+from .._graph.folding import ErrorState
+from .._graph.graph import Pin, needed_for
+from .._graph.nodes import Constant, Input, Node
 from .._graph.shapes import shapes_of
-from .._table import FOLDS, OPERATIONS, Operation
+from .._ops.builder import Builder, Powers, numeric
+from .._ops.outcomes import refuse
+from .._table import Operation
 
 #: In bytes. Equal arrays of this size are one constant.
 _SMALL_ARRAY = 4096
 SHAPE = operator.attrgetter("shape")
-PASS_IT_IN = "keep that step outside the fused function"
-
-#: ``x ** 2`` and its like are the ufuncs that NumPy's operator calls. If "renamed", they warn as "power". If
-#: "differentiable", an exponent that may need a gradient goes to `power` whatever its value.
-Powers: TypeAlias = Literal["numpy", "renamed", "differentiable"]
 
 
-class Untraceable(TypeError):
-    """A body has asked of a stand-in what only a real array can do."""
+class Symbol:
+    """What a trace knows of a tracer."""
+
+    _trace: Trace
+    _node: Node
+    #: Whether NumPy would hold it as an array.
+    _is_array = False
 
 
-def refuse(what: str, instead: str = PASS_IT_IN) -> NoReturn:
-    raise Untraceable(f"fuse cannot trace {what}: {instead}")
+def _itself(x: Any) -> Any:
+    return x
 
 
-class Pin(NamedTuple):
-    """The trace holds only while `convert(node)` is `seen`, because the body asked for that as a plain number."""
-
-    node: Node
-    convert: Callable[[Any], Any]
-    seen: Any
-
-
-@dataclasses.dataclass(frozen=True)
-class UfuncOfPower:
-    """What an exponent is pinned by, so that all ordinary values share a trace."""
-
-    dtype: DType
-
-    def __call__(self, exponent: Any) -> str:
-        return ufunc_of_power(self.dtype, exponent) or "power"
-
-
-def _numeric(node: Node) -> Node:
-    if not is_numeric(node.dtype):
-        raise Unsupported(f"fastmath has no loops for {node.kind}")
-    return node
-
-
-class Trace(Graph):
+class Trace(Builder):
     """What a function did with its arguments."""
 
     def __init__(
@@ -75,155 +53,92 @@ class Trace(Graph):
         powers: Powers = "numpy",
     ) -> None:
         """The body may change an array after using it, so the trace keeps a copy of each that is not `is_safe`."""
-        super().__init__(earlier)
+        super().__init__(earlier, on_device=on_device, powers=powers)
         #: What the body's own work on constants raised. Each call reports it again.
         self.constant_errors = ErrorLog()
-        self.pins: list[Pin] = []
-        #: The calls that were written as operators, for which another library may have rules of its own.
-        self.operators: dict[Node, None] = {}
-        #: Whether the body indexes, transposes or asks for a shape. Other libraries' arrays have their own rules there.
-        self.treats_as_numpys = False
-        #: By index, the strides that the copied arrays had, where those are not C's.
-        self.copied_strides: dict[int, tuple[int, ...]] = {}
-        self._powers = powers
-        self._loops: dict[Any, tuple[DType, ...]] = {}
         self._shapes: dict[int, Shape] = {}
         #: Why the trace may not give just what the body would.
-        self.doubt: str | None = None
+        self.hazard: str | None = None
         #: NumPy turns a result of no dimensions into a scalar, and CuPy does not.
         self.makes_scalars = not (earlier or on_device)
-        self.is_open, self._is_safe, self.on_device = True, is_safe, on_device
+        self.is_open, self._is_safe = True, is_safe
         self._settings: Any = settings.current().for_plans
 
     def close(self) -> None:
         super().close()
-        self.is_open, self._is_safe, self._settings, self._loops = False, None, None, {}
+        self.is_open, self._is_safe, self._settings = False, None, None
 
-    def _changed_options(self) -> list[str]:
-        """Those of plans that the body has set."""
-        now = settings.current().for_plans
-        return [] if now is self._settings else [x for x in SCOPED if getattr(now, x) != getattr(self._settings, x)]
+    def is_symbol(self, x: Any) -> bool:
+        return issubclass(type(x), Symbol)
 
-    def cast(self, node: Node, dtype: DType, name: str = "cast", order: Order = None) -> Node:
-        return _numeric(super().cast(node, dtype, name, order))
+    def node_of(self, x: Any) -> Node:
+        if self.is_symbol(x):
+            if x._trace is not self or not self.is_open:
+                refuse("a value kept from another call", "return it from the fused function instead")
+            return x._node  # type: ignore[no-any-return]
+        if isinstance(x, Node):
+            return x
+        if type(x) in (list, tuple, range) or (isinstance(x, np.ndarray) and protocol.is_ours(x)):
+            x = np.asarray(x)
+        if not (is_number(x) or type(x) is np.ndarray or is_device_array(x)):
+            raise Unsupported(f"the body computes with a {type(x).__name__}")
+        return self.constant(x) if is_number(x) else self._constant_array(x)
 
-    def written_into(self, target: Node, result: Node, other: Node) -> Node:
-        """A result of the target and another array, with the target's layout, as after a change in place."""
-        return self.expand(result, target, "K") if other.ndim > 1 and other is not target else result
+    def value_of(self, x: Any) -> Any:
+        if type(x) in (list, tuple):
+            return type(x)(map(self.value_of, x))
+        if type(x) is slice:
+            return slice(*self.value_of((x.start, x.stop, x.step)))
+        return self.pin(self.node_of(x), _itself) if self.is_symbol(x) and x._node.is_scalar else x
+
+    def is_scalar(self, x: Any) -> bool:
+        return not x._is_array if self.is_symbol(x) else is_number(x)
+
+    def shape_of(self, node: Node) -> Shape:
+        """It pins the shapes of the arguments that the node comes from."""
+        nodes = needed_for([node])
+        leaves = {x: self._shapes[x.index] for x in nodes if isinstance(x, Input) and x.ndim}
+        self.pins += [pin for x, shape in leaves.items() if (pin := Pin(x, SHAPE, shape)) not in self.pins]
+        known = {x.index: x.value.shape for x in nodes if isinstance(x, Constant) and x.ndim}
+        return shapes_of(nodes, known | {x.index: shape for x, shape in leaves.items()})[node.index]
+
+    def call_on_scalars(self, row: Operation, operands: Sequence[Node]) -> list[Node]:
+        return self.in_python(UFUNCS[row.name], row, operands)
 
     def error_state(self) -> ErrorState:
         """The body runs while `constant_errors` is recording, so any other mode is its own."""
         if self.first:
             return ()
         if np.geterrcall() is not self.constant_errors:
-            self.doubt = "it sets a callback for floating-point errors"
+            self.hazard = "it sets a callback for floating-point errors"
         return tuple([item for item in np.geterr().items() if item[1] != "log"])  # type: ignore[misc]
 
     def argument(self, name: str, x: Any) -> Node:
-        node = _numeric(self.input(promotion.kind_of(x), getattr(x, "ndim", 0), name, x if is_number(x) else None))
+        node = numeric(self.input(promotion.kind_of(x), getattr(x, "ndim", 0), name, x if is_number(x) else None))
         self._shapes[node.index] = getattr(x, "shape", ())
         return node
 
-    def shape_of(self, node: Node) -> Shape:
-        """Pins the shapes of the arguments that it comes from."""
-        self.treats_as_numpys = True
-        nodes = needed_for([node])
-        leaves = {x: self._shapes[x.index] for x in nodes if x.form == "input" and x.ndim}
-        self.pins += [pin for x, shape in leaves.items() if (pin := Pin(x, SHAPE, shape)) not in self.pins]
-        leaves |= {x: self.examples[x.index].shape for x in nodes if x.form == "constant" and x.ndim}
-        return shapes_of(nodes, {x.index: shape for x, shape in leaves.items()})[node.index]
-
-    def constant(self, x: Any) -> Node:
-        if is_number(x):
-            return _numeric(super().constant(x))
+    def _constant_array(self, x: Any) -> Node:
         if self._is_safe and self._is_safe(x):
-            return _numeric(self.add("constant", x.dtype, example=x, ndim=x.ndim, key=("array", id(x))))
+            return numeric(self.add(Constant(x.dtype, x, id(x), False), x))
         is_small = type(x) is np.ndarray and x.nbytes <= _SMALL_ARRAY
-        key = (x.dtype, x.shape, x.strides, x.tobytes()) if is_small else None
-        node = _numeric(self.add("constant", x.dtype, example=x.copy("K"), ndim=x.ndim, key=key))
+        copy, spelling = x.copy("K"), (x.shape, x.strides, x.tobytes()) if is_small else None
+        node = numeric(self.add(Constant(x.dtype, copy, spelling, False), copy))
         if x.ndim > 1 and not x.flags.c_contiguous:
             self.copied_strides[node.index] = x.strides
         return node
 
+    def _changed_options(self) -> list[str]:
+        """The options of plans that the body has set."""
+        now = settings.current().for_plans
+        return [] if now is self._settings else [x for x in SCOPED if getattr(now, x) != getattr(self._settings, x)]
+
     def in_python(self, function: Callable[..., Any], row: Operation | None, operands: Sequence[Node]) -> list[Node]:
-        """A step on values of no dimensions."""
         if self._changed_options():
-            self.doubt = "it changes the options around a step on scalars"
-        is_early = all(x.is_scalar for x in operands)
-        examples = [self.examples[x.index] if x.is_scalar else x.scalar_type(1) for x in operands]
-        first = InPython(function, row, self.error_state(), serial=len(self.nodes))
-        with errstate(all="ignore"):  # each call computes it again, and warns then
-            result = function(*examples)
-        steps = {first: result}
-        if type(result) is tuple:
-            quiet = first._replace(error_state=(("all", "ignore"),))
-            steps = {(quiet if i else first)._replace(position=i): x for i, x in enumerate(result)}
-        form: Form = "scalar" if is_early else "late"
-        return [
-            _numeric(self.add(form, promotion.kind_of(x), operands, step, x if is_early else None))
-            for step, x in steps.items()
-        ]
+            self.hazard = "it changes the options around a step on scalars"
+        return super().in_python(function, row, operands)
 
-    def pin(self, node: Node, convert: Callable[[Any], Any]) -> Any:
-        self.pins.append(Pin(node, convert, convert(self.examples[node.index])))
-        return self.pins[-1].seen
-
-    def operate(self, row: Operation, operands: Sequence[Node], out: Node | None = None) -> list[Node]:
-        """A call that was written as an operator."""
-        base, exponent = operands[0], operands[-1]
-        needs_power = self._powers == "differentiable" and exponent.form != "constant" and exponent.dtype.kind == "f"
-        if row.name != "power" or not exponent.is_scalar or needs_power or self.first:
-            return self.call(row, operands, out=out)
-        choose = UfuncOfPower(base.dtype)
-        name = choose(self.examples[exponent.index]) if exponent.form == "constant" else self.pin(exponent, choose)
-        if name == "power":
-            return self.call(row, operands, out=out)
-        return self.call(OPERATIONS[name], [base], out=out, name="power" if self._powers == "renamed" else name)
-
-    def call(
-        self,
-        row: Operation,
-        operands: Sequence[Node],
-        fixed: Any = None,
-        casting: str = "same_kind",
-        out: Node | None = None,
-        name: str | None = None,
-    ) -> list[Node]:
-        """`operands` are the row's inputs and then its parameters. The one result has the dtype and shape of `out`.
-
-        It warns under `name`, or else under the row's.
-        """
+    def call(self, row: Operation, operands: Sequence[Node], *arguments: Any, **named: Any) -> list[Node]:
         if changed := [option for option in self._changed_options() if SCOPED[option].decides == "loops"]:
             refuse(f"a change of {changed[0]}", "put `with fm.options(...)` around the call")
-        kinds = [operand.kind for operand in operands[: row.input_count]]
-        outs = [None] * row.result_count if out is None else [out.dtype]
-        default_float = settings.current().default_float
-        key = row.name, *kinds, *map(type, kinds), out and out.dtype.str, fixed, casting, default_float
-        if (loop := self._loops.get(key)) is None:
-            loop = promotion.promote(row, kinds, outs, fixed, casting, default_float)
-            planning.require_loop(row, loop, self.on_device)
-            self._loops[key] = loop
-        if guards.may_fail(row, loop, kinds[-1]):
-            self._guard_exponent(operands[1])
-        loop = promotion.with_parameters(row, loop)
-        results = self.map(row, [self._converted(x, dtype) for x, dtype in zip(operands, loop, strict=False)], loop)
-        self.reported(results[0], name or row.public_name)
-        if out is None:
-            return results
-        self.updates.append((out, results[0]))
-        return [self.written_into(out, self.cast(results[0], out.dtype, name or row.public_name), operands[-1])]
-
-    def _converted(self, x: Node, dtype: DType) -> Node:
-        """A Python number may overflow: a narrow float warns under the error state of this step."""
-        if x.kind is int and dtype.kind in "iu":
-            self.integers[x.index, dtype] = None
-        if x.is_scalar and not isinstance(x.kind, np.dtype) and dtype.char in "efF" and self.error_state():
-            return self.in_python(dtype.type, OPERATIONS["positive"], [x])[0]
-        return x
-
-    def _guard_exponent(self, exponent: Node) -> None:
-        below_zero = (exponent, self.constant(0))
-        if not exponent.is_scalar:
-            self.negative_exponents += self.reduce(FOLDS["sum"], self.call(OPERATIONS["less"], below_zero)[0])
-        elif exponent.form != "constant" or self.examples[exponent.index] < 0:
-            self.negative_exponents += self.in_python(np.less, None, below_zero)
+        return super().call(row, operands, *arguments, **named)

@@ -8,9 +8,10 @@ from typing import Any
 from .._core.dtypes import BOOL, FLOAT32, FLOAT64
 from .._core.errors import errstate
 from .._core.own_numpy import np
-from .._functions import special
+from .._core.scalars import PYTHON_SCALARS
+from .._functions import function_for
 from .._functions.ufunc import UFUNCS
-from .._graph.promotion import PYTHON_SCALARS
+from .._ops.identities import scipy_reports_errors, scipys_op
 
 #: NumPy has these too, so they are not among our special functions.
 _ELEMENTARY = ("cbrt", "exp2", "expm1", "log1p")
@@ -22,7 +23,7 @@ def _ours(x: object) -> Any:
     name = x.__name__
     if name in _ELEMENTARY and getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is x:
         return UFUNCS[name]
-    return special.of_scipys(x)
+    return (op := scipys_op(x)) and function_for(op)
 
 
 def is_ours_too(x: object) -> bool:
@@ -34,7 +35,7 @@ class ErrorState:
 
     @property
     def reports_errors(self) -> bool:
-        return special.scipy_reports_errors()
+        return scipy_reports_errors()
 
 
 def call(ufunc: Any, /, *inputs: Any) -> Any:

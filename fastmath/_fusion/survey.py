@@ -18,12 +18,12 @@ from .._core.layouts import may_overlap
 from .._core.originals import original_of
 from .._core.own_numpy import np
 from .._core.tasks import Function
+from .._ops.identities import numpys_ufunc_for
 from . import scipy_ufuncs
-from .identities import numpys_ufunc_for
 from .reads import (
     HARMLESS_ATTRIBUTES,
+    Access,
     Read,
-    Step,
     arguments_before_out,
     is_field,
     is_trusted_decorator,
@@ -83,7 +83,7 @@ def _label(x: Any) -> str:
 
 
 class Survey:
-    """What a function, given these arguments, can reach. `values` are those of them that get no stand-in."""
+    """What a function, given these arguments, can reach. `values` are those of them that get no tracer."""
 
     def __init__(self, function: Any, values: Sequence[Any] = ()) -> None:
         #: While these hold, what the function reads by name is what it is now.
@@ -120,10 +120,10 @@ class Survey:
         return list(self._arrays.values())
 
     @property
-    def doubt(self) -> str | None:
-        """Why stand-ins may not give what the real arguments would."""
+    def hazard(self) -> str | None:
+        """Why tracers may not give what the real arguments would."""
         if self.inspected:
-            return "it calls type() or id(), which would tell a stand-in from the real value"
+            return "it calls type() or id(), which would tell a tracer from the real value"
         if self._scipy_reports_errors:
             return "scipy.special.errstate asks for errors that only SciPy's own functions report"
         return "it uses `is` on what may be an array or a number" if self.compares_identity else None
@@ -278,7 +278,7 @@ class Survey:
         for name, count in attributes:
             self._attributes[name] = max(count, self._attributes.get(name, 0))
 
-    def _follow(self, root: Any, path: Sequence[Step], read: Read | None = None) -> None:
+    def _follow(self, root: Any, path: Sequence[Access], read: Read | None = None) -> None:
         """Goes as far as a check can follow. What it ends on may then be used in any way."""
         count, found, steps = read.argument_count if read else math.inf, root, list[tuple[bool, Any, type]]()
         for how, key in path:
@@ -312,7 +312,7 @@ class Survey:
             self.compares_identity |= read.is_compared and not (is_name and len(steps) == len(path))
 
 
-def _start_of(function: Any, read: Read) -> tuple[Any, list[Step]]:
+def _start_of(function: Any, read: Read) -> tuple[Any, list[Access]]:
     if not read.is_global:
         cell = function.__closure__[function.__code__.co_freevars.index(read.name)]
         return cell, [("attribute", "cell_contents"), *read.path]

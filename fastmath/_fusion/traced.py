@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from .._core.cache import Cache
 from .._core.dtypes import is_numeric
 from .._core.explanation import Explanation
 from .._core.own_numpy import np
 from .._core.protocol import as_tuple
-from .._executor.schedule import Schedule
-from .._executor.stores import outputs_from
+from .._executor.computation import Computation
+from .._executor.outs import outputs_from
 from .._graph.nodes import Node
-from .listing import listing
 from .outputs import store_all
 from .recording import Trace
 
@@ -21,12 +21,14 @@ def _has_other_dtypes(out: Any) -> bool:
     return out is not None and any(isinstance(x, np.ndarray) and not is_numeric(x.dtype) for x in as_tuple(out))
 
 
-class Traced(Schedule):
+class Traced(Computation):
+    """Its `out` arrays may have any dtype."""
+
     def __init__(self, trace: Trace, results: Sequence[Node | None], is_tuple: bool) -> None:
         super().__init__(trace, results, is_tuple)
         self.trace = trace
         #: Its gradients.
-        self.backward: dict[Any, Traced] = {}
+        self.backward: Cache[Traced] = Cache(32)
 
     def run(self, state: list[Any], out: Any = None, req: str = "write") -> Any:
         if not _has_other_dtypes(out):
@@ -37,4 +39,4 @@ class Traced(Schedule):
 
     def explain(self, state: list[Any], out: Any = None, req: str = "write") -> Explanation:
         found = super().explain(state) if _has_other_dtypes(out) else super().explain(state, out, req)
-        return found._replace(program=listing(self.trace, self.results, found.backend == "cuda"))
+        return found._replace(program=found.stages.graph)

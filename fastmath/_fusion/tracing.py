@@ -10,19 +10,19 @@ from typing import Any
 from .._core.dtypes import is_device_array
 from .._core.originals import original_of
 from .._core.own_numpy import np
-from .._graph.nodes import Node, is_number
-from .._graph.promotion import PYTHON_SCALARS
-from . import indexing  # noqa: F401  (it gives the stand-ins their indexing)
+from .._core.scalars import PYTHON_SCALARS, is_number
+from .._graph.nodes import Node
+from .._ops.outcomes import Untraceable, refuse
 from .reads import summary_of
-from .recording import Trace, Untraceable, refuse
-from .stand_ins import ArrayTracer, ScalarTracer, Tracer, node_of, tracer
+from .recording import Trace
 from .traced import Traced
+from .tracers import ArrayTracer, ScalarTracer, Tracer, tracer
 
 is_tracing = contextvars.ContextVar("fastmath.tracing", default=False)
 
 
 def is_operand(x: object) -> bool:
-    """Whether an argument gets a stand-in. A bool does not, since `is True` would see through one."""
+    """Whether an argument gets a tracer. A bool does not, since `is True` would see through one."""
     return type(x) is np.ndarray or (is_number(x) and type(x) is not bool) or is_device_array(x)
 
 
@@ -60,22 +60,22 @@ def _read_only(items: list[Any]) -> Any:
     return array
 
 
-def _stand_in(record: Trace, name: str, x: Any) -> Any:
-    stand_in = tracer(record, record.argument(name, x), stays_array=True)
-    if type(stand_in) is ArrayTracer:
-        stand_in._is_argument = True
-    return stand_in
+def _tracer_of(record: Trace, name: str, x: Any) -> Any:
+    given = tracer(record, record.argument(name, x), stays_array=True)
+    if type(given) is ArrayTracer:
+        given._is_argument = True
+    return given
 
 
 def trace(record: Trace, function: Callable[..., Any], arguments: Sequence[Any], keywords: Sequence[str]) -> Traced:
     """The first nodes are the arguments that are operands. After an error, `record` has the steps that led to it."""
     names, token = names_of(function, len(arguments), keywords), is_tracing.set(True)
     try:
-        stand_ins = [
-            _stand_in(record, name, x) if is_operand(x) else x for name, x in zip(names, arguments, strict=True)
+        tracers = [
+            _tracer_of(record, name, x) if is_operand(x) else x for name, x in zip(names, arguments, strict=True)
         ]
         with record.constant_errors.recording():
-            returned = call(function, stand_ins, keywords)
+            returned = call(function, tracers, keywords)
             results = _nodes_of(record, returned)
     except ValueError as error:
         if isinstance(error.__cause__, Untraceable):  # which NumPy wraps, in an assignment to an element
@@ -91,13 +91,13 @@ def _nodes_of(record: Trace, returned: Any) -> list[Node]:
     for result in results or (returned,):
         if not (isinstance(result, Tracer) or is_operand(result) or type(result) is bool):
             refuse(f"a result of type {type(result).__name__}", "return an array or a number, or a flat tuple of those")
-    return [node_of(record, x) for x in results]
+    return [record.node_of(x) for x in results]
 
 
 def _as_result(x: Any) -> Any:
     """What a fused function makes of a value that its body returns: a new array, or one of NumPy's scalars."""
     if type(x) is ScalarTracer:
-        return x.astype(x.dtype) if x._node.kind in PYTHON_SCALARS else x
+        return tracer(x._trace, x._trace.cast(x._node, x.dtype)) if x._node.kind in PYTHON_SCALARS else x
     if isinstance(x, Tracer):
         return tracer(x._trace, x._node)
     return np.array(x)[()] if type(x) in (np.ndarray, *PYTHON_SCALARS) else x

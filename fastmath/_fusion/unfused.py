@@ -12,32 +12,21 @@ from .._core import protocol
 from .._core.dtypes import is_device_array, is_numeric, native
 from .._core.layouts import may_overlap
 from .._core.own_numpy import np
+from .._core.scalars import PYTHON_SCALARS, is_number
 from .._core.tasks import Task
-from .._executor.stores import outputs_from
-from .._functions import piecewise, rounding
-from .._functions.angle import angle
-from .._functions.powers import ufunc_of_power
-from .._functions.reductions import METHODS, OF_NUMPYS, REDUCTIONS
-from .._functions.special import scipy_reports_errors
+from .._executor.outs import outputs_from
+from .._functions import function_for, piecewise, rounding
+from .._functions.reductions import AS_METHODS
 from .._functions.ufunc import UFUNCS
 from .._graph import strides
-from .._graph.nodes import is_number
-from .._graph.promotion import PYTHON_SCALARS
+from .._ops.identities import function_of_operator, numpys_op, scipy_reports_errors
+from .._ops.powers import ufunc_of_power
+from .._ops.registry import BINARY, IN_PLACE, OPERATORS, UNARY
 from . import scipy_ufuncs, tracing
 from .disguises import BinaryOperator, make_plain, removable
-from .identities import is_numpys_ufunc, is_original
-from .operators import BINARY, COMPARISONS, IN_PLACE, UNARY, function_of
 from .outputs import copy_of, store_all
 from .survey import Survey
 
-_NAMESAKES: dict[str, Callable[..., Any]] = {
-    "angle": angle,
-    "where": piecewise.where,
-    "clip": piecewise.clip,
-    "nan_to_num": piecewise.nan_to_num,
-    "round": rounding.round,
-    "around": rounding.round,
-}
 #: Those that the running body has made, by `id`.
 _views: contextvars.ContextVar[dict[int, weakref.ref[Any]] | None] = contextvars.ContextVar("views", default=None)
 
@@ -77,6 +66,12 @@ def _on_plain(function: Callable[..., Any], /, *arguments: Any, **named: Any) ->
     return originals[id(result)] if id(result) in originals else _viewed(result)
 
 
+def _namesake(function: Any) -> Any:
+    """Ours for a function of NumPy's that a trace would have recorded, or None."""
+    op = numpys_op(function)
+    return function_for(op) if op and op.build and op.home else None
+
+
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments, **named: _on_plain(function, *arguments, **named)
 
@@ -90,24 +85,18 @@ class View(np.ndarray[Any, np.dtype[Any]]):
             views[id(self)] = weakref.ref(self)
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **named: Any) -> Any:
-        name = ufunc.__name__
         is_scipys = method == "__call__" and not named and scipy_ufuncs.is_ours_too(ufunc)
         if is_scipys and (result := _on_plain(scipy_ufuncs.call, ufunc, *inputs)) is not None:
             if scipy_reports_errors():
                 _on_plain(ufunc, *inputs)
             return result
-        is_ours = is_numpys_ufunc(ufunc) and all(map(_is_ours, inputs))
-        function = UFUNCS.get(name, ufunc) if is_ours and method == "__call__" else getattr(ufunc, method)
-        function = OF_NUMPYS.get(function, function) if is_ours else function
-        return _on_plain(function, *inputs, **named)
+        theirs = ufunc if method == "__call__" else getattr(ufunc, method)
+        return _on_plain((all(map(_is_ours, inputs)) and _namesake(theirs)) or theirs, *inputs, **named)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: Any) -> Any:
         if not all(kind in (View, np.ndarray) for kind in types):
             return _on_plain(function, *arguments, **named)
-        ours: Any = OF_NUMPYS.get(function)
-        if function.__name__ in _NAMESAKES and is_original(function, "numpy", function.__name__):
-            ours = _NAMESAKES[function.__name__]
-        if ours:
+        if ours := _namesake(function):
             return _on_plain(ours, *arguments, **named)
         return _viewed(np.ndarray.__array_function__(self, function, types, arguments, named))
 
@@ -130,8 +119,8 @@ def _serve(call: protocol.Call) -> Task[Any]:
 
 
 protocol.register(View, protocol.Adapter(_serve, reduce=_serve))
-for _name in METHODS:
-    setattr(View, _name, REDUCTIONS[_name])
+for _name, _function in AS_METHODS.items():
+    setattr(View, _name, _function)
 
 
 def _owner(x: Any) -> Any:
@@ -156,7 +145,7 @@ def _like_reused(row: str, operands: Sequence[Any], are_temporary: Sequence[bool
 
 
 def _operator(method: str, row: str, form: str) -> Any:
-    theirs, ours = function_of("i" * (form == "i") + method), UFUNCS[row]
+    theirs, ours = function_of_operator(f"i{method}" if form == "i" else method), UFUNCS[row]
 
     def operate(self: View, other: Any, *are_temporary: bool) -> Any:
         order = -1 if form == "r" else 1
@@ -176,9 +165,9 @@ def _operator(method: str, row: str, form: str) -> Any:
     return BinaryOperator(operate)
 
 
-for _name, _row in (COMPARISONS | UNARY | BINARY).items():
+for _name, _op in OPERATORS.items():
     for _form in ("", "r", "i")[: 1 + (_name in BINARY) + (_name in IN_PLACE)]:
-        setattr(View, f"__{_form}{_name}__", _operator(_name, _row, _form))
+        setattr(View, f"__{_form}{_name}__", _operator(_name, _op.name, _form))
 
 
 def _needs_the_arrays_themselves(survey: Survey, names: Sequence[str], arguments: Sequence[Any]) -> bool:

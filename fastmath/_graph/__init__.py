@@ -1,1 +1,1 @@
-"""What a call computes, as a graph: its promotion, its passes over memory, and the form that a backend takes."""
+"""What a call computes, as a graph of nodes, with NumPy's rules for their dtypes, shapes and layouts."""

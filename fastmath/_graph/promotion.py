@@ -18,6 +18,7 @@ from .._core.dtypes import (
     DType,
     computed_in,
     is_float,
+    is_numeric,
     kernel_name,
     native,
     part_of,
@@ -26,9 +27,9 @@ from .._core.dtypes import (
 from .._core.errors import Unsupported
 from .._core.interruptions import reraise_interruption
 from .._core.own_numpy import np
-from .._table import Fold, Operation
+from .._core.scalars import PYTHON_SCALARS
+from .._table import Fold, Operation, row_for
 
-PYTHON_SCALARS = (bool, int, float, complex)
 _EQUIV_BINDS_SCALARS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 #: An operand's dtype, or the type of a Python scalar, which yields to the dtypes beside it.
@@ -151,6 +152,20 @@ def promote(
         raise TypeError(re.sub(rf"(?<=ufunc )('?){row.promotes_like}\b", rf"\1{row.public_name}", str(error))) from None
 
 
+def require_loop(row: Operation, loop: Sequence[DType]) -> None:
+    """Raises Unsupported for a loop of NumPy's that no backend can have."""
+    if not all(map(is_numeric, loop)):
+        raise Unsupported(f"fastmath has no loops for {loop[0]}")
+    row = row_for(row, kernel_name(loop[row.element_position]))
+    if len({dtype for dtype, code in zip(loop, row.codes, strict=True) if code == "T"}) > 1:
+        raise Unsupported(f"{row.public_name} has no loop for {', '.join(map(str, loop[: row.input_count]))}")
+
+
+def may_refuse_exponent(row: Operation, loop: Sequence[DType], exponent: Any) -> bool:
+    """Whether this is an integer power whose exponent, a dtype or a Python type, can be negative."""
+    return row.name == "power" and loop[-1].kind == "i" and getattr(exponent, "kind", "i") == "i"
+
+
 def with_parameters(row: Operation, loop: Sequence[DType]) -> tuple[DType, ...]:
     if not row.parameters:
         return tuple(loop)
@@ -162,7 +177,7 @@ def with_infinities(operands: Sequence[Any], dtype: DType) -> tuple[Any, ...]:
     """For a comparison of integers: a Python integer that the dtype cannot hold is as good as infinite."""
     info = np.iinfo(dtype)
     return tuple(
-        (np.inf if x > 0 else -np.inf) if x.__class__ is int and not info.min <= x <= info.max else x for x in operands
+        (np.inf if x > 0 else -np.inf) if type(x) is int and not info.min <= x <= info.max else x for x in operands
     )
 
 

@@ -1,40 +1,27 @@
-"""The shape of each node, and the steps that are worth computing at their own size."""
+"""The shape and the layout that each node has when NumPy makes the same calls one by one."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
-from .._core.layouts import Shape, broadcast_shapes, require_shape
-from .nodes import Graph, Node
-from .passes import needed_for
-
-#: Of additions: about what a launch of its own takes.
-LEAST_WORK_SAVED = 1 << 12
+from .._core.dtypes import native
+from .._core.layouts import Shape, require_shape
+from .graph import Graph, needed_for
+from .nodes import Input, Node, View
+from .strides import Strides, in_c_order, may_be_reused, of_copy
 
 
 def shapes_of(nodes: Iterable[Node], leaves: Mapping[int, Shape]) -> dict[int, Shape]:
-    """By index, given those of the inputs and constants that are arrays. Raises where the same calls would."""
+    """The shapes by index, given those of the leaves that are arrays. Raises where the same calls would."""
     shapes: dict[int, Shape] = {}
     for node in nodes:
         given = [shapes[x.index] for x in node.operands]
-        if not given:
-            shape = leaves.get(node.index, ())
-        elif node.form == "reduce":
-            shape = node.detail.result_shape(*given)
-        elif node.form == "view":
-            shape = node.detail.shape(*given)
-        elif node.form == "paste":
-            shape, part = given[0], node.detail.shape(given[0])
-            if any(n not in (1, m) for n, m in zip(given[1][::-1], part[::-1], strict=False)):
-                raise ValueError(f"could not broadcast input array from shape {given[1]} into shape {part}")
-        else:
-            shape = given[0] if given.count(given[0]) == len(given) else broadcast_shapes(given)
-        shapes[node.index] = shape
+        shapes[node.index] = node.shape(given) if given else leaves.get(node.index, ())
     return shapes
 
 
 def checked_shapes(graph: Graph, leaves: Mapping[int, Shape]) -> list[Shape]:
+    """The shape of every node, once the graph's masks and updates have been checked too."""
     for array, mask in graph.masks:
         known = shapes_of(needed_for([array, mask]), leaves)
         if known[array.index][: mask.ndim] != known[mask.index]:
@@ -47,36 +34,35 @@ def checked_shapes(graph: Graph, leaves: Mapping[int, Shape]) -> list[Shape]:
     return shapes
 
 
-def may_have_smaller_steps(nodes: Sequence[Node]) -> bool:
-    """Whether a step of arrays reads fewer of them than one that uses it."""
-    arrays: dict[Node, int] = {}
+def _depends_on_names(node: Node, shapes: Sequence[Shape], operands: Sequence[Strides], fresh: Strides) -> bool:
+    """Whether an operator's layout is another if an operand is a temporary, which a graph does not tell."""
+    shape = shapes[node.index]
+    return all(shapes[x.index] == shape for x in node.operands) and any(
+        not isinstance(x, (Input, View))
+        and native(x.dtype) == node.dtype
+        and may_be_reused(node.name, position, x.dtype, shape)
+        and of_copy(shape, strides) != fresh
+        for position, (x, strides) in enumerate(zip(node.operands, operands, strict=True))
+    )
+
+
+def strides_of(
+    nodes: Iterable[Node], shapes: Sequence[Shape], leaves: Mapping[int, Strides], operators: Container[Node]
+) -> dict[Node, Strides | None]:
+    """Each node's strides, given those of the leaves. None where only running the calls can tell."""
+    found: dict[Node, Strides | None] = {}
     for node in nodes:
-        arrays[node] = 0 if node.is_fused or not node.ndim else 1 << node.index
-        for x in node.operands if node.is_fused else ():
-            arrays[node] |= arrays[x]
-        if node.is_fused and any(x.is_fused and 0 != arrays[x] != arrays[node] for x in node.sources):
-            return True
-    return False
-
-
-def smaller_steps(nodes: Sequence[Node], shapes: Sequence[Shape]) -> dict[Node, Shape]:
-    """Those that a larger step would otherwise compute again and again, as ``exp(row) * column`` would `exp`.
-
-    The smallest come first, so each comes after those of other shapes that it reads.
-    """
-    found: dict[Node, Shape] = {}
-    sizes = {shape: math.prod(shape) for shape in set(shapes)}
-    costs: dict[Node, int] = {}
-    for node in nodes:
-        if not node.is_fused:
-            continue
-        size, cost = sizes[shapes[node.index]], node.detail.row.cost if node.form == "map" else 1
-        for x in filter(costs.__contains__, node.sources):
-            own = sizes[shapes[x.index]]
-            # One value is computed just once a tile.
-            if own > 1 and (size - own) * costs[x] >= LEAST_WORK_SAVED:
-                found[x] = shapes[x.index]
-            elif own > 1:
-                cost += costs[x]
-        costs[node] = min(cost, LEAST_WORK_SAVED)
-    return dict(sorted(found.items(), key=lambda pair: (sizes[pair[1]], len(pair[1]), pair[1])))
+        shape = shapes[node.index]
+        known = [strides for x in node.models if (strides := found[x]) is not None]
+        if not node.ndim or 0 in shape:
+            strides = (0,) * node.ndim
+        elif not node.operands:
+            strides = leaves[node.index]
+        elif len(known) < len(node.models):
+            strides = in_c_order(shape) if sum(length > 1 for length in shape) < 2 else None
+        else:
+            strides = node.strides(shapes, known)
+            if node in operators and _depends_on_names(node, shapes, known, strides):
+                strides = None
+        found[node] = strides and tuple(x if length > 1 else 0 for x, length in zip(strides, shape, strict=True))
+    return found

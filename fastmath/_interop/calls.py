@@ -11,8 +11,9 @@ from .._core.errors import ErrorLog, Unsupported, report_all
 from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple
 from .._core.tasks import Task
+from .._ops import registry
 
-COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+COMPARISONS = tuple(op.name for op in registry.COMPARISONS.values())
 OPERATORS = ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "power", *COMPARISONS)
 
 
@@ -39,10 +40,10 @@ def frozen(call: Call, model_of: Callable[[Any], Any], has_own_rules: Callable[[
     `model_of` gives an input as a plain one of its dtype and dimensions. `has_own_rules` is asked about the trace.
     """
     try:
-        trace = call.function._freeze(tuple(map(model_of, call.inputs)), call.insists)  # type: ignore[attr-defined]
+        trace = call.function._freeze(tuple(map(model_of, call.inputs)), call.must_trace)  # type: ignore[attr-defined]
     except Unsupported:
         return None
-    return trace if call.insists or not (trace.needs_numpys_rules or has_own_rules(trace)) else None
+    return trace if call.must_trace or not (trace.needs_numpys_rules or has_own_rules(trace)) else None
 
 
 def pointwise_results(call: Call, model_of: Callable[[Any], Any], has_own_rules: Callable[[Any], bool]) -> int:

@@ -11,7 +11,7 @@ from .._core.dtypes import INT64
 from .._core.errors import warn
 from .._core.own_numpy import np
 from .._functions.reductions import REDUCTIONS
-from .._graph.nodes import Folding
+from .._graph.folding import Folding
 
 _NOWHERE = np.iinfo(INT64).max
 

@@ -16,13 +16,15 @@ from .._core.dtypes import FLOAT64, DType, is_float
 from .._core.errors import Unsupported, errstate
 from .._core.own_numpy import np
 from .._core.protocol import Call, as_tuple, library_of
+from .._core.scalars import is_number
 from .._core.tasks import Task
-from .._executor.cuts import plan_of
+from .._executor.planning import shared_plan
 from .._functions.ufunc import UFUNCS
 from .._graph import promotion
-from .._graph.nodes import Folding, Graph, Node, is_number
-from .._graph.passes import needed_for
-from .._graph.rewrites import LoopGraph
+from .._graph.folding import Folding
+from .._graph.graph import Graph, needed_for
+from .._graph.loop_graph import LoopGraph
+from .._graph.nodes import Cast, Constant, Folded, Input, Map, Node, Reduce, Scan, View
 from . import dask_extremes
 from .dask import CallersOptions
 
@@ -31,25 +33,25 @@ _LEAST_TERMS = 256
 
 
 def _rounds(node: Node) -> bool:
-    return node.form in ("reduce", "scan") and node.detail.row.rounds and is_float(node.dtype)
+    return isinstance(node, Folded) and node.folding.row.rounds and is_float(node.dtype)
 
 
-def _plan(form: Any, folding: Folding, dtype: DType) -> Any:
+def _plan(kind: type[Folded], folding: Folding, dtype: DType) -> Any:
     graph = LoopGraph([dtype])
-    graph.fold(form, folding, graph.inputs)
-    return plan_of(graph, settings.current().for_plans)
+    graph.fold(kind, folding, graph.inputs)
+    return shared_plan(graph, settings.current().for_plans)
 
 
-def _whole(options: CallersOptions, form: str, folding: Folding, chunk: Any) -> Any:
+def _whole(options: CallersOptions, kind: type[Folded], folding: Folding, chunk: Any) -> Any:
     outputs: list[Any] = [None]
     with options.in_force():
-        _plan(form, folding, chunk.dtype).launch([np.asarray(chunk)], outputs, settings.current())
+        _plan(kind, folding, chunk.dtype).launch([np.asarray(chunk)], outputs, settings.current())
     return outputs[0][()]
 
 
 def _states(options: CallersOptions, folding: Folding, chunk: Any, **_: Any) -> Any:
     with options.in_force():
-        return _plan("reduce", folding, chunk.dtype).exact_states([np.asarray(chunk)], settings.current())
+        return _plan(Reduce, folding, chunk.dtype).exact_states([np.asarray(chunk)], settings.current())
 
 
 def _merged(states: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
@@ -59,7 +61,7 @@ def _merged(states: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
 
 def _finished(options: CallersOptions, folding: Folding, term: DType, states: Any, axis: Any, keepdims: bool) -> Any:
     with options.in_force():
-        return _plan("reduce", folding, term).finish_exactly(_merged(states, axis, keepdims))[()]
+        return _plan(Reduce, folding, term).finish_exactly(_merged(states, axis, keepdims))[()]
 
 
 def _with_long_chunks(x: da.Array, axes: tuple[int, ...]) -> da.Array:
@@ -79,7 +81,7 @@ def _reduced(x: da.Array, folding: Folding) -> Any:
     if all(x.numblocks[axis] == 1 for axis in axes):
         dropped = () if folding.keepdims else axes
         chunks = [(1,) if axis in axes else each for axis, each in enumerate(x.chunks) if axis not in dropped]
-        whole = functools.partial(_whole, options, "reduce", folding)
+        whole = functools.partial(_whole, options, Reduce, folding)
         return x.map_blocks(whole, chunks=tuple(chunks), drop_axis=dropped, meta=meta, token=folding.row.name)
     first, last = functools.partial(_states, options, kept), functools.partial(_finished, options, kept, x.dtype)
     return da.reduction(x, first, last, axes, folding.keepdims, x.dtype, None, _merged, folding.row.name, meta=meta)
@@ -89,8 +91,8 @@ def _scanned(x: da.Array, folding: Folding) -> Any:
     """Across chunks, the sums so far are carried in float64."""
     (axis,), options = folding.axes(x.shape), CallersOptions.now()
     if x.numblocks[axis] == 1:
-        return x.map_blocks(functools.partial(_whole, options, "scan", folding), meta=x._meta, token="cumsum")
-    whole = functools.partial(_whole, options, "scan", folding._replace(to_odd=False))
+        return x.map_blocks(functools.partial(_whole, options, Scan, folding), meta=x._meta, token="cumsum")
+    whole = functools.partial(_whole, options, Scan, folding._replace(to_odd=False))
     within = x.astype(FLOAT64).map_blocks(whole, meta=x._meta.astype(FLOAT64), token="cumsum")
     return da.reductions.cumreduction(_itself, np.add, 0, within, axis, FLOAT64).astype(x.dtype)
 
@@ -100,24 +102,25 @@ def _itself(chunk: Any, **_: Any) -> Any:
 
 
 def _lazily(node: Node, operands: list[Any], warns: bool) -> Any:
-    if node.form == "map":
+    if isinstance(node, Map):
         with errstate(all=None if warns else "ignore"):
-            return UFUNCS[node.detail.row.name](*operands)
+            return UFUNCS[node.row.name](*operands)
     (x,) = operands
-    if node.form == "copy":
+    if isinstance(node, Cast):
         return node.dtype.type(x) if is_number(x) else x.astype(node.dtype)
-    if node.form == "view":
-        return node.detail.function(x)
+    if isinstance(node, View):
+        return node.viewing.function(x)
+    assert isinstance(node, Folded)
     if _rounds(node):
-        return (_scanned if node.form == "scan" else _reduced)(x, node.detail)
-    if dask_extremes.serves(x, node.detail):
-        return dask_extremes.reduced(x, node.detail)
-    return getattr(da, node.detail.row.name)(x, node.detail.axis, keepdims=node.detail.keepdims).astype(node.dtype)
+        return (_scanned if isinstance(node, Scan) else _reduced)(x, node.folding)
+    if dask_extremes.serves(x, node.folding):
+        return dask_extremes.reduced(x, node.folding)
+    return getattr(da, node.folding.row.name)(x, node.folding.axis, keepdims=node.folding.keepdims).astype(node.dtype)
 
 
 def reduce(call: Call) -> Task[Any] | None:
     function: Any = call.function
-    arrays = function._arrays_in(call)
+    arrays = function._binding.arrays_in(*call.inputs, call.keywords)
     lazy = [x for x in arrays.values() if library_of(x) == "dask"]
     are_plain = all(type(x) is np.ndarray or is_number(x) or library_of(x) == "dask" for x in arrays.values())
     if not are_plain or call.keywords.get("out") is not None or any(type(x._meta) is not np.ndarray for x in lazy):
@@ -125,24 +128,24 @@ def reduce(call: Call) -> Task[Any] | None:
     graph = Graph()
     nodes = {name: graph.input(promotion.kind_of(x), np.ndim(x), name) for name, x in arrays.items()}
     try:
-        results = function._build(graph, nodes, call.keywords)
+        results = function._binding.build(graph, nodes, call.keywords)
     except Unsupported:
         return None
     steps = needed_for(as_tuple(results))
-    folds = [node for node in steps if node.form in ("reduce", "scan")]
-    if any(node.form == "map" and node.detail.row.name == "from_parts" for node in steps):
+    folds = [node for node in steps if isinstance(node, Folded)]
+    if any(isinstance(node, Map) and node.name == "from_parts" for node in steps):
         return None
-    if not all(_rounds(node) or (node.form == "reduce" and node.detail.row.name != "minmax") for node in folds):
+    if not all(_rounds(node) or (isinstance(node, Reduce) and node.folding.row.name != "minmax") for node in folds):
         return None
-    if not any(_rounds(node) or (node.detail.row.name != "sum" and not node.detail.is_of_bools) for node in folds):
+    if not any(_rounds(node) or (node.folding.row.name != "sum" and not node.folding.is_of_bools) for node in folds):
         return None
 
     def run() -> Any:
         values = {nodes[name]: x if is_number(x) else da.asarray(x) for name, x in arrays.items()}
         for node in steps:
-            if node.form == "constant":
-                values[node] = graph.examples[node.index]
-            elif node.form != "input":
+            if isinstance(node, Constant):
+                values[node] = node.value
+            elif not isinstance(node, Input):
                 values[node] = _lazily(node, [values[x] for x in node.operands], node in graph.reports)
         return tuple(values[x] for x in results) if type(results) is tuple else values[results]
 

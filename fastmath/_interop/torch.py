@@ -218,7 +218,7 @@ def _needs_the_tensors(call: Call) -> bool:
 
 
 def serve(call: Call) -> Task[Any] | None:
-    if call.is_fused and not call.insists and _needs_the_tensors(call):
+    if call.is_fused and not call.must_trace and _needs_the_tensors(call):
         return None
     if any(map(is_differentiated, (*call.inputs, *call.outs, call.where))):
         return _with_gradient(call)
@@ -244,7 +244,7 @@ def _with_arrays_named(function: Any, names: Sequence[str], keywords: dict[str, 
 
 
 def reduce(call: Call) -> Task[Any]:
-    arrays = call.function._arrays_in(call)  # type: ignore[attr-defined]
+    arrays = call.function._binding.arrays_in(*call.inputs, call.keywords)  # type: ignore[attr-defined]
     keywords = {name: x for name, x in call.keywords.items() if name not in arrays}
     out = keywords.pop("out", None)
     tensors = [*arrays.values(), out]

@@ -10,7 +10,7 @@ from support import assert_same_bits
 from support.accelerated import LARGE, SMALL, WAYS, forced, namespace_of, outcomes
 
 import fastmath as fm
-from fastmath._accelerate import names
+from fastmath._accelerate.rewriter.spellings import FUSING
 from fastmath._functions import elementwise, reductions, special
 
 RANDOM = np.random.default_rng(0)
@@ -59,7 +59,7 @@ def test_a_line_that_has_met_numbers_still_gives_our_quotients():
 
 def test_the_rewriter_knows_the_name_of_each_function():
     ours = {*elementwise.PUBLIC, *special.PUBLIC, *reductions.PUBLIC}
-    assert ours <= names.FUSING
+    assert ours <= FUSING
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -140,7 +140,7 @@ def test_deep_recursion_needs_no_stack():
     "body",
     [
         *(f"np.{name}(x, axis=0)" for name in reductions.PUBLIC if hasattr(np, name)),
-        *(f"x.{name}(1)" for name in reductions.METHODS),
+        *(f"x.{name}(1)" for name in reductions.AS_METHODS),
         *("x.mean()", "np.tan(x)", "x ** 1.7", "2 ** x", "x * 1j / (x + 1j)", "abs(x)", "x.round(1)", "np.angle(x)"),
         *("np.clip(x, 1, 2)", "np.where(x > 1, x, 0)", "np.nan_to_num(x)", "np.linalg.norm(x, axis=0)"),
         *("np.tan(x, out=x)", "x; y **= 1.7"),

@@ -13,9 +13,9 @@ from support.programs.inputs import LIMITS, inputs, shape_near
 import fastmath as fm
 from fastmath._accelerate.attempts import LEAST_FUSED
 
-#: Runs on small arrays, after which Python has specialised its bytecode and our sites are resting.
+#: Runs on small arrays, after which Python has specialised its bytecode and our regions are resting.
 HOT_REPEATS = 60
-#: Runs on large arrays, after which most sites have done enough work to repay their tracing.
+#: Runs on large arrays, after which most regions have done enough work to repay their programs.
 WARMING_REPEATS = 5
 
 
@@ -54,7 +54,7 @@ class _Way:
 
     def __init__(self, source, way, is_patched=False):
         self.code, self.way, self.is_patched = code_of(source, True), way, is_patched
-        #: What its sites have been seen to do.
+        #: What its regions have been seen to do.
         self.words = set()
 
     def run(self, seed, shape, turn):
@@ -77,7 +77,7 @@ def _showing(source, **circumstances):
 
 
 def _check_each_way(source, seed, size, expected_of):
-    """Compare each run of each way with what is expected of it, and return what the sites did in each way."""
+    """Compare each run of each way with what is expected of it, and return what the regions did in each way."""
     ways = [_Way(source, way, is_patched=seed % 4 == 3) for way in WAYS]
     expected_of = functools.lru_cache(2)(expected_of)
     for turn, (data, shape) in enumerate(_history(seed, size)):
@@ -123,7 +123,7 @@ def _assert_that_the_ways_ran(words, size):
         return sum("fused" in each[way] for each in words) / len(words)
 
     for each in words:
-        # "call" is a call of our function by code that runs as written. Any other word is of a site that was tried.
+        # "call" is a call of our function by code that runs as written. Any other word is of a region that was tried.
         assert not each["written"] - {"call"}
         assert each["tiles"] - {"call"}
     assert share_fused("tiles") >= 0.5

@@ -1,4 +1,4 @@
-"""Accelerated code on CuPy's arrays does what CuPy does, whether or not a site runs."""
+"""Accelerated code on CuPy's arrays does what CuPy does, whether or not a region runs."""
 
 import numpy as np
 import pytest
@@ -46,7 +46,7 @@ def test_fused_operators_have_cupys_bits(device, body, dtype):
     assert [word for word, _ in seen] == ["fused"]
 
 
-def test_functions_have_the_same_bits_in_a_site_and_as_written(device):
+def test_functions_have_the_same_bits_in_a_region_and_as_written(device):
     x, y = map(device.put, around_the_subnormals(np.float32))
     f = function_of(device, "a = np.exp(x * y) * y; b = cp.sqrt(abs(x - y)) ** 2; c = 2.0 ** (x + y); return a, b, c")
     with forced("written"), outcomes() as seen:
@@ -60,7 +60,7 @@ def test_functions_have_the_same_bits_in_a_site_and_as_written(device):
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
 @pytest.mark.parametrize("exponent", ["2", "2.0", "0.5", "-1", "1", "0", "-0.5", "y"])
 @pytest.mark.parametrize("form", ["(-x) ** {}", "cp.power(-x, {})"])
-def test_a_power_has_cupys_special_values_in_a_site_and_as_written(device, form, exponent, dtype):
+def test_a_power_has_cupys_special_values_in_a_region_and_as_written(device, form, exponent, dtype):
     x, body = device.put(np.array([np.inf, -np.inf, 0.0, -0.0, np.nan, 1, -1], dtype)), form.format(exponent)
     expected = device.get(function_of(device, body, False)(x, dtype.type(0.5)))
     for way, word in [("written", "call"), ("tiles", "fused")]:

@@ -314,7 +314,7 @@ def single_draws_share_the_global_stream(n):
 def test_a_trap_behaves_as_its_plain_self(plain, history, way):
     ours, lengths = fm.accelerate(plain), HISTORIES[history]
     if plain in LOOP_TRAPS:
-        # Under "tiles" each site is tried at every turn, which is slow.
+        # Under "tiles" each region is tried at every turn, which is slow.
         lengths = [min(n, 504 if way == "tiles" else LEAST_FUSED + 4) for n in lengths]
     expected = {n: behaviour(plain, n) for n in set(lengths)}
     assert not any(type(each.result) is Raised for each in expected.values())
@@ -359,10 +359,10 @@ def test_an_edit_shows_in_a_new_process(tmp_path):
     """No edit changes a file's size or time, and at last whatever was cached is cut short."""
     main = """
 import numpy as np
-from fastmath._accelerate import sites
+from fastmath._accelerate import counters
 from model import SCALE, shifted
 for way in "written", "tiles", None:
-    sites.force(way)
+    counters.force(way)
     print(*[(shifted(np.ones(n)) * SCALE + {literal})[-1] for n in (12, 40_004)])
 """
     model = "SCALE = {scale}\ndef shifted(x): return x * 1 + {shift}\n"

@@ -15,8 +15,8 @@ from fastmath._backends.cuda.kernels import OPTIONS, Kernels, elementwise_kernel
 from fastmath._backends.cuda.wide import DENSE, SCALAR, Layout
 from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._core.settings import DEFAULTS
-from fastmath._graph.nodes import Folding
-from fastmath._graph.rewrites import LoopGraph
+from fastmath._graph.folding import Folding
+from fastmath._graph.loop_graph import LoopGraph
 from fastmath._table import FOLDS, OPERATIONS, can_round_correctly
 
 pytestmark = pytest.mark.nvrtc

@@ -39,10 +39,10 @@ def test_a_hit_is_fused_and_pickles_as_a_miss_does(cache):
     pytest.importorskip("cloudpickle")
     script = """
         import pickle, cloudpickle, numpy as np
-        from fastmath._accelerate import sites
+        from fastmath._accelerate import counters
         def f(x): return (x[1:] * 2 + x[:-1]).sum()
         seen = []
-        sites.observe(lambda outcome, *_: seen.append(outcome))
+        counters.observe(lambda outcome, *_: seen.append(outcome))
         print(pickle.loads(cloudpickle.dumps(f))(np.ones(1 << 20)), "fused" in seen)
     """
     write(cache.parent, {"script.py": script})

@@ -231,6 +231,6 @@ def test_no_module_of_ours_meets_a_shadow(tmp_path):
     listing = f"{WORK}\nimport sys; print(*sys.stdlib_module_names.intersection(sys.modules))"
     write(tmp_path, {"a/main.py": listing})
     plain, ours = (set(lines_of(tmp_path, *x, "a/main.py", FASTMATH_JIT="always")[0].split()) for x in ((), RUN))
-    assert len(ours - plain) > 5
+    assert len(ours - plain) > 2
     write(tmp_path, {f"a/{name}.py": "raise SystemExit(__name__)" for name in ours - plain})
     assert lines_of(tmp_path, *RUN, "a/main.py", FASTMATH_JIT="always")

@@ -36,6 +36,11 @@ def test_a_notebook_in_a_real_kernel():
         assert run("x[:2] * 2 + 1") == "array([3., 7.])"
         assert "Wall time" in run("%time y = x * 2 + 1")
         assert "fused" in run("%%fastmath_profile\nfor _ in range(100):\n    y = np.sin(x) * 2 + 1")
+        assert (
+            run("from fastmath._accelerate import counters\nseen = []\ncounters.observe(lambda *x: seen.append(x[0]))")
+            == ""
+        )
+        assert run("(x * 2 + 1)[:2], seen") == "(array([3., 7.]), ['fused'])"
         assert run("import fastmath\n@fastmath.accelerate\ndef g(x): return x * 2 + 1\ng(1)") == "3"
         assert run("%unload_ext fastmath") == ""
         assert run(REPORTING) == "__main__ False [3.]\n"

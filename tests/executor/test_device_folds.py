@@ -8,7 +8,7 @@ import pytest
 from support import FLOATS, assert_same_bits, exact, name_of
 
 import fastmath as fm
-from fastmath._executor import cuts, gpu_fold_plans, gpu_fold_shapes
+from fastmath._executor import gpu_fold_plans, gpu_fold_shapes, planning
 from fastmath._functions import reductions
 
 many_kernels = pytest.mark.many_kernels
@@ -22,8 +22,9 @@ def any_gpu(request, device):
     """A small GPU gives small arrays the teams and tiles that large ones get."""
     with mock.patch.object(gpu_fold_plans, "Job", lambda work, _: gpu_fold_shapes.Job(work, request.param)):
         yield device
-    reductions._schedule.cache_clear()
-    cuts.plan_of.cache_clear()
+    for function in reductions.REDUCTIONS.values():
+        function._computations.clear()
+    planning.PLANS.clear()
 
 
 def assert_as_on_the_cpu(device, function, x, *arguments, view=lambda x: x, **keywords):

@@ -15,8 +15,9 @@ from support.plans import runner_of
 import fastmath as fm
 from fastmath._backends import Loop
 from fastmath._executor import fastmath_core
-from fastmath._graph.nodes import Folding
-from fastmath._graph.rewrites import LoopGraph
+from fastmath._graph.folding import Folding
+from fastmath._graph.loop_graph import LoopGraph
+from fastmath._graph.nodes import Reduce
 from fastmath._table import FOLDS, OPERATIONS, Operation
 
 F32, F64, I16 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int16)
@@ -186,7 +187,7 @@ def test_a_reduction_ignores_the_thread_count(view):
     random = np.random.default_rng(0)
     x = view((random.normal(size=(2003, 1999)) * np.exp2(random.uniform(-40, 40, 1999))).astype(F32))
     graph, results = LoopGraph([F32]), []
-    graph.fold("reduce", Folding(FOLDS["sum"]), [graph.convert(graph.inputs[0], F64)])
+    graph.fold(Reduce, Folding(FOLDS["sum"]), [graph.convert(graph.inputs[0], F64)])
     total = runner_of(graph)
     for threads in (1, 2, 3, 7):
         assert total.plan.program.threads_for(x.size, threads) == threads

@@ -6,20 +6,18 @@ from support import assert_same_bits
 from support.bodies import outcome
 
 import fastmath as fm
-from fastmath._core import settings
-from fastmath._graph.shapes import LEAST_WORK_SAVED
+from fastmath._passes.smaller import LEAST_WORK_SAVED, rough_length
 
 
-def passes_of(fused, *arguments):
-    traced, state = fused._prepare(arguments)
-    itinerary = traced._itinerary(state, (None,) * len(traced.results), "write", settings.current())
-    return [shape for each in itinerary.passes for *_, shape in each]
+def sizes_of_passes(fused, *arguments):
+    return [each.size for each in fm.explain(fused, *arguments).passes]
 
 
-@pytest.mark.parametrize(("rows", "is_apart"), [(LEAST_WORK_SAVED // 64, False), (LEAST_WORK_SAVED // 64 + 1, True)])
+@pytest.mark.parametrize(("rows", "is_apart"), [(15, False), (16, False), (63, False), (64, True)])
 def test_it_takes_a_pass_once_that_saves_enough(place, rows, is_apart):
     fused, row, column = fm.fuse(lambda a, b: (a + 1) * b), np.arange(64.0), np.arange(float(rows))[:, None]
-    assert passes_of(fused, row, column) == [(64,)] * is_apart
+    assert (rough_length(64) * (rough_length(rows) - 1) >= LEAST_WORK_SAVED) == is_apart
+    assert sizes_of_passes(fused, row, column) == [64] * is_apart + [64 * rows]
     assert_same_bits(place.run(fused, row, column), (row + 1) * column)
 
 
@@ -38,7 +36,7 @@ def test_steps_of_several_sizes_give_their_values_and_warn_once(length):
         assert warned == outcome(lambda: body(a, b, c))[1]
         with np.errstate(all="ignore"):
             assert_same_bits(found, (fm.sqrt(small * b) * c + small, small, fm.sum(fm.exp(b) * c, 0)))
-    assert ((length, length) in passes_of(fused, a, b, c)) == (length > 2)
+    assert (sizes_of_passes(fused, a, b, c).count(length**2) > 1) == (length > 2)
 
 
 def test_out_may_be_what_a_smaller_step_reads():

@@ -66,7 +66,7 @@ def test_elementwise_functions(name):
         assert_owned_alike(ours, getattr(np, name, None), calls)
 
 
-FOLDING = {path: (x, x._numpys) for path, x in REDUCTIONS.items() if not path.startswith("linalg")}
+FOLDING = {path: (x, x._numpys) for path, x in REDUCTIONS.items() if x._op.library and not path.startswith("linalg")}
 FOLDING |= {"minmax": (fm.minmax, None)}
 FOLDING |= {name: (getattr(fm, name), None) for name in ("softmax", "log_softmax", "logsumexp")}
 FOLDING |= {f"special.{name}": (x, None) for name, x in SPECIAL.items() if not isinstance(x, np.ufunc)}

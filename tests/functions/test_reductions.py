@@ -13,9 +13,9 @@ import pytest
 from support import FLOATS, HALVES, INTEGERS, assert_same_bits, name_of, run_python
 
 import fastmath as fm
-from fastmath._functions.reductions import METHODS, REDUCTIONS
+from fastmath._functions.reductions import AS_METHODS, REDUCTIONS
 
-PATHS = [path for path in REDUCTIONS if path != "linalg.norm"]
+PATHS = [path for path, x in REDUCTIONS.items() if x._op.library and path != "linalg.norm"]
 DTYPES = [np.dtype(bool), *INTEGERS, np.dtype("f2"), *FLOATS, np.dtype(">f8"), np.dtype(">i2")]
 SHAPE = (3, 4, 5)
 MASK = np.arange(20).reshape(4, 5) % 3 != 1
@@ -313,7 +313,7 @@ def test_any_byte_but_zero_is_true(name, length):
     assert getattr(fm, name)(x) == getattr(np, name)(x.view("u1") != 0)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", AS_METHODS)
 def test_an_arrays_methods_are_ours(name):
     class Subclass(fm.Array):
         pass
@@ -410,3 +410,16 @@ def test_a_repeated_call_heeds_its_axis_and_layout(name, shape):
     for axis in (3, -4, 31, 32, -32, -33, 64, 65, -63):
         with pytest.raises(np.exceptions.AxisError):
             ours(x, axis)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize("name", ["sum", "mean"])
+@pytest.mark.parametrize("rows", [1, 2, 31, 32, 33, 1 << 14, (1 << 14) + 1])
+def test_a_complex_array_that_is_packed_or_small_takes_one_pass(name, dtype, rows):
+    parts = np.random.default_rng(rows).normal(size=(2, rows, 2)) * [1e8, 1]
+    z, function = (parts[0] + 1j * parts[1]).astype(dtype), getattr(fm, name)
+    expected = dtype(complex(function(z.real.copy()), function(z.imag.copy())))
+    for x, pass_count in (z, 1), (z.T, 1), (z[:, ::-1], 3 if rows > 1 << 14 else 1):
+        explanation = fm.explain(function, x)
+        assert (len(explanation.passes), explanation.dtype) == (pass_count, dtype)
+        assert_same_bits((function(x), function(x), function(a=x)), (expected,) * 3)

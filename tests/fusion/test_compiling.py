@@ -281,7 +281,7 @@ def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
 def test_the_code_of_a_dropped_function_is_freed_by_the_next_compilation():
     code = """
         import gc
-        from fastmath._executor import cuts
+        from fastmath._executor import planning
         fm.set_options(jit="always")
 
         def executable_bytes():
@@ -294,7 +294,7 @@ def test_the_code_of_a_dropped_function_is_freed_by_the_next_compilation():
         [each(x) for each in kept]
         print(executable_bytes() - before)
         del kept
-        cuts.plan_of.cache_clear(), gc.collect()
+        planning.PLANS.clear(), gc.collect()
         fm.fuse(lambda x: (x - 2) / 3)(x)
         print(executable_bytes() - before)
     """

@@ -16,9 +16,9 @@ from support import assert_same_bits
 from support.bodies import outcome
 
 import fastmath as fm
-from fastmath._executor import cuts
+from fastmath._executor import planning
 from fastmath._fusion import tracing
-from fastmath._graph.passes import MOST_RECOMPUTATIONS
+from fastmath._passes.cutting import MOST_RECOMPUTATIONS
 
 X = np.array([[1.0, 2, 4], [8, 16, 32]])
 W = np.array([2.0, 3, 5])
@@ -421,7 +421,7 @@ def test_the_work_grows_in_proportion_to_the_body(body, differentiates):
 
     def calls(rounds):
         count = collections.Counter()
-        cuts.plan_of.cache_clear()
+        planning.PLANS.clear()
         sys.setprofile(lambda frame, event, argument: count.update([event]))
         try:
             _, pullback = fm.vjp(body, X, rounds)

@@ -10,7 +10,7 @@ from support import assert_same_bits
 from support.bodies import assert_same_layout
 
 import fastmath as fm
-from fastmath._graph.strides import LEAST_REUSED
+from fastmath._core.layouts import LEAST_REUSED
 
 #: Each keeps the shape of a cube, and small whole numbers.
 STEPS = [

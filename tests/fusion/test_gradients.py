@@ -205,7 +205,7 @@ def test_a_body_that_fuse_would_not_trace_still_has_a_gradient():
     assert_same_bits(pullback(1.0)[0], y / x)
     for body in (lambda x, on: x * 2 if on is True else x, lambda x, on: x * 2 if type(on) is bool else x):
         assert fm.vjp(body, x, True)[1](1.0)[0].tolist() == [2, 2]
-    with pytest.raises(TypeError, match="tell a stand-in"):
+    with pytest.raises(TypeError, match="tell a tracer"):
         fm.vjp(lambda x, s: x * s if type(s) is float else x, x, 2.0)
 
 

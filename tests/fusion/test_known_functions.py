@@ -12,6 +12,7 @@ from support import assert_same_bits, run_python
 
 import fastmath as fm
 from fastmath._fusion import reads
+from fastmath._ops.registry import OPS
 
 X = np.array([0.25, 0.5, 0.75])
 
@@ -29,12 +30,15 @@ def place_of_out(function):
 
 
 def test_every_listed_function_is_trusted_only_up_to_its_out():
-    for listed in (reads._MAKERS, reads._OTHERS, reads._WRITERS):
-        for module, names in listed.items():
-            for name in names.split():
-                function = getattr(module, name)
-                assert reads.trust_in(function), name
-                assert reads.arguments_before_out(function) <= place_of_out(function), name
+    places = [
+        (np, path) for op in OPS.values() if op.library == "numpy" and (op.build or not op.home) for path in op.paths
+    ]
+    for listed in reads._OF_PYTHON.values():
+        places += [(module, name) for module, names in listed.items() for name in names.split()]
+    for module, name in places:
+        if callable(function := operator.attrgetter(name)(module)) and not name.startswith("_"):
+            assert reads.trust_in(function), name
+            assert reads.arguments_before_out(function) <= place_of_out(function), name
 
 
 def test_every_harmless_method_is_so_only_up_to_its_out():
@@ -93,7 +97,7 @@ def test_a_write_to_an_outside_array_happens_once_a_call(statement):
         assert_same_bits(*(tuple(names[name] for name in "wzn") for names in (ours, plain)))
 
 
-def test_a_method_of_a_stand_in_takes_its_out_too():
+def test_a_method_of_a_tracer_takes_its_out_too():
     a, b = np.full(3, 1j), np.ones(3, complex)
     assert fm.fuse(lambda a, b: b * 2 + a.conj(b))(a, b).tolist() == [2 - 1j] * 3
     assert b.tolist() == [-1j] * 3

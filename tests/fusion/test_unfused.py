@@ -15,9 +15,7 @@ import pytest
 from support import assert_same_bits
 
 import fastmath as fm
-from fastmath._core.errors import Unsupported
 from fastmath._fusion import survey
-from fastmath._fusion.fused import Fused
 from fastmath._fusion.unfused import View
 
 X = np.array([[1.0, 4, 2], [8, 0.5, 16], [2, 1, 4]])
@@ -87,14 +85,6 @@ def test_vjp_names_what_it_cannot_trace(body, why):
     with pytest.raises(TypeError, match=f"cannot trace.*{why}"):
         fm.vjp(body, x)
     assert_same_bits(x, X)
-
-
-@pytest.mark.parametrize(("body", "why"), UNTRACEABLE)
-def test_a_trusted_body_is_refused_before_anything_is_written(body, why):
-    x, out = X.copy(), np.zeros((3, 3))
-    with pytest.raises(Unsupported, match=why):
-        Fused(body, is_trusted=True)(x, out=out)
-    assert_same_bits((x, out), (X, 0 * X))
 
 
 def test_a_body_may_update_its_argument_and_return_nothing():

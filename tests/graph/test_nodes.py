@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastmath._core.errors import Unsupported
-from fastmath._graph.nodes import Graph
+from fastmath._graph.graph import Graph
 from fastmath._table import OPERATIONS
 
 F4, F8, I4 = map(np.dtype, ("f4", "f8", "i4"))

@@ -12,7 +12,7 @@ from support import FLOATS, assert_same_bits, errors_raised, exact, name_of, run
 
 import fastmath as fm
 from fastmath._backends import simd
-from fastmath._graph.nodes import Folding
+from fastmath._graph.folding import Folding
 from fastmath._table import FOLDS
 from tools import ROOT
 

@@ -9,7 +9,7 @@ from support.plans import graph_of_row, runner_of
 
 import fastmath as fm
 from fastmath._backends import simd
-from fastmath._graph import rewrites
+from fastmath._graph import loop_graph
 from fastmath._table import OPERATIONS
 
 floats = pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
@@ -154,7 +154,7 @@ def test_each_end_of_the_range_has_numpys_warnings(engine, dtype):
 
 @pytest.mark.parametrize(("is_strict", "wanted"), [(True, {"invalid value"}), (False, set())])
 def test_spacing_of_a_float16_special_follows_numpys_version(monkeypatch, is_strict, wanted):
-    monkeypatch.setattr(rewrites, "_SPACING_IS_STRICT", is_strict)
+    monkeypatch.setattr(loop_graph, "_SPACING_IS_STRICT", is_strict)
     for isa in simd.available():
         run = runner_of(graph_of_row(OPERATIONS["spacing"], FLOAT16), "simd", isa)
         for x in np.array([[np.inf], [-np.inf], [np.nan]], FLOAT16):

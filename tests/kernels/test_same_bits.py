@@ -28,7 +28,7 @@ import fastmath as fm
 from fastmath._backends import simd
 from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._functions.ufunc import UFUNCS
-from fastmath._graph.rewrites import kernel_row
+from fastmath._graph.loop_graph import kernel_row
 from fastmath._table import FOLDS, OPERATIONS
 from fastmath._table import KERNELS as ROWS
 from tools.accuracy.samples import aimed_inputs

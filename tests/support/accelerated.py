@@ -1,4 +1,4 @@
-"""Runs source as it is and accelerated, compares all that a program can see of the two, and tells what sites did."""
+"""Runs source as it is and accelerated, compares all that a program can see of the two, and tells what regions did."""
 
 import contextlib
 import marshal
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmath._accelerate import sites
+from fastmath._accelerate import counters
 from fastmath._accelerate.linking import link
 from fastmath._accelerate.rewriter.compiling import rewrite_file
 from support import assert_same_bits
@@ -36,22 +36,24 @@ def namespace_of(source, is_accelerated, **names):
 
 @contextlib.contextmanager
 def forced(way):
-    earlier = sites.force(way)
+    earlier = counters.force(way)
     try:
         yield
     finally:
-        sites.force(earlier)
+        counters.force(earlier)
 
 
 @contextlib.contextmanager
 def outcomes():
-    """A list of what sites do in the block. Each entry is a word, with a count of operations or else a reason."""
+    """A list of what regions do in the block. Each entry is a word, with a count of operations or else a reason."""
     seen = []
-    earlier = sites.observe(lambda word, _, detail: seen.append((word, detail[0] if type(detail) is tuple else detail)))
+    earlier = counters.observe(
+        lambda word, _, detail: seen.append((word, detail[0] if type(detail) is tuple else detail))
+    )
     try:
         yield seen
     finally:
-        sites.observe(earlier)
+        counters.observe(earlier)
 
 
 class Warned(NamedTuple):
@@ -92,6 +94,7 @@ def behaviour(function, *arguments, log=None):
     with warnings.catch_warnings():
         warnings.simplefilter("always")
         warnings.showwarning = lambda text, kind, file, line, *_: log.append(Warned(kind, str(text), file, line))
+        warnings.showwarning.__module__ = "logging"  # it only logs too, and any other keeps stores from being fused
         try:
             result = function(*arguments)
         except Exception as error:

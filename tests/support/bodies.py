@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastmath as fm
+from fastmath._core.layouts import LEAST_REUSED
 from fastmath._executor.batches import LEAST_SIZE
-from fastmath._functions.powers import ufunc_of_power
-from fastmath._graph.shapes import LEAST_WORK_SAVED
-from fastmath._graph.strides import LEAST_REUSED
+from fastmath._ops.powers import ufunc_of_power
+from fastmath._passes.smaller import LEAST_WORK_SAVED
 from fastmath._table import OPERATIONS
 from support import HALVES
 

@@ -16,7 +16,7 @@ import fastmath as fm
 from . import simulator
 from .nvrtc import faults_in
 
-#: What an accelerated site shares with CuPy.
+#: What an accelerated region shares with CuPy.
 _OF_CUPYS_OPERATORS = {"neg.ftz.f32", *(f"{name}.rn.ftz.f32" for name in ("add", "sub", "mul", "div"))}
 
 

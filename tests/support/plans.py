@@ -6,7 +6,7 @@ from fastmath._executor.lowering import Lowering
 from fastmath._executor.planning import plan_of
 from fastmath._executor.plans import MapPlan
 from fastmath._graph import promotion
-from fastmath._graph.rewrites import LoopGraph, graph_of_call
+from fastmath._graph.loop_graph import LoopGraph, graph_of_call
 
 
 def settings_for(backend="simd", isa=None):

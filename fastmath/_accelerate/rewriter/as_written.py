@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from .expressions import OPERATORS, Reader
+from .expressions import OPERATORS, Reader, line_of_call
 from .trees import Constants, at, call, changed, with_children
 
 #: Any other operator has NumPy's bits.
@@ -24,7 +24,7 @@ class AsWritten:
         return call(model, self._constants.add(("function", name)), *arguments)
 
     def plain(self, node: Any) -> Any:
-        """The node with no site anywhere in it."""
+        """The node with no region anywhere in it."""
         if node not in self._plain:
             self._plain[node] = self.around(node, self.plain)
         return self._plain[node]
@@ -32,7 +32,7 @@ class AsWritten:
     def around(self, node: Any, convert: Callable[[Any], ast.AST]) -> Any:
         """The node itself as written, with each child converted."""
         new = with_children(node, convert)
-        if isinstance(node, ast.Call) and self._reader.names.may_fuse(node.func):
+        if isinstance(node, ast.Call) and self._reader.names.may_have_namesake(node.func):
             return _placed_as_method(changed(new, func=self._call(node.func, "namesake", new.func)), node)
         if not isinstance(node, (ast.BinOp, ast.AugAssign)) or not self._reader.may_meet_arrays(node):
             return new
@@ -48,9 +48,6 @@ class AsWritten:
 
 
 def _placed_as_method(new: ast.Call, old: ast.Call) -> ast.Call:
-    """In a chain of calls over several lines, Python takes each method's call to begin at its name."""
-    method = old.func
-    is_spread = any(isinstance(x, ast.Starred) for x in old.args) or not all(x.arg for x in old.keywords)
-    if not isinstance(method, ast.Attribute) or method.end_lineno == old.lineno or is_spread:
+    if (line := line_of_call(old)) == old.lineno:
         return new
-    return changed(new, lineno=method.end_lineno, col_offset=max((method.end_col_offset or 0) - len(method.attr), 0))
+    return changed(new, lineno=line, col_offset=max((old.func.end_col_offset or 0) - len(old.func.attr), 0))  # type: ignore[attr-defined]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import collections
 import functools
+import itertools
 from collections.abc import Callable, Container, Iterator, Mapping
 from types import CodeType
 from typing import Any
@@ -50,11 +51,26 @@ class _Originals:
         return next(filter(None, found), namesakes[0] if namesakes else None)
 
 
-def _rewritten(statement: ast.stmt, names: Names, constants: Constants) -> ast.stmt:
+def _rewritten(statements: list[ast.stmt], names: Names, constants: Constants) -> list[ast.stmt]:
     try:
-        return Rewriter(statement, names, constants).rewritten()
+        return Rewriter(statements, names, constants).rewritten()
     except RecursionError:  # a formula of some hundred terms, with no brackets
-        return statement
+        if len(statements) == 1:
+            return statements
+    return [new for x in statements for new in _rewritten([x], names, constants)]
+
+
+def _top_level(
+    statements: list[ast.stmt], names: Names, constants: Constants, only: Container[ast.stmt] | None
+) -> Iterator[ast.stmt]:
+    """Consecutive assignments are rewritten together, and any other statement by itself."""
+
+    def group_of(x: ast.stmt) -> object:
+        return None if only is not None and x not in only else isinstance(x, (ast.Assign, ast.AugAssign)) or x
+
+    for key, group in itertools.groupby(statements, group_of):
+        together = [*group]
+        yield from together if key is None else _rewritten(together, names, constants)
 
 
 def rewrite(
@@ -67,12 +83,12 @@ def rewrite(
     """`namespace` has the global names that are known already. With `only`, the other statements are left alone."""
     original, constants = compile_tree(tree), Constants()
     names = (names or Names(tree)).within(namespace)
-    body = [_rewritten(x, names, constants) if only is None or x in only else x for x in tree.body]
+    body = [*_top_level(tree.body, names, constants, only)]
     try:
         with compiling_quietly():
             code = compile_tree(changed(tree, body=body))
     except RecursionError:
-        return original, original, ()
+        return original, original, (), None
     originals = _Originals(original)
 
     def unlinked(code: CodeType) -> Unlinked:
@@ -83,7 +99,8 @@ def rewrite(
             elif type(x) is str and x in constants.symbols:
                 symbols.append((index, constants.symbols[x]))
         plain = originals.of(code) if symbols else None
-        return (code, plain, tuple(symbols)) if plain else (code, code, ())
+        body = constants.bodies.get((code.co_name, code.co_firstlineno))
+        return (code, plain, tuple(symbols), body) if plain else (code, code, (), None)
 
     return unlinked(code)
 
@@ -99,4 +116,4 @@ def rewrite_file(source: str | bytes, path: str, **keywords: Any) -> Unlinked:
     except RecursionError:  # Python compiles deeper formulas from text than from a tree
         pass
     plain = compile_file(source)
-    return plain, plain, ()
+    return plain, plain, (), None

@@ -1,17 +1,15 @@
-"""Turns expressions into the steps of a site.
+"""Tells which expressions a region can evaluate.
 
-A site evaluates names, attributes, items, operators and the calls that it may know. Anything else is *opaque*: Python
-evaluates it, as an argument of the site. So that nothing moves across such code, all that precedes it is one too.
+It takes names, attributes, items, operators and the calls that it may know. Anything else is *opaque*: Python evaluates
+that, as an argument of the region. So that nothing moves across such code, all that precedes it is an argument too.
 """
 
 from __future__ import annotations
 
 import ast
-import pickle
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from ..recipes import Instruction, Kind, Recipe
 from .scopes import Place, is_mangled
 from .spellings import Names
 
@@ -26,21 +24,30 @@ _VARIES = object()
 
 
 def constant_of(node: ast.expr | None) -> Any:
-    """Its value, or `_VARIES`."""
+    """The value of a literal, or of a part of a slice that is left out. Otherwise `_VARIES`."""
     if node is None or isinstance(node, ast.Constant):
         return node and node.value
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant):
         value: Any = node.operand.value
         return -value if type(value) in (int, float, complex) else _VARIES
-    if isinstance(node, (ast.Slice, ast.Tuple)):
-        parts = [*map(constant_of, node.elts if isinstance(node, ast.Tuple) else (node.lower, node.upper, node.step))]
-        if all(x is not _VARIES for x in parts):
-            return tuple(parts) if isinstance(node, ast.Tuple) else slice(*parts)
     return _VARIES
 
 
 def is_constant(node: ast.expr | None) -> bool:
+    """Whether it is a literal, or a slice or a tuple of those."""
+    if isinstance(node, (ast.Slice, ast.Tuple)):
+        return all(map(is_constant, node.elts if isinstance(node, ast.Tuple) else (node.lower, node.upper, node.step)))
     return constant_of(node) is not _VARIES
+
+
+def _is_spread(call: ast.Call) -> bool:
+    return any(isinstance(x, ast.Starred) for x in call.args) or not all(x.arg for x in call.keywords)
+
+
+def line_of_call(call: ast.Call) -> int:
+    """In a chain of calls over several lines, Python takes each method's call to begin at its name."""
+    is_method = isinstance(call.func, ast.Attribute) and not _is_spread(call)
+    return call.func.end_lineno or call.lineno if is_method else call.lineno
 
 
 def operator_of(node: ast.AST) -> tuple[str, list[ast.expr]] | None:
@@ -68,15 +75,22 @@ def _is_no_number(node: ast.expr) -> bool:
 class Reader:
     """Answers for the expressions of one source, and remembers what it has found."""
 
-    def __init__(self, names: Names, places: Mapping[ast.Name, Place], on_numbers: Container[ast.AST]) -> None:
-        self.names, self.places, self._on_numbers = names, places, on_numbers
+    def __init__(
+        self, names: Names, places: Mapping[ast.Name, Place], on_numbers: Container[ast.AST], inlines: bool = False
+    ) -> None:
+        """If it `inlines`, a call that may be of a helper is not opaque."""
+        self.names, self.places, self._on_numbers, self._inlines = names, places, on_numbers, inlines
         self._opaque: dict[ast.AST, bool] = {}
+        self._has_operation: dict[ast.AST, bool] = {}
+
+    def inlining(self, places: Mapping[ast.Name, Place] | None = None) -> Reader:
+        return Reader(self.names, self.places if places is None else places, self._on_numbers, inlines=True)
 
     def parts(self, node: ast.expr) -> Sequence[ast.expr | None] | None:
         """Its children in Python's order. None if it is opaque itself."""
         if isinstance(node, ast.Name):
             return () if node in self.places else None
-        if is_constant(node):
+        if constant_of(node) is not _VARIES:
             return ()
         if operator := operator_of(node):
             return operator[1]
@@ -88,10 +102,10 @@ class Reader:
             return [node.lower, node.upper, node.step]
         if isinstance(node, (ast.Tuple, ast.List)) and not any(isinstance(x, ast.Starred) for x in node.elts):
             return node.elts
-        if isinstance(node, ast.Call) and self.names.may_be_quiet(node.func):
-            is_spread = any(isinstance(x, ast.Starred) for x in node.args) or not all(x.arg for x in node.keywords)
-            return None if is_spread else [node.func, *node.args, *(x.value for x in node.keywords)]
-        return None
+        if not isinstance(node, ast.Call) or _is_spread(node):
+            return None
+        is_known = self.names.may_be_quiet(node.func) or self.is_helper_call(node)
+        return [node.func, *node.args, *(x.value for x in node.keywords)] if is_known else None
 
     def has_opaque(self, node: ast.expr | None) -> bool:
         if node is not None and node not in self._opaque:
@@ -104,84 +118,17 @@ class Reader:
         return node not in self._on_numbers and operator_of(node) is not None
 
     def is_operation(self, node: ast.expr) -> bool:
-        """Whether it may be one that a site would put off."""
+        """Whether it may be one that a region would put off."""
         if isinstance(node, ast.Call):
-            return self.names.may_fuse(node.func) and self.parts(node) is not None
+            return self.names.may_fuse(node.func) and not _is_spread(node)
         return self.may_meet_arrays(node)
 
+    def is_helper_call(self, node: ast.expr) -> bool:
+        is_call = self._inlines and isinstance(node, ast.Call) and not self.names.may_be_quiet(node.func)
+        return is_call and self.names.may_be_helper(node.func)  # type: ignore[attr-defined]
+
     def has_operation(self, node: ast.expr | None) -> bool:
-        """Of an expression with no opaque part."""
-        return node is not None and (self.is_operation(node) or any(map(self.has_operation, self.parts(node) or ())))
-
-
-class Writer:
-    """Writes the recipe of one site."""
-
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._steps: list[Instruction] = []
-        #: Variables, and the parts that Python computes.
-        self.arguments: list[ast.expr] = []
-        #: The positions of the latter.
-        self.computed: list[int] = []
-        #: The register of each variable.
-        self.registers: dict[str, int] = {}
-        self.operation_count = 0
-
-    def recipe(self, results: Sequence[int], first: ast.AST, last: ast.AST, is_run: bool = False) -> Recipe:
-        lines = first.lineno, last.end_lineno  # type: ignore[attr-defined]
-        return Recipe(pickle.dumps(tuple(self._steps)), tuple(results), tuple(self.computed), *lines, is_run)
-
-    def step(self, kind: Kind, inputs: Sequence[int] = (), detail: Any = None, may_be_ours: bool = True) -> int:
-        self._steps.append(Instruction(kind, tuple(inputs), detail, may_be_ours))
-        return len(self._steps) - 1
-
-    def _computed(self, node: ast.expr) -> int:
-        self.computed.append(len(self.arguments))
-        self.arguments.append(node)
-        return self.step("argument", detail=isinstance(node, (ast.Call, ast.BinOp, ast.UnaryOp)))
-
-    def in_order(self, nodes: Sequence[ast.expr | None], first_is_callee: bool = False) -> list[int]:
-        """Their registers. A method's is followed by its owner's."""
-        last_opaque = max((i for i, x in enumerate(nodes) if self._reader.has_opaque(x)), default=0)
-        registers: list[int] = []
-        for i, node in enumerate(nodes):
-            if node is None or is_constant(node):
-                registers.append(self.step("constant", detail=constant_of(node)))
-            elif i < last_opaque:
-                registers.append(self._computed(node))
-            elif i == 0 and first_is_callee and isinstance(node, ast.Attribute) and self._reader.parts(node):
-                (owner,) = self.in_order([node.value])
-                registers += [self.step("method", [owner], node.attr), owner]
-            else:
-                registers.append(self.value(node))
-        return registers
-
-    def _name(self, node: ast.Name) -> int:
-        if node.id not in self.registers and (place := self._reader.places[node]) != "variable":
-            return self.step("global", detail=(node.id, place == "top"))
-        return self.variable(node)
-
-    def variable(self, node: ast.Name) -> int:
-        if node.id not in self.registers:
-            self.arguments.append(node)
-            self.registers[node.id] = self.step("argument", detail=False)
-        return self.registers[node.id]
-
-    def value(self, node: ast.expr) -> int:
-        if (parts := self._reader.parts(node)) is None:
-            return self._computed(node)
-        if isinstance(node, ast.Name):
-            return self._name(node)
-        inputs, is_operation = self.in_order(parts, isinstance(node, ast.Call)), self._reader.is_operation(node)
-        self.operation_count += is_operation
-        if operator := operator_of(node):
-            return self.step("operator", inputs, operator[0], is_operation)
-        if isinstance(node, ast.Call):
-            keywords = tuple(x.arg for x in node.keywords)
-            return self.step("call", inputs, (keywords, len(inputs) > len(parts)), is_operation)
-        if isinstance(node, ast.Attribute):
-            return self.step("attribute", inputs, node.attr)
-        if isinstance(node, ast.Subscript):
-            return self.step("item", inputs)
-        return self.step("build", inputs, type(node).__name__.lower())
+        """Whether an expression that has no opaque part has an operation."""
+        if node is not None and node not in self._has_operation:
+            self._has_operation[node] = self.is_operation(node) or any(map(self.has_operation, self.parts(node) or ()))
+        return node is not None and self._has_operation[node]

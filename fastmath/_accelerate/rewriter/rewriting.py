@@ -1,26 +1,28 @@
-"""Rewrites a module's tree. A site does its whole work or none, and Python then runs the code as written.
+"""Rewrites a module's tree. A region does its whole work or none, and Python then runs the code as written.
 
-A guard keeps code that meets no large array in a plain copy, with no site.
+Regions nest, from the most hopeful to the least: a block with its stores and its calls of helpers, a block of plain
+assignments, one statement, an expression with its calls of helpers, and an expression around those calls. The counter
+of the outermost keeps code that meets no large array in a plain copy, with no region.
 
-    plain if not ~site else (site(a, b) or (written,))[0]    an expression
+    plain if not ~region else (region[a, b] or (written,))[0]     an expression
 
-    plain if not ~site else (                                one with parts that only Python can compute
-        site(f(a), b), +site or (written, with +site for f(a),))[1][0]
+    plain if not ~region else (                                   one with parts that only Python can compute
+        region[f(a), b], +region or (written, with +region for f(a),))[1][0]
 
-    if not ~site: plain                                      a store, or an update in place
-    elif not site(a, b): the statement, with a site for its value
+    if not ~region: plain                                         a store, or an update in place
+    elif not region[a, b]: the statement, with a region for its value
 
-    if not ~site: plain                                      a run of assignments
+    if not ~region: plain                                         a block
     else:
-        match site(a, b):
+        match region[a, b]:
             case [its, variables]: pass
-            case _: each statement by itself
+            case _: its statements, with smaller regions
 
-    if not ~guard: plain                                     a loop, whose plain copy takes over
+    if not ~counter: plain                                        a loop, whose plain copy takes over
     else:
-        for x in guard(items): body
+        for x in (-counter)(items): body
         else:
-            for x in +guard: plain body
+            for x in +counter: plain body
 
 No variable is added, so `locals()` has nothing new, and no block, of which Python allows only twenty.
 """
@@ -34,64 +36,88 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .as_written import AsWritten
-from .expressions import OPERATORS, Reader, Writer
+from .blocks import calls_helper, is_busy, is_store, pieces_of
+from .expressions import Reader
 from .numbers import operators_on_numbers
-from .scopes import Scope, Scopes
+from .scopes import FUNCTIONS, Scope, Scopes, is_mangled
 from .spellings import Names
-from .trees import Constants, at, call_of_guard, changed, is_asleep, item, tuple_of, unary
+from .trees import Constants, at, call_of_counter, changed, is_resting, item, subscript, tuple_of, unary
+from .writing import Writer, body_of, is_simple, names_bound_by
 
 #: A loop that holds one of these is not copied.
 _DECLARATIONS = (ast.Global, ast.Nonlocal, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 #: Code may run between a `return` inside one of these and the function's end.
 _WITH_EXITS = (ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.For)
 _BLOCKS = ("body", "orelse", "finalbody")
-#: In statements. A run's variables get their arrays all at once, and any warning has it done again.
-_LONGEST_RUN = 400
 
 
 class Rewriter:
-    """Rewrites one statement of a module's top level."""
+    """Rewrites some statements of a module's top level."""
 
-    def __init__(self, statement: ast.stmt, names: Names, constants: Constants) -> None:
-        self._top, self._constants, self._scopes = statement, constants, Scopes(statement)
-        on_numbers = operators_on_numbers(statement, self._scopes.of.values(), names)
+    def __init__(self, statements: list[ast.stmt], names: Names, constants: Constants) -> None:
+        self._top, self._constants, self._scopes = statements, constants, Scopes(statements)
+        on_numbers = operators_on_numbers(ast.Module(statements, []), self._scopes.of.values(), names)
         self._reader = Reader(names, self._scopes.places, on_numbers)
+        self._hopeful = self._reader.inlining()
         self._written = AsWritten(self._reader, self._constants)
         self._scope: Scope | None = None
         self._returns_at_once = True
-        self._site_count = self._declaration_count = 0
+        self._region_count = self._declaration_count = 0
 
-    def rewritten(self) -> ast.stmt:
-        return self._statement(self._top)  # type: ignore[no-any-return]
+    def rewritten(self) -> list[ast.stmt]:
+        done = self._block(self._top)
+        for scope in self._scopes.of.values():
+            if isinstance(node := scope.node, FUNCTIONS):
+                first = min(x.lineno for x in (node, *getattr(node, "decorator_list", ())))
+                key, bodies = (getattr(node, "name", "<lambda>"), first), self._constants.bodies
+                bodies[key] = None if key in bodies else body_of(scope, self._reader)
+        return done
 
-    def _site(self, writer: Writer, results: Sequence[int], first: ast.AST, last: ast.AST, is_run: bool = False) -> str:
-        self._site_count += 1
-        return self._constants.add(("site", tuple(writer.recipe(results, first, last, is_run))))
+    def _region(self, writer: Writer, results: Sequence[str], *others: Any) -> str:
+        self._region_count += 1
+        return self._constants.add(("region", writer.region(results, *others)))
+
+    def _attempt(self, model: ast.AST, region: str, writer: Writer) -> ast.expr:
+        return subscript(model, region, [changed(x, ctx=ast.Load()) for x in writer.arguments.values()])
 
     # Expressions
 
-    def _expression(self, node: Any, is_guarded: bool = True) -> Any:
-        """The guard of a site serves for its arguments too."""
+    def _expression(self, node: Any, is_counted: bool = True, inlines: bool = True) -> Any:
+        """Unless it `is_counted`, a counter around it serves."""
+        if node in self._scopes.of:
+            is_counted = inlines = True
+        if inlines and isinstance(node, ast.expr) and self._is_hopeful(node):
+            writer = Writer(self._hopeful)
+            writer.give(node)
+            region, others = self._region(writer, [""]), tuple_of(node, self._expression(node, False, False))
+            rewritten = item(node, at(node, ast.BoolOp(ast.Or(), [self._attempt(node, region, writer), others])), 0)
+            return self._counted(node, region, rewritten) if is_counted else rewritten
         if not (isinstance(node, ast.expr) and self._reader.is_operation(node)):
-            is_guarded |= node in self._scopes.of
-            return self._written.around(node, lambda x: self._expression(x, is_guarded))
+            return self._written.around(node, lambda x: self._expression(x, is_counted, inlines))
         writer = Writer(self._reader)
-        result = writer.value(node)
-        computed = [writer.arguments[position] for position in writer.computed]
-        if writer.operation_count == 1 and (isinstance(node, ast.Call) or isinstance(getattr(node, "op", 0), ast.Pow)):
+        writer.give(node)
+        count = writer.operator_count + writer.call_count
+        if count == 1 and (isinstance(node, ast.Call) or isinstance(getattr(node, "op", 0), ast.Pow)):
             # As written, it is ours already.
-            return self._with(node, {x: self._expression(x, is_guarded) for x in computed})
-        site = self._site(writer, [result], node, node)
-        attempt = call_of_guard(node, site, *(self._expression(x, False) for x in writer.arguments))
-        written = tuple_of(node, self._with(node, {x: unary(x, ast.UAdd(), site) for x in computed}))
-        if computed:
-            outcome = at(node, ast.BoolOp(ast.Or(), [unary(node, ast.UAdd(), site), written]))
+            return self._with(node, {x: self._expression(x, is_counted, inlines) for x in writer.computed})
+        region = self._region(writer, [""])
+        attempt = subscript(node, region, [self._expression(x, False, inlines) for x in writer.arguments.values()])
+        written = tuple_of(node, self._with(node, {x: unary(x, ast.UAdd(), region) for x in writer.computed}))
+        if writer.computed:
+            outcome = at(node, ast.BoolOp(ast.Or(), [unary(node, ast.UAdd(), region), written]))
             rewritten = item(node, item(node, tuple_of(node, attempt, outcome), 1), 0)
         else:
             rewritten = item(node, at(node, ast.BoolOp(ast.Or(), [attempt, written])), 0)
-        if not is_guarded:
-            return rewritten
-        return at(node, ast.IfExp(is_asleep(node, site), self._written.plain(node), rewritten))
+        return self._counted(node, region, rewritten) if is_counted else rewritten
+
+    def _is_hopeful(self, node: ast.expr) -> bool:
+        """Whether it is a formula that a region can evaluate only by inlining a helper."""
+        reader = self._hopeful
+        is_formula = (reader.is_operation(node) or reader.is_helper_call(node)) and not reader.has_opaque(node)
+        return is_formula and self._reader.has_opaque(node) and reader.has_operation(node)
+
+    def _counted(self, node: ast.expr, region: str, rewritten: ast.expr) -> ast.expr:
+        return at(node, ast.IfExp(is_resting(node, region), self._written.plain(node), rewritten))
 
     def _with(self, node: ast.expr, replaced: Mapping[ast.expr, ast.expr]) -> Any:
         """The expression as written, with some of its parts replaced."""
@@ -100,16 +126,6 @@ class Rewriter:
         return replaced.get(node) or self._written.around(node, lambda x: self._with(x, replaced))
 
     # Statements
-
-    def _block(self, statements: Sequence[ast.stmt]) -> list[ast.stmt]:
-        done: list[ast.stmt] = []
-        for may_run, group in itertools.groupby(statements, self._may_be_in_run):
-            for part in _parts_of(list(group)) if may_run else [list(group)]:
-                before, run, after = self._run_in(part) if may_run else (part, [], [])
-                done += map(self._statement, before)
-                done += [self._run(run)] if run else []
-                done += map(self._statement, after)
-        return done
 
     @contextlib.contextmanager
     def _inside(self, node: ast.stmt) -> Iterator[None]:
@@ -121,28 +137,29 @@ class Rewriter:
         yield
         self._scope, self._returns_at_once = before
 
-    def _part(self, node: Any) -> Any:
+    def _part(self, node: Any, is_counted: bool = True) -> Any:
         """A statement, a handler or a case, with its expressions and its blocks rewritten."""
         blocks = {name: getattr(node, name) for name in _BLOCKS if hasattr(node, name)}
-        new = self._written.around(changed(node, **{name: [] for name in blocks}) if blocks else node, self._child)
+        hollow = changed(node, **{name: [] for name in blocks}) if blocks else node
+        new = self._written.around(hollow, lambda x: self._child(x, is_counted))
         with self._inside(node):
             return changed(new, **{name: self._block(block) for name, block in blocks.items()}) if blocks else new
 
-    def _child(self, node: ast.AST) -> Any:
+    def _child(self, node: ast.AST, is_counted: bool) -> Any:
         if not isinstance(node, (ast.ExceptHandler, ast.match_case)):
-            return self._expression(node)
+            return self._expression(node, is_counted)
         before, self._returns_at_once = self._returns_at_once, False
         new = self._part(node)
         self._returns_at_once = before
         return new
 
-    def _statement(self, node: ast.stmt) -> Any:
+    def _statement(self, node: ast.stmt, is_counted: bool = True) -> Any:
+        if is_simple(node, self._hopeful) and is_store(node, self._hopeful):
+            return self._store(node, is_counted)
         self._declaration_count += isinstance(node, _DECLARATIONS)
-        sites, declarations = self._site_count, self._declaration_count
-        new = self._part(node)
-        if isinstance(node, (ast.Assign, ast.AugAssign)):
-            return self._store(node, new)
-        is_copied = self._site_count > sites and self._declaration_count == declarations
+        regions, declarations = self._region_count, self._declaration_count
+        new = self._part(node, is_counted)
+        is_copied = self._region_count > regions and self._declaration_count == declarations
         return self._loop(node, new) if is_copied and isinstance(node, (ast.For, ast.While)) else new
 
     def _loop(self, node: Any, new: Any) -> ast.stmt:
@@ -154,111 +171,100 @@ class Rewriter:
             leave = at(node.test, ast.If(has_ended, [at(node.test, ast.Break())], []))
             test = unary(node.test, ast.Invert(), self._constants.add(("while", None)))
             return changed(node, test=test, body=[leave, *new.body], orelse=[plain])
-        guard = self._constants.add(("for", None))
-        rest = changed(plain, iter=unary(node.iter, ast.UAdd(), guard), orelse=new.orelse)
-        watched = changed(new, iter=call_of_guard(node.iter, guard, new.iter), orelse=[rest])
-        return at(node, ast.If(is_asleep(node.iter, guard), [plain], [watched]))
+        counter = self._constants.add(("for", None))
+        rest = changed(plain, iter=unary(node.iter, ast.UAdd(), counter), orelse=new.orelse)
+        watched = changed(new, iter=call_of_counter(node.iter, counter, new.iter), orelse=[rest])
+        return at(node, ast.If(is_resting(node.iter, counter), [plain], [watched]))
 
-    def _store(self, node: ast.Assign | ast.AugAssign, new: ast.stmt) -> ast.stmt:
-        """`new` is the statement with sites in its expressions, which serves where the store cannot be direct."""
-        reader, writer = self._reader, Writer(self._reader)
-        target, *others = node.targets if isinstance(node, ast.Assign) else [node.target]
-        if others or reader.has_opaque(target) or reader.has_opaque(node.value):
-            return new
-        if isinstance(node, ast.Assign):
-            if not (isinstance(target, ast.Subscript) and reader.is_operation(node.value)):
-                return new
-            writer.step("store", writer.in_order([node.value, target.value, target.slice]))
-            results = []
-        elif not reader.may_meet_arrays(node):
-            return new
-        else:
-            name, place = getattr(target, "attr", None), writer.in_order(reader.parts(target) or ())
-            old = writer.step("attribute" if name else "item", place, name) if place else writer.value(target)
-            inputs = [old, *writer.in_order([node.value]), *place]
-            results = [writer.step("update", inputs, (OPERATORS[type(node.op)], name))]
-        site = self._site(writer, results, node, node)
-        has_declined = at(node, ast.UnaryOp(ast.Not(), self._attempt(node, site, writer)))
-        return self._guarded(site, [node], at(node, ast.If(has_declined, [new], [])))
+    def _store(self, node: Any, is_counted: bool) -> ast.stmt:
+        if isinstance(node, ast.AnnAssign) or (isinstance(node, ast.Assign) and isinstance(node.value, ast.Name)):
+            return self._part(node, is_counted)  # type: ignore[no-any-return]
+        writer = Writer(self._hopeful)
+        writer.add(node)
+        region = self._region(writer, [])
+        has_declined = at(node, ast.UnaryOp(ast.Not(), self._attempt(node, region, writer)))
+        rewritten = at(node, ast.If(has_declined, [self._part(node, False)], []))
+        return self._beside_plain(region, [node], rewritten) if is_counted else rewritten
 
-    def _attempt(self, model: ast.stmt, site: str, writer: Writer) -> ast.expr:
-        return call_of_guard(model, site, *(changed(x, ctx=ast.Load()) for x in writer.arguments))
-
-    def _guarded(self, site: str, originals: Sequence[ast.stmt], rewritten: ast.stmt) -> ast.stmt:
+    def _beside_plain(self, region: str, originals: Sequence[ast.stmt], rewritten: ast.stmt) -> ast.stmt:
         plain = [*map(self._written.plain, originals)]
-        return at(originals[0], ast.If(is_asleep(originals[0], site), plain, [rewritten]))
+        return at(originals[0], ast.If(is_resting(originals[0], region), plain, [rewritten]))
 
-    # Runs of assignments
+    # Blocks
 
-    def _may_be_in_run(self, node: ast.stmt) -> bool:
-        if self._scope is None or self._scope.is_class or not (pairs := _assignments(node)):
+    def _block(
+        self, statements: Sequence[ast.stmt], is_hopeful: bool = True, is_counted: bool = True
+    ) -> list[ast.stmt]:
+        reader, done = self._hopeful if is_hopeful else self._reader, []
+        for may_join, group in itertools.groupby(statements, lambda x: self._may_join(x, is_hopeful)):
+            for piece in pieces_of([*group], reader) if may_join else [[*group]]:
+                before, joined, after = self._trimmed(piece, reader) if may_join else (piece, [], [])
+                done += [self._statement(x, is_counted) for x in before]
+                done += [self._joined(joined, is_hopeful, is_counted)] if joined else []
+                done += [self._statement(x, is_counted) for x in after]
+        return done
+
+    def _may_join(self, node: ast.stmt, is_hopeful: bool) -> bool:
+        """Whether it can be one statement of a region."""
+        reader, scope = self._hopeful if is_hopeful else self._reader, self._scope
+        if (scope and scope.is_class) or not is_simple(node, reader) or (not is_hopeful and is_store(node, reader)):
             return False
+        if isinstance(node, ast.AnnAssign) and not (scope and isinstance(node.target, ast.Name)):
+            return False  # Python evaluates its annotation
         # A pattern cannot bind `_`.
-        return not any(name == "_" or name in self._scope.declared or self._reader.has_opaque(x) for name, x in pairs)
+        return not any(x.id == "_" or (is_mangled(x.id) and self._is_exposed(x.id)) for x in names_bound_by(node))
 
-    def _run_in(self, part: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt], list[ast.stmt]]:
-        """The statements before the run, the run, and those after it."""
-        busy = [i for i, x in enumerate(part) if any(self._reader.has_operation(y) for _, y in _assignments(x))]
-        if isinstance(part[-1], ast.Return) and busy and self._dropped(part[busy[0] :]):
-            end = len(part)
+    def _is_exposed(self, name: str) -> bool:
+        """Whether other code than this function's can reach the variable."""
+        return self._scope is None or name in self._scope.declared or name in self._scope.shared
+
+    def _trimmed(self, piece: list[ast.stmt], reader: Reader) -> tuple[list[ast.stmt], list[ast.stmt], list[ast.stmt]]:
+        """The statements before the region, those of it, and those after it."""
+        busy = [i for i, x in enumerate(piece) if is_busy(x, reader)]
+        if busy and self._dropped(piece[busy[0] :]):
+            end = len(piece)
         else:
-            busy = [i for i in busy if not isinstance(part[i], ast.Return)]
+            busy = [i for i in busy if not isinstance(piece[i], ast.Return)]
             end = busy[-1] + 1 if busy else 0
-        return (part[: busy[0]], part[busy[0] : end], part[end:]) if len(busy) > 1 else (part, [], [])
+        has_operation = any(is_store(piece[i], reader) or reader.has_operation(piece[i].value) for i in busy)  # type: ignore[attr-defined]
+        return (
+            (piece[: busy[0]], piece[busy[0] : end], piece[end:])
+            if len(busy) > 1 and has_operation
+            else (piece, [], [])
+        )
 
-    def _dropped(self, run: Sequence[ast.stmt]) -> set[str]:
-        """The variables that need no value. Any later code, even an operator, could read the frame."""
-        assert self._scope
-        if not (isinstance(run[-1], ast.Return) and self._returns_at_once):
-            return set()
-        return {name for statement in run[:-1] for name, _ in _assignments(statement)} - self._scope.shared
+    def _dropped(self, block: Sequence[ast.stmt]) -> list[str]:
+        """The variables that need no value, because the function ends here. Any later code could read the frame."""
+        if self._scope is None or not self._returns_at_once:
+            return []
+        if not isinstance(block[-1], ast.Return) and block[-1] is not self._scope.node.body[-1]:
+            return []
+        assigned = (x for node in block if not isinstance(node, ast.AugAssign) for x in names_bound_by(node))
+        return [x.id for x in assigned if not self._is_exposed(x.id)]
 
-    def _run(self, run: Sequence[ast.stmt]) -> ast.stmt:
-        writer, first, dropped = Writer(self._reader), run[0], self._dropped(run)
-        kept: dict[str, int] = {}
-        replaced: set[str] = set()
-        for statement in run:
-            pairs = _assignments(statement)
-            results = writer.in_order([value for _, value in pairs])
-            assigned = {name: register for (name, _), register in zip(pairs, results, strict=True)}
-            for old in ast.walk(statement) if statement is not run[-1] else ():
-                if old in self._scopes.rebindings and isinstance(old, ast.Name) and old.id not in replaced:
-                    writer.step("release", [writer.variable(old)])
-            replaced |= assigned.keys()
-            writer.registers |= assigned
-            kept |= {name: register for name, register in assigned.items() if name not in dropped}
-        ending: ast.stmt = at(first, ast.Pass())
-        if dropped:
+    def _joined(self, block: Sequence[ast.stmt], is_hopeful: bool, is_counted: bool) -> ast.stmt:
+        reader, first, last = self._hopeful if is_hopeful else self._reader, block[0], block[-1]
+        writer, dropped = Writer(reader), self._dropped(block)
+        for node in block:
+            for name in names_bound_by(node) if node is not last and not isinstance(node, ast.AugAssign) else ():
+                if self._scope is None or name.id in self._scope.globals:
+                    writer.release(name, "global" if self._scope else "top")
+                elif name in self._scopes.rebindings:
+                    writer.release(name, "variable")
+            writer.add(node)
+        kept = [name for name in writer.assigned if name not in dropped]
+        results, patterns, ending = kept, list[str | None](kept), at(first, ast.Pass())
+        if isinstance(last, ast.Return):
             # A variable that nothing reads any more carries the result.
-            kept[carrier := min(dropped)] = kept.pop("")
-            ending = at(run[-1], ast.Return(at(run[-1], ast.Name(carrier, ast.Load()))))
-        site = self._site(writer, list(kept.values()), first, run[-1], is_run=True)
-        variables = at(first, ast.MatchSequence([at(first, ast.MatchAs(None, name)) for name in kept]))
-        one_by_one = ast.match_case(at(first, ast.MatchAs(None, None)), None, [*map(self._statement, run)])
-        cases = [ast.match_case(variables, None, [ending]), one_by_one]
-        return self._guarded(site, run, at(first, ast.Match(self._attempt(first, site, writer), cases)))
-
-
-def _parts_of(statements: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
-    """Pieces that are no longer than a run, and that have a `return` only at their end."""
-    start = 0
-    for end, statement in enumerate(statements, 1):
-        if isinstance(statement, ast.Return) or end - start == _LONGEST_RUN or end == len(statements):
-            yield statements[start:end]
-            start = end
-
-
-def _assignments(node: ast.stmt) -> list[tuple[str, ast.expr]]:
-    """The names that it binds, with their values, if that is all it does. A `return` binds the empty name."""
-    if isinstance(node, ast.Return) and node.value:
-        return [("", node.value)]
-    if isinstance(node, ast.AnnAssign) and node.value:
-        target, value = node.target, node.value
-    elif isinstance(node, ast.Assign) and len(node.targets) == 1:
-        target, value = node.targets[0], node.value  # type: ignore[assignment]
-    else:
-        return []
-    is_paired = isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple)
-    pairs: list[Any] = [*itertools.zip_longest(target.elts, value.elts)] if is_paired else [(target, value)]  # type: ignore[attr-defined,union-attr]
-    are_names = all(isinstance(name, ast.Name) and x and not isinstance(x, ast.Starred) for name, x in pairs)
-    return [(name.id, x) for name, x in pairs] if are_names else []
+            results, patterns = [*kept, ""], [*kept, dropped[0]]
+            ending = at(last, ast.Return(at(last, ast.Name(dropped[0], ast.Load()))))  # type: ignore[assignment]
+        region = self._region(writer, results, [*filter(self._is_exposed, writer.assigned)], last.end_lineno)
+        has_hopes = is_hopeful and any(is_store(x, reader) or calls_helper(x, reader) for x in block)
+        others = self._block(block, False, False) if has_hopes else [self._statement(x, False) for x in block]
+        variables = at(first, ast.MatchSequence([at(first, ast.MatchAs(None, name)) for name in patterns or [None]]))
+        cases = [
+            ast.match_case(variables, None, [ending]),
+            ast.match_case(at(first, ast.MatchAs(None, None)), None, others),
+        ]
+        rewritten = at(first, ast.Match(self._attempt(first, region, writer), cases))
+        return self._beside_plain(region, block, rewritten) if is_counted else rewritten

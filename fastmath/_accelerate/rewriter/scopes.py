@@ -9,8 +9,9 @@ from typing import Any, Literal, TypeAlias
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-#: "variable" surely has a value. "global" is read in a function, and "top" outside any. Only Python may read the rest.
-Place: TypeAlias = Literal["variable", "global", "top"]
+#: "variable" surely has a value. "global" is read in a function, and "top" outside any. Only Python may read the rest,
+#: but for a helper's "cell".
+Place: TypeAlias = Literal["variable", "global", "top", "cell"]
 
 
 def _listed(body: Any) -> list[Any]:
@@ -73,9 +74,9 @@ class Scope:
 
 
 class Scopes:
-    """The scopes of a statement at a module's top level, and the places of the names that it reads."""
+    """The scopes of some statements at a module's top level, and the places of the names that those read."""
 
-    def __init__(self, statement: ast.stmt) -> None:
+    def __init__(self, statements: Iterable[ast.stmt]) -> None:
         self.of: dict[ast.AST, Scope] = {}
         self.places: dict[ast.Name, Place] = {}
         #: The stores that surely replace an earlier value.
@@ -83,7 +84,7 @@ class Scopes:
         self._scope: Scope | None = None
         #: The variables that surely have values here, in the order in which they got them.
         self._bound: dict[tuple[Scope, str], None] = {}
-        self._visit(statement)
+        self._visit_all(statements)
 
     @contextlib.contextmanager
     def _maybe(self) -> Iterator[list[tuple[Scope, str]]]:

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import copy
 import math
+import sys
 from collections.abc import Mapping
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
-from ..names import BUILTINS_OF_NUMBERS, FUSING, NUMPYS_NUMBERS, QUIET_FUNCTIONS, QUIET_METHODS
+from ..._ops.registry import BUILTINS_OF_NUMBERS, METHODS, NUMPYS_NUMBERS, OPS, spellings
 
+#: The names of the functions and methods that may have a namesake of ours.
+FUSING = frozenset(name for op in OPS.values() if op.home or op.name == "astype" for name in spellings(op))
 _GIVING_NUMBERS = ("float", "int", "len")
 _BUILTINS = frozenset((*BUILTINS_OF_NUMBERS, *_GIVING_NUMBERS, "abs", "all", "any", "pow", "range", "round", "sum"))
-_QUIET = frozenset((*QUIET_FUNCTIONS, *QUIET_METHODS, *NUMPYS_NUMBERS))
+_QUIET = frozenset((*(name for op in OPS.values() if op.quiet_arguments for name in spellings(op)), *NUMPYS_NUMBERS))
+#: No function of these is rewritten, or worth inlining.
+_WITHOUT_HELPERS = sys.stdlib_module_names | {"numpy", "fastmath", "cupy", "matplotlib"}
+_OF_PYTHON = frozenset(dir(builtins))
+_OF_BUILT_IN_TYPES = frozenset((*dir(list), *dir(dict), *dir(set), *dir(str), *METHODS))
 
 
 class Names:
@@ -41,6 +49,9 @@ class Names:
         names._namespace = namespace
         return names
 
+    def _origin(self, name: str) -> str:
+        return self._origins.get(name) or _origin_of(self._namespace.get(name)) or ""
+
     def _path(self, function: ast.expr) -> tuple[str, str]:
         """The package that it comes from, or "builtins", or "" if that is not known. And its own name."""
         if isinstance(function, ast.Attribute):
@@ -48,7 +59,7 @@ class Names:
             return "" if package == "builtins" else package, function.attr
         if not isinstance(function, ast.Name):
             return "", ""
-        if origin := self._origins.get(function.id) or _origin_of(self._namespace.get(function.id)):
+        if origin := self._origin(function.id):
             return origin.partition(".")[0], origin.rpartition(".")[2]
         if function.id in self._defined:
             return "", ""
@@ -59,12 +70,25 @@ class Names:
         package, name = self._path(function)
         return name in FUSING and (package not in ("builtins", "math", "cmath") or name == "abs")
 
+    def may_have_namesake(self, function: ast.expr) -> bool:
+        return self.may_fuse(function) and self._path(function)[1] != "astype"
+
     def may_be_quiet(self, function: ast.expr) -> bool:
-        """Whether it may be one that a site can call."""
+        """Whether it may be one of NumPy's or Python's that a region can call."""
         package, name = self._path(function)
         if package == "builtins" and name in BUILTINS_OF_NUMBERS:
             return True
         return self.may_fuse(function) or self.gives_number(function) or name in _QUIET
+
+    def may_be_helper(self, function: ast.expr) -> bool:
+        """Whether it may be a function of the user's, which a region can inline."""
+        root, name = function, getattr(function, "attr", None) or getattr(function, "id", "")
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        if not isinstance(root, ast.Name) or self._origin(root.id).partition(".")[0] in _WITHOUT_HELPERS:
+            return False
+        is_another = name in (_OF_PYTHON if root is function else _OF_BUILT_IN_TYPES) or name[0].isupper()
+        return name in self._defined or not is_another
 
     def gives_number(self, function: ast.expr) -> bool:
         package, name = self._path(function)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ..linking import Symbol
@@ -43,9 +43,11 @@ class Constants:
 
     def __init__(self) -> None:
         self.symbols: dict[str, Symbol] = {}
+        #: By a function's name and first line, its marshalled `Body`. None if it has none, or has a twin.
+        self.bodies: dict[tuple[str, int], bytes | None] = {}
 
     def add(self, symbol: Symbol) -> str:
-        """The string for a new site or guard, or for a function, which all its callers share."""
+        """The string for a new region or counter, or for a function, which all its callers share."""
         key = f"\0fastmath {symbol[1] if symbol[0] == 'function' else len(self.symbols)}"
         self.symbols[key] = symbol
         return key
@@ -56,19 +58,24 @@ def unary(model: ast.AST, operator: ast.unaryop, key: str) -> ast.expr:
     return at(model, ast.UnaryOp(operator, at(model, ast.Constant(key))))
 
 
-def is_asleep(model: ast.AST, key: str) -> ast.expr:
-    """The test of a guard. The plain branch comes first, so that the function's variables keep their order."""
+def is_resting(model: ast.AST, key: str) -> ast.expr:
+    """The test of a counter. The plain branch comes first, so that the function's variables keep their order."""
     return at(model, ast.UnaryOp(ast.Not(), unary(model, ast.Invert(), key)))
 
 
 def call(model: ast.AST, key: str, *arguments: ast.expr) -> ast.expr:
-    """Of a constant. The compiler would warn of that, but not of a choice, which it then folds."""
+    """A call of a constant. The compiler would warn of that, but not of a choice, which it then folds."""
     function = at(model, ast.IfExp(*(at(model, ast.Constant(x)) for x in (True, key, key))))
     return at(model, ast.Call(function, list(arguments), []))
 
 
-def call_of_guard(model: ast.AST, key: str, *arguments: ast.expr) -> ast.expr:
+def call_of_counter(model: ast.AST, key: str, *arguments: ast.expr) -> ast.expr:
     return at(model, ast.Call(unary(model, ast.USub(), key), list(arguments), []))
+
+
+def subscript(model: ast.AST, key: str, arguments: Sequence[ast.expr]) -> ast.expr:
+    """A region's attempt."""
+    return at(model, ast.Subscript(at(model, ast.Constant(key)), tuple_of(model, *arguments), ast.Load()))
 
 
 def item(model: ast.AST, parts: ast.expr, index: int) -> ast.expr:

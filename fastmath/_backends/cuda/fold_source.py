@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ..._core.cache import Cache, cached
 from ..._core.dtypes import DType
-from ..._graph.rewrites import LoopGraph
+from ..._graph.loop_graph import LoopGraph
+from ..._graph.nodes import Map
 from .kernels import OPTIONS
 from .source import type_of
 
@@ -43,7 +44,7 @@ class Form(NamedTuple):
         return f"Layout<{self.kept}, {self.folded}, {len(self.accesses)}>"
 
 
-@functools.lru_cache(maxsize=1024)
+@cached(Cache(512))
 def raw_kernel(name: str, source: str) -> Any:
     """It compiles on first use."""
     return sys.modules["cupy"].RawKernel(source, f"fastmath_{name}", OPTIONS)
@@ -69,7 +70,7 @@ def row_of(form: Form, position: int, dtype: DType) -> str:
 def terms_struct(name: str, graph: LoopGraph, form: Form, element: str = "element") -> str:
     """A template over the types of the inputs' rows, and `{name}_of(lengths, rows...)`, which makes one."""
     types = [type_of(dtype) for dtype in graph.input_dtypes]
-    cost = sum(node.detail.row.cost for node in graph.nodes if node.form == "map")
+    cost = sum(node.row.cost for node in graph.nodes if isinstance(node, Map))
     in_flight = _TERMS_IN_FLIGHT if cost <= _MOST_COST_OF_A_CHEAP_TERM else _COSTLY_TERMS_IN_FLIGHT
 
     def each(pattern: str, separator: str = ", ") -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal, TypeAlias
 
 from ..._core.settings import DEFAULTS, Settings
-from ..._graph.rewrites import LoopGraph
+from ..._graph.loop_graph import LoopGraph
 from ..._table import Fold
 from .. import simd
 from . import headers
@@ -58,7 +58,7 @@ class FoldKernels:
         assert graph.folding is not None
         self._graph, self._row = graph, graph.folding.row
         self._headers, self._element = headers_of(graph, settings), element_function(graph, settings)
-        self.scans, self._terms = graph.outputs[0].form == "scan", [type_of(x.dtype) for x in graph.elements]
+        self.scans, self._terms = graph.scans, [type_of(x.dtype) for x in graph.elements]
         # The CPU compiles the same structs.
         loops = simd.fold_loops(self._row, self._terms, self.scans, "scalar")
         self.state_size, self.exact_state_size = loops.state_size, loops.exact_state_size

@@ -9,7 +9,7 @@ from typing import Any
 from ..._core.dtypes import DType, is_half
 from ..._core.own_numpy import np
 from ..._core.settings import DEFAULTS, Settings
-from ..._graph.rewrites import LoopGraph
+from ..._graph.loop_graph import LoopGraph
 from . import wide
 from .source import preamble, type_of
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..._core.dtypes import DType
 from ..._core.settings import Settings
-from ..._graph.rewrites import LoopGraph
+from ..._graph.loop_graph import LoopGraph
 from . import headers
 from .fold_source import Form, kind_of, parameters, raw_kernel, row_of, terms_struct
 from .folds import THREADS_IN_BLOCK

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from ..._core.dtypes import BOOL, DType, is_half, kernel_name, part_of
 from ..._core.errors import Unsupported
 from ..._core.settings import Settings
-from ..._graph.nodes import Node
-from ..._graph.rewrites import LoopGraph
+from ..._graph.loop_graph import LoopGraph
+from ..._graph.nodes import AddToOut, Cast, Constant, Folded, Input, Map, Node
 from ..._table import OPERATIONS, Operation, row_for
 from ..._table.operation import COMPLEXES, REALS
 from .. import selection
@@ -22,8 +22,7 @@ def type_of(dtype: DType) -> str:
 
 
 def _row_of(node: Node) -> Operation:
-    row: Operation = row_for(OPERATIONS["add"], kernel_name(node.dtype)) if node.form == "add" else node.detail.row
-    return row
+    return node.row if isinstance(node, Map) else row_for(OPERATIONS["add"], kernel_name(node.dtype))
 
 
 def _unary_call(row: Operation, node: Node, settings: Settings) -> tuple[str, list[str]] | None:
@@ -55,7 +54,7 @@ def _call(node: Node, settings: Settings) -> tuple[str, list[str]]:
     row = _row_of(node)
     if unary := _unary_call(row, node, settings):
         return unary
-    dtype = node.dtype if node.form == "add" else node.detail.element
+    dtype = node.element if isinstance(node, Map) else node.dtype
     # Without a kernel of their own, bools are computed as the numbers 0 and 1.
     element = "u8" if dtype == BOOL and "b8" not in row.dtypes else type_of(dtype)
     if element not in row.dtypes:
@@ -76,15 +75,15 @@ def _statements(nodes: list[Node], settings: Settings, terms: Sequence[Node]) ->
     calls: dict[Hashable, str] = {}
     for node in nodes:
         target = type_of(node.dtype)
-        if node.form == "constant":
-            value = _constant(node.detail, node.dtype)
-        elif node.form == "copy":
+        if isinstance(node, Constant):
+            value = _constant(node.value.tobytes(), node.dtype)
+        elif isinstance(node, Cast):
             source, value = type_of(node.operands[0].dtype), f"v{node.operands[0].index}"
             has_sign = node.dtype.kind == node.operands[0].dtype.kind == "f" and node not in terms
             convert = "convert_with_sign" if has_sign else "convert"
             value = value if source == target else f"{convert}<{source}, {target}>({value})"
         else:
-            step, position = (node, 0) if node.form == "add" else (node.step, node.detail.position)
+            step, position = node.step, node.position
             if step not in calls:
                 calls[step] = f"call{node.index}"
                 yield f"const auto {calls[step]} = {_call(node, settings)[0]};"
@@ -93,12 +92,12 @@ def _statements(nodes: list[Node], settings: Settings, terms: Sequence[Node]) ->
 
 
 def _steps(graph: LoopGraph) -> list[Node]:
-    return [x for x in graph.nodes if x.form not in ("input", "reduce", "scan")]
+    return [x for x in graph.nodes if not isinstance(x, (Input, Folded))]
 
 
 def headers_of(graph: LoopGraph, settings: Settings) -> list[str]:
     """Those that its element function and its fold need."""
-    needed = {header for x in _steps(graph) if x.form in ("map", "add") for header in _call(x, settings)[1]}
+    needed = {header for x in _steps(graph) if isinstance(x, (Map, AddToOut)) for header in _call(x, settings)[1]}
     return ["elements.hpp", *sorted(needed), *([graph.folding.row.kernel] if graph.folding else [])]
 
 

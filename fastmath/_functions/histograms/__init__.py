@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from ..._core.protocol import Call, summarise
 from ..._core.tasks import Routed, Task, later
+from .. import provide
 from . import numpy_histogram, self_binning
 
 if TYPE_CHECKING:
@@ -56,6 +57,9 @@ def histogram(
     """
     call = Call(_of_values_and_weights, (a, weights), (), {"bins": bins, "range": range, "density": density})
     return summarise(call) or numpy_histogram.task(a, weights, bins, range, density)
+
+
+provide("histogram", histogram)
 
 
 def _weights_second(a: Any, weights: Any, **keywords: Any) -> Task[Any]:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._core import settings
+from ..._core.cache import Cache, cached
 from ..._core.dtypes import INT64, DType, is_device_array
 from ..._core.explanation import Explanation
 from ..._core.own_numpy import np
-from ..._executor.planning import plan_of
-from ..._graph.nodes import Folding
-from ..._graph.rewrites import graph_of_fold
+from ..._executor.planning import shared_plan
+from ..._graph.folding import Folding
+from ..._graph.loop_graph import graph_of_fold
 from ..._table import FOLDS
 from .binning import Binning, binned_dtype
 from .inputs import Array, lazy_passes
@@ -22,11 +22,11 @@ from .ranges import Range, empty_range, merge, range_dtype
 from .sums import add_parts
 
 
-@functools.cache
+@cached(Cache(64))  # which spares each call the building of a graph
 def _plan(
     name: str, stored: tuple[DType, ...], terms: tuple[DType, ...], now: settings.Settings, on_device: bool
 ) -> Any:
-    return plan_of(graph_of_fold(Folding(FOLDS[name]), stored, terms), now, on_device, "histogram")
+    return shared_plan(graph_of_fold(Folding(FOLDS[name]), stored, terms), now, on_device, "histogram")
 
 
 class Passes:

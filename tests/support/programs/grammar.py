@@ -28,6 +28,21 @@ def spoil(x):
     return note("spoil", x)
 def doubled(x):
     return x + x
+def blend(x, y=0.5, *, gain=None):
+    t = x * y
+    if gain is not None and gain:
+        t += gain
+    return t - doubled(x)
+def pair(x, y):
+    return x - y, y
+def offset(x):
+    return x + a
+def shift(x, y):
+    x[1:] = y[:-1] * 2 + 1
+def damp(x, y):
+    x *= 0.5
+    x += y
+    return x
 def swapped(x):
     return x.astype(x.dtype.newbyteorder())
 def peek(name):
@@ -42,6 +57,10 @@ class Plain:
         __y = x * self.gain
         __z = __y - 1
         return __z + __y
+    def mixed(self, x):
+        return blend(x, self.gain) + x
+    def advance(self, x):
+        self.held += x * self.gain
 class Spy:
     "Each use of it is logged, and changes an array that the program may be reading."
     __array_ufunc__ = None
@@ -126,7 +145,9 @@ EXACT = {
         "({float}.T {+|*} {float}.T).T": 1,
         "({float}.ravel() * {number} + 1).reshape({x}{part}.shape)": 0.5,
         "({float} * {float}{[0]|[..., :1]|[-1:]|.flat[0]})": 2,
-        "{doubled|plain.scaled}({float})": 2,
+        "{doubled|plain.scaled|plain.mixed}({float})": 3,
+        "blend({float}{|, k|, y=2|, gain=k|, 3, gain=0})": 3,
+        "pair({float}, {float})[{0|1}]": 1,
         "{next|sum}(steps({float}))": 0.5,
         "(spy + {float})": 0.5,
         "({float} - spy)": 0.5,
@@ -192,6 +213,9 @@ EXACT = {
         "t = {float}\n{x} = t {+|-|*} {floats}": 4,
         "t = {float}\nu = t * {floats}\n{x} = u - t\n{del t|del u|pass}": 2,
         "{x}, {y} = {float}, {x}": 2,
+        "{x}, {y} = pair({float}, {float})": 1,
+        "{x} = {float}\n{y} = offset({float}) * 2": 1,
+        "{x} = damp({float}, {floats})": 1,
         "{x} = {y} = {float}": 1,
         "{x} = {y}{|[::-1]|[...]}": 1,
         "t: np.ndarray = {float}\n{x} = t": 0.5,
@@ -215,6 +239,10 @@ EXACT = {
         "{x}{[:]|[...]|[::-1]} = {floats}": 6,
         "{x}{rest} = {stencil}": 6,
         "{x}[...] = {int}": 1,
+        "t = {float}\n{x}[...] = t * {floats}\n{y} {+|-}= t": 2,
+        "{x} += {float}\n{y} -= {float}\n{x} *= {floats}": 2,
+        "{t = |}{shift|damp}({x}, {float})": 1,
+        "{t = |}plain.advance({float})": 1,
         "{x}[{0|-1|..., 0|:0}] {=|+=} {float}.flat[0] * 2 + 1": 0.5,
         "{x}[{:|...}] {=|-=} {float}[{0|:1}] * 2 + 1": 1,
         "{x}[:] = {y} = {float}": 0.5,

@@ -11,7 +11,7 @@ from fastmath._accelerate.attempts import LEAST_FUSED
 
 from .grammar import VARIABLES
 
-#: Counts of elements. Sites fuse from the first. NumPy reuses a temporary from 256 KiB of each dtype.
+#: Counts of elements. Regions fuse from the first. NumPy reuses a temporary from 256 KiB of each dtype.
 LIMITS = [LEAST_FUSED, *((256 << 10) // itemsize for itemsize in (16, 8, 4, 2, 1))]
 
 _SPECIAL_VALUES = {"tame": [], "zeros": [0.0, -0.0], "wild": [0.0, -0.0, np.inf, -np.inf, np.nan, 6e4, -1e-4]}

@@ -1,0 +1,254 @@
+"""Puts a region's operations on arrays off, as the nodes of a graph, and launches that when a value is needed."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .._core import settings
+from .._core.dtypes import DType
+from .._core.own_numpy import np
+from .._core.scalars import is_number
+from .._executor.computation import Computation
+from .._executor.planning import shared_plan
+from .._executor.plans import Plan
+from .._graph import promotion
+from .._graph.graph import needed_for
+from .._graph.loop_graph import LoopGraph
+from .._graph.nodes import Node
+from .._ops.builder import Builder, numeric
+from .._ops.outcomes import AsArray
+from .declining import Refused
+from .devices import is_cupys
+from .launches import Launch
+from .recording import Recording, Value
+from .steps import Step, make_list, make_tuple
+
+#: Of large arrays that the region has made for operations that are still put off. NumPy would hold as many.
+_MOST_HELD = 2
+_MAKERS: dict[type, Any] = {tuple: make_tuple, list: make_list}
+
+
+class _Overflows(NamedTuple):
+    """What a Python number is pinned by, where it is converted to a narrow float."""
+
+    largest: float
+
+    def __call__(self, x: Any) -> bool:
+        return any(self.largest < abs(part) < math.inf for part in (x.real, x.imag))
+
+
+class RegionGraph(Builder):
+    """A graph whose symbols are a region's values."""
+
+    def __init__(self, work: Deferring, on_device: bool) -> None:
+        super().__init__(on_device=on_device)
+        self._work: Any = work
+        #: By register.
+        self.inputs: dict[int, Node] = {}
+        #: The registers of the inputs that have no name.
+        self.temporaries: list[int] = []
+        self.operation_count = 0
+
+    def close(self) -> None:
+        super().close()
+        self._work = None
+
+    def is_symbol(self, x: Any) -> bool:
+        return type(x) is Value
+
+    def node_of(self, x: Any) -> Node:
+        if type(x) is not Value:
+            return x if isinstance(x, Node) else self.constant(x)
+        self._work.note_read(x)
+        if x.node is not None:
+            return x.node
+        register, real = self._work.existing(x), self._work.recording.operand(x)
+        if x.is_constant or type(real) is bool:
+            return self.constant(self._work.recording.option(x))
+        if register not in self.inputs:
+            self._add_input(x, register, real)
+        return self.inputs[register]
+
+    def _add_input(self, value: Value, register: int, x: Any) -> None:
+        if is_cupys(x) != self.on_device and not is_number(x):
+            raise Refused("it mixes NumPy's arrays and CuPy's")
+        example = x if is_number(x) else None
+        self.inputs[register] = numeric(self.input(promotion.kind_of(x), np.ndim(x), f"r{register}", example))
+        if value.is_temporary and type(x) is np.ndarray:
+            if not x.dtype.isnative:
+                raise Refused("NumPy may keep a temporary's byte order in the next result")
+            self.temporaries.append(register)
+
+    def value_of(self, x: Any) -> Any:
+        if type(x) is tuple:
+            return tuple(map(self.value_of, x))
+        return self._work.option(x) if type(x) is Value else x
+
+    def is_scalar(self, x: Any) -> bool:
+        if type(x) is not Value:
+            return is_number(x)
+        return not x.is_array if x.node is not None else x.register is not None and is_number(self._work.recording[x])
+
+    def must_narrow(self, x: Node, dtype: DType) -> bool:
+        """A launch's own warning would have no line."""
+        return bool(self.pin(x, _Overflows(65504 if dtype.char == "e" else 3.4e38)))
+
+
+def _copier(dtype: DType) -> Plan:
+    graph = LoopGraph([dtype])
+    graph.store(graph.inputs[0], dtype)
+    return shared_plan(graph, settings.current().for_plans)
+
+
+def _root_of(value: Value) -> Value:
+    return value.root or value
+
+
+class Deferring:
+    """The operations and the stores that have been put off. The stores wait for the region's last launch."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.stores: list[Value] = []
+        self._has_launched = False
+        self._graph: RegionGraph | None = None
+        self._pending: list[weakref.ref[Value]] = []
+        self._later_reads: dict[int, int] = {}
+        self._held = 0
+
+    @property
+    def on_device(self) -> bool:
+        return self._graph is not None and self._graph.on_device
+
+    def graph_for(self, line: int, on_device: bool = False) -> RegionGraph:
+        """The graph that the next operation is added to."""
+        self._graph = self._graph or RegionGraph(self, on_device)
+        if self._graph.on_device != on_device:
+            raise Refused("it has operations on NumPy's arrays and on CuPy's")
+        self._graph.line = line
+        self._graph.operation_count += 1
+        return self._graph
+
+    def put_off(self, result: Node | AsArray) -> Value:
+        value, node = Value(is_early=False), result.node if isinstance(result, AsArray) else result
+        value.node, value.is_array, value.is_temporary = node, self.on_device or node.ndim > 0, True
+        if isinstance(result, AsArray) and not value.is_array:
+            raise Refused("it makes an array of no dimensions")
+        self._pending.append(weakref.ref(value))
+        return value
+
+    def store(self, target: Value, node: Node) -> None:
+        """From now on the target, which is an array that exists, has the elements of the node."""
+        self.recording.run.require_commit()
+        if any(x is not target and _root_of(x) is _root_of(target) for x in self.stores):
+            raise Refused("it stores twice into one array")
+        self.recording.traits.add("stores")
+        if target not in self.stores:
+            self.stores.append(target)
+        target.node = node
+
+    def note_read(self, value: Value) -> None:
+        """The code reads the value's elements here, which an earlier store must not have changed."""
+        if not self.stores or value.node is not None or value.register is None:
+            return
+        if type(self.recording.typed(value)) is np.ndarray:
+            if any(_root_of(x) is _root_of(value) for x in self.stores):
+                raise Refused("it reads what it has stored")
+            self._later_reads[value.register] = len(self.stores)
+
+    def existing(self, value: Value) -> int:
+        """The value's register, once it has been made."""
+        if value.register is None and value.parts:
+            kind, parts = value.parts
+            made = self.recording.call(_MAKERS[kind], *self.all_existing(parts))
+            value.register, value.is_early, value.root = made.register, made.is_early, made
+        elif value.register is None:
+            self.launch()
+        return value.register  # type: ignore[return-value]
+
+    def all_existing(self, values: Sequence[Value]) -> Sequence[Value]:
+        for value in values:
+            self.existing(value)
+        return values
+
+    def readable(self, value: Value) -> None:
+        """Makes the value, whose elements NumPy is about to read."""
+        for part in value.parts[1] if value.parts else ():
+            self.readable(part)
+        self.existing(value)
+        if value.node is not None or (self.stores and not value.parts and type(self.recording[value]) in _MAKERS):
+            raise Refused("it reads what it may have stored")
+        self.note_read(value)
+
+    def option(self, value: Value) -> Any:
+        if value.parts and value.parts[0] is tuple:
+            return tuple(map(self.option, value.parts[1]))
+        if value.register is None:
+            raise Refused("an option is a list, or is computed from an array")
+        return self.recording.option(value)
+
+    def before_work(self) -> None:
+        """NumPy is about to make an array of the elements of others."""
+        if self._held >= _MOST_HELD:
+            self.launch()
+        self._held += 1
+        self._forget()
+
+    def _forget(self) -> None:
+        self.recording.forget([*(self._graph.inputs if self._graph else ()), *self._later_reads])
+
+    def launch(self) -> None:
+        """Computes each value that has been put off and is still needed."""
+        if self.stores:
+            raise Refused("after a store, it needs an array that it has computed")
+        if self._graph is not None:
+            self._forget()
+            self.recording.take(self._launch_step(self._graph, is_last=False))
+            self._forget()
+
+    def finish(self, results: Sequence[Value]) -> tuple[list[Step], list[int]]:
+        """The steps that end the region, which have not been taken, and the registers of its results."""
+        if not (self._graph or self._has_launched):
+            raise Refused("it computes nothing on arrays")
+        self._forget()
+        steps = self.recording.last_steps = []
+        if self._graph is not None:
+            self.recording.take(self._launch_step(self._graph, is_last=True))
+        return steps, [*map(self.existing, results)]
+
+    def _launch_step(self, graph: RegionGraph, is_last: bool) -> Step:
+        recording = self.recording
+        values = [value for reference in self._pending if (value := reference())]
+        results: list[Any] = [x.node for x in (*values, *self.stores)]
+        outputs: list[Any] = [*map(recording.place, values), *(x.register for x in self.stores)]
+        for value in values:
+            value.node = None
+        work = Launch(
+            Computation(graph, results, is_tuple=True, broadcasts_to_out=False, keeps_scans=False),
+            {register: node.index for register, node in graph.inputs.items()},
+            outputs,
+            [_copier(node.dtype) for node in results[len(values) :]],
+            [*self._later_reads.items()],
+            [x for x in graph.temporaries if graph.inputs[x].ndim > 1],
+            self._reusable(graph, results[0], is_last) if len(values) == len(results) == 1 else [],
+            recording.argument_count,
+            graph.operation_count,
+        )
+        self._graph, self._pending, self._held, self._has_launched = None, [], 1, True
+        sources = [*graph.inputs, *outputs[len(values) :], *self._later_reads]
+        return Step("launch", -1, sources, work, is_early=False)
+
+    def _reusable(self, graph: RegionGraph, result: Node, is_last: bool) -> list[int]:
+        """The temporaries that could hold the one result. The code as written needs an argument until the end."""
+        operands = {x for step in needed_for([result], ()) for x in step.operands}
+        return [
+            register
+            for register in graph.temporaries
+            if (node := graph.inputs[register]) in operands
+            and (node.dtype.char, node.ndim) == (result.dtype.char, result.ndim)
+            if result.ndim and not self.recording.is_needed(register)
+            if is_last or register >= self.recording.argument_count
+        ]

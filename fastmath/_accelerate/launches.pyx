@@ -1,0 +1,175 @@
+"""Runs one graph of a region on its registers: into new arrays, over a temporary, or into the targets of its stores."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.ref cimport PyObject
+
+from fastmath._accelerate.devices cimport float_dtype
+from fastmath._accelerate.sizes cimport Extent, size_of_extent, stretch
+from fastmath._core.settings cimport Settings, current
+from fastmath._executor.layouts cimport laid_out
+from fastmath._executor.operands cimport Shape, are_apart, are_disjoint, are_in_c_order, fit_together
+from fastmath._executor.plans cimport Plan
+
+from fastmath._accelerate.declining import Declined
+
+cnp.import_array()
+
+cdef extern from "Python.h":
+    Py_ssize_t references_to "Py_REFCNT"(PyObject*)
+
+cdef int OWN_AND_PACKED = cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_CARRAY
+
+
+@cython.final
+cdef class Launch:
+    """A graph, and the registers of its inputs and results."""
+
+    def __init__(
+        self,
+        Computation computation,
+        inputs,
+        outputs,
+        list copiers,
+        list later_reads,
+        temporaries,
+        reusable,
+        int argument_count,
+        int operation_count,
+    ):
+        """`inputs` has a node's index by register. `copiers` has a plan for each store that copies its dtype.
+
+        Each of `later_reads` is a register, and how many stores the code makes before it reads that array.
+        `temporaries` are the inputs that NumPy may write over, and `reusable` those that the one result may take.
+        """
+        self.computation, self.outputs, self.copiers, self.later_reads = computation, outputs, copiers, later_reads
+        self.inputs, self.places = list(inputs), list(inputs.values())
+        self.temporaries, self.reusable = temporaries, reusable
+        self.argument_count, self.operation_count = argument_count, operation_count
+        self.has_stores, self.on_device = bool(copiers), computation.graph.on_device
+        self.may_reuse_argument = any([register < argument_count for register in reusable])
+
+    cdef Py_ssize_t run(self, list registers, bint reuses_arguments, bint* is_committed) except -1:
+        """Returns its size, or 0 if its scalars do not meet the graph's pins."""
+        cdef Settings settings = current()
+        cdef Extent extent
+        cdef Py_ssize_t i, new_count = self.outputs.size() - len(self.copiers)
+        cdef int reused = self.reusable_register(registers, reuses_arguments)
+        cdef list state = self.computation.template.copy(), inputs = [registers[x] for x in self.inputs]
+        extent.axis_count, extent.has_device_array = 0, False
+        for i in range(len(inputs)):
+            x = state[self.places[i]] = inputs[i]
+            stretch(&extent, x)
+            if cnp.PyArray_CheckExact(x) and not cnp.PyArray_SIZE(<cnp.ndarray>x):
+                raise Declined("an array is empty")
+        if self.on_device and float_dtype(inputs) is None:
+            raise Declined("an operation on CuPy's arrays is left to CuPy")
+        if not self.computation.meets_pins(state):
+            return 0
+
+        strides, outs = (), None
+        cdef list targets = [registers[self.outputs[i]] for i in range(new_count, new_count + len(self.copiers))]
+        if new_count:
+            self.require_known_layout(registers, inputs)
+            if (strides := self.computation.layouts.for_call(state)) is None:
+                raise Declined("its operands' layouts differ, and NumPy's result may take that of a temporary")
+            strides = strides and (*strides[:new_count], *[None] * len(targets))
+        if targets:
+            self.require_plain_targets(targets, registers)
+            outs = (*[None] * new_count, *targets) if are_all_apart(inputs, targets) else None
+            if outs is None and sum([x.nbytes for x in targets[1:]]) > MOST_EXTRA_BYTES:
+                raise Declined("its stores overlap their operands, and their values would take too much memory together")
+        elif reused >= 0 and not strides and has_shape_of_all(registers[reused], inputs):
+            outs = (registers[reused],)
+        cdef tuple results = laid_out(self.computation.run_into(state, outs, 0, settings), strides)
+        for i in range(new_count):
+            registers[self.outputs[i]] = results[i]
+        if targets and outs is None:
+            self.copy_into(targets, results[new_count:])
+        is_committed[0] = self.has_stores or (outs is not None and reused < self.argument_count)
+        return max(size_of_extent(&extent), 1)
+
+    cdef int require_plain_targets(self, list targets, list registers) except -1:
+        """Each must be written by one store alone, and not read after that."""
+        for position, target in enumerate(targets):
+            if not (cnp.PyArray_ISBEHAVED(<cnp.ndarray>target) and has_private_elements(<cnp.ndarray>target)):
+                raise Declined("its target is read-only, unaligned, or may share its memory unseen")
+            for other in targets[:position]:
+                if not are_disjoint(<cnp.ndarray>other, <cnp.ndarray>target):
+                    raise Declined("two of its targets overlap")
+        for register, count in self.later_reads:
+            for target in targets[:count]:
+                if not are_disjoint(<cnp.ndarray>registers[<Py_ssize_t>register], <cnp.ndarray>target):
+                    raise Declined("it reads what it has stored")
+        return 0
+
+    cdef int copy_into(self, list targets, tuple values) except -1:
+        """Makes the stores whose targets an operand overlaps, and whose values have therefore had arrays."""
+        for target, value in zip(targets, values):
+            if not cnp.PyArray_SAMESHAPE(<cnp.ndarray>target, <cnp.ndarray?>value):
+                raise Declined("a value has another shape than its target")
+        for plan, target, value in zip(self.copiers, targets, values):
+            (<Plan>plan).launch([value], [target], current())
+        return 0
+
+    cdef int reusable_register(self, list registers, bint reuses_arguments) except -2:
+        """That of an operand that nobody else can reach, which the result may take as in NumPy. Or else -1."""
+        cdef PyObject* x
+        cdef bint is_argument
+        for register in self.reusable:
+            x, is_argument = <PyObject*>registers[register], register < self.argument_count
+            # An argument is in the region's tuple too.
+            if references_to(x) == 1 + is_argument and (reuses_arguments or not is_argument):
+                if cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_PACKED) and not has_weak_references(<object>x):
+                    return register
+        return -1
+
+    cdef int require_known_layout(self, list registers, list inputs) except -1:
+        """A graph takes each of its inputs to have a name. NumPy's result may keep the layout of one that has none."""
+        if self.temporaries.empty() or are_in_c_order(inputs) or are_all_in_f_order(inputs):
+            return 0
+        for register in self.temporaries:
+            if cnp.PyArray_CHKFLAGS(<cnp.ndarray>registers[register], cnp.NPY_ARRAY_OWNDATA):
+                raise Declined("its operands' layouts differ, and NumPy's result may take that of a temporary")
+        return 0
+
+
+cdef bint are_all_apart(list inputs, list targets) except -1:
+    for x in inputs:
+        for target in targets if cnp.PyArray_CheckExact(x) else ():
+            if not are_apart(<cnp.ndarray>x, <cnp.ndarray>target):
+                return False
+    return True
+
+
+cdef bint has_shape_of_all(x, list inputs) except -1:
+    cdef Shape shape
+    return are_in_c_order(inputs) and fit_together(&shape, inputs, [x], None)
+
+
+cdef bint are_all_in_f_order(list operands) except -1:
+    """Whether the arrays have one shape and Fortran's order, which a result then has whichever of them it reuses."""
+    cdef list arrays = [x for x in operands if cnp.PyArray_CheckExact(x) and cnp.PyArray_NDIM(<cnp.ndarray>x)]
+    for x in arrays:
+        if not (cnp.PyArray_IS_F_CONTIGUOUS(<cnp.ndarray>x) and cnp.PyArray_SAMESHAPE(x, arrays[0])):
+            return False
+    return True
+
+
+cdef bint has_private_elements(cnp.ndarray x) except -1:
+    """Whether each element has one address and one index. A file can be mapped twice, and windows overlap."""
+    cdef Py_ssize_t reach = cnp.PyArray_ITEMSIZE(x)
+    owner = x
+    while cnp.PyArray_CheckExact(owner) and not cnp.PyArray_CHKFLAGS(<cnp.ndarray>owner, cnp.NPY_ARRAY_OWNDATA):
+        owner = owner.base
+    if not cnp.PyArray_CheckExact(owner):
+        return False
+    if cnp.PyArray_IS_C_CONTIGUOUS(x):
+        return True
+    axes = [(abs(cnp.PyArray_STRIDES(x)[axis]), cnp.PyArray_DIMS(x)[axis]) for axis in range(cnp.PyArray_NDIM(x))]
+    axes.sort()
+    for stride, length in axes:
+        if length > 1 and stride < reach:
+            return False
+        reach += stride * (length - 1)
+    return True

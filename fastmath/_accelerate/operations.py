@@ -1,0 +1,240 @@
+"""What a region does with each operator, and with each function of the registry: put it off, or run it at once."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from collections.abc import Sequence
+from functools import cache, partial
+from types import BuiltinFunctionType
+from typing import Any, NamedTuple
+
+from .._core.layouts import is_broadcast
+from .._core.own_numpy import np
+from .._core.scalars import is_number
+from .._ops import elementwise
+from .._ops.identities import function_of_operator, numpys_op, numpys_ufunc_for, op_of, scipy_reports_errors
+from .._ops.registry import BUILTINS_OF_NUMBERS, NUMPYS_NUMBERS, OPERATORS, QUIET_KEYWORDS, Op
+from .._table import OPERATIONS
+from . import devices, written
+from .calls import is_plain_argument
+from .declining import Refused
+from .deferring import Deferring
+from .recording import Value
+
+
+class Site(NamedTuple):
+    """Where an operation is."""
+
+    #: As a `Report` has it.
+    line: int
+    #: Whether the same operation as written gives our bits.
+    may_be_ours: bool
+
+
+@cache
+def _of_numbers() -> dict[int, Any]:
+    """By identity, the functions that make a number of real numbers."""
+    found = [*vars(math).values(), *(getattr(builtins, name) for name in BUILTINS_OF_NUMBERS)]
+    found = [x for x in found if type(x) in (type, BuiltinFunctionType)]
+    return {id(x): x for x in (*found, *(np.dtype(name).type for name in NUMPYS_NUMBERS))}
+
+
+def op_for(function: Any) -> Op | None:
+    """The operation of a function that a region may meet. CuPy's ufuncs mean NumPy's."""
+    return op_of(function) or numpys_op(numpys_ufunc_for(function))
+
+
+def is_known(function: Any) -> bool:
+    """Whether a region may be able to call it."""
+    op = op_for(function)
+    return (
+        bool(op and ((op.home and op.build) or op.quiet_arguments)) or function is len or id(function) in _of_numbers()
+    )
+
+
+def is_known_method(op: Op | None) -> bool:
+    return bool(op and (op.home or op.quiet_arguments or op.name == "astype"))
+
+
+def _call_method(name: str, owner: Any, /, *arguments: Any, **named: Any) -> Any:
+    return written.namesake(getattr(owner, name))(*arguments, **named)
+
+
+class Operations:
+    def __init__(self, work: Deferring) -> None:
+        self._work, self._recording = work, work.recording
+
+    def is_array(self, value: Value) -> bool:
+        """Whether it has been put off or is an array of some dimensions. Raises unless it is that or a number."""
+        if value.node is not None:
+            return True
+        self._work.existing(value)
+        x = self._recording.operand(value)
+        return not is_number(x) and (x.ndim > 0 or devices.is_cupys(x))
+
+    def _is_on_device(self, operands: Sequence[Value]) -> bool:
+        return any(
+            self._work.on_device
+            if x.node is not None
+            else x.register is not None and devices.is_cupys(self._recording[x])
+            for x in operands
+        )
+
+    def operator(self, name: str, operands: Sequence[Value], site: Site) -> Value:
+        as_written = getattr(written, name, None)
+        if not any([self.is_array(x) for x in operands]):  # noqa: C419  (each must be checked)
+            function = as_written if as_written and site.may_be_ours else function_of_operator(name)
+            return self._at_once(function, operands, (), site.line)
+        if name == "divmod" or (as_written and not site.may_be_ours):
+            raise Refused("an array stands where a number was expected")
+        if self._is_on_device(operands):
+            return self._on_device(OPERATORS[name], None, operands, site)
+        return self._work.put_off(elementwise.operate(self._work.graph_for(site.line), OPERATORS[name], operands))
+
+    def update(self, name: str, target: Value, operand: Value, site: Site) -> Value:
+        """``target op= operand``. It gives the target itself if that is an array."""
+        if not self.is_array(target) and not is_number(self._recording[target]):
+            raise Refused("it updates an array of no dimensions")
+        if not (self.is_array(target) and target.is_array):
+            return self.operator(name, [target, operand], site)
+        self.is_array(operand)
+        if self._is_on_device([target, operand]) or (hasattr(written, name) and not site.may_be_ours):
+            raise Refused("it updates one of CuPy's arrays, or one that stands where a number was expected")
+        graph = self._work.graph_for(site.line)
+        old = graph.node_of(target)
+        if not old.ndim:
+            raise Refused("it updates an array of no dimensions")
+        (new,) = graph.operate(OPERATIONS[OPERATORS[name].name], [old, graph.node_of(operand)], out=old)
+        if target.register is None:
+            target.node = new
+        else:
+            self._work.store(target, new)
+        return target
+
+    def store(self, target: Value, value: Value) -> None:
+        """``target[...] = value``."""
+        x = self._recording.operand(target)
+        if value.node is None or self._work.on_device or type(x) is not np.ndarray or not x.ndim:
+            raise Refused("it does not store an array that it has computed into a view")
+        if (value.node.dtype, value.node.ndim) != (x.dtype, x.ndim) or not x.dtype.isnative:
+            raise Refused("its store casts or broadcasts")
+        self._work.store(target, value.node)
+
+    def call(self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
+        """A call of a function that `is_known`."""
+        op = op_for(function)
+        if op is None:
+            return self._of_python(function, arguments, keywords, site)
+        if not op.home:
+            return self._quietly(op, function, op.quiet_arguments, arguments, keywords)
+        is_scipys = op.library == "scipy" and not hasattr(function, "_op")
+        if is_scipys and self._recording.same(self._recording.call(scipy_reports_errors)):
+            raise Refused("scipy.special.errstate asks for errors")
+        if self._is_on_device(arguments) or numpys_ufunc_for(function):
+            if keywords or not (site.may_be_ours and self._is_on_device(arguments)):
+                raise Refused("an operation on CuPy's arrays is left to CuPy")
+            return self._on_device(op, function, arguments, site)
+        if (
+            function is abs
+            and len(arguments) == 1
+            and not keywords
+            and site.may_be_ours
+            and self.is_array(arguments[0])
+        ):
+            return self.operator("abs", arguments, site)
+        return self._ours(op, written.namesake(function), arguments, keywords, site)
+
+    def method(self, op: Op, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
+        """A call of a method of the first argument, which `is_known_method`."""
+        function = partial(_call_method, op.name.removesuffix("_method"))
+        if self._is_on_device(arguments):
+            raise Refused("an operation on CuPy's arrays is left to CuPy")
+        if op.quiet_arguments:
+            return self._quietly(op, function, 1 + (op.method or 0), arguments, keywords)
+        if op.name == "astype" and (len(arguments) != 2 or keywords):
+            raise Refused("it gives astype an option, with which that may give its owner")
+        return self._ours(op, function, arguments, keywords, site)
+
+    def _ours(self, op: Op, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
+        """A call that is put off if it meets an array. Otherwise `function` makes it."""
+        count = OPERATIONS[op.name].input_count if op.is_row else 3 if op.name in ("where", "clip") else 1
+        if (
+            not site.may_be_ours
+            or len(arguments) - len(keywords) < count
+            or ((count > 1 or op.is_row) and len(arguments) > count)
+        ):
+            raise Refused("it makes a call that may write, or whose bits as written are NumPy's")
+        operands = [x for x in arguments[:count] if x.register is None or self._recording[x] is not None]
+        operands_or_none = [x if x in operands else self._recording.same(x) for x in arguments[:count]]
+        if not any([self.is_array(x) for x in operands]):  # noqa: C419  (each must be checked)
+            if len(arguments) > count or not (op.is_row or op.name in ("where", "clip")):
+                raise Refused("it calls a function of arrays on a number")
+            return self._at_once(function, arguments, (), site.line)
+        first = arguments[0]
+        # NumPy may copy a broadcast array first, and so change its layout.
+        may_copy = count == 1 and not op.is_row and first.node is None and self._recording[first].ndim > 1
+        if may_copy and self._recording.same(self._recording.call(is_broadcast, first)):
+            raise Refused("its operand is broadcast")
+        options = [self._work.option(x) for x in arguments[count:]]
+        if op.name == "astype" and not np.dtype(options[0]).isnative:
+            raise Refused("NumPy may keep a temporary's byte order in the next result")
+        split = len(options) - len(keywords)
+        named = dict(zip(keywords, options[split:], strict=True))
+        result = self._work.graph_for(site.line).apply(op, [*operands_or_none, *options[:split]], named)
+        if type(result) is tuple:
+            made = Value(is_early=False)
+            made.parts = tuple, [*map(self._work.put_off, result)]
+            return made
+        return self._work.put_off(result)
+
+    def _on_device(self, op: Op, function: Any, operands: Sequence[Value], site: Site) -> Value:
+        """`function` is None for an operator."""
+        dtypes = {x.node.dtype for x in operands if x.node is not None}
+        given = [self._recording.operand(x) for x in self._work.all_existing([x for x in operands if x.node is None])]
+        row = devices.row_for(op, is_ours=hasattr(function, "_op"))
+        if row is None or len(operands) != row.input_count or len(dtypes) > 1:
+            raise Refused("an operation on CuPy's arrays is left to CuPy")
+        if devices.float_dtype(given, *dtypes) is None:
+            # Their layouts and their numbers count too, so this is not for good.
+            raise ValueError("an operation on CuPy's arrays is left to CuPy")
+        graph = self._work.graph_for(site.line, on_device=True)
+        nodes = [graph.node_of(x) for x in operands]
+        may_have_short_cut = op.name == "power" and function is None and nodes[1].is_scalar
+        if may_have_short_cut and (name := graph.pin(nodes[1], devices.short_cut_of)):
+            row, nodes = OPERATIONS[name], nodes[:1]
+        return self._work.put_off(graph.call(row, nodes)[0])
+
+    def _at_once(self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], line: int) -> Value:
+        for x in arguments:
+            self._work.readable(x)
+        return self._recording.step("call", arguments, (function, keywords), line)
+
+    def _of_python(self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
+        """`len`, or a function of real numbers."""
+        given = [self._recording.typed(x) for x in self._work.all_existing(arguments)]
+        if function is len and not keywords and [*map(type, given)] in ([np.ndarray], [tuple], [list]):
+            return self._recording.call(len, *arguments)
+        if keywords or not all(is_plain_argument(x) and is_number(x) and not np.iscomplexobj(x) for x in given):
+            raise Refused("it makes a call that may write or warn")
+        return self._at_once(function, arguments, (), site.line)
+
+    def _quietly(
+        self, op: Op, function: Any, most_positional: int, arguments: Sequence[Value], keywords: tuple[str, ...]
+    ) -> Value:
+        """A call of NumPy's own function, in its turn."""
+        if len(arguments) - len(keywords) > most_positional or not QUIET_KEYWORDS.issuperset(keywords) or not arguments:
+            raise Refused("it makes a call that may write or warn")
+        is_view = op.effect == "reads" and op.name not in ("diff", "conj_method", "conjugate_method")
+        if not is_view:
+            self._work.before_work()
+        if op.name == "outer":
+            self._recording.traits.add("outer")
+        for x in arguments:
+            self._work.readable(x)
+            if not self._recording.same(self._recording.call(is_plain_argument, x)):
+                raise Refused("it gives NumPy an object that may run any code")
+        result = self._recording.step("call", arguments, (function, keywords), is_work=not is_view)
+        result.is_temporary = True
+        result.root = (arguments[0].root or arguments[0]) if op.effect == "reads" else None
+        return result

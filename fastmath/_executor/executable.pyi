@@ -1,0 +1,4 @@
+from fastmath._executor.assembly import Assembly
+
+class Executable:
+    assembly: Assembly

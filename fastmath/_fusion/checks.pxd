@@ -1,0 +1,1 @@
+cdef bint all_hold(list checks) except -1
