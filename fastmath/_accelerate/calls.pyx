@@ -3,7 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.complex cimport PyComplex_CheckExact
-from cpython.float cimport PyFloat_Check, PyFloat_CheckExact
+from cpython.float cimport PyFloat_CheckExact
 from cpython.long cimport PyLong_CheckExact
 from cpython.ref cimport Py_XINCREF, PyTypeObject
 from libcpp.atomic cimport atomic, memory_order_acquire, memory_order_release

@@ -78,7 +78,7 @@ cdef class Launch:
             self.require_plain_targets(targets, registers)
             outs = (*[None] * new_count, *targets) if are_all_apart(inputs, targets) else None
             if outs is None and sum([x.nbytes for x in targets[1:]]) > MOST_EXTRA_BYTES:
-                raise Declined("its stores overlap their operands, and their values would take too much memory together")
+                raise Declined("its stores overlap their operands, and their values would take too much memory")
         elif reused >= 0 and not strides and has_shape_of_all(registers[reused], inputs):
             outs = (registers[reused],)
         cdef tuple results = laid_out(self.computation.run_into(state, outs, 0, settings), strides)
