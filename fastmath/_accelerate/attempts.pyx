@@ -23,8 +23,8 @@ from fastmath._core.interruptions import reraise_interruption
 cnp.import_array()
 
 cdef enum:
-    #: In elements of one operation: what a program and its plans cost.
-    WORK_OF_SPECIALISING = 1 << 19
+    #: Making a program and its plans takes about as long as running its operations on this many elements.
+    ELEMENTS_TO_SPECIALISE = 1 << 18
     MOST_PROGRAMS = 8
     #: In attempts: the longest wait after meeting small arrays alone, and after any other failure.
     LONGEST_SHORT_REST = 64
@@ -109,9 +109,9 @@ cdef class History:
             self.note_small(size, arguments)
             return False
         # It waits until the operations have taken about as long as a program will.
-        self.work += size * self.block.operation_count
+        self.work += size if self.block.operation_count > 1 else size / 2
         # One that takes another's place may itself be gone before it has run again.
-        if self.work < WORK_OF_SPECIALISING * (256 if len(self.programs) == MOST_PROGRAMS else 1):
+        if self.work < ELEMENTS_TO_SPECIALISE * (256 if len(self.programs) == MOST_PROGRAMS else 1):
             note_large_arrays()
             note_outcome("small", self.block.last_line, size)
             return False

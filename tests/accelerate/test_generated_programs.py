@@ -16,7 +16,7 @@ from fastmath._accelerate.attempts import LEAST_FUSED
 #: Runs on small arrays, after which Python has specialised its bytecode and our regions are resting.
 HOT_REPEATS = 60
 #: Runs on large arrays, after which most regions have done enough work to repay their programs.
-WARMING_REPEATS = 5
+WARMING_REPEATS = 9
 
 
 def _seeds(request, batch, count):

@@ -83,6 +83,12 @@ def test_only_large_arrays_are_fused(body, least, count):
         assert fused_by(f, *arrays(size)) == wanted
 
 
+@pytest.mark.parametrize(("size", "calls"), [(LEAST_FUSED, 8), (2**18 - 1, 2), (2**18, 1)])
+def test_a_region_waits_until_a_program_would_have_repaid_its_cost(size, calls):
+    f = function_of("return a * b + a - b")
+    assert [fused_by(f, *arrays(size)) for _ in range(calls + 1)] == [[]] * (calls - 1) + [[3]] * 2
+
+
 def test_code_that_meets_only_numbers_leaves_its_regions_and_comes_back():
     f = function_of("return a * 2 + b")
     with outcomes() as seen:
