@@ -17,6 +17,7 @@ from fastmath._core.dtypes import BOOL, kernel_name
 from fastmath._core.settings import DEFAULTS
 from fastmath._graph.folding import Folding
 from fastmath._graph.loop_graph import LoopGraph
+from fastmath._graph.nodes import Reduce, Scan
 from fastmath._table import FOLDS, OPERATIONS, can_round_correctly
 
 pytestmark = pytest.mark.nvrtc
@@ -122,7 +123,7 @@ def test_every_fold_compiles_and_neither_flushes_nor_contracts(row):
         # Its first term is computed from an array and a scalar.
         graph = LoopGraph([terms[0], *terms])
         computed = graph.apply(OPERATIONS["multiply"], graph.inputs[:2], [terms[0]] * 3)
-        graph.fold("scan" if row.scans else "reduce", Folding(row), [*computed, *graph.inputs[2:]])
+        graph.fold(Scan if row.scans else Reduce, Folding(row), [*computed, *graph.inputs[2:]])
         kernels, accesses = (
             FoldKernels(graph),
             ("scalar", *["packed"] * len(terms), *["strided"] * len(row.result_codes)),

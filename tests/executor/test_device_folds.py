@@ -217,7 +217,10 @@ def test_neighbouring_threads_of_a_scan_move_neighbouring_elements(any_gpu, simu
     x = any_gpu.put(normal(shape))
     fm.cumsum(x, axis)
     (scan,) = [launch for launch in simulator.launches if launch.name.endswith(("scan_parts", "scan_short_rows"))]
-    assert min(scan.loads.coalescing, scan.stores.coalescing) > 0.8
+    # Each thread of a part of a column also reads the earlier parts' states, a sector at a time.
+    of_states = scan.loads.by_width.get(8, 0) // 8 if axis < len(shape) - 1 else 0
+    assert scan.loads.sectors - of_states < x.nbytes / 32 / 0.8
+    assert scan.stores.coalescing > 0.8
 
 
 @pytest.mark.parametrize("dtype", [FLOATS[0], pytest.param(FLOATS[1], marks=many_kernels)], ids=name_of)

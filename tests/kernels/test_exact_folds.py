@@ -13,6 +13,7 @@ from support import FLOATS, assert_same_bits, errors_raised, exact, name_of, run
 import fastmath as fm
 from fastmath._backends import simd
 from fastmath._graph.folding import Folding
+from fastmath._graph.nodes import Reduce
 from fastmath._table import FOLDS
 from tools import ROOT
 
@@ -238,7 +239,7 @@ def test_variances_on_both_sides_of_where_their_terms_are_scaled(length):
 def by_the_exact_fold(name, x, more_zeros=0, **options):
     """As Dask's chunks are folded, which is never by the quick fold."""
     plan = pytest.importorskip("fastmath._interop.dask_reductions")._plan
-    plan = plan("reduce", Folding(FOLDS[name], axis=(1,), **options), x.dtype)
+    plan = plan(Reduce, Folding(FOLDS[name], axis=(1,), **options), x.dtype)
     states, zeros = (plan.exact_states([each], fm._core.settings.current()) for each in (x, np.zeros_like(x[:, :1])))
     states["words"] += more_zeros * zeros["words"]
     return plan.finish_exactly(states)
