@@ -72,7 +72,7 @@ def shared_plan(
     graph: LoopGraph, settings: Settings, on_device: bool = False, name: str = "fused", reports: Reports | None = None
 ) -> Plan:
     """The plan of this graph from the cache, or else a new one."""
-    key = graph, settings, on_device, name, reports
+    key = graph.key(), settings, on_device, name, reports
     return PLANS.get(key) or PLANS.put(key, plan_of(graph, settings, on_device, name, reports=reports))
 
 

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from .._core.dtypes import BOOL, FLOAT32, FLOAT64, UINT8, UINT64, DType, computed_in, is_half, kernel_name, native
-from .._core.once import once
 from .._core.own_numpy import np
 from .._table import OPERATIONS, Operation, row_for
 from . import promotion
@@ -28,7 +27,7 @@ def kernel_row(row: Operation, element: DType) -> Operation:
 class LoopGraph(Graph):
     """Each map reads just what its kernel does, and each cast is one conversion that a backend has.
 
-    If it `adds`, its last inputs are its outputs. Graphs with the same nodes and outputs are equal.
+    If it `adds`, its last inputs are its outputs.
     """
 
     def __init__(self, input_dtypes: Sequence[DType], adds: bool = False) -> None:
@@ -37,16 +36,10 @@ class LoopGraph(Graph):
         self.outputs: list[Node] = []
         self.adds = adds
 
-    @once
-    def _key(self) -> Hashable:
+    def key(self) -> Hashable:
+        """It is equal for graphs that one plan serves. A `__hash__` would hide a signal handler's TypeError."""
         nodes: Any = [(type(x), x.dtype, x.parameters, *[operand.index for operand in x.operands]) for x in self.nodes]
         return tuple(nodes), tuple([x.index for x in self.outputs]), self.adds
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, LoopGraph) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
 
     @property
     def input_dtypes(self) -> list[DType]:

@@ -48,11 +48,11 @@ def test_each_result_is_added_to_its_own_out():
     assert [out.tolist() for out in outs] == [[10.75, 9.5], [22, 19]]
 
 
-def test_graphs_are_equal_just_where_one_plan_serves_both():
+def test_graphs_have_equal_keys_just_where_one_plan_serves_both():
     def graphs():
         rows = [graph_of_row(OPERATIONS[name], dtype) for name in ("fmin", "fmax") for dtype in (F4, F8)]
         added = graph_of_row(OPERATIONS["fmin"], F4, adds=True)
-        return [*rows, added, graph_of_cast(F4, F8), graph_of_cast(F4.newbyteorder(), F8)]
+        return [x.key() for x in (*rows, added, graph_of_cast(F4, F8), graph_of_cast(F4.newbyteorder(), F8))]
 
     assert len({*graphs(), *graphs()}) == len(graphs())
     assert [graphs().index(graph) for graph in graphs()] == [*range(len(graphs()))]
