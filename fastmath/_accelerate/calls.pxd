@@ -31,8 +31,8 @@ cdef class Callee(Function):
 cdef PyObject* enter_namesake(PyObject* function) noexcept
 cdef object unmapped(x)
 cdef Sort sort_of(x) noexcept
-cdef bint is_basic(key) except -1
-cdef bint is_plain(x, int depth=*) except -1
+cpdef bint is_basic(key) except -1
+cpdef bint is_plain(x, int depth=*) except -1
 cdef bint is_refusal(error) except -1
 cdef object call_with(function, PyObject** arguments, Py_ssize_t count, tuple keywords)
 

@@ -20,7 +20,7 @@ from fastmath._core.errors import Unsupported
 from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.own_numpy import np
 from fastmath._functions import function_for
-from fastmath._ops.identities import numpys_op, numpys_ufunc_for, op_of, scipy_reports_errors
+from fastmath._ops.identities import numpys_ufunc_for, op_on_any_device, scipy_reports_errors
 from fastmath._ops.registry import METHODS
 
 cnp.import_array()
@@ -86,7 +86,7 @@ cdef inline bint is_subtype(kind, base) noexcept:
     return PyType_IsSubtype(<PyTypeObject*>kind, <PyTypeObject*>base)
 
 
-cdef bint is_option(x) except -1:
+cpdef bint is_option(x) except -1:
     """Whether it is a constant such as an axis or a dtype, which means the same whenever it is equal."""
     if type(x) is tuple:
         return all([PyLong_CheckExact(each) for each in <tuple>x])
@@ -97,7 +97,7 @@ cdef bint is_option(x) except -1:
     return x is None or PyLong_CheckExact(x) or type(x) is bool or type(x) is str
 
 
-cdef bint is_plain(x, int depth=0) except -1:
+cpdef bint is_plain(x, int depth=0) except -1:
     """Whether NumPy can take it without running any of the user's code."""
     if sort_of(x) != FOREIGN or x is Ellipsis:
         return True
@@ -111,7 +111,7 @@ cdef bint is_plain(x, int depth=0) except -1:
     return True
 
 
-cdef bint is_basic(key) except -1:
+cpdef bint is_basic(key) except -1:
     """Whether the index gives a view, or one element."""
     if type(key) is tuple:
         return all([type(each) is not tuple and is_basic(each) for each in <tuple>key])
@@ -122,24 +122,9 @@ cdef bint is_basic(key) except -1:
     return sort_of(key) == NUMBER and is_subtype(type(key), NUMPYS_INTEGER)
 
 
-# The same tests, for the specialiser.
-
-
 def is_operand(x):
     """Whether it is a plain array of numbers, or a number."""
     return sort_of(x) != FOREIGN
-
-
-def is_constant_option(x):
-    return is_option(x)
-
-
-def is_plain_argument(x):
-    return is_plain(x)
-
-
-def is_basic_index(key):
-    return is_basic(key)
 
 
 cdef bint is_refusal(error) except -1:
@@ -272,7 +257,7 @@ cdef Callee callee_of(function):
         return STRANGER
     if kind is FUNCTION and not str(function.__globals__.get("__name__")).startswith("scipy."):
         return STRANGER
-    op = op_of(function) or numpys_op(numpys_ufunc_for(function))
+    op = op_on_any_device(function)
     if op is None and kind is not BUILTIN:  # it may be one that the program means to free
         return STRANGER
     return <Callee>known.setdefault(<size_t><PyObject*>function, new_callee(function, op))

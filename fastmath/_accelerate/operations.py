@@ -13,11 +13,11 @@ from .._core.layouts import is_broadcast
 from .._core.own_numpy import np
 from .._core.scalars import is_number
 from .._ops import elementwise
-from .._ops.identities import function_of_operator, numpys_op, numpys_ufunc_for, op_of, scipy_reports_errors
+from .._ops.identities import function_of_operator, numpys_ufunc_for, op_on_any_device, scipy_reports_errors
 from .._ops.registry import BUILTINS_OF_NUMBERS, NUMPYS_NUMBERS, OPERATORS, QUIET_KEYWORDS, Op
 from .._table import OPERATIONS
 from . import devices, written
-from .calls import is_plain_argument
+from .calls import is_plain
 from .declining import Refused
 from .deferring import Deferring
 from .recording import Value
@@ -40,14 +40,9 @@ def _of_numbers() -> dict[int, Any]:
     return {id(x): x for x in (*found, *(np.dtype(name).type for name in NUMPYS_NUMBERS))}
 
 
-def op_for(function: Any) -> Op | None:
-    """The operation of a function that a region may meet. CuPy's ufuncs mean NumPy's."""
-    return op_of(function) or numpys_op(numpys_ufunc_for(function))
-
-
 def is_known(function: Any) -> bool:
     """Whether a region may be able to call it."""
-    op = op_for(function)
+    op = op_on_any_device(function)
     return (
         bool(op and ((op.home and op.build) or op.quiet_arguments)) or function is len or id(function) in _of_numbers()
     )
@@ -123,7 +118,7 @@ class Operations:
 
     def call(self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
         """A call of a function that `is_known`."""
-        op = op_for(function)
+        op = op_on_any_device(function)
         if op is None:
             return self._of_python(function, arguments, keywords, site)
         if not op.home:
@@ -215,7 +210,7 @@ class Operations:
         given = [self._recording.typed(x) for x in self._work.all_existing(arguments)]
         if function is len and not keywords and [*map(type, given)] in ([np.ndarray], [tuple], [list]):
             return self._recording.call(len, *arguments)
-        if keywords or not all(is_plain_argument(x) and is_number(x) and not np.iscomplexobj(x) for x in given):
+        if keywords or not all(is_plain(x) and is_number(x) and not np.iscomplexobj(x) for x in given):
             raise Refused("it makes a call that may write or warn")
         return self._at_once(function, arguments, (), site.line)
 
@@ -232,7 +227,7 @@ class Operations:
             self._recording.traits.add("outer")
         for x in arguments:
             self._work.readable(x)
-            if not self._recording.same(self._recording.call(is_plain_argument, x)):
+            if not self._recording.same(self._recording.call(is_plain, x)):
                 raise Refused("it gives NumPy an object that may run any code")
         result = self._recording.step("call", arguments, (function, keywords), is_work=not is_view)
         result.is_temporary = True

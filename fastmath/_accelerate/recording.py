@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .._core.own_numpy import np
 from .._core.scalars import is_number, spelling_of
 from .._graph.nodes import Node
-from .calls import is_constant_option, is_operand
+from .calls import is_operand, is_option
 from .declining import Declined, Foreign, Refused, describe
 from .devices import is_cupys
 from .steps import Program, Run, Step
@@ -165,7 +165,7 @@ class Recording:
 
     def option(self, value: Value) -> Any:
         """The object, if it is a constant such as an axis or a dtype. The program is then for equal ones."""
-        if not (is_constant_option(x := self[value]) or (is_number(x) and is_operand(x))):
+        if not (is_option(x := self[value]) or (is_number(x) and is_operand(x))):
             self.typed(value)
             raise Refused(f"an option is a {type(x).__name__}")
         self.guard("equals", value, (x, spelling_of(x)))

@@ -17,7 +17,7 @@ from .._core.scalars import is_number
 from .._ops.outcomes import Untraceable
 from .._ops.registry import METHODS, Op
 from . import attributes
-from .calls import is_basic_index
+from .calls import is_basic
 from .declining import Refused
 from .deferring import Deferring
 from .devices import is_cupys
@@ -170,7 +170,7 @@ class _Specialiser:
 
     def _view(self, owner: Value, key: Value) -> Value:
         self._work.all_existing([owner, key])
-        is_view = self._recording.same(self._recording.call(is_basic_index, key))
+        is_view = self._recording.same(self._recording.call(is_basic, key))
         if type(self._recording.operand(owner)) is not np.ndarray or not is_view:
             raise Refused("it stores through an array of indices, or into something other than a plain array")
         return self._item_of(owner, key, is_target=True)
@@ -292,7 +292,7 @@ class _Specialiser:
             if owner.parts or type(x) not in (tuple, list, dict):
                 raise Refused(f"it reads an item of a {type(x).__name__}, which may run any code")
             return recording.step("item", [owner, key], False)
-        is_view = is_basic_index(recording[key])
+        is_view = is_basic(recording[key])
         if not is_view:
             self._work.before_work()
             self._work.readable(owner)

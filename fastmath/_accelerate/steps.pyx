@@ -18,6 +18,7 @@ from fastmath._executor.fastmath_core cimport SmallArray
 import sys
 import types
 import warnings
+from operator import itemgetter
 
 from fastmath._accelerate import attributes
 from fastmath._accelerate.declining import Declined, TooSmall
@@ -147,17 +148,13 @@ cdef class Run:
             note_outcome("fused" if count > 1 else "kernel", self.last_line, (count, size))
         cdef list registers = self.registers.copy() if self.warnings else None
         self.registers.clear()
-        for line, message in sorted(self.warnings, key=first) if self.warnings else ():
+        for line, message in sorted(self.warnings, key=itemgetter(0)) if self.warnings else ():
             register, number = self.lines[max(<int>line, 1) - 1]
             owner = sys._getframe() if register < 0 else registers[register]
             code, names = (owner.f_code, owner.f_globals) if register < 0 else (owner.__code__, owner.__globals__)
             module, registry = names.get("__name__", "<string>"), names.setdefault("__warningregistry__", {})
             warnings.warn_explicit(message, RuntimeWarning, code.co_filename, number, module, registry)
         return self.results
-
-
-def first(entry):
-    return entry[0]
 
 
 cdef int begin(Run run) except -1:

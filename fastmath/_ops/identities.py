@@ -87,6 +87,11 @@ def op_of(function: Any) -> Op | None:
     return OPS["absolute"] if function is _ABS else numpys_op(function) or scipys_op(function)
 
 
+def op_on_any_device(function: Any) -> Op | None:
+    """The same, where CuPy's ufuncs mean NumPy's."""
+    return op_of(function) or numpys_op(numpys_ufunc_for(function))
+
+
 def function_of_operator(method: str) -> Any:
     """Python's function for a special method, which is named without its underscores."""
     return divmod if method == "divmod" else getattr(operator, f"__{method}__")
