@@ -66,6 +66,17 @@ cpdef object stored_attribute(owner, str name):
     return unknown
 
 
+def access_to(kind, str name):
+    """Whether an instance's attribute is read plainly, whether it is stored so too, and whether it is a property."""
+    member, is_plain = of_class(kind, name), has_plain_look_up(kind)
+    is_field = type(member) in FIELDS or of_class(type(member), "__get__") is unknown
+    may_read = is_plain and (is_field or type(member) is FUNCTION or as_read_from(kind, member) is not unknown)
+    is_set_plainly = kind is types.SimpleNamespace or of_class(kind, "__setattr__") is object.__setattr__
+    has_setter = type(member) is not types.MemberDescriptorType and of_class(type(member), "__set__") is not unknown
+    may_write = is_plain and is_field and is_set_plainly and not has_setter and not name.startswith("__")
+    return may_read, may_write, is_plain and type(member) is property
+
+
 def method_of(owner, str name):
     """The function of the owner's class that ``owner.name(...)`` calls with the owner first, or None."""
     kind = type(owner)

@@ -2,6 +2,7 @@ cdef enum Way:
     BY_SIZE
     WRITTEN
     TILES
+    COMPILED
 
 cdef enum:
     #: In elements. Only from here on is a region's fixed cost lost in its work.
@@ -38,4 +39,5 @@ cdef extern from "Python.h":
 cdef void note_large_arrays() noexcept
 cdef void note_large_as_written() noexcept
 cdef Way forced_way() noexcept
+cdef bint is_observed() noexcept
 cdef int note_outcome(str outcome, int last_line, detail) except -1

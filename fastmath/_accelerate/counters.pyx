@@ -23,7 +23,7 @@ cdef enum:
 
 #: These give nothing when they are asked again after their end.
 cdef tuple STAY_EXHAUSTED = (*[type(iter(x)) for x in (range(0), [], ())], types.GeneratorType)
-cdef tuple WAYS = (None, "written", "tiles")
+cdef tuple WAYS = (None, "written", "tiles", "compiled")
 
 #: How often any region has met a large array. Threads may lose a count, which only a counter's timing depends on.
 cdef size_t sightings = 0
@@ -34,7 +34,10 @@ cdef object observer = None
 
 
 def force(name):
-    """For tests: "written" tries no region, and "tiles" tries each, always and at any size. Returns the way before."""
+    """For tests. Returns the way before.
+
+    "written" tries no region, "tiles" tries each at any size, and "compiled" tries only machine code, at every turn.
+    """
     global way
     earlier, way = WAYS[way], <Way><int>WAYS.index(name)
     return earlier
@@ -59,6 +62,14 @@ cdef void note_large_as_written() noexcept:
 
 cdef Way forced_way() noexcept:
     return way
+
+
+def tell(str outcome, detail):
+    note_outcome(outcome, 0, detail)
+
+
+cdef bint is_observed() noexcept:
+    return observer is not None
 
 
 cdef int note_outcome(str outcome, int last_line, detail) except -1:

@@ -14,24 +14,29 @@ def filters_in_force() -> Any:
     return getattr(warnings, "_get_filters", lambda: warnings.filters)()
 
 
-class _InThread:
-    """In a filter it takes the place of a pattern, and matches any message of one thread."""
+class ThreadFilter:
+    """Takes this action on each warning of this thread, until its `end`. In the filters it stands for a pattern."""
 
-    def __init__(self) -> None:
-        self.thread: int | None = threading.get_ident()
+    def __init__(self, action: str) -> None:
+        self._thread: int | None = threading.get_ident()
+        self._filters, self._entry = filters_in_force(), (action, self, Warning, None, 0)
+        self._filters.insert(0, self._entry)
 
     def match(self, message: str) -> bool:
-        return threading.get_ident() == self.thread
+        return threading.get_ident() == self._thread
+
+    def end(self) -> None:
+        self._thread = None  # another thread may have copied the filters
+        if self._entry in self._filters:
+            self._filters.remove(self._entry)
+        del self._entry
 
 
 @contextlib.contextmanager
 def compiling_quietly() -> Iterator[None]:
     """For source that Python has compiled already, and whose warnings it gave then."""
-    filters, pattern = filters_in_force(), _InThread()
-    filters.insert(0, entry := ("ignore", pattern, Warning, None, 0))
+    quiet = ThreadFilter("ignore")
     try:
         yield
     finally:
-        pattern.thread = None  # another thread may have copied the filters
-        with contextlib.suppress(ValueError):
-            filters.remove(entry)
+        quiet.end()

@@ -9,22 +9,23 @@ from typing import Any, Literal, TypeAlias
 from .._core.originals import Original
 from . import written
 from .counters import ForCounter, WhileCounter
+from .hot import Hot
 from .preparation import prepare
 from .regions import Region
 
 #: An object that rewritten code holds as a constant: its kind, and what it is made from.
-Symbol: TypeAlias = tuple[Literal["code", "region", "for", "while", "function"], Any]
+Symbol: TypeAlias = tuple[Literal["code", "region", "for", "while", "hot", "function"], Any]
 #: Compiled code, the plain code that it stands for, a symbol for each index among its constants that needs one, and the
-#: marshalled `Body` of its function if that can be inlined.
-Unlinked: TypeAlias = tuple[CodeType, CodeType, tuple[tuple[int, Symbol], ...], bytes | None]
+#: marshalled `Body` and `Listing` of its function if that can be inlined.
+Unlinked: TypeAlias = tuple[CodeType, CodeType, tuple[tuple[int, Symbol], ...], tuple[bytes | None, ...]]
 
 
 def link(unlinked: Unlinked) -> CodeType:
     """Runnable code, with new regions and counters among its constants, and its plain code as the last."""
-    code, plain, symbols, body = unlinked
-    if not symbols:
+    code, plain, symbols, forms = unlinked
+    if not (symbols or forms):
         return plain
-    constants = [*code.co_consts, Original(plain, body)]
+    constants = [*code.co_consts, Original(plain, *forms)]
     for index, (kind, detail) in symbols:
         constants[index] = _MAKERS[kind](detail)
     return code.replace(co_consts=tuple(constants))
@@ -35,6 +36,7 @@ _MAKERS: dict[str, Any] = {
     "region": lambda fields: Region(*fields),
     "for": lambda _: ForCounter(),
     "while": lambda _: WhileCounter(),
+    "hot": lambda fields: Hot(*fields),
     "function": functools.partial(getattr, written),
 }
 

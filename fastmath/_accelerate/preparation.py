@@ -7,12 +7,21 @@ import importlib
 from types import ModuleType
 
 from .._core.import_hook import when_imported
-from . import readers
+from . import hot, readers
 
 
 def _serve_arrays(numpy: ModuleType) -> None:
     for name in ("operators", "attempts"):
         importlib.import_module(f"{__package__}.{name}")
+    from .._core import settings
+
+    hot.serve(_new_runner, lambda: settings.current().jit == "always", numpy.ndarray)
+
+
+def _new_runner(entry: hot.Hot) -> hot.Runner:
+    from .machine import runner
+
+    return runner.runner_for(entry)
 
 
 @functools.cache

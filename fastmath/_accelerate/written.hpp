@@ -46,6 +46,17 @@ inline PyObject* namesake(PyObject*, PyObject* function) {
   return namesake_of ? namesake_of(function) : Py_NewRef(function);
 }
 
+// By thread, the random numbers that machine code drew in a turn that it then undid. See machine/draws.py.
+inline PyObject* undone_draws;
+
+inline PyObject* drawing(PyObject*, PyObject* function) {
+  if (!PyDict_GET_SIZE(undone_draws)) return Py_NewRef(function);
+  PyObject* const thread = PyLong_FromUnsignedLong(PyThread_get_thread_ident());
+  PyObject* const replay = thread ? PyDict_GetItem(undone_draws, thread) : nullptr;
+  Py_XDECREF(thread);
+  return replay ? PyMethod_New(replay, function) : thread ? Py_NewRef(function) : nullptr;
+}
+
 // Stands for the owner in `owner[key] *= x` or `owner.name *= x`, and then for the value that it has read.
 struct Update {
   PyObject_HEAD
@@ -122,8 +133,9 @@ inline int add_functions(PyObject* module) {
       method_of<divide, false>("truediv"), method_of<divide, true>("itruediv"),
       method_of<power, false>("pow"),      method_of<power, true>("ipow"),
       {"namesake", namesake, METH_O},      {"updating", Update::make, METH_O},
-      {},
+      {"drawing", drawing, METH_O},        {},
   };
+  if (!(undone_draws = PyDict_New()) || PyModule_AddObjectRef(module, "undone_draws", undone_draws)) return -1;
   return Update::type ? PyModule_AddFunctions(module, functions) : -1;
 }
 

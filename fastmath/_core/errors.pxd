@@ -20,3 +20,4 @@ cdef class HeldWarnings:
 
 cpdef int report(str name, int errors, tuple error_state=*, int line=*) except -1
 cdef HeldWarnings hold_warnings()
+cdef int reported_errors() except -2

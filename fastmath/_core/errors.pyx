@@ -153,6 +153,22 @@ cdef class HeldWarnings:
         return entries
 
 
+#: An error state, and what `reported_errors` gives for it.
+cdef tuple last_reported = (ERROR_STATE, 0)
+
+
+cdef int reported_errors() except -2:
+    """The bits of the errors that are not ignored. -1 if underflow is among them, or if one would call a function."""
+    global last_reported
+    cdef tuple found = last_reported
+    state = get_value_no_default(ERROR_STATE)
+    if found[0] is not state:
+        modes = np.geterr()
+        is_usual = modes["under"] == "ignore" and {*modes.values()} <= {"ignore", "warn", "raise"}
+        found = last_reported = state, 15 & ~ignored_under([()]) if is_usual else -1
+    return found[1]
+
+
 #: One that is not in use. Making a new one takes as long as several of NumPy's calls do.
 cdef list spare = []
 

@@ -13,14 +13,15 @@ class Original:
 
     #: Whether the function's author applied `accelerate` to it, and not the command or an import hook.
     is_requested = False
-    #: What a region needs to inline the function. A released pickle has none.
+    #: What a region needs to inline the function, and what machine code does. A released pickle has neither.
     body: bytes | None = None
+    listing: bytes | None = None
 
-    def __init__(self, code: CodeType, body: bytes | None = None) -> None:
-        self.code, self.body = code, body
+    def __init__(self, code: CodeType, body: bytes | None = None, listing: bytes | None = None) -> None:
+        self.code, self.body, self.listing = code, body, listing
 
-    def __reduce__(self) -> tuple[type[Original], tuple[CodeType, bytes | None]]:
-        return Original, (self.code, self.body)
+    def __reduce__(self) -> tuple[type[Original], tuple[CodeType, bytes | None, bytes | None]]:
+        return Original, (self.code, self.body, self.listing)
 
 
 def is_rewritten(code: CodeType) -> bool:

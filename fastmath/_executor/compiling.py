@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from .._backends import jit
 from .._backends.jit import source
+from .._backends.jit.code import Code
+from .._backends.jit.ir import Module
 from .._backends.jit.source import Exact, Run
 from .fastmath_core import Program
 from .lowering import Lowering
@@ -41,7 +43,7 @@ def compile_program(lowering: Lowering, program: Program, scalars: Mapping[int, 
 
     last_use = {value: place for place, index in enumerate(order) for value in lowering.steps[index].inputs}
     last_use |= dict.fromkeys(lowering.elements, len(order))
-    writer, described = source.Writer(lowering.dtypes, lowering.isa), []
+    module, described = Module(), []
     for span in spans:
         steps = [exact[order[place]] for place in span]
         made = {step.result for step in steps}
@@ -49,10 +51,10 @@ def compile_program(lowering: Lowering, program: Program, scalars: Mapping[int, 
         results = [step.result for step in steps if last_use.get(step.result, -1) >= span.stop]
         run = Run(steps, [x for x in read if x not in uniform], [x for x in read if x in uniform], results)
         width = source.width_of(run, lowering.dtypes, lowering.isa)
-        writer.add_function(f"run{span.start}", run, width)
+        source.add_function(module, f"run{span.start}", run, width, lowering.dtypes, lowering.isa)
         described.append((span.start, span.stop, width, run.arrays, run.scalars, run.results))
-    code = llvm.Code(writer.text(), [f"run{span.start}" for span in spans], lowering.isa)
-    runs = [(address, *each) for address, each in zip(code.addresses, described, strict=True)]
+    code = Code(llvm.compile_module(module.text(), lowering.isa))
+    runs = [(code.addresses[f"run{each[0]}"], *each) for each in described]
     counts = sum(map(len, spans)), len(order)
     remark = f"{counts[0]} of its {counts[1]} steps are compiled, as {len(spans)} loop{'s' * (len(spans) > 1)}"
     return Compiled(program.with_runs(order, lowering.slots(order, spans), runs, code), remark, counts)

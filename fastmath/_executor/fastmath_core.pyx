@@ -21,6 +21,16 @@ cdef extern from "_runtime/executor.hpp" nogil:
       return fastmath::execute_in_order(*program, data, strides, count);
     }
 
+    // For machine code, whose operands do not overlap.
+    FASTMATH_EXPORT int fastmath_execute_alone(const fastmath::Program* program, const fastmath::Operands* operands) {
+      int errors = 0;
+      const bool is_row = operands->dimensions == 1;
+      if (is_row && fastmath::run_as_one_tile(*program, operands->data, operands->strides, *operands->shape, errors)) {
+        return errors;
+      }
+      return fastmath::execute(*program, *operands, {1});
+    }
+
     // Leaves a signal handler's exception set, for the caller to raise.
     static bool fastmath_interrupted() {
       const PyGILState_STATE state = PyGILState_Ensure();

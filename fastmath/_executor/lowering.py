@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._backends import Loop, selection, simd
 from .._backends.generic import conversions, loops
-from .._backends.jit import source as exact_steps
+from .._backends.jit import elements as exact_steps
 from .._core.dtypes import FLOAT32, DType, is_half, kernel_name, part_of
 from .._core.own_numpy import np
 from .._core.settings import Settings

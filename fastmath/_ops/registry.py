@@ -189,7 +189,9 @@ _ENTRIES = (
         "makes",
         """allclose arange array_equal convolve corrcoef cov cross eye full full_like geomspace hstack identity inner
         interp isclose kron linspace logspace median ones percentile polyval quantile searchsorted sinc sort tile tril
-        triu unique vdot vstack zeros""",
+        triu unique vdot vstack zeros append argwhere average bincount column_stack delete digitize einsum empty
+        flatnonzero gradient insert matmul meshgrid nonzero pad tensordot fft.fft fft.fft2 fft.ifft fft.ifft2
+        fft.irfft fft.rfft linalg.cholesky linalg.det linalg.inv linalg.solve""",
     ),
     *_only_known(
         "reads",
@@ -219,6 +221,17 @@ QUIET_KEYWORDS = frozenset(("axis", "axes", "n", "shift"))
 #: Python's functions and NumPy's types that make a number of real numbers.
 BUILTINS_OF_NUMBERS = ("float", "int", "max", "min")
 NUMPYS_NUMBERS = ("float32", "float64", "int32", "int64")
+#: Beside the operations, what machine code can call: Python's functions and methods, and NumPy's iterators and types.
+COMPILED_NAMES = (
+    "abs all any bool complex divmod enumerate float int isinstance len list max min pow range reversed round sorted "
+    "sum tuple zip append get conjugate fill item tolist ndindex product bool_ complex64 complex128 double int8 int16 "
+    "intp uint8 uint16 uint32 uint64"
+).split()
+#: The methods of a random generator that change nothing but its state.
+DRAWS = frozenset(
+    "beta binomial choice exponential expovariate gamma gauss integers lognormal multivariate_normal normal "
+    "normalvariate permutation poisson rand randint randn random random_sample randrange standard_normal uniform".split()
+)
 
 
 def spellings(op: Op) -> set[str]:

@@ -10,7 +10,7 @@ from support.bodies import outcome
 
 import fastmath as fm
 from fastmath._backends import simd
-from fastmath._backends.jit import source
+from fastmath._backends.jit import elements
 from fastmath._executor.compiling import LONGEST_RUN
 from fastmath._table import OPERATIONS
 
@@ -56,7 +56,7 @@ def every_combination(dtypes):
 @pytest.mark.parametrize("isa", simd.available())
 @pytest.mark.parametrize("dtype", DTYPES, ids=name_of)
 def test_each_function_on_every_combination_of_special_values(isa, dtype):
-    names = [name for name in OPERATIONS if source.has(name, (dtype,), dtype) and name not in ("power", "where")]
+    names = [name for name in OPERATIONS if elements.has(name, (dtype,), dtype) and name not in ("power", "where")]
     calls = [(getattr(fm, name), OPERATIONS[name].input_count) for name in names]
 
     def body(*x):
@@ -71,7 +71,7 @@ def test_each_function_on_every_combination_of_special_values(isa, dtype):
 @pytest.mark.parametrize("isa", simd.available())
 @pytest.mark.parametrize("dtype", DTYPES, ids=name_of)
 def test_each_cast(isa, dtype):
-    targets = tuple(each for each in DTYPES if source.has("cast", (dtype,), each))
+    targets = tuple(each for each in DTYPES if elements.has("cast", (dtype,), each))
     with fm.options(isa=isa):
         compiled, _ = assert_as_its_steps(
             lambda x: tuple(x.astype(each) for each in targets), *every_combination([dtype])
@@ -234,27 +234,6 @@ def test_it_lives_beside_numba(first):
     assert "are compiled" in run_python(PRELUDE + code).stdout
 
 
-def test_code_may_be_dropped_inside_llvmlites_lock_while_another_thread_compiles():
-    """Numba runs Python there, and so the garbage collector too."""
-    code = """
-        import faulthandler, threading
-        from llvmlite import binding
-        from fastmath._backends.jit import llvm
-        faulthandler.dump_traceback_later(60, exit=True)
-        llvm.start()
-        compile_one = lambda: llvm.Code("define void @f() { ret void }", ["f"], "scalar")
-        kept, thread = [compile_one()], threading.Thread(target=compile_one)
-        with binding.ffi.lib._lock:
-            thread.start()
-            while llvm._lock.acquire(blocking=False):
-                llvm._lock.release()
-            kept.clear()
-        thread.join()
-        print("done")
-    """
-    assert run_python(PRELUDE + code).stdout.split() == ["done"]
-
-
 @linux
 def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
     code = """
@@ -278,7 +257,7 @@ def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
 
 
 @linux
-def test_the_code_of_a_dropped_function_is_freed_by_the_next_compilation():
+def test_the_code_of_a_dropped_function_is_freed():
     code = """
         import gc
         from fastmath._executor import planning
@@ -295,7 +274,6 @@ def test_the_code_of_a_dropped_function_is_freed_by_the_next_compilation():
         print(executable_bytes() - before)
         del kept
         planning.PLANS.clear(), gc.collect()
-        fm.fuse(lambda x: (x - 2) / 3)(x)
         print(executable_bytes() - before)
     """
     held, left = map(int, run_python(PRELUDE + code).stdout.split())

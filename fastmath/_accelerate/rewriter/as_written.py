@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from .entries import Entries
 from .expressions import OPERATORS, Reader, line_of_call
 from .trees import Constants, at, call, changed, with_children
 
@@ -16,8 +17,8 @@ _OPERATORS = ("mul", "truediv", "pow")
 class AsWritten:
     """Converts the nodes of one statement."""
 
-    def __init__(self, reader: Reader, constants: Constants) -> None:
-        self._reader, self._constants = reader, constants
+    def __init__(self, reader: Reader, constants: Constants, entries: Entries) -> None:
+        self._reader, self._constants, self._entries = reader, constants, entries
         self._plain: dict[ast.AST, Any] = {}
 
     def _call(self, model: ast.AST, name: str, *arguments: ast.expr) -> ast.expr:
@@ -26,14 +27,18 @@ class AsWritten:
     def plain(self, node: Any) -> Any:
         """The node with no region anywhere in it."""
         if node not in self._plain:
-            self._plain[node] = self.around(node, self.plain)
+            new = self.around(node, self.plain)
+            is_loop = isinstance(node, (ast.For, ast.While))
+            self._plain[node] = self._entries.with_stretches(node, new) if is_loop else new
         return self._plain[node]
 
     def around(self, node: Any, convert: Callable[[Any], ast.AST]) -> Any:
         """The node itself as written, with each child converted."""
         new = with_children(node, convert)
-        if isinstance(node, ast.Call) and self._reader.names.may_have_namesake(node.func):
-            return _placed_as_method(changed(new, func=self._call(node.func, "namesake", new.func)), node)
+        if isinstance(node, (ast.For, ast.While)):
+            return self._entries.entered(node, new)
+        if isinstance(node, ast.Call) and (wrapper := self._reader.names.wrapper_of(node.func)):
+            return _placed_as_method(changed(new, func=self._call(node.func, wrapper, new.func)), node)
         if not isinstance(node, (ast.BinOp, ast.AugAssign)) or not self._reader.may_meet_arrays(node):
             return new
         if (name := OPERATORS[type(node.op)]) not in _OPERATORS:

@@ -88,19 +88,19 @@ def rewrite(
         with compiling_quietly():
             code = compile_tree(changed(tree, body=body))
     except RecursionError:
-        return original, original, (), None
+        return original, original, (), ()
     originals = _Originals(original)
 
     def unlinked(code: CodeType) -> Unlinked:
         symbols: list[tuple[int, Symbol]] = []
         for index, x in enumerate(code.co_consts):
-            if type(x) is CodeType and (nested := unlinked(x))[2]:
+            if type(x) is CodeType and any((nested := unlinked(x))[2:]):
                 symbols.append((index, ("code", nested)))
             elif type(x) is str and x in constants.symbols:
                 symbols.append((index, constants.symbols[x]))
-        plain = originals.of(code) if symbols else None
-        body = constants.bodies.get((code.co_name, code.co_firstlineno))
-        return (code, plain, tuple(symbols), body) if plain else (code, code, (), None)
+        forms = constants.bodies.get((code.co_name, code.co_firstlineno), ())
+        plain = originals.of(code) if symbols or any(forms[1:]) else None
+        return (code, plain, tuple(symbols), forms) if plain else (code, code, (), ())
 
     return unlinked(code)
 
@@ -116,4 +116,4 @@ def rewrite_file(source: str | bytes, path: str, **keywords: Any) -> Unlinked:
     except RecursionError:  # Python compiles deeper formulas from text than from a tree
         pass
     plain = compile_file(source)
-    return plain, plain, (), None
+    return plain, plain, (), ()

@@ -40,13 +40,13 @@ def is_constant(node: ast.expr | None) -> bool:
     return constant_of(node) is not _VARIES
 
 
-def _is_spread(call: ast.Call) -> bool:
+def is_spread(call: ast.Call) -> bool:
     return any(isinstance(x, ast.Starred) for x in call.args) or not all(x.arg for x in call.keywords)
 
 
 def line_of_call(call: ast.Call) -> int:
     """In a chain of calls over several lines, Python takes each method's call to begin at its name."""
-    is_method = isinstance(call.func, ast.Attribute) and not _is_spread(call)
+    is_method = isinstance(call.func, ast.Attribute) and not is_spread(call)
     return call.func.end_lineno or call.lineno if is_method else call.lineno
 
 
@@ -102,7 +102,7 @@ class Reader:
             return [node.lower, node.upper, node.step]
         if isinstance(node, (ast.Tuple, ast.List)) and not any(isinstance(x, ast.Starred) for x in node.elts):
             return node.elts
-        if not isinstance(node, ast.Call) or _is_spread(node):
+        if not isinstance(node, ast.Call) or is_spread(node):
             return None
         is_known = self.names.may_be_quiet(node.func) or self.is_helper_call(node)
         return [node.func, *node.args, *(x.value for x in node.keywords)] if is_known else None
@@ -120,7 +120,7 @@ class Reader:
     def is_operation(self, node: ast.expr) -> bool:
         """Whether it may be one that a region would put off."""
         if isinstance(node, ast.Call):
-            return self.names.may_fuse(node.func) and not _is_spread(node)
+            return self.names.may_fuse(node.func) and not is_spread(node)
         return self.may_meet_arrays(node)
 
     def is_helper_call(self, node: ast.expr) -> bool:

@@ -37,6 +37,7 @@ from typing import Any
 
 from .as_written import AsWritten
 from .blocks import calls_helper, is_busy, is_store, pieces_of
+from .entries import Entries
 from .expressions import Reader
 from .numbers import operators_on_numbers
 from .scopes import FUNCTIONS, Scope, Scopes, is_mangled
@@ -59,7 +60,8 @@ class Rewriter:
         on_numbers = operators_on_numbers(ast.Module(statements, []), self._scopes.of.values(), names)
         self._reader = Reader(names, self._scopes.places, on_numbers)
         self._hopeful = self._reader.inlining()
-        self._written = AsWritten(self._reader, self._constants)
+        self._entries = Entries(statements, self._scopes.of.values(), self._reader, constants)
+        self._written = AsWritten(self._reader, constants, self._entries)
         self._scope: Scope | None = None
         self._returns_at_once = True
         self._region_count = self._declaration_count = 0
@@ -70,7 +72,7 @@ class Rewriter:
             if isinstance(node := scope.node, FUNCTIONS):
                 first = min(x.lineno for x in (node, *getattr(node, "decorator_list", ())))
                 key, bodies = (getattr(node, "name", "<lambda>"), first), self._constants.bodies
-                bodies[key] = None if key in bodies else body_of(scope, self._reader)
+                bodies[key] = () if key in bodies else (body_of(scope, self._reader), self._entries.listings.get(node))
         return done
 
     def _region(self, writer: Writer, results: Sequence[str], *others: Any) -> str:
@@ -159,8 +161,9 @@ class Rewriter:
         self._declaration_count += isinstance(node, _DECLARATIONS)
         regions, declarations = self._region_count, self._declaration_count
         new = self._part(node, is_counted)
-        is_copied = self._region_count > regions and self._declaration_count == declarations
-        return self._loop(node, new) if is_copied and isinstance(node, (ast.For, ast.While)) else new
+        if not isinstance(node, (ast.For, ast.While)) or self._declaration_count > declarations:
+            return self._entries.with_prologue(node, new)
+        return self._loop(node, new) if self._region_count > regions else self._written.plain(node)
 
     def _loop(self, node: Any, new: Any) -> ast.stmt:
         plain = self._written.plain(node)

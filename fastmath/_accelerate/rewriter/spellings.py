@@ -9,15 +9,23 @@ import math
 import sys
 from collections.abc import Mapping
 from types import BuiltinFunctionType, ModuleType
-from typing import Any
+from typing import Any, Literal
 
-from ..._ops.registry import BUILTINS_OF_NUMBERS, METHODS, NUMPYS_NUMBERS, OPS, spellings
+from ..._ops.registry import BUILTINS_OF_NUMBERS, COMPILED_NAMES, DRAWS, METHODS, NUMPYS_NUMBERS, OPS, spellings
 
 #: The names of the functions and methods that may have a namesake of ours.
 FUSING = frozenset(name for op in OPS.values() if op.home or op.name == "astype" for name in spellings(op))
 _GIVING_NUMBERS = ("float", "int", "len")
 _BUILTINS = frozenset((*BUILTINS_OF_NUMBERS, *_GIVING_NUMBERS, "abs", "all", "any", "pow", "range", "round", "sum"))
 _QUIET = frozenset((*(name for op in OPS.values() if op.quiet_arguments for name in spellings(op)), *NUMPYS_NUMBERS))
+_COMPILED = frozenset(
+    (
+        *(path.rpartition(".")[2] for op in OPS.values() for path in (op.name, *op.paths)),
+        *METHODS,
+        *COMPILED_NAMES,
+        *NUMPYS_NUMBERS,
+    )
+)
 #: No function of these is rewritten, or worth inlining.
 _WITHOUT_HELPERS = sys.stdlib_module_names | {"numpy", "fastmath", "cupy", "matplotlib"}
 _OF_PYTHON = frozenset(dir(builtins))
@@ -70,8 +78,25 @@ class Names:
         package, name = self._path(function)
         return name in FUSING and (package not in ("builtins", "math", "cmath") or name == "abs")
 
-    def may_have_namesake(self, function: ast.expr) -> bool:
-        return self.may_fuse(function) and self._path(function)[1] != "astype"
+    def wrapper_of(self, function: ast.expr) -> str:
+        """The function of `written` that the callee goes through, if any does."""
+        package, name = self._path(function)
+        if self.may_fuse(function):
+            return "" if name == "astype" else "namesake"
+        return "drawing" if name in DRAWS and package in ("", "numpy", "random", "fastmath") else ""
+
+    def outlook(self, function: ast.expr) -> Literal["known", "helper", "doubtful", "opaque"]:
+        """Whether machine code is likely to be able to make the call."""
+        (package, name), root = self._path(function), function
+        if (getattr(function, "attr", None) or getattr(function, "id", None)) in self._defined:
+            return "helper"
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        package = package or self._origin(getattr(root, "id", "")).partition(".")[0]
+        if package in ("math", "cmath") or name in _COMPILED or self.wrapper_of(function):
+            return "known"
+        is_pythons = isinstance(function, ast.Name) and name in _OF_PYTHON
+        return "opaque" if is_pythons or package in _WITHOUT_HELPERS else "doubtful"
 
     def may_be_quiet(self, function: ast.expr) -> bool:
         """Whether it may be one of NumPy's or Python's that a region can call."""

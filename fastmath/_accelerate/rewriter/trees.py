@@ -43,8 +43,9 @@ class Constants:
 
     def __init__(self) -> None:
         self.symbols: dict[str, Symbol] = {}
-        #: By a function's name and first line, its marshalled `Body`. None if it has none, or has a twin.
-        self.bodies: dict[tuple[str, int], bytes | None] = {}
+        #: By a function's name and first line, its marshalled `Body` and `Listing`, or None for each that it lacks.
+        #: It is empty if the function has a twin.
+        self.bodies: dict[tuple[str, int], tuple[bytes | None, ...]] = {}
 
     def add(self, symbol: Symbol) -> str:
         """The string for a new region or counter, or for a function, which all its callers share."""

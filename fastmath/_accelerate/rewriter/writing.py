@@ -185,15 +185,21 @@ class _BodyWriter(Writer):
         return tuple(forms)
 
 
+def is_inlinable(scope: Scope) -> bool:
+    """Whether a call of the function only binds its parameters, and runs its statements."""
+    node = scope.node
+    if isinstance(node, ast.AsyncFunctionDef) or node.args.vararg or node.args.kwarg:
+        return False
+    if any(isinstance(x, _SUSPENDING) for x in scope.nodes) or any(map(is_mangled, scope.parameters)):
+        return False
+    return sum(isinstance(x, ast.stmt) for x in scope.nodes) <= LONGEST_BLOCK
+
+
 def body_of(scope: Scope, reader: Reader) -> bytes | None:
     """A function's marshalled `Body`, or None if no call of it could be inlined."""
     node, parameters = scope.node, scope.node.args
     statements = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
-    if isinstance(node, ast.AsyncFunctionDef) or parameters.vararg or parameters.kwarg or scope.declared:
-        return None
-    if any(isinstance(x, _SUSPENDING) for x in scope.nodes) or any(map(is_mangled, scope.parameters)):
-        return None
-    if sum(isinstance(x, ast.stmt) for x in scope.nodes) > LONGEST_BLOCK:
+    if scope.declared or not is_inlinable(scope):
         return None
     places: dict[ast.Name, Place] = {
         x: "variable" if x.id in scope.variables else "global" if reader.places.get(x) == "global" else "cell"

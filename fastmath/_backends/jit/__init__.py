@@ -1,9 +1,10 @@
-"""Compiles runs of exact steps into one loop each. This module imports nothing of llvmlite's: `llvm.py` does."""
+"""Makes machine code, for runs of exact steps and for hot code. Only `llvm.py` imports llvmlite."""
 
 from __future__ import annotations
 
 import functools
 import importlib.util
+import os
 import sys
 import threading
 
@@ -12,9 +13,17 @@ from ..._core.interruptions import reraise_interruption
 #: In seconds, with a margin: to load LLVM, to compile anything, and to compile each step.
 _TO_LOAD, _TO_BEGIN, _FOR_A_STEP = 0.15, 0.01, 0.0006
 
+#: It is held while LLVM works. A forked child must not inherit LLVM's own locks from a thread that no longer exists.
+lock = threading.RLock()
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
 
 def seconds_to_compile(step_count: int) -> float:
-    return _TO_LOAD * (f"{__name__}.llvm" not in sys.modules) + _TO_BEGIN + _FOR_A_STEP * step_count
+    return _TO_LOAD * (not is_loaded()) + _TO_BEGIN + _FOR_A_STEP * step_count
+
+
+def is_loaded() -> bool:
+    return f"{__name__}.llvm" in sys.modules
 
 
 def is_installed() -> bool:

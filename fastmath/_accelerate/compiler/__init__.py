@@ -1,0 +1,59 @@
+"""Compiles a listing to LLVM's IR, for the types that its values have now.
+
+It is a compiler for numbers and arrays. Each path that meets anything else leaves its turn to Python.
+"""
+
+from __future__ import annotations
+
+from importlib.util import source_hash
+from typing import Any, NamedTuple
+
+from ..._core.errors import errstate
+from ..._core.settings import Settings
+from ..filters import compiling_quietly
+from .entry import Entry, Examples
+from .expressions import opened
+from .values import PathEnded, Unsuitable
+from .writer import Facts, TooLarge, Writer
+
+__all__ = ["Compiled", "Unsuitable", "compile_listing"]
+
+_MOST_PASSES = 10
+#: In nanoseconds: what a turn must save, in a loop that stays in machine code and in code that enters it each time.
+_LEAST_GAIN, _LEAST_GAIN_FOR_AN_ENTRY = 20, 300
+
+
+class Compiled(NamedTuple):
+    source: str
+    #: A hash of all the rest.
+    key: bytes
+    recipes: tuple[tuple[Any, ...], ...]
+    #: That of a `for`'s source.
+    shape: Any
+    slot_count: int
+    draws: bool
+
+
+def compile_listing(data: bytes, settings: Settings, specialises: bool, is_forced: bool, *values: Any) -> Compiled:
+    """`values` are the fields of `Examples`. Unless it `is_forced`, code that would gain too little is unsuitable."""
+    listing, examples, facts = opened(data), Examples(*values), Facts()
+    for _ in range(_MOST_PASSES):
+        w, facts.have_changed = Writer(facts, settings, specialises), False
+        try:
+            with compiling_quietly(), errstate(all="ignore"):
+                Entry(w, listing, examples).write()
+        except (TooLarge, RecursionError):
+            raise Unsuitable("it is too long") from None
+        except PathEnded as reason:
+            if not facts.have_changed:
+                raise Unsuitable(str(reason) or w.reason) from None
+        if not facts.have_changed:
+            break
+    else:
+        raise Unsuitable("the types of its variables keep changing")
+    shape = examples.source and examples.source[0]
+    stays = listing.kind in ("for", "while") and shape != "one"
+    if not is_forced and w.gain < (_LEAST_GAIN if stays else _LEAST_GAIN_FOR_AN_ENTRY):
+        raise Unsuitable("it would gain too little")
+    source, recipes = w.finished(), tuple(w.recipes)
+    return Compiled(source, source_hash(f"{source}{recipes}{shape}".encode()), recipes, shape, w.slot_count, w.draws)

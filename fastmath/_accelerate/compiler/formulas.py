@@ -1,0 +1,314 @@
+"""An expression on whole arrays waits until its elements are needed, and is then one loop over its operands.
+
+The exact operations are written into that loop. Any other calls our kernel, with its operands in scratch memory.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+from ..._backends import selection
+from ..._backends.jit import elements
+from ..._backends.jit.elements import VECTOR_BYTES, Elements, Lanes
+from ..._backends.jit.ir import Operand
+from ..._core.dtypes import DType
+from ..._core.errors import Unsupported
+from ..._core.own_numpy import np
+from ..._graph import promotion
+from ..._table import OPERATIONS
+from ..attempts import LEAST_FUSED
+from ..machine import constants
+from . import memory, numbers
+from .memory import MOST_ELEMENTS, Place, described, packed, place_of
+from .values import DTYPES, Array, Number, Unsuitable, Value, are_numbers
+from .writer import Writer
+
+#: These choose between zeros as our kernels do, and not as the generic backend does.
+_CHOOSING = ("minimum", "maximum", "fmin", "fmax", "clip")
+#: A row of at most this many elements, times its operations, is written out.
+_MOST_UNROLLED, _LONGEST_UNROLLED = 64, 4
+
+
+class Formula(Value):
+    """An operation whose elements have not been computed. `loop` has the dtypes of its inputs and of its result."""
+
+    is_ordered = True
+    #: Where it is in the listing.
+    origin: Hashable = None
+
+    def __init__(self, w: Writer, name: str, operands: Sequence[Any], loop: Sequence[DType], shape: Any) -> None:
+        self.name, self.operands, self.loop, self.shape = name, operands, tuple(loop), tuple(shape)
+        self.dtype, self.ndim, self.effect_count = loop[-1], len(shape), w.effect_count
+        self.is_exact = name == "cast" or _is_exact(w, name, [x.dtype for x in operands], self.loop)
+
+    def make_example(self) -> Any:  # type: ignore[override]
+        examples = [x.example for x in self.operands]
+        shape = np.broadcast_shapes(*map(np.shape, examples))
+        require_small_example(shape)
+        function = getattr(np, self.name, None) if math.prod(shape) <= 1000 else None
+        return np.asarray(function(*examples) if function else np.ones(shape), self.dtype, "C")
+
+
+def require_small_example(shape: Sequence[int], most: int = MOST_ELEMENTS) -> None:
+    if math.prod(shape) > most:
+        raise Unsuitable("its arrays are large")
+
+
+def is_array(x: Value) -> bool:
+    return type(x) in (Array, Formula)
+
+
+def _is_exact(w: Writer, name: str, given: Sequence[DType], loop: tuple[DType, ...]) -> bool:
+    if name == "power" or (name in _CHOOSING and selection.why_generic(w.settings)):
+        return False
+    return all(map(elements.is_plain, given)) and elements.has(name, loop[:-1], loop[-1])
+
+
+def _loop_of(name: str, operands: Sequence[Any]) -> tuple[DType, ...] | None:
+    """The dtypes, if they are the same for every kind that the operands may have."""
+    row, choices = OPERATIONS[name], [()]
+    for x in operands:
+        kinds = [each.type if getattr(each, "is_pythons", False) else each.dtype for each in x.options]
+        choices = [(*earlier, kind) for earlier in choices for kind in kinds]  # type: ignore[misc]
+    try:
+        loops = {promotion.promote(row, kinds, [None], None, "same_kind", "float64") for kinds in choices}
+        promotion.require_loop(row, loop := loops.pop())
+    except (TypeError, Unsupported):
+        return None
+    is_whole_power = promotion.may_refuse_exponent(row, loop, int) and not numbers.is_natural(operands[1])
+    return None if loops or is_whole_power or not all(x.char in DTYPES for x in loop) else loop
+
+
+def common_shape(w: Writer, shapes: Sequence[Sequence[Operand]]) -> list[Operand]:
+    """Lengths must be equal, but for those that are known to be 1."""
+    common: list[Operand] = []
+    for axis in range(-max(map(len, shapes)), 0):
+        lengths = [shape[axis] if len(shape) >= -axis else 1 for shape in shapes]
+        others = sorted({x: None for x in lengths if x != 1}, key=lambda x: type(x) is not int)
+        for other in others[1:]:
+            w.require(w.compare("eq", others[0], other))
+        if others and 1 in lengths:  # or else an operand's warnings could be lost
+            w.require(w.compare("sgt", others[0], 0))
+        common.append(others[0] if others else 1)
+    return common
+
+
+def applied(w: Writer, name: str, operands: Sequence[Any], loop: Sequence[DType] | None = None) -> Any:
+    """The row's function of arrays and numbers, or None if that cannot be written."""
+    arrays = [x for x in operands if is_array(x)]
+    if not all(x.is_ordered if is_array(x) else are_numbers(x) for x in operands):
+        return None
+    if (loop := loop or _loop_of(name, operands)) is None:
+        return None
+    given = [x.dtype if is_array(x) else dtype for x, dtype in zip(operands, loop, strict=False)]
+    if not _is_exact(w, name, given, tuple(loop)):
+        try:
+            constants.made(_recipe(name, given, loop), w.settings)
+        except Unsupported:
+            return None
+    operands = [x if is_array(x) else numbers.converted(w, x, dtype) for x, dtype in zip(operands, loop, strict=False)]
+    formula = Formula(w, name, operands, loop, common_shape(w, [x.shape for x in arrays]) if arrays else ())
+    w.saves(600 if arrays else 200)
+    return formula if arrays else _single(w, formula)
+
+
+def _recipe(name: str, given: Sequence[DType], loop: Sequence[DType]) -> tuple[str, ...]:
+    return "kernel", name, "".join(x.char for x in given), "".join(x.char for x in loop)
+
+
+def _single(w: Writer, formula: Formula) -> Number:
+    kind, dtype = formula.dtype.type, formula.dtype
+    if formula.is_exact:
+        result = w.singles.apply(formula.name, *[Lanes(x.leaf, x.dtype) for x in formula.operands])
+        return Number(kind, [result.name], lambda: formula.example[()])
+    room = w.on_stack("[16 x i8]")
+    _Filling(w).run_kernel(formula, packed(w, dtype, room, [1]))
+    return memory.load_number(w, kind, dtype, room, lambda: formula.example[()])
+
+
+def cast(w: Writer, x: Any, dtype: DType) -> Any:
+    """An array's elements in another dtype, or None if that cannot be written."""
+    if x.dtype == dtype:
+        return x
+    return Formula(w, "cast", [x], [x.dtype, dtype], x.shape) if elements.has("cast", (x.dtype,), dtype) else None
+
+
+def computed(w: Writer, x: Any) -> Array:
+    """A new array in C order, with the elements of a formula or an array."""
+    require_small_example(x.example.shape)
+    memory.require_small(w, x.shape)
+    made = memory.new_array(w, x.dtype, x.shape, lambda: np.ascontiguousarray(x.example))
+    fill(w, x, place_of(made))
+    return made
+
+
+def fill(w: Writer, x: Any, target: Place) -> None:
+    """Writes an array, a formula or a number to packed memory of its dtype, which none of its operands overlaps."""
+    _Filling(w).fill(x, target)
+
+
+def in_memory(w: Writer, *xs: Any, is_packed: bool = False) -> list[Place]:
+    """Where the elements of each are. Scratch memory lasts until the next formula is computed."""
+    filling = _Filling(w)
+    return [filling.place(x, is_packed) for x in xs]
+
+
+def _stretched(x: Place, shape: Sequence[Operand]) -> Place:
+    lengths = [*[1] * (len(shape) - len(x.shape)), *x.shape]
+    strides = [0 if n == 1 else stride for n, stride in zip(lengths, [*[0] * len(shape), *x.strides][-len(shape) :], strict=True)]
+    is_whole = all(own != 1 or length == 1 for own, length in zip(lengths, shape, strict=True))
+    return Place(x.dtype, x.data, shape, strides, x.is_packed and is_whole)
+
+
+def _aligned(w: Writer, places: Sequence[Place], shape: Sequence[Operand]) -> list[Place]:
+    """The same places with this shape, or all with one axis if they can be."""
+    stretched = [_stretched(x, shape) for x in places]
+    if not all(x.is_packed or not any(x.strides) for x in stretched):
+        return stretched
+    size = memory.size_of(w, shape)
+    return [x._replace(shape=[size], strides=[x.dtype.itemsize if x.is_packed else 0]) for x in stretched]
+
+
+class _Filling:
+    def __init__(self, w: Writer) -> None:
+        self._w = w
+        self._scratch_used: Operand = 0
+
+    def place(self, x: Any, is_packed: bool = False) -> Place:
+        w = self._w
+        if type(x) is Number:
+            return Place(x.dtype, memory.spilled(w, x), (), (), False)
+        if type(x) is Array and (x.is_packed or not is_packed):
+            return place_of(x)
+        require_small_example(x.example.shape)
+        size = w.multiply(memory.require_small(w, x.shape), x.dtype.itemsize)
+        start = w.offset(w.field("scratch"), self._scratch_used)
+        # Whole cache lines, with one to spare for a fold that reads whole vectors.
+        self._scratch_used = w.add(self._scratch_used, w.value(f"and i64 {w.add(size, 127)}, -64"))
+        end = w.offset(w.field("scratch"), self._scratch_used)
+        w.require(w.compare("ule", end, w.field("scratch_limit"), "ptr"), w.overrun)
+        self.fill(x, place := packed(w, x.dtype, start, x.shape))
+        return place
+
+    def fill(self, x: Any, target: Place) -> None:
+        w = self._w
+        if type(x) is Formula and not x.is_exact:
+            return self.run_kernel(x, target)
+        size = memory.size_of(w, target.shape)
+        w.spend(10 if type(size) is int and size < 40 else w.value(f"lshr i64 {size}, 1"))
+        is_short = type(size) is int and size <= 2 * _LONGEST_UNROLLED
+        if type(x) is not Formula and (x.dtype.kind == "c" or not is_short):
+            (source,) = _aligned(w, [self.place(x)], target.shape)
+            w.runtime("void", "pack", described(w, source), target.data)
+            return None
+        leaves = {id(each): each for each in self._leaves(x) if type(each) is not Number}
+        *places, target = _aligned(w, [*map(self.place, leaves.values()), target], target.shape)
+        _Loop(w, x, dict(zip(leaves, places, strict=True)), target).write()
+
+    def _leaves(self, x: Any) -> Iterator[Any]:
+        if type(x) is Formula and x.is_exact:
+            self._note(x)
+            for operand in x.operands:
+                yield from self._leaves(operand)
+        else:
+            yield x
+
+    def _note(self, x: Formula) -> None:
+        """A store or a draw has come between its turn and now."""
+        if x.effect_count != self._w.effect_count:
+            if x.origin is None:
+                raise Unsuitable("a helper changes an array in the middle of a formula")
+            self._w.facts.eager.add(x.origin)
+            self._w.facts.have_changed = True
+
+    def run_kernel(self, x: Formula, target: Place) -> None:
+        w = self._w
+        self._note(x)
+        if x.shape:
+            require_small_example(x.example.shape, LEAST_FUSED)
+        w.spend(w.add(w.multiply(memory.require_small(w, target.shape, LEAST_FUSED), 2), 20))
+        places = _aligned(w, [*map(self.place, x.operands), target], target.shape)
+        kernel = w.new_constant(*_recipe(x.name, [each.dtype for each in x.operands], x.loop))
+        w.require(w.ask("kernel", "%run", kernel, described(w, *places), (len(places),)))
+
+
+class _Loop:
+    """The loop of a formula's exact operations. `places` has its arrays, by their `id`."""
+
+    def __init__(self, w: Writer, formula: Any, places: dict[int, Place], target: Place) -> None:
+        self._w, self._formula, self._places, self._target = w, formula, places | {0: target}, target
+        self._nodes = [*self._nodes_of(formula)]
+
+    def _nodes_of(self, x: Any) -> Iterator[Any]:
+        yield x
+        for operand in x.operands if type(x) is Formula and id(x) not in self._places else ():
+            yield from self._nodes_of(operand)
+
+    def write(self) -> None:
+        self._from_axis(0, {key: x.data for key, x in self._places.items()})
+
+    def _moved(self, starts: dict[int, Operand], axis: int, index: Operand) -> dict[int, Operand]:
+        w, steps = self._w, dict[Operand, Operand]()
+        for stride in (x.strides[axis] for x in self._places.values()):
+            steps[stride] = steps[stride] if stride in steps else w.multiply(index, stride)
+        return {key: w.offset(start, steps[self._places[key].strides[axis]]) for key, start in starts.items()}
+
+    def _from_axis(self, axis: int, starts: dict[int, Operand]) -> None:
+        w, count = self._w, self._target.shape[axis]
+        if axis < len(self._target.shape) - 1:
+            with w.counting(count) as index:
+                self._from_axis(axis + 1, self._moved(starts, axis, index))
+            return
+        if type(count) is int and count <= _LONGEST_UNROLLED and count * len(self._nodes) <= _MOST_UNROLLED:
+            for index in range(count):
+                self._elements(1, self._moved(starts, -1, index))
+            return
+        width = self._width(count)
+        wide, narrow = w.fork(w.compare("sge", count, width) if width > 1 else 0)
+        ends = [*w.attempt(wide, lambda: self._vectors(width, starts)), *w.attempt(narrow, lambda: self._ones(starts))]
+        w.joined([(block, ()) for block, _ in ends])
+
+    def _width(self, count: Operand) -> int:
+        if any(x.strides[-1] not in (0, x.dtype.itemsize) for x in self._places.values()):
+            return 1
+        dtypes = [dtype for x in self._nodes for dtype in getattr(x, "loop", [x.dtype])]
+        width = VECTOR_BYTES.get(self._w.isa, 16) // max(4, *(x.itemsize for x in dtypes))
+        return min(width, 1 << count.bit_length() >> 1) if type(count) is int else width
+
+    def _ones(self, starts: dict[int, Operand]) -> None:
+        with self._w.counting(self._target.shape[-1]) as index:
+            self._elements(1, self._moved(starts, -1, index))
+
+    def _vectors(self, width: int, starts: dict[int, Operand]) -> None:
+        """The last vector overlaps the one before."""
+        w = self._w
+        last, body, after = w.subtract(self._target.shape[-1], width), w.new_block(), w.new_block()
+        index = w.phi(body, "i64", (0, w.block))
+        vectors = Elements(w, w.isa, width)
+        repeated = {id(x): vectors.repeated(Lanes(x.leaf, x.dtype)) for x in self._nodes if type(x) is Number}
+        w.jump(body)
+        w.block = body
+        self._elements(width, self._moved(starts, -1, index.name), repeated)
+        index.sources.append((w.least(w.add(index.name, width), last), w.block))
+        w.branch(w.compare("eq", index.name, last), after, body)
+        w.block = after
+
+    def _elements(self, width: int, addresses: dict[int, Operand], known: dict[int, Lanes] | None = None) -> None:
+        lanes, known = Elements(self._w, self._w.isa, width), dict(known or {})
+        for key, x in self._places.items():
+            if key and x.strides[-1] == 0:
+                known[key] = lanes.repeated(self._w.singles.load(addresses[key], x.dtype))
+
+        def value_of(x: Any) -> Lanes:
+            if id(x) in known or type(x) is Number:
+                return known.get(id(x)) or Lanes(x.leaf, x.dtype)
+            if id(x) in addresses:
+                return known.setdefault(id(x), lanes.load(addresses[id(x)], x.dtype))
+            dtypes = x.loop[1:] if x.name == "cast" else x.loop
+            pairs = zip(map(value_of, x.operands), dtypes, strict=False)
+            operands = [y if y.dtype == dtype else lanes.cast(y, dtype) for y, dtype in pairs]
+            return operands[0] if x.name == "cast" else lanes.apply(x.name, *operands)
+
+        lanes.store(value_of(self._formula), addresses[0])

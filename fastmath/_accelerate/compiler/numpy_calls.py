@@ -1,0 +1,186 @@
+"""Calls of the registry's operations. Each function here gives None for a call that it does not write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..._backends.jit.ir import Operand
+from ..._core.dtypes import BOOL, FLOAT64, UINT8, DType
+from ..._core.own_numpy import np
+from ..._graph import promotion
+from ..._ops.registry import Op
+from ..._table import FOLDS, OPERATIONS
+from . import arrays, formulas, memory, numbers, products
+from .boxing import settled
+from .formulas import is_array
+from .values import DTYPES, Array, Constant, Group, Number, Object, Value, are_numbers, is_group
+from .writer import Writer
+
+#: The fold of each reduction that is written, if it is along all the axes.
+_FOLDS = {
+    **{name: name for name in ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax")},
+    **{"amin": "min", "amax": "max", "all": "min", "any": "max", "linalg.norm": "norm"},
+}
+_FILLS = {"zeros": 0, "ones": 1, "empty": None}
+
+
+def dtype_of(x: Value) -> DType | None:
+    """The dtype that an argument names, if machine code has it."""
+    names_one = type(x) is Object and x.signature[0] in ("dtype", "scalar", "builtins")
+    try:
+        dtype = np.dtype(x.example) if names_one or (type(x) is Constant and x.example) else None
+    except TypeError:
+        return None
+    return DTYPES.get(dtype.char) if dtype is not None and dtype.isnative and dtype.metadata is None else None
+
+
+def written(
+    w: Writer, op: Op, arguments: Sequence[Any], keywords: Sequence[str], is_ours: bool, call: Callable[..., Value]
+) -> Any:
+    """`is_ours` says whether the call as written is of our function. `call` writes that call, of some arguments."""
+    name, count = op.name, len(arguments)
+    if keywords not in ((), ("dtype",)) or not count or op.library == "scipy":
+        return None
+    if name.removesuffix("_like") in _FILLS or name in ("array", "asarray", "astype"):
+        dtype = dtype_of(arguments[1]) if count == 2 else None
+        return _made(w, name, arguments[0], dtype) if count == 1 or dtype is not None else None
+    if keywords:
+        return None
+    if op.is_row:
+        row = OPERATIONS[name]
+        is_plain = count == row.input_count and row.result_count == 1 and (is_ours or op.has_numpys_bits)
+        return formulas.applied(w, name, arguments) if is_plain else None
+    if name in _FOLDS and count == 1 and is_ours and is_array(arguments[0]):
+        return _reduced(w, op, arguments[0])
+    match name, *arguments:
+        case "copy", x if is_array(x) and x.is_ordered:
+            return _copy(w, x)
+        case "conj_method" | "conjugate_method", x if is_array(x) and x.dtype.kind == "c":
+            return formulas.applied(w, "conjugate", [x])
+        case "real" | "imag", x if is_array(x) and x.dtype.kind == "c":
+            return arrays.attribute(w, settled(w, x), name)
+        case "where", condition, a, b if is_array(condition) and condition.dtype == BOOL:
+            return _with_common_dtype(w, "where", [condition], [a, b])
+        case "clip", x, low, high if is_ours:
+            return _with_common_dtype(w, "clip", [], [x, low, high])
+        case "concatenate" | "hstack", pieces if is_group(pieces, list, tuple):
+            return _concatenated(w, pieces.parts)
+        case "dot", a, b:
+            return products.dot(w, a, b, call)
+        case "matmul", a, b:
+            return products.matmul(w, a, b)
+        case "outer", a, b if all(is_array(x) and x.ndim == 1 and x.dtype.kind != "c" for x in (a, b)):
+            column = arrays.item(w, settled(w, a), Group(tuple, [Constant(...), Constant(None)]))
+            return formulas.applied(w, "multiply", [column, b])
+    return None
+
+
+def _with_common_dtype(w: Writer, name: str, conditions: Sequence[Any], operands: Sequence[Any]) -> Any:
+    """Only if that is a float, which every number fits."""
+    if not all(is_array(x) or type(x) is Number for x in operands):
+        return None
+    if name == "clip" and getattr(operands[0], "is_pythons", False):
+        return None
+    dtype = np.result_type(*[x.type(1) if type(x) is Number else x.dtype for x in operands])
+    loop = [*[BOOL] * len(conditions), *[dtype] * (len(operands) + 1)]
+    is_narrowed = dtype != FLOAT64 and name == "where" and any(type(x) is Number and x.known is None for x in operands)
+    return formulas.applied(w, name, [*conditions, *operands], loop) if dtype.kind == "f" and not is_narrowed else None
+
+
+def _copy(w: Writer, x: Any) -> Array:
+    w.saves(250)
+    return formulas.computed(w, x)
+
+
+def _reduced(w: Writer, op: Op, x: Any) -> Any:
+    row, is_of_truths = FOLDS[_FOLDS[op.name]], op.name in ("any", "all")
+    if x.dtype.kind == "c" or (row.name == "norm" and x.dtype.kind != "f"):
+        return None
+    term, result = (UINT8, BOOL) if is_of_truths else promotion.fold_dtypes(row, x.dtype, None)
+    if not is_of_truths and promotion.results_of(row, term)[0] != result:
+        return None
+    terms = formulas.cast(w, formulas.cast(w, x, BOOL) if is_of_truths else x, term)
+    formulas.require_small_example(x.example.shape)
+    (place,) = formulas.in_memory(w, terms, is_packed=True)
+    count, room = memory.require_small(w, place.shape), w.on_stack("i64")
+    fold = w.new_constant("fold", op.name, row.name, term.char)
+    w.spend(w.add(count, 30))
+    w.saves(1000)
+
+    def folded() -> Number:
+        w.require(w.ask("fold", "%run", fold, (term.num,), place.data, (count,), room))
+        return memory.load_number(w, result.type, result, room)
+
+    is_empty = w.compare("eq", count, 0) if row.name == "sum" else 0
+    return w.choose(is_empty, lambda: numbers.converted(w, numbers.whole(0), result), folded)
+
+
+def _made(w: Writer, name: str, x: Any, dtype: DType | None) -> Any:
+    if name in ("array", "asarray") and is_group(x, list, tuple):
+        return _from_numbers(w, x, dtype)
+    if name not in _FILLS and not (is_array(x) and x.is_ordered):
+        return None
+    if name in ("array", "asarray", "astype"):
+        elements = formulas.cast(w, x, x.dtype if dtype is None else dtype)
+        return elements if elements is None or (name == "asarray" and elements is x) else _copy(w, elements)
+    if name in _FILLS:
+        lengths = x.parts if is_group(x, list, tuple) else [x]
+        if not (lengths and all(map(numbers.is_index, lengths))):
+            return None
+        shape, dtype = [numbers.as_index(w, each) for each in lengths], FLOAT64 if dtype is None else dtype
+        for length in shape:
+            w.require(w.compare("sge", length, 0))
+        example_shape = [max(each.example, 0) for each in lengths]
+    else:
+        x = settled(w, x)
+        shape, dtype, example_shape = x.shape, x.dtype if dtype is None else dtype, x.example.shape
+    formulas.require_small_example(example_shape)
+    memory.require_small(w, shape)
+    made = memory.new_array(w, dtype, shape, lambda: np.zeros(example_shape, dtype))
+    if (fill := _FILLS[name.removesuffix("_like")]) is not None:
+        formulas.fill(w, numbers.converted(w, numbers.whole(fill), dtype), memory.place_of(made))
+    w.saves(300)
+    return made
+
+
+def _flattened(x: Any) -> tuple[tuple[int, ...], list[Any]] | None:
+    """The shape of some nested lists of numbers, and those numbers."""
+    if not is_group(x, list, tuple):
+        return ((), [x]) if are_numbers(x) else None
+    rows: list[Any] = [*map(_flattened, x.parts)]
+    if not rows or None in rows or len({shape for shape, _ in rows}) > 1:
+        return None
+    return (len(rows), *rows[0][0]), [number for _, row in rows for number in row]
+
+
+def _from_numbers(w: Writer, x: Group, dtype: DType | None) -> Any:
+    if (found := _flattened(x)) is None:
+        return None
+    shape, elements = found
+    if dtype is None:  # which must not depend on the path
+        sure = [each.dtype for each in elements if type(each) is Number]
+        dtype = np.result_type(*[y.dtype for each in elements for y in each.options])
+        is_sure = np.result_type(BOOL, *sure) == dtype or any({y.dtype for y in each.options} == {dtype} for each in elements)
+        if not is_sure:
+            return None
+    converted = [numbers.converted(w, each, dtype) for each in elements]
+    made = memory.new_array(w, dtype, shape, lambda: np.array([y.example for y in converted], dtype).reshape(shape))
+    for position, number in enumerate(converted):
+        memory.store_number(w, number, w.offset(made.data, position * dtype.itemsize))
+    w.saves(400)
+    return made
+
+
+def _concatenated(w: Writer, pieces: Sequence[Any]) -> Any:
+    if not pieces or not all(is_array(x) and x.ndim == 1 and x.dtype == pieces[0].dtype for x in pieces):
+        return None
+    dtype, starts = pieces[0].dtype, list[Operand]([0])
+    for x in pieces:
+        formulas.require_small_example(x.example.shape)
+        starts.append(w.add(starts[-1], memory.require_small(w, x.shape)))
+    made = memory.new_array(w, dtype, starts[-1:], lambda: np.concatenate([x.example for x in pieces]))
+    for x, start in zip(pieces, starts, strict=False):
+        formulas.fill(w, x, memory.packed(w, dtype, w.offset(made.data, w.multiply(start, dtype.itemsize)), x.shape))
+    w.saves(600)
+    return made

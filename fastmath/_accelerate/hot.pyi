@@ -1,0 +1,14 @@
+from collections.abc import Callable
+from typing import Any
+
+class Hot:
+    listing: bytes
+    kind: str
+    operation_count: int
+    is_nested: bool
+    heat: float
+    def __init__(self, listing: bytes, kind: str, operation_count: int, is_nested: bool) -> None: ...
+
+class Runner: ...
+
+def serve(make_runner: Callable[[Hot], Runner], asks_for_code_at_once: Callable[[], bool], ndarray: Any) -> None: ...

@@ -1,0 +1,149 @@
+"""Decides when hot code is compiled, and keeps what has been. A hit in the cache needs neither the compiler nor LLVM.
+
+Writing the IR holds the GIL, so it waits until Python has spent several times as long in the code. LLVM then works on
+another thread, while the program goes on as written.
+"""
+
+from __future__ import annotations
+
+import functools
+import marshal
+import os
+import platform
+import sys
+import time
+from importlib.util import source_hash
+from io import FileIO
+from typing import TYPE_CHECKING, Any
+
+from ..._backends import jit, selection
+from ..._backends.jit import background
+from ..._backends.jit.code import Image
+from ..._core import disk_cache
+from ..._core.import_hook import unseen
+from ..._core.interruptions import reraise_interruption
+from ..._core.own_numpy import np
+from ..._core.settings import Settings
+from ..build import build_hash
+from ..counters import tell
+from ..hot import Hot
+from . import constants
+
+if TYPE_CHECKING:
+    from ..compiler import Compiled
+    from .runner import Variant
+
+#: Of one listing: how many sets of types have code, and how often the compiler is asked.
+MOST_VARIANTS, _MOST_ATTEMPTS = 6, 8
+#: In seconds of heat. An inner loop and a function wait longer, so that the loop around them has its chance first.
+_DUE = {"for": 0.02, "while": 0.02, "block": 0.04, "function": 0.05}
+_DUE_IF_NESTED = 0.035
+#: The most of the process's time that goes into writing IR, and what loading the compiler adds to that, in seconds.
+_SHARE, _TO_LOAD = 0.12, 0.035
+
+
+class _Account:
+    """How long this process has held the GIL for compiling."""
+
+    spent = _TO_LOAD
+    opened = time.perf_counter() - time.process_time()
+
+    @classmethod
+    def allows_more(cls) -> bool:
+        return cls.spent < _SHARE * (time.perf_counter() - cls.opened) and not background.is_busy()
+
+
+@functools.cache
+def _hash_of_compiler() -> bytes:
+    from . import runner
+
+    here = os.path.dirname(__file__)
+    folders = here, os.path.join(here, "..", "compiler"), os.path.dirname(jit.__file__)
+    paths = [os.path.join(x, name) for x in folders for name in sorted(os.listdir(x)) if name.endswith(".py")]
+    hashes = [build_hash(), ascii((sys.version, np.__version__, platform.machine())).encode()]
+    for path in (*paths, runner.__file__):
+        with FileIO(path) as file:
+            hashes.append(source_hash(file.readall()))
+    return b"".join(hashes)
+
+
+class Schedule:
+    """That of one listing, under one set of options."""
+
+    def __init__(self, hot: Hot, settings: Settings) -> None:
+        #: The newest comes first.
+        self.variants: list[Variant] = []
+        self.is_hopeless = settings.jit == "never" or settings.default_float != "float64"
+        self._settings, self._is_eager = settings, settings.jit == "always"
+        self._due = _DUE_IF_NESTED if hot.is_nested else _DUE[hot.kind]
+        self._attempt_count, self._is_forced = 0, False
+        self._job: background.Job | None = None
+        #: What the cache holds of each variant, by a hash of its IR.
+        self._stored: dict[bytes, Any] = {}
+        options = ascii((selection.isa_of(settings), settings.as_dict() | {"jit": None})).encode()
+        self._key = source_hash(hot.listing) + source_hash(_hash_of_compiler() + options)
+        if not self.is_hopeless and (found := disk_cache.load(self._key)):
+            self._stored = marshal.loads(found)
+            for fields in self._stored.values():
+                self._load(*fields)
+
+    def is_due(self, heat: float, is_forced: bool) -> bool:
+        """Whether `advance` has anything to do."""
+        self._is_forced = is_forced or self._is_eager
+        if self._job:
+            return self._job.is_done or self._is_forced
+        return not self.is_hopeless and (self._is_forced or (heat >= self._due and _Account.allows_more()))
+
+    def advance(self, hot: Hot, variables: dict[str, Any], names: Any, built_ins: Any, source: Any) -> None:
+        """Takes the next step towards code for these values. `source` is a `for`'s shape, parts and turn."""
+        if sys.is_finalizing():  # when no import works
+            return
+        with unseen:
+            if self._job is None and not (self._is_forced or background.has_library()):
+                return
+            if self._job is None and (compiled := self._written(hot, variables, names, built_ins, source)):
+                self._job = background.Job(functools.partial(self._compile, compiled))
+            if self._job and (self._job.is_done or self._is_forced):
+                job, self._job = self._job, None
+                self._load(*job.result())
+
+    def _written(self, hot: Hot, *values: Any) -> Compiled | None:
+        self._attempt_count += 1
+        self._due = 2 * max(self._due, hot.heat)
+        self.is_hopeless = self._attempt_count == _MOST_ATTEMPTS
+        if obstacle := jit.obstacle():
+            self.is_hopeless = True
+            return tell("not compiled", obstacle)
+        from .. import compiler
+
+        start = time.perf_counter()
+        try:
+            compiled = compiler.compile_listing(hot.listing, self._settings, not self._stored, self._is_forced, *values)
+        except compiler.Unsuitable as reason:
+            self.is_hopeless |= self._attempt_count > 1
+            self._due *= 8
+            return tell("not compiled", str(reason))
+        finally:
+            _Account.spent += time.perf_counter() - start
+        return None if compiled.key in self._stored else compiled
+
+    def _compile(self, compiled: Compiled) -> tuple[Any, ...]:
+        """It runs on the other thread."""
+        from ..._backends.jit import llvm
+
+        image = llvm.compile_module(compiled.source, selection.isa_of(self._settings), tidies=True)
+        fields = tuple(image), compiled.recipes, compiled.shape, compiled.slot_count, compiled.draws
+        self._stored = dict([*self._stored.items(), (compiled.key, fields)][-MOST_VARIANTS:])
+        disk_cache.store(self._key, marshal.dumps(self._stored))
+        return fields
+
+    def _load(self, image: Any, recipes: Any, *others: Any) -> None:
+        from .runner import Variant
+
+        try:
+            variant = Variant(Image(*image), [constants.made(x, self._settings) for x in recipes], *others)
+        except OSError as error:
+            reraise_interruption(error)
+            self.is_hopeless = True
+            return tell("not compiled", str(error))
+        self.variants[:] = [variant, *self.variants][:MOST_VARIANTS]
