@@ -160,6 +160,10 @@ cdef class Program:
         return program
 
     @property
+    def address_for_machine_code(self):
+        return <size_t>&self.steps
+
+    @property
     def address(self):
         """The first argument of the C entry `fastmath_execute`, which is `execute_in_order`."""
         if not can_run_in_order(self.steps):

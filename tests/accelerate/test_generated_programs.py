@@ -6,7 +6,7 @@ import random
 
 import pytest
 from support import assert_same_bits
-from support.accelerated import WAYS, Raised, assert_alike, behaviour, code_of, forced, outcomes
+from support.accelerated import WAYS, Raised, assert_alike, behaviour, code_of, forced, outcomes, showing
 from support.programs import program
 from support.programs.inputs import LIMITS, inputs, shape_near
 
@@ -66,27 +66,17 @@ class _Way:
         return found
 
 
-@contextlib.contextmanager
-def _showing(source, **circumstances):
-    try:
-        yield
-    except AssertionError as error:
-        lines = (f"{number:3} {line}" for number, line in enumerate(source.splitlines(), 1))
-        error.add_note("\n".join([str(circumstances), *lines]))
-        raise
-
-
 def _check_each_way(source, seed, size, expected_of):
     """Compare each run of each way with what is expected of it, and return what the regions did in each way."""
     ways = [_Way(source, way, is_patched=seed % 4 == 3) for way in WAYS]
     expected_of = functools.lru_cache(2)(expected_of)
     for turn, (data, shape) in enumerate(_history(seed, size)):
-        with _showing(source, seed=seed, turn=turn, shape=shape):
+        with showing(source, seed=seed, turn=turn, shape=shape):
             expected = expected_of(data, shape, turn % 2)
         for each in ways:
             is_warming_up = each.way is None and size == "large" and turn == 0
             for _ in range(WARMING_REPEATS if is_warming_up else 1):
-                with _showing(source, seed=seed, turn=turn, shape=shape, way=each.way):
+                with showing(source, seed=seed, turn=turn, shape=shape, way=each.way):
                     assert_alike(each.run(data, shape, turn), expected)
     return {each.way: each.words for each in ways}
 

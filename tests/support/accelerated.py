@@ -56,6 +56,16 @@ def outcomes():
         counters.observe(earlier)
 
 
+@contextlib.contextmanager
+def showing(source, **circumstances):
+    try:
+        yield
+    except Exception as error:
+        lines = (f"{number:3} {line}" for number, line in enumerate(source.splitlines(), 1))
+        error.add_note("\n".join([str(circumstances), *lines]))
+        raise
+
+
 class Warned(NamedTuple):
     category: type
     text: str

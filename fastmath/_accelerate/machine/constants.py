@@ -28,7 +28,7 @@ def _kernel(settings: Settings, name: str, given: str, loop: str) -> tuple[Any, 
     """The dtypes are given by their codes."""
     graph = graph_of_call(OPERATIONS[name], [*map(np.dtype, given)], [*map(np.dtype, loop)])
     program = Lowering(graph, settings).program()
-    return program, program.address
+    return program, program.address_for_machine_code
 
 
 def _fold(settings: Settings, operation: str, name: str, code: str) -> tuple[Any, int]:

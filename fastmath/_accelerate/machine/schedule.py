@@ -101,11 +101,18 @@ class Schedule:
         with unseen:
             if self._job is None and not (self._is_forced or background.has_library()):
                 return
-            if self._job is None and (compiled := self._written(hot, variables, names, built_ins, source)):
-                self._job = background.Job(functools.partial(self._compile, compiled))
-            if self._job and (self._job.is_done or self._is_forced):
-                job, self._job = self._job, None
-                self._load(*job.result())
+            try:
+                if self._job is None and (compiled := self._written(hot, variables, names, built_ins, source)):
+                    self._job = background.Job(functools.partial(self._compile, compiled))
+                if self._job and (self._job.is_done or self._is_forced):
+                    job, self._job = self._job, None
+                    self._load(*job.result())
+            except Exception as error:  # a fault of the compiler's must not stop a program that Python can run
+                reraise_interruption(error)
+                self.is_hopeless = True
+                if self._is_forced and not self._is_eager:
+                    raise
+                tell("not compiled", f"the compiler has failed, with {error!r}")
 
     def _written(self, hot: Hot, *values: Any) -> Compiled | None:
         self._attempt_count += 1
