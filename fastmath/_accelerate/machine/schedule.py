@@ -38,19 +38,21 @@ MOST_VARIANTS, _MOST_ATTEMPTS = 6, 8
 #: In seconds of heat. An inner loop and a function wait longer, so that the loop around them has its chance first.
 _DUE = {"for": 0.02, "while": 0.02, "block": 0.04, "function": 0.05}
 _DUE_IF_NESTED = 0.035
-#: The most of the process's time that goes into writing IR, and what loading the compiler adds to that, in seconds.
-_SHARE, _TO_LOAD = 0.12, 0.035
+#: In seconds. Loading the compiler holds the GIL for about a seventh of this, so a shorter program goes without.
+_BEFORE_LOADING = 0.4
+#: The most of the time that goes into writing IR.
+_SHARE = 0.12
 
 
 class _Account:
-    """How long this process has held the GIL for compiling."""
+    """How long this process has spent writing IR, since its first code became warm."""
 
-    spent = _TO_LOAD
-    opened = time.perf_counter() - time.process_time()
+    spent, opened = 0.0, time.perf_counter()
 
     @classmethod
     def allows_more(cls) -> bool:
-        return cls.spent < _SHARE * (time.perf_counter() - cls.opened) and not background.is_busy()
+        elapsed = time.perf_counter() - cls.opened
+        return elapsed > _BEFORE_LOADING and cls.spent < _SHARE * elapsed and not background.is_busy()
 
 
 @functools.cache
