@@ -13,6 +13,7 @@ from fastmath._accelerate.caching import code_of_text
 
 PROGRAMS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("programs/*.py"))}
 SMALL_CODE = Path(__file__).with_name("small_code.py")
+LOOP_CODE = Path(__file__).with_name("loop_code.py")
 
 
 def module_at(path: Path, is_accelerated: bool) -> ModuleType:
@@ -47,3 +48,20 @@ class SmallCode:
 
     def time_run(self, function: str) -> None:
         self.function(self.x)
+
+
+class Loops:
+    """In machine code, which `setup` waits for."""
+
+    params = (["edit_distance 300", "pair_energy 300", "elimination 100", "distances 100", "heat 40", "waves 128"],)
+    param_names = ("loop",)
+
+    def setup(self, loop: str) -> None:
+        name, side = loop.split()
+        self.function = getattr(module_at(LOOP_CODE, True), name)
+        self.a = np.random.default_rng(0).uniform(1, 2, (int(side), int(side)))
+        self.time_run(loop)
+
+    def time_run(self, loop: str) -> None:
+        with fm.options(jit="always"):
+            self.function(self.a)

@@ -16,6 +16,10 @@ cnp.import_array()
 
 cdef extern from "_runtime/executor.hpp" nogil:
     """
+    #include <algorithm>
+
+    #include "_runtime/pool.hpp"
+
     FASTMATH_EXPORT int fastmath_execute(
         const fastmath::Program* program, char* const* data, const ptrdiff_t* strides, ptrdiff_t count) {
       return fastmath::execute_in_order(*program, data, strides, count);
@@ -29,6 +33,10 @@ cdef extern from "_runtime/executor.hpp" nogil:
         return errors;
       }
       return fastmath::execute(*program, *operands, {1});
+    }
+
+    FASTMATH_EXPORT void fastmath_share_parts(int threads, int limit, void (*work)(void*, int, int), void* argument) {
+      fastmath::run_parts(std::min(threads, limit ? limit : fastmath::thread_limit()), work, argument);
     }
 
     // Leaves a signal handler's exception set, for the caller to raise.

@@ -8,6 +8,7 @@
 #include <cfenv>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -155,6 +156,26 @@ void run_in_parallel(int threads, void (*work)(void*, bool), void* argument, boo
   else current.run(std::min(threads, max_threads) - 1, work, argument);
   current.note_end();
   current.release();
+}
+
+void run_parts(int count, void (*work)(void*, int, int), void* argument) noexcept {
+  struct Parts {
+    void (*work)(void*, int, int);
+    void* argument;
+    int count;
+    std::atomic<std::uint64_t> taken;
+  } parts = {work, argument, std::min(count, 64), {0}};
+  const auto take_parts = [](void* given, bool is_caller) {
+    static thread_local int last = 1;
+    Parts& parts = *static_cast<Parts*>(given);
+    for (int i = 0, first = is_caller ? 0 : last, done = 0; i < parts.count; i++) {
+      const int part = (first + i) % parts.count;
+      if (parts.taken.fetch_or(std::uint64_t(1) << part) >> part & 1) continue;
+      if (!done++ && part) last = part;
+      parts.work(parts.argument, part, parts.count);
+    }
+  };
+  run_in_parallel(parts.count, take_parts, &parts, true);
 }
 
 void stop_idle_threads() noexcept {

@@ -11,6 +11,10 @@ constexpr int max_threads = 1024;
 void run_in_parallel(int threads, void (*work)(void* argument, bool is_caller), void* argument,
                      bool is_brief = false) noexcept;
 
+// Brief work in `count` parts, on as many threads. Where it can, a thread takes the part that it took the last time,
+// whose memory is in its cache.
+void run_parts(int count, void (*work)(void* argument, int part, int count), void* argument) noexcept;
+
 // Ends the pool's threads, unless it is serving a caller. The next call that needs them starts new ones.
 // Never call this from a pthread_atfork handler: a thread that has used MKL needs a lock to end, and the
 // handler of MKL's OpenMP holds it by then.

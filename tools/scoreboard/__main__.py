@@ -6,6 +6,7 @@ import importlib
 #: The module of each group, which may need packages that the others do not.
 GROUPS = {
     "programs": "programs",
+    "loops": "loops",
     "lines": "lines",
     "functions": "functions",
     "instructions": "instructions",

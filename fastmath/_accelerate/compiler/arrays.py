@@ -149,7 +149,7 @@ def attribute(w: Writer, x: Array, name: str) -> Any:
     if name == "shape":
         return Group(tuple, [length_of(x, axis) for axis in range(x.ndim)])
     if name in ("size", "ndim"):
-        return numbers.whole(memory.size_of(w, x.shape) if name == "size" else x.ndim, lambda: getattr(x.example, name), True)
+        return numbers.length(memory.size_of(w, x.shape) if name == "size" else x.ndim, lambda: getattr(x.example, name))
     if name == "T":
         is_packed = x.is_packed and x.ndim == 1
         return view(w, x, x.data, x.shape[::-1], x.strides[::-1], lambda: x.example.T, False, is_packed)
@@ -163,7 +163,7 @@ def attribute(w: Writer, x: Array, name: str) -> Any:
 
 
 def length_of(x: Array, axis: int) -> Number:
-    return numbers.whole(x.shape[axis], lambda: x.example.shape[axis], True)
+    return numbers.length(x.shape[axis], lambda: x.example.shape[axis])
 
 
 def set_item(w: Writer, x: Array, key: Value, value: Value) -> None:

@@ -127,7 +127,7 @@ class Entry:
         committing = w.block
         w.jump(checking := w.new_block())
         w.block = checking
-        has_fuel, pausing = w.fork(w.compare("sgt", w.spend(0), 0))
+        has_fuel, pausing = w.fork(w.has_fuel())
         w.block, first_instruction = has_fuel, w.instruction_count  # type: ignore[assignment]
         ends, exits = code.turn(head, form[1] if is_for else None, source, form[-2])
         if not exits.continued:

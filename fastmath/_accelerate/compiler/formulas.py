@@ -11,7 +11,7 @@ from typing import Any
 
 from ..._backends import selection
 from ..._backends.jit import elements
-from ..._backends.jit.elements import VECTOR_BYTES, Elements, Lanes
+from ..._backends.jit.elements import Lanes
 from ..._backends.jit.ir import Operand
 from ..._core.dtypes import DType
 from ..._core.errors import Unsupported
@@ -21,14 +21,15 @@ from ..._table import OPERATIONS
 from ..attempts import LEAST_FUSED
 from ..machine import constants
 from . import memory, numbers
+from .loops import LEAST_SHARED, Loop
 from .memory import MOST_ELEMENTS, Place, described, packed, place_of
 from .values import DTYPES, Array, Number, Unsuitable, Value, are_numbers
 from .writer import Writer
 
 #: These choose between zeros as our kernels do, and not as the generic backend does.
 _CHOOSING = ("minimum", "maximum", "fmin", "fmax", "clip")
-#: A row of at most this many elements, times its operations, is written out.
-_MOST_UNROLLED, _LONGEST_UNROLLED = 64, 4
+#: A copy of more elements is left to the runtime.
+_FEW = 8
 
 
 class Formula(Value):
@@ -198,14 +199,15 @@ class _Filling:
             return self.run_kernel(x, target)
         size = memory.size_of(w, target.shape)
         w.spend(10 if type(size) is int and size < 40 else w.value(f"lshr i64 {size}, 1"))
-        is_short = type(size) is int and size <= 2 * _LONGEST_UNROLLED
+        is_short = type(size) is int and size <= _FEW
         if type(x) is not Formula and (x.dtype.kind == "c" or not is_short):
             (source,) = _aligned(w, [self.place(x)], target.shape)
-            w.runtime("void", "pack", described(w, source), target.data)
+            w.runtime("void", "pack", "%run", described(w, source), target.data)
             return None
         leaves = {id(each): each for each in self._leaves(x) if type(each) is not Number}
         *places, target = _aligned(w, [*map(self.place, leaves.values()), target], target.shape)
-        _Loop(w, x, dict(zip(leaves, places, strict=True)), target).write()
+        is_shared = type(size) is str and math.prod(getattr(x.example, "shape", ())) >= LEAST_SHARED
+        Loop(w, x, dict(zip(leaves, places, strict=True)), target).write(is_shared)
 
     def _leaves(self, x: Any) -> Iterator[Any]:
         if type(x) is Formula and x.is_exact:
@@ -234,81 +236,3 @@ class _Filling:
         w.require(w.ask("kernel", "%run", kernel, described(w, *places), (len(places),)))
 
 
-class _Loop:
-    """The loop of a formula's exact operations. `places` has its arrays, by their `id`."""
-
-    def __init__(self, w: Writer, formula: Any, places: dict[int, Place], target: Place) -> None:
-        self._w, self._formula, self._places, self._target = w, formula, places | {0: target}, target
-        self._nodes = [*self._nodes_of(formula)]
-
-    def _nodes_of(self, x: Any) -> Iterator[Any]:
-        yield x
-        for operand in x.operands if type(x) is Formula and id(x) not in self._places else ():
-            yield from self._nodes_of(operand)
-
-    def write(self) -> None:
-        self._from_axis(0, {key: x.data for key, x in self._places.items()})
-
-    def _moved(self, starts: dict[int, Operand], axis: int, index: Operand) -> dict[int, Operand]:
-        w, steps = self._w, dict[Operand, Operand]()
-        for stride in (x.strides[axis] for x in self._places.values()):
-            steps[stride] = steps[stride] if stride in steps else w.multiply(index, stride)
-        return {key: w.offset(start, steps[self._places[key].strides[axis]]) for key, start in starts.items()}
-
-    def _from_axis(self, axis: int, starts: dict[int, Operand]) -> None:
-        w, count = self._w, self._target.shape[axis]
-        if axis < len(self._target.shape) - 1:
-            with w.counting(count) as index:
-                self._from_axis(axis + 1, self._moved(starts, axis, index))
-            return
-        if type(count) is int and count <= _LONGEST_UNROLLED and count * len(self._nodes) <= _MOST_UNROLLED:
-            for index in range(count):
-                self._elements(1, self._moved(starts, -1, index))
-            return
-        width = self._width(count)
-        wide, narrow = w.fork(w.compare("sge", count, width) if width > 1 else 0)
-        ends = [*w.attempt(wide, lambda: self._vectors(width, starts)), *w.attempt(narrow, lambda: self._ones(starts))]
-        w.joined([(block, ()) for block, _ in ends])
-
-    def _width(self, count: Operand) -> int:
-        if any(x.strides[-1] not in (0, x.dtype.itemsize) for x in self._places.values()):
-            return 1
-        dtypes = [dtype for x in self._nodes for dtype in getattr(x, "loop", [x.dtype])]
-        width = VECTOR_BYTES.get(self._w.isa, 16) // max(4, *(x.itemsize for x in dtypes))
-        return min(width, 1 << count.bit_length() >> 1) if type(count) is int else width
-
-    def _ones(self, starts: dict[int, Operand]) -> None:
-        with self._w.counting(self._target.shape[-1]) as index:
-            self._elements(1, self._moved(starts, -1, index))
-
-    def _vectors(self, width: int, starts: dict[int, Operand]) -> None:
-        """The last vector overlaps the one before."""
-        w = self._w
-        last, body, after = w.subtract(self._target.shape[-1], width), w.new_block(), w.new_block()
-        index = w.phi(body, "i64", (0, w.block))
-        vectors = Elements(w, w.isa, width)
-        repeated = {id(x): vectors.repeated(Lanes(x.leaf, x.dtype)) for x in self._nodes if type(x) is Number}
-        w.jump(body)
-        w.block = body
-        self._elements(width, self._moved(starts, -1, index.name), repeated)
-        index.sources.append((w.least(w.add(index.name, width), last), w.block))
-        w.branch(w.compare("eq", index.name, last), after, body)
-        w.block = after
-
-    def _elements(self, width: int, addresses: dict[int, Operand], known: dict[int, Lanes] | None = None) -> None:
-        lanes, known = Elements(self._w, self._w.isa, width), dict(known or {})
-        for key, x in self._places.items():
-            if key and x.strides[-1] == 0:
-                known[key] = lanes.repeated(self._w.singles.load(addresses[key], x.dtype))
-
-        def value_of(x: Any) -> Lanes:
-            if id(x) in known or type(x) is Number:
-                return known.get(id(x)) or Lanes(x.leaf, x.dtype)
-            if id(x) in addresses:
-                return known.setdefault(id(x), lanes.load(addresses[id(x)], x.dtype))
-            dtypes = x.loop[1:] if x.name == "cast" else x.loop
-            pairs = zip(map(value_of, x.operands), dtypes, strict=False)
-            operands = [y if y.dtype == dtype else lanes.cast(y, dtype) for y, dtype in pairs]
-            return operands[0] if x.name == "cast" else lanes.apply(x.name, *operands)
-
-        lanes.store(value_of(self._formula), addresses[0])

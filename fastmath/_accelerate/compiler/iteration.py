@@ -9,10 +9,11 @@ from typing import Any
 from ..._backends.jit.ir import Operand
 from . import arrays, containers, numbers
 from .boxing import settled
-from .values import LIST, LONG_TUPLE, Array, Group, Number, Unsuitable, Value, describe, is_group, is_object
+from .values import ANY_INT, LIST, LONG_TUPLE, Array, Group, Number, Unsuitable, Value, describe, is_group, is_object
 from .writer import Writer
 
-_LIMIT = 1 << 62
+#: No bound of a range is larger, so that no arithmetic on them overflows. sources.pyx has it too.
+_LIMIT = 1 << 61
 
 
 class Items(Value):
@@ -25,34 +26,45 @@ class Items(Value):
         raise Unsuitable("it passes an iterator to a function")
 
 
-def of_range(w: Writer, start: Any, step: Any, count: Number) -> Items:
+def of_range(w: Writer, start: Any, step: Any, count: Number, bounds: tuple[int, int]) -> Items:
     first, size = numbers.as_index(w, start), numbers.as_index(w, step)
-    is_natural = numbers.is_natural(start) and numbers.is_natural(step)
 
     def item(turn: Number) -> Number:
         leaf = w.add(first, w.multiply(turn.leaf, size))
-        return numbers.whole(leaf, lambda: int(start.example + turn.example * step.example), is_natural)
+        return numbers.whole(leaf, lambda: int(start.example + turn.example * step.example), bounds)
 
     return Items(lambda: count, item)
 
 
+def _require_moderate(w: Writer, x: Value) -> None:
+    low, high = numbers.bounds_of(x)
+    if low < -_LIMIT or high > _LIMIT:
+        w.require(w.compare("ule", w.add(numbers.as_index(w, x), _LIMIT), 2 * _LIMIT))
+
+
+def _bounds_of_range(x: Value) -> tuple[int, int]:
+    start, stop, step = map(numbers.bounds_of, x.parts)
+    low, high = (start[0], stop[1] - 1) if step[0] > 0 else (stop[0] + 1, start[1]) if step[1] < 0 else ANY_INT
+    return max(low, -_LIMIT), min(high, _LIMIT)
+
+
 def _count_of_range(w: Writer, x: Value) -> Number:
     start, stop, step = (numbers.as_index(w, each) for each in x.parts)
-    for bound in (start, stop, step):
-        w.require(w.compare("ult", w.add(bound, _LIMIT // 2), _LIMIT))
+    for part in x.parts:
+        _require_moderate(w, part)
     w.require(w.compare("ne", step, 0))
     is_down = w.compare("slt", step, 0)
     span = w.greatest(w.multiply(w.subtract(stop, start), sign := w.select(is_down, -1, 1)), 0)
     if (size := w.multiply(step, sign)) != 1:
         span = w.value(f"udiv i64 {w.add(span, w.subtract(size, 1))}, {size}")
-    return numbers.whole(span, lambda: len(x.example), True)
+    return numbers.whole(span, lambda: len(x.example), (0, 2 * _LIMIT))
 
 
 def length_of(w: Writer, x: Any) -> Number | None:
     if type(x) is Array:
         return arrays.length_of(x, 0)
     if is_object(x, LIST, LONG_TUPLE):
-        return numbers.whole(containers.size_of(w, x), lambda: len(x.example), True)
+        return numbers.length(containers.size_of(w, x), lambda: len(x.example))
     return numbers.whole(len(x.parts)) if is_group(x, tuple, list) else _count_of_range(w, x) if is_group(x, range) else None
 
 
@@ -62,7 +74,7 @@ def items_of(w: Writer, x: Any, place: Hashable) -> Items:
         return x
     x = Group(tuple, [settled(w, each) for each in x.parts]) if is_group(x, list) else settled(w, x)
     if is_group(x, range):
-        return of_range(w, x.parts[0], x.parts[2], _count_of_range(w, x))
+        return of_range(w, x.parts[0], x.parts[2], _count_of_range(w, x), _bounds_of_range(x))
     if type(x) is Array:
         return Items(lambda: arrays.length_of(x, 0), lambda turn: arrays.item(w, x, turn))
     if is_group(x, tuple):
@@ -74,8 +86,8 @@ def items_of(w: Writer, x: Any, place: Hashable) -> Items:
 
 
 def enumerated(w: Writer, items: Items, first: Value) -> Items:
-    w.require(w.compare("ult", w.add(numbers.as_index(w, first), _LIMIT // 2), _LIMIT))
-    counts = of_range(w, first, numbers.whole(1), numbers.whole(_LIMIT))
+    _require_moderate(w, first)
+    counts = of_range(w, first, numbers.whole(1), items.count(), (max(numbers.bounds_of(first)[0], -_LIMIT), 2 * _LIMIT))
     return Items(items.count, lambda turn: Group(tuple, [counts.item(turn), items.item(turn)]), items.is_fixed)
 
 
@@ -99,7 +111,7 @@ def moved(w: Writer, items: Items, first: Number, step: int) -> Items:
 
     def item(turn: Number) -> Value:
         position = w.add(first.leaf, w.multiply(turn.leaf, step))
-        return items.item(numbers.whole(position, lambda: first.example + turn.example * step, True))
+        return items.item(numbers.length(position, lambda: first.example + turn.example * step))
 
     return Items(count, item, items.is_fixed)
 
@@ -122,7 +134,7 @@ def crossed(w: Writer, several: Sequence[Items]) -> Items:
         rest: Operand = turn.leaf
         for items, count in zip(several[::-1], counts[::-1], strict=True):
             position, rest = (w.value(f"{name} i64 {rest}, {count.leaf}") for name in ("urem", "udiv"))
-            parts.insert(0, items.item(numbers.whole(position, lambda count=count: count.example // 2, True)))
+            parts.insert(0, items.item(numbers.length(position, lambda count=count: count.example // 2)))
         return Group(tuple, parts)
 
     return Items(lambda: total, item)
@@ -138,10 +150,10 @@ def of_source(w: Writer, shape: Any, parts: Iterator[Any]) -> Items:
     if shape == "one":
         return Items(lambda: numbers.whole(1), lambda turn: first)
     if shape == "range":
-        step = next(parts)
+        step, least = next(parts), -_LIMIT
         if step.example == 1 and first.example >= 0:  # as nearly all are
-            with w.at_entry():
-                w.require(w.both(w.compare("eq", step.leaf, 1), w.compare("sge", first.leaf, 0)))
-            first.is_natural, step = True, numbers.whole(1)
-        return of_range(w, first, step, next(parts))
+            least = int(first.example == 1)
+            w.require(w.both(w.compare("eq", step.leaf, 1), w.compare("sge", first.leaf, least)))
+            step = numbers.whole(1)
+        return of_range(w, first, step, next(parts), (least, _LIMIT))
     return moved(w, items_of(w, first, None), next(parts), 1 if shape == "items" else -1)

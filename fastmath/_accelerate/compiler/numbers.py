@@ -17,13 +17,14 @@ from ..._core.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, part_of
 from ..._core.own_numpy import np
 from ..._core.scalars import PYTHON_SCALARS
 from ..._ops.registry import COMPARISONS, OPERATORS
-from .values import NUMBER_TYPES, Number, Unsuitable, Value, are_numbers
+from .values import ANY_INT, ANY_LENGTH, NUMBER_TYPES, Number, Unsuitable, Value, are_numbers
 from .writer import IS_X86, Writer
 
 #: An integer up to this size is a float64 too.
 _EXACT = 1 << 53
 #: <cfenv>'s flag for an overflow.
 _OVERFLOW = 8 if IS_X86 else 4
+_UNCHECKED = {"add": "add", "sub": "subtract", "mul": "multiply"}
 _FLOAT_OPERATORS = ("add", "sub", "mul", "truediv", "neg", "pos", "abs")
 
 
@@ -101,10 +102,32 @@ def as_index(w: Writer, x: Value) -> Operand:
     return converted(w, x, INT64).leaf
 
 
-def whole(leaf: Operand, make_example: Any = None, is_natural: bool = False) -> Number:
+def whole(leaf: Operand, make_example: Any = None, bounds: tuple[int, int] = ANY_INT) -> Number:
     number = Number(int, [leaf], make_example)
-    number.is_natural = is_natural
+    number.bounds = bounds if type(leaf) is str else number.bounds
     return number
+
+
+def length(leaf: Operand, make_example: Any) -> Number:
+    """An `int` that counts or numbers things in memory."""
+    return whole(leaf, make_example, ANY_LENGTH)
+
+
+def bounds_of(x: Value) -> tuple[int, int]:
+    return getattr(x, "bounds", ANY_INT)
+
+
+def is_natural(x: Value) -> bool:
+    return bounds_of(x)[0] >= 0
+
+
+def _bounds_after(name: str, operands: Sequence[Value]) -> tuple[int, int]:
+    """Those of an operation on `int`s, which may be beyond 64 bits."""
+    first, second = bounds_of(operands[0]), bounds_of(operands[-1])
+    if name in ("add", "sub", "mul") or (name == "floordiv" and second[0] > 0):
+        corners = [function_of(name)(a, b) for a in first for b in second]
+        return min(corners), max(corners)
+    return (0, second[1]) if name in ("mod", "and") and second[0] >= 0 else ANY_INT
 
 
 def truth_of(w: Writer, x: Number) -> Operand:
@@ -170,18 +193,17 @@ def operate(w: Writer, name: str, operands: Sequence[Any]) -> Any:
     w.saves(30 if rule.is_pythons else 50)
     is_exact = rule.is_pythons and (name in COMPARISONS or name == "truediv")
     xs = [[Lanes(leaf, part_of(rule.dtype)) for leaf in converted(w, x, rule.dtype, is_exact).leaves] for x in operands]
+    low, high = _bounds_after(name, operands) if rule.result is int else ANY_INT
+    bounds = max(low, ANY_INT[0]), min(high, ANY_INT[1])
     if rule.dtype.kind == "c":
         leaves = _of_complex(w, name, *xs)
+    elif rule.result is int and name in _UNCHECKED and bounds == (low, high):
+        leaves = [getattr(w, _UNCHECKED[name])(xs[0][0].name, xs[1][0].name)]
     else:
         write = _of_floats if rule.dtype.kind == "f" else _of_integers
         leaves = [write(w, name, rule.is_pythons, *[x[0] for x in xs])]
-    result = Number(rule.result, leaves, lambda: _example(name, rule.result, operands))
-    result.is_natural = name in ("add", "mul") and rule.is_pythons and all(map(is_natural, operands))
-    return result
-
-
-def is_natural(x: Any) -> bool:
-    return type(x) is Number and (x.is_natural or (type(x.known) is int and x.known >= 0))
+    make_example = functools.partial(_example, name, rule.result, operands)
+    return whole(leaves[0], make_example, bounds) if rule.result is int else Number(rule.result, leaves, make_example)
 
 
 def _example(name: str, result: type, operands: Sequence[Value]) -> Any:

@@ -14,7 +14,7 @@ from ..._table import FOLDS, OPERATIONS
 from . import arrays, formulas, memory, numbers, products
 from .boxing import settled
 from .formulas import is_array
-from .values import DTYPES, Array, Constant, Group, Number, Object, Value, are_numbers, is_group
+from .values import DTYPES, NONE, Array, Constant, Group, Number, Object, Value, are_numbers, is_group
 from .writer import Writer
 
 #: The fold of each reduction that is written, if it is along all the axes.
@@ -22,6 +22,8 @@ _FOLDS = {
     **{name: name for name in ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax")},
     **{"amin": "min", "amax": "max", "all": "min", "any": "max", "linalg.norm": "norm"},
 }
+#: A sum of more is sooner made in vectors.
+_FEW_TERMS = 32
 _FILLS = {"zeros": 0, "ones": 1, "empty": None}
 
 
@@ -108,12 +110,19 @@ def _reduced(w: Writer, op: Op, x: Any) -> Any:
     w.spend(w.add(count, 30))
     w.saves(1000)
 
-    def folded() -> Number:
-        w.require(w.ask("fold", "%run", fold, (term.num,), place.data, (count,), room))
-        return memory.load_number(w, result.type, result, room)
+    def add_few() -> Number:
+        if term == FLOAT64:
+            return Number(bool, [w.ask("short_sum", place.data, (count,), room)])
+        w.store("i64", 0, room)
+        return Number(bool, [w.compare("eq", count, 0)])
 
-    is_empty = w.compare("eq", count, 0) if row.name == "sum" else 0
-    return w.choose(is_empty, lambda: numbers.converted(w, numbers.whole(0), result), folded)
+    def folded() -> Value:
+        w.require(w.ask("fold", "%run", fold, (term.num,), place.data, (count,), room))
+        return NONE
+
+    are_few = w.compare("sle", count, _FEW_TERMS) if row.name == "sum" else 0
+    w.choose(w.choose(are_few, add_few, lambda: Number(bool, [0])).leaf, lambda: NONE, folded)
+    return memory.load_number(w, result.type, result, room)
 
 
 def _made(w: Writer, name: str, x: Any, dtype: DType | None) -> Any:

@@ -13,7 +13,7 @@ from .containers import Namespace
 from .iteration import Items
 from .joins import Joint, Outline
 from .names import assigned_in
-from .values import NONE, UNTOUCHED, Array, Group, Number, Object, PathEnded, Unsuitable, Value, describe, is_group
+from .values import ANY_INT, NONE, UNTOUCHED, Array, Group, Number, Object, PathEnded, Unsuitable, Value, describe, is_group
 from .writer import Writer
 
 Variables: TypeAlias = dict[str, Value]
@@ -157,7 +157,7 @@ class Statements:
 
         def write_body() -> None:
             if target and count:
-                self.bind(target, source.item(numbers.whole(head.turn.name, lambda: count.example // 2, True)))
+                self.bind(target, source.item(numbers.whole(head.turn.name, lambda: count.example // 2, (0, ANY_INT[1]))))
             self.run(body)
 
         frame.loops.append(exits)
@@ -169,7 +169,7 @@ class Statements:
         w, frame = self.w, self.frame
         names = [*assigned_in([("for", target or ("tuple",), None, body, ())]), *self.carried_by(body)]
         head = Head(w, (frame.place, id(place)), names, frame.variables, 0)
-        counts, return_count = (w.instruction_count, w.effect_count), len(frame.returns or ())
+        counts, return_count = (w.instruction_count, w.undo_count), len(frame.returns or ())
         w.weight *= _USUAL_TURNS
         try:
             ends, exits = self.turn(head, target, source, body)
@@ -179,7 +179,7 @@ class Statements:
             raise Unsuitable(w.reason)
         if exits.continued:
             self.join(exits.continued)
-            w.require_short_turn((w.instruction_count - counts[0]) // 32 + 1, w.effect_count > counts[1])
+            w.require_short_turn((w.instruction_count - counts[0]) // 32 + 1, w.undo_count > counts[1])
             head.come_from(frame.variables, w.add(head.turn.name, 1))
         self.join([*(x for end in ends for x in self.path(*end, lambda: self.run(orelse))), *exits.broken])
 

@@ -21,7 +21,7 @@ IS_X86 = platform.machine() == "x86_64"
 MOST_INSTRUCTIONS = 20_000
 #: In units of about a nanosecond. Code pauses between turns once it has used this much, and undoes a turn that goes
 #: on for `_OVERDRAFT` more.
-FUEL, _OVERDRAFT = 1 << 21, 1 << 24
+_FUEL, _OVERDRAFT = 1 << 21, 1 << 24
 #: The fields at the start of a `Transaction`.
 _FIELDS = ("slots", "undos", "undo_limit", "scratch", "scratch_limit", "watched", "turn", "was_too_long")
 
@@ -53,7 +53,7 @@ class Writer(Module):
         self.isa = selection.isa_of(settings)
         self.singles = Elements(self, self.isa, 1)
         self.recipes: list[tuple[Any, ...]] = []
-        self.slot_count = self.effect_count = 0
+        self.slot_count = self.effect_count = self.undo_count = 0
         self.draws = self.uses_objects = self.uses_floats = False
         #: About how many nanoseconds a turn saves, and how many times the present code is taken to run in a turn.
         self.gain, self.weight = 0.0, 1.0
@@ -72,7 +72,7 @@ class Writer(Module):
         self.refusal, self.failure, self.overrun = self.new_block(), self.new_block(), self.new_block()
         self._undo_top, self._fuel, self._serial = self.on_stack("ptr"), self.on_stack("i64"), self.on_stack("i64")
         self.forget_undos()
-        self.store("i64", FUEL, self._fuel)
+        self.store("i64", _FUEL + _OVERDRAFT, self._fuel)
         self.store("i64", 0, self._serial)
         self.start = self.block = self.new_block()
 
@@ -174,8 +174,11 @@ class Writer(Module):
         self.store("i64", left := self.subtract(self.load("i64", self._fuel), fuel), self._fuel)
         return left
 
+    def has_fuel(self) -> Operand:
+        return self.compare("sgt", self.load("i64", self._fuel), _OVERDRAFT)
+
     def require_short_turn(self, fuel: int, may_store: bool) -> None:
-        self.require(self.compare("sgt", self.spend(fuel), -_OVERDRAFT), self.overrun)
+        self.require(self.compare("sgt", self.spend(fuel), -1), self.overrun)
         if may_store:
             self.require(self.compare("ult", self.undo_top(), self.field("undo_limit"), "ptr"), self.overrun)
 
@@ -216,6 +219,7 @@ class Writer(Module):
 
     def note_old_bytes(self, address: Operand, size: int) -> None:
         """Before a store of 1, 2, 4 or 8 bytes."""
+        self.undo_count += 1
         top, number = self.undo_top(), self.value(f"ptrtoint ptr {address} to i64")
         self.store("i64", self.add(self.multiply(number, 4), size.bit_length() - 1), top)
         self.store(f"i{8 * size}", self.load(f"i{8 * size}", address), top, 8)

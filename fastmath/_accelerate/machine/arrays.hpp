@@ -3,6 +3,7 @@
 #include <numpy/ufuncobject.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "_accelerate/machine/objects.hpp"
 #include "_runtime/folding.hpp"
@@ -56,8 +57,44 @@ FASTMATH_EXPORT PyObject* fastmath_view(
   return t->keep(slot, view);
 }
 
-FASTMATH_EXPORT void fastmath_pack(const Strided* x, char* packed) { transfer<Transfer::pack>(*x, packed); }
-FASTMATH_EXPORT void fastmath_unpack(const Strided* x, char* packed) { transfer<Transfer::unpack>(*x, packed); }
+// In elements: the least that a thread is given. Loops of one size are all cut alike, or none is, so that each thread
+// finds its part of every array in its own cache.
+constexpr Count least_part = 1 << 14;
+
+// Calls `work(first, count)` for stretches of `length` indices, which stand for `size` elements.
+template <class Work> void share(const Transaction* t, Count length, Count size, Work work) {
+  if (size < 2 * least_part || length < 2) return work(0, length);
+  const auto take = [&](int part, int count) {
+    const Count first = length * part / count;
+    work(first, length * (part + 1) / count - first);
+  };
+  const auto call = [](void* given, int part, int count) { (*static_cast<decltype(take)*>(given))(part, count); };
+  hooks.share(std::min(size / least_part, length), t->thread_limit, call, const_cast<void*>((const void*)&take));
+}
+
+FASTMATH_EXPORT Truth fastmath_share(
+    Transaction* t, void (*loop)(void*, Count, Count), void* operands, Count length, Count size) {
+  std::atomic<int> flags = 0;  // another thread begins with ours, and keeps those that it raises to itself
+  share(t, length, size, [&](Count first, Count count) {
+    loop(operands, first, count);
+    if (const int raised = read_flags()) flags |= raised;
+  });
+  return !(flags & t->watched);
+}
+
+template <Transfer How> void transfer_shared(const Transaction* t, const Strided& x, char* packed) {
+  const Count size = x.size();
+  share(t, x.shape[0], size, [&](Count first, Count count) {
+    if (count == x.shape[0]) return transfer<How>(x, packed);
+    Strided part = x;
+    part.data += first * x.strides[0], part.shape[0] = count;
+    transfer<How>(part, packed + first * (size / x.shape[0]) * x.item_size);
+  });
+}
+
+FASTMATH_EXPORT void fastmath_pack(Transaction* t, const Strided* x, char* packed) {
+  transfer_shared<Transfer::pack>(t, *x, packed);
+}
 
 // Packed room for the target's new elements, which `fastmath_exchange` then swaps with its old ones.
 FASTMATH_EXPORT char* fastmath_reserve(Transaction* t, const Strided* target) {
@@ -75,6 +112,7 @@ inline void note_saved(Transaction* t, Undo* top, const Strided* target, char* s
 
 // As in an inner loop, which stores to the same elements at each of its turns.
 inline bool was_saved(const Transaction* t, const Strided& target) {
+  if (target.bytes() < 1024) return false;  // saving it again is sooner done than looking
   const auto is_same = [&](const Change& change) { return change.kind == Change::elements && change.target == target; };
   return std::any_of(t->changes.end() - std::min<std::size_t>(t->changes.size(), 32), t->changes.end(), is_same);
 }
@@ -82,9 +120,9 @@ inline bool was_saved(const Transaction* t, const Strided& target) {
 FASTMATH_EXPORT void fastmath_exchange(Transaction* t, Undo* top, const Strided* target, char* packed) {
   if (was_saved(t, *target)) {
     t->saved_top = packed;
-    return transfer<Transfer::unpack>(*target, packed);
+    return transfer_shared<Transfer::unpack>(t, *target, packed);
   }
-  transfer<Transfer::exchange>(*target, packed);
+  transfer_shared<Transfer::exchange>(t, *target, packed);
   note_saved(t, top, target, packed);
 }
 

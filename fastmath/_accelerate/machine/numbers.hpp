@@ -45,6 +45,23 @@ FASTMATH_EXPORT double fastmath_floordiv(double a, double b) {
   return quotient - whole > 0.5 ? whole + 1 : whole;
 }
 
+// The exact sum, rounded once. Gives 0 if two floats cannot hold it on the way, as they nearly always can.
+FASTMATH_EXPORT std::int64_t fastmath_short_sum(const double* terms, std::int64_t count, double* sum) {
+  // `total` takes the rounded sum, and what that has lost is returned.
+  const auto add = [](double& total, double x) {
+    const double rounded = total + x, taken = rounded - total, lost = (total - (rounded - taken)) + (x - taken);
+    total = rounded;
+    return lost;
+  };
+  double high = 0, low = 0, lost = 0;
+  for (std::int64_t i = 0; i < count; i++) {
+    if (!std::isless(std::fabs(terms[i]), 0x1p1000)) return 0;  // and so no flag is raised
+    lost += std::fabs(add(low, add(high, terms[i])));
+  }
+  *sum = high + low;
+  return lost == 0;
+}
+
 // Gives 0 if the exponent is negative or the power does not fit.
 FASTMATH_EXPORT std::int64_t fastmath_whole_power(std::int64_t base, std::int64_t exponent, std::int64_t* power) {
   for (*power = 1; exponent > 0; exponent >>= 1) {

@@ -12,6 +12,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 from libcpp cimport bool as cpp_bool
 from libcpp.vector cimport vector
+from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
 from fastmath._accelerate.calls cimport enter_namesake, is_plain
 from fastmath._accelerate.counters cimport COMPILED, forced_way, is_observed, note_outcome
@@ -21,8 +22,8 @@ from fastmath._core.errors cimport reported_errors
 from fastmath._core.settings cimport Settings, current
 from fastmath._executor.fastmath_core cimport Fold, Folding, SmallArray
 
-import ctypes
 import marshal
+import os
 import sys
 import types
 
@@ -43,6 +44,7 @@ cdef extern from "_accelerate/machine/numbers.hpp":
 cdef extern from "_accelerate/machine/arrays.hpp" namespace "fastmath::machine":
     cdef cppclass Transaction:
         int64_t watched, turn, was_too_long
+        int thread_limit
         PyObject* own_globals
         PyObject* strictness
         PyObject* interruption
@@ -61,6 +63,7 @@ cdef extern from "_accelerate/machine/arrays.hpp" namespace "fastmath::machine":
         PyObject* (*namesake)(PyObject*) noexcept
         cpp_bool (*is_plain)(PyObject*) noexcept
         int (*execute)(const void*, const void*) noexcept
+        void (*share)(int, int, void (*)(void*, int, int) noexcept, void*) noexcept
         PyObject* has_signature
         PyObject* attribute_access
         PyObject* attribute_of_class
@@ -139,14 +142,18 @@ cdef object monitoring = getattr(sys, "monitoring", None), CELL = types.CellType
 cdef dict undone_draws = written.undone_draws
 
 
+cdef void* of_executor(const char* name) except NULL:
+    path = os.fsencode(fastmath_core.__file__)
+    return dlsym(dlopen(path, RTLD_NOW), name)
+
+
 cdef cpp_bool is_surely_plain(PyObject* x) noexcept:
     return is_plain(<object>x)
 
 
 hooks.namesake, hooks.is_plain = enter_namesake, is_surely_plain
-hooks.execute = <int (*)(const void*, const void*) noexcept><size_t>ctypes.cast(
-    ctypes.CDLL(fastmath_core.__file__).fastmath_execute_alone, ctypes.c_void_p
-).value
+(<void**>&hooks.execute)[0] = of_executor(b"fastmath_execute_alone")
+(<void**>&hooks.share)[0] = of_executor(b"fastmath_share_parts")
 #: Kept here, since a module may lose its names while Python shuts down.
 cdef tuple HOOKS = (
     services.has_signature, services.attribute_access, services.attribute_of_class, services.is_interruption,
@@ -232,6 +239,7 @@ cdef class MachineRunner(Runner):
     cdef vector[char] are_cells
     #: For the options that it last ran under.
     cdef Settings settings
+    cdef int thread_limit
     cdef object schedule
     cdef list variants
     cdef dict schedules
@@ -250,9 +258,10 @@ cdef class MachineRunner(Runner):
 
     cdef Outcome enter(self, Hot hot, Turns turns) except *:
         cdef Frame frame
-        cdef Settings settings = current().for_plans
+        cdef Settings settings = current()
         cdef Exit exit
         cdef int item_count = 0
+        self.thread_limit, settings = settings.thread_limit, settings.for_plans
         if settings is not self.settings:
             if sys.is_finalizing():
                 return self.leave(hot, FOREVER)
@@ -368,6 +377,7 @@ cdef class MachineRunner(Runner):
         memset(results, 0, (count + 1) * sizeof(Reference))
         cdef int64_t first = 0 if turns is None or has_one else turns.taken
         transaction.turn, transaction.was_too_long = first, False
+        transaction.thread_limit = self.thread_limit
         transaction.own_globals = values[0] if self.is_top_level else NULL
 
         clear_flags()

@@ -38,7 +38,7 @@ cdef tuple source_of(iterable, PyObject* iterator):
 cdef object shape_of_sequence(sequence, start, list parts):
     if type(sequence) is range:
         rest = sequence[start:] if start else sequence
-        if not -2**62 < rest.start < 2**62 or not -2**62 < rest.stop < 2**62:
+        if max(abs(rest.start), abs(rest.stop), abs(rest.step)) > 2**61:
             return None
         parts += rest.start, rest.step, len(rest)
         return "range"

@@ -41,6 +41,7 @@ struct Strided {
 
   // False only if no two indices can mean one element.
   bool may_overlap_itself() const {
+    if (axis_count == 1) return shape[0] > 1 && std::abs(strides[0]) < item_size;
     for (int axis = 0; axis < axis_count; axis++) {
       npy_intp inside = item_size;
       for (int other = 0; other < axis_count; other++) {
@@ -96,7 +97,9 @@ template <Transfer How, int Size> char* transfer_from(const Strided& x, int axis
 }
 
 // The array has at least one axis, and `packed` is in C order.
-template <Transfer How> void transfer(Strided x, char* packed) {
+template <Transfer How> void transfer(const Strided& given, char* packed) {
+  if (given.axis_count == 1 && given.item_size == 8) return void(transfer_from<How, 8>(given, 0, given.data, packed));
+  Strided x = given;
   for (int last = x.axis_count - 1; last && x.strides[last - 1] == x.strides[last] * x.shape[last]; last--) {
     x.shape[last - 1] *= x.shape[last];
     x.strides[last - 1] = x.strides[last];

@@ -50,6 +50,7 @@ struct Transaction {
   std::int64_t turn;
   std::int64_t was_too_long;
 
+  int thread_limit;       // 0 for the process's
   PyObject* own_globals;  // those that hold the code's variables, if any do
   char *saved, *saved_top;
   std::vector<Change> changes;
@@ -174,6 +175,7 @@ struct Hooks {
   PyObject* (*namesake)(PyObject*);
   bool (*is_plain)(PyObject*);
   int (*execute)(const void* program, const void* operands);
+  void (*share)(int threads, int limit, void (*work)(void*, int part, int part_count), void*);
   // These are functions of `services.py`.
   PyObject *has_signature, *attribute_access, *attribute_of_class, *is_interruption, *begin_strictness;
 };

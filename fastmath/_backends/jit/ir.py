@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 #: A value's name, or an integer that is known already.
@@ -36,16 +37,26 @@ class Module:
     def __init__(self) -> None:
         self._declarations: dict[str, None] = {}
         self._functions: list[tuple[str, list[Block]]] = []
+        self._blocks: list[Block] = []
         self._numbers = itertools.count()
         self.block = Block("")
         self.instruction_count = 0
 
     def begin_function(self, head: str) -> None:
-        self._functions.append((head, []))
+        self._blocks = []
+        self._functions.append((head, self._blocks))
         self.block = self.new_block()
 
+    @contextlib.contextmanager
+    def other_function(self, head: str) -> Iterator[None]:
+        """Writes a whole function, in the middle of the present one."""
+        outer = self._blocks, self.block
+        self.begin_function(head)
+        yield
+        self._blocks, self.block = outer
+
     def new_block(self) -> Block:
-        self._functions[-1][1].append(block := Block(f"b{next(self._numbers)}"))
+        self._blocks.append(block := Block(f"b{next(self._numbers)}"))
         return block
 
     def text(self, otherwise: str = "unreachable") -> str:
@@ -75,7 +86,7 @@ class Module:
     def on_stack(self, kind: str) -> str:
         """The address of room for one value, which lasts as long as the call."""
         name = f"%v{next(self._numbers)}"
-        self._functions[-1][1][0].lines.insert(0, f"{name} = alloca {kind}, align 16")
+        self._blocks[0].lines.insert(0, f"{name} = alloca {kind}, align 16")
         return name
 
     def call(self, result: str, name: str, arguments: Sequence[tuple[str, Operand]]) -> str:
