@@ -32,6 +32,7 @@ cdef class Hot:
     cdef Runner runner
 
     cdef void rest(self, long long turn_count) noexcept
+    cdef void rest_briefly(self) noexcept
     cdef Outcome look(self, Turns turns) except *
 
 

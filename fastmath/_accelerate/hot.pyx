@@ -30,10 +30,12 @@ cdef extern from "Python.h":
     PyObject* fastmath_result
 
 cdef enum:
-    LONGEST_STRIDE = 256
+    LONGEST_STRIDE = 4096
 
 #: In seconds. Code this warm is looked for in the cache.
 cdef double WARM = 5e-4
+#: About how long it goes between two looks while it has no machine code.
+cdef double BETWEEN_LOOKS = 1e-3
 #: The time between two looks counts only up to this much for each operation, since other code may have run meanwhile.
 cdef double MOST_IN_A_LOOP = 2e-5, MOST_ELSEWHERE = 1e-6
 #: It makes a `Runner`, once NumPy has been imported.
@@ -99,6 +101,10 @@ cdef class Hot:
         self.wait = self.stride = turn_count
         self.last_look = now()
 
+    cdef void rest_briefly(self) noexcept:
+        cdef bint is_soon = not self.stride or now() - self.last_look < BETWEEN_LOOKS
+        self.rest(min(2 * self.stride + 1 if is_soon else (self.stride + 1) // 2, LONGEST_STRIDE))
+
     cdef Outcome look(self, Turns turns) except *:
         self.wait = 0
         if self.stride:
@@ -111,7 +117,7 @@ cdef class Hot:
                 self.runner = new_runner(self)
         if self.runner is not None:
             return self.runner.enter(self, turns)
-        self.rest(min(2 * self.stride + 1, LONGEST_STRIDE))
+        self.rest_briefly()
         return LEFT
 
 

@@ -16,6 +16,8 @@ from .writer import Writer
 
 #: A store of at most this many elements is made one by one.
 _FEW = 6
+#: From this many on, it is worth finding out whether they can go straight to their target.
+_MANY = 256
 
 
 def _is_constant(x: Value, value: Any) -> bool:
@@ -205,10 +207,23 @@ def store(w: Writer, target: Array, value: Any) -> None:
         formulas.fill(w, source, memory.packed(w, dtype, room, target.shape))
         addresses = [w.offset(room, i * dtype.itemsize) for i in range(size)]
         return _store_each(w, target, [memory.load_number(w, dtype.type, dtype, x) for x in addresses])
-    place = described(w, place_of(target))
+    _store_many(w, target, source)
+
+
+def _store_many(w: Writer, target: Array, source: Any) -> None:
+    """The elements go to a buffer, which then swaps with the target, unless no operand can overlap that."""
+    place, owners = described(w, place_of(target)), [*dict.fromkeys(formulas.owners_in(source))]
     w.require(w.compare("ne", room := w.runtime("ptr", "reserve", "%run", place), "null", "ptr"))
-    formulas.fill(w, source, memory.packed(w, target.dtype, room, target.shape))
-    w.runtime("void", "exchange", "%run", w.undo_top(), place, room)
+    buffer, is_direct = memory.packed(w, target.dtype, room, target.shape), None
+    has_rows = target.is_packed or (target.strides[-1] == target.dtype.itemsize and target.dtype.kind != "c")
+    if has_rows and target.owner not in owners and target.example.size >= _MANY:
+        given = place, room, (w.select(target.is_fresh, 1, 0),), w.addresses(owners), (len(owners),)
+        is_direct = w.ask("save_if_apart", "%run", w.undo_top(), *given)
+        strides = [w.select(is_direct, *pair) for pair in zip(target.strides, buffer.strides, strict=True)]
+        data = w.select(is_direct, target.data, room, "ptr")
+        buffer = buffer._replace(data=data, strides=buffer.strides if target.is_packed else strides, is_packed=target.is_packed)
+    formulas.fill(w, source, buffer, target.example.size)
+    w.choose(is_direct or 0, lambda: NONE, lambda: w.runtime("void", "exchange", "%run", w.undo_top(), place, room) or NONE)
     w.effect_count, w.uses_objects = w.effect_count + 1, True
 
 

@@ -61,6 +61,13 @@ def is_array(x: Value) -> bool:
     return type(x) in (Array, Formula)
 
 
+def owners_in(x: Any) -> Iterator[Operand]:
+    """The objects whose memory a formula, an array or a number is read from."""
+    for operand in x.operands if type(x) is Formula else ():
+        yield from owners_in(operand)
+    yield from x.owners()
+
+
 def _is_exact(w: Writer, name: str, given: Sequence[DType], loop: tuple[DType, ...]) -> bool:
     if name == "power" or (name in _CHOOSING and selection.why_generic(w.settings)):
         return False
@@ -103,6 +110,8 @@ def applied(w: Writer, name: str, operands: Sequence[Any], loop: Sequence[DType]
         return None
     if (loop := loop or _loop_of(name, operands)) is None:
         return None
+    if name == "power" and loop[-1].kind == "f" and getattr(operands[1], "known", None) == 2:
+        name, operands, loop = "square", operands[:1], loop[1:]  # as its kernel does
     given = [x.dtype if is_array(x) else dtype for x, dtype in zip(operands, loop, strict=False)]
     if not _is_exact(w, name, given, tuple(loop)):
         try:
@@ -145,9 +154,9 @@ def computed(w: Writer, x: Any) -> Array:
     return made
 
 
-def fill(w: Writer, x: Any, target: Place) -> None:
-    """Writes an array, a formula or a number to packed memory of its dtype, which none of its operands overlaps."""
-    _Filling(w).fill(x, target)
+def fill(w: Writer, x: Any, target: Place, size_in_example: int = 0) -> None:
+    """Writes an array, a formula or a number to a place that no operand overlaps. A complex one must be packed."""
+    _Filling(w).fill(x, target, size_in_example)
 
 
 def in_memory(w: Writer, *xs: Any, is_packed: bool = False) -> list[Place]:
@@ -193,20 +202,20 @@ class _Filling:
         self.fill(x, place := packed(w, x.dtype, start, x.shape))
         return place
 
-    def fill(self, x: Any, target: Place) -> None:
+    def fill(self, x: Any, target: Place, size_in_example: int = 0) -> None:
         w = self._w
         if type(x) is Formula and not x.is_exact:
             return self.run_kernel(x, target)
         size = memory.size_of(w, target.shape)
         w.spend(10 if type(size) is int and size < 40 else w.value(f"lshr i64 {size}, 1"))
         is_short = type(size) is int and size <= _FEW
-        if type(x) is not Formula and (x.dtype.kind == "c" or not is_short):
+        if x.dtype.kind == "c" or (type(x) is Array and target.is_packed and not is_short):
             (source,) = _aligned(w, [self.place(x)], target.shape)
             w.runtime("void", "pack", "%run", described(w, source), target.data)
             return None
         leaves = {id(each): each for each in self._leaves(x) if type(each) is not Number}
         *places, target = _aligned(w, [*map(self.place, leaves.values()), target], target.shape)
-        is_shared = type(size) is str and math.prod(getattr(x.example, "shape", ())) >= LEAST_SHARED
+        is_shared = type(size) is str and (size_in_example or np.size(x.example)) >= LEAST_SHARED
         Loop(w, x, dict(zip(leaves, places, strict=True)), target).write(is_shared)
 
     def _leaves(self, x: Any) -> Iterator[Any]:
@@ -231,7 +240,8 @@ class _Filling:
         if x.shape:
             require_small_example(x.example.shape, LEAST_FUSED)
         w.spend(w.add(w.multiply(memory.require_small(w, target.shape, LEAST_FUSED), 2), 20))
-        places = _aligned(w, [*map(self.place, x.operands), target], target.shape)
+        # Packing them here spares the executor's planning, which takes longer than a few elements do.
+        places = _aligned(w, [*(self.place(each, is_packed=True) for each in x.operands), target], target.shape)
         kernel = w.new_constant(*_recipe(x.name, [each.dtype for each in x.operands], x.loop))
         w.require(w.ask("kernel", "%run", kernel, described(w, *places), (len(places),)))
 

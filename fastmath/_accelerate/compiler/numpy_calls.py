@@ -52,7 +52,7 @@ def written(
     if op.is_row:
         row = OPERATIONS[name]
         is_plain = count == row.input_count and row.result_count == 1 and (is_ours or op.has_numpys_bits)
-        return formulas.applied(w, name, arguments) if is_plain else None
+        return formulas.applied(w, name, as_operands(w, arguments)) if is_plain else None
     if name in _FOLDS and count == 1 and is_ours and is_array(arguments[0]):
         return _reduced(w, op, arguments[0])
     match name, *arguments:
@@ -97,6 +97,10 @@ def _copy(w: Writer, x: Any) -> Array:
 
 def _reduced(w: Writer, op: Op, x: Any) -> Any:
     row, is_of_truths = FOLDS[_FOLDS[op.name]], op.name in ("any", "all")
+    if x.dtype.kind == "c" and row.name in ("sum", "mean"):
+        x = settled(w, x)
+        parts = [_reduced(w, op, arrays.attribute(w, x, name)).leaf for name in ("real", "imag")]
+        return Number(x.dtype.type, parts)
     if x.dtype.kind == "c" or (row.name == "norm" and x.dtype.kind != "f"):
         return None
     term, result = (UINT8, BOOL) if is_of_truths else promotion.fold_dtypes(row, x.dtype, None)
@@ -179,6 +183,11 @@ def _from_numbers(w: Writer, x: Group, dtype: DType | None) -> Any:
         memory.store_number(w, number, w.offset(made.data, position * dtype.itemsize))
     w.saves(400)
     return made
+
+
+def as_operands(w: Writer, values: Sequence[Any]) -> list[Any]:
+    """As a ufunc takes them, with an array for each list or tuple of numbers."""
+    return [(_from_numbers(w, x, None) if is_group(x, list, tuple) else None) or x for x in values]
 
 
 def _concatenated(w: Writer, pieces: Sequence[Any]) -> Any:

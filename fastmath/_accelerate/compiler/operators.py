@@ -12,7 +12,7 @@ from ..._core.dtypes import FLOAT64
 from ..._core.own_numpy import np
 from ..._ops.powers import EXPONENTS, ufunc_of_power
 from ..._ops.registry import OPERATORS
-from . import arrays, containers, foreign, formulas, numbers, products
+from . import arrays, containers, foreign, formulas, numbers, numpy_calls, products
 from .boxing import boxed, settled
 from .values import DICT, LIST, LONG_TUPLE, TEXT, Array, Constant, Group, Number, Object, Unsuitable, Value
 from .values import are_numbers, describe, is_group, is_object
@@ -87,6 +87,7 @@ def _on_arrays(w: Writer, name: str, operands: Sequence[Any], is_ours: bool) -> 
         return products.matmul(w, *operands)
     if name not in OPERATORS:
         return None
+    operands = numpy_calls.as_operands(w, operands)
     is_complex = any(getattr(y, "dtype", FLOAT64).kind == "c" for x in operands for y in x.options)
     if not is_ours and (name == "pow" or (is_complex and name in (*_OF_OURS, "abs"))):
         return None

@@ -126,6 +126,17 @@ FASTMATH_EXPORT void fastmath_exchange(Transaction* t, Undo* top, const Strided*
   note_saved(t, top, target, packed);
 }
 
+// Saves the target's elements, so that its new ones can go straight there. It does nothing, and gives 0, if the memory
+// of one of these arrays may be the target's. `room` is the latest that was reserved.
+FASTMATH_EXPORT Truth fastmath_save_if_apart(
+    Transaction* t, Undo* top, const Strided* target, char* room, Truth is_fresh, PyObject** arrays, Count count) {
+  const auto overlaps = [&](PyObject* x) { return strided_of(array_of(x)).may_overlap(*target); };
+  if (std::any_of(arrays, arrays + count, overlaps)) return false;
+  if (is_fresh || was_saved(t, *target)) return t->saved_top = room, true;
+  transfer_shared<Transfer::pack>(t, *target, room);
+  return note_saved(t, top, target, room), true;
+}
+
 // Before a store that NumPy makes.
 FASTMATH_EXPORT Truth fastmath_save(Transaction* t, Undo* top, const Strided* target) {
   char* const room = fastmath_reserve(t, target);

@@ -319,8 +319,12 @@ cdef class MachineRunner(Runner):
             return True
         if self.schedule.is_hopeless and not count and self.settings.jit != "never":
             self.leave(hot, FOREVER)
+        elif count and not self.schedule.is_waiting:
+            self.leave_longer(hot, LONGEST_REST)
+        elif forced_way() == COMPILED:
+            hot.rest(1)
         else:
-            self.leave_longer(hot, LONGEST_REST if count else LONGEST_STRIDE)
+            hot.rest_briefly()
         return False
 
     cdef Outcome note_failure(self, Hot hot, Frame& frame, Turns turns) except *:

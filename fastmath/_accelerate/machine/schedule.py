@@ -89,9 +89,14 @@ class Schedule:
             for fields in self._stored.values():
                 self._load(*fields)
 
+    @property
+    def is_waiting(self) -> bool:
+        return self._job is not None
+
     def is_due(self, heat: float, is_forced: bool) -> bool:
         """Whether `advance` has anything to do."""
         self._is_forced = is_forced or self._is_eager
+        background.give_way()
         if self._job:
             return self._job.is_done or self._is_forced
         return not self.is_hopeless and (self._is_forced or (heat >= self._due and _Account.allows_more()))

@@ -39,6 +39,17 @@ struct Strided {
     return true;
   }
 
+  // The first byte of its lowest element, or else the byte after its highest.
+  char* bound(bool is_upper) const {
+    char* found = data + is_upper * item_size;
+    for (int axis = 0; axis < axis_count; axis++) {
+      if ((strides[axis] > 0) == is_upper) found += strides[axis] * (shape[axis] - 1);
+    }
+    return found;
+  }
+
+  bool may_overlap(const Strided& other) const { return bound(false) < other.bound(true) && other.bound(false) < bound(true); }
+
   // False only if no two indices can mean one element.
   bool may_overlap_itself() const {
     if (axis_count == 1) return shape[0] > 1 && std::abs(strides[0]) < item_size;

@@ -7,12 +7,18 @@ import atexit
 import functools
 import importlib.util
 import os
+import time
 from collections.abc import Callable
 from typing import Any
 
 from . import code, is_installed, is_loaded, lock
 
+#: In seconds: how long `give_way` lets go of the GIL, and how often.
+_PAUSE, _BETWEEN_PAUSES = 2e-5, 2e-3
+
 _jobs: set[Job] = set()
+_next_pause = 0.0
+_sleep = time.sleep  # which a program's tests may mock
 
 
 class Job:
@@ -53,6 +59,14 @@ class Job:
 
 def is_busy() -> bool:
     return bool(_jobs)
+
+
+def give_way() -> None:
+    """Lets a job have the GIL. Python never makes a thread give that up which lets go of it briefly, as NumPy does."""
+    global _next_pause
+    if _jobs and (now := time.perf_counter()) > _next_pause:
+        _next_pause = now + _BETWEEN_PAUSES
+        _sleep(_PAUSE)
 
 
 @functools.cache
