@@ -25,6 +25,8 @@ cdef class Hot:
     cdef readonly bint is_nested
     #: In seconds: about how long Python has spent in this code.
     cdef public double heat
+    #: Whether the cache has been found to have no code for it.
+    cdef public bint is_missing
     #: The turns until the next look, and all those since the last.
     cdef long long wait, stride
     cdef double last_look, most_for_a_turn

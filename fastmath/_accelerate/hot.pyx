@@ -38,7 +38,7 @@ cdef double WARM = 5e-4
 cdef double BETWEEN_LOOKS = 1e-3
 #: The time between two looks counts only up to this much for each operation, since other code may have run meanwhile.
 cdef double MOST_IN_A_LOOP = 2e-5, MOST_ELSEWHERE = 1e-6
-#: It makes a `Runner`, once NumPy has been imported.
+#: It may make a `Runner`, once NumPy has been imported.
 cdef object new_runner = None
 #: It says whether the option `jit` is "always".
 cdef object is_eager = None
@@ -113,8 +113,9 @@ cdef class Hot:
             self.stride = 0
             return LEFT
         if self.runner is None and new_runner is not None and not sys.is_finalizing():
-            if self.heat >= WARM or forced_way() == COMPILED or (self.stride <= 1 and is_eager()):
-                self.runner = new_runner(self)
+            is_wanted_now = forced_way() == COMPILED or (self.stride <= 1 and is_eager())
+            if is_wanted_now or self.heat >= WARM:
+                self.runner = new_runner(self, is_wanted_now)
         if self.runner is not None:
             return self.runner.enter(self, turns)
         self.rest_briefly()

@@ -18,10 +18,10 @@ def _serve_arrays(numpy: ModuleType) -> None:
     hot.serve(_new_runner, lambda: settings.current().jit == "always", numpy.ndarray)
 
 
-def _new_runner(entry: hot.Hot) -> hot.Runner:
-    from .machine import runner
+def _new_runner(entry: hot.Hot, is_wanted_now: bool) -> hot.Runner | None:
+    from . import machine
 
-    return runner.runner_for(entry)
+    return machine.runner_for(entry, is_wanted_now)
 
 
 @functools.cache

@@ -24,6 +24,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _METHODS = {*dir(np.ndarray), *dir(np.random.Generator)} - {"reshape", "view", "transpose", "ravel", "item"}
 #: Only a long operation of NumPy's lets the sampler in during one of these.
 _INDEXING = ("BINARY_SUBSCR", "STORE_SUBSCR", "BINARY_SLICE", "STORE_SLICE", "BINARY_OP")
+_UNDONE = ". Python ran some turns, which met something unusual"
 _Place = tuple[str, int]
 
 
@@ -33,7 +34,7 @@ class Line(NamedTuple):
     file: str
     number: int
     seconds: float
-    #: "fused", "kernel", "numpy" or "python".
+    #: "machine", "fused", "kernel", "numpy" or "python".
     how: str
     why: str
     source: str
@@ -92,8 +93,10 @@ class Profile:
 
     def _observe(self, outcome: str, last_line: int, detail: Any) -> None:
         frame = sys._getframe(1)
+        while outcome == "not compiled" and frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+            frame = frame.f_back
         place = frame.f_code.co_filename, frame.f_lineno
-        if detail is not None and outcome not in ("foreign", "declined"):
+        if detail is not None and outcome not in ("foreign", "declined", "not compiled"):
             detail = max(detail, self._outcomes[place].get(outcome, detail))
         self._outcomes[place][outcome] = detail
         if last_line and outcome in ("fused", "kernel"):
@@ -109,6 +112,8 @@ class Profile:
 
     def _verdict(self, place: _Place) -> tuple[str, str]:
         outcomes, lacking = self._outcomes.get(place, {}), _lacking(place, self._globals[place[0]])
+        if "compiled" in outcomes:
+            return "machine", "it runs as machine code, with the lines that it leads" + _UNDONE * ("undone" in outcomes)
         if "foreign" in outcomes:
             return "python", f"its operators are those of a {outcomes['foreign']}: compute on a plain numeric array"
         if lacking := lacking or "indexing by arrays" * ("indexed" in outcomes):
@@ -127,6 +132,8 @@ class Profile:
         if place in self._in_numpy:
             hint = "" if place in self._rewritten else ": if it has arithmetic, put it under @fm.accelerate"
             return "numpy", f"it indexes, copies or computes in NumPy{hint}"
+        if "not compiled" in outcomes:
+            return "python", f"it is not compiled, because {outcomes['not compiled']}"
         if place not in self._rewritten:
             return "python", "nothing in its function was rewritten: it has no arithmetic, or needs @fm.accelerate"
         return "python", "it does no arithmetic on whole arrays: if it loops over elements, write it with slices"
@@ -135,8 +142,8 @@ class Profile:
         shown = [x for x in self.lines[:_MOST_LINES] if x.seconds >= _LEAST_SHARE * self.seconds]
         rows = [f"{self.seconds:.3f} s in all. The lines that took the most:"]
         for file, number, seconds, how, why, source in shown:
-            rows.append(f"{seconds / self.seconds:4.0%}  {how:6}  {os.path.basename(file)}:{number}  {source[:100]}")
-            rows.append(f"{'':14}{why}")
+            rows.append(f"{seconds / self.seconds:4.0%}  {how:7}  {os.path.basename(file)}:{number}  {source[:100]}")
+            rows.append(f"{'':15}{why}")
         return "\n".join(rows)
 
     __repr__ = __str__

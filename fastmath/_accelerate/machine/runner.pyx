@@ -28,6 +28,7 @@ import sys
 import types
 
 from fastmath._accelerate import written
+from fastmath._accelerate.filters import ThreadFilter
 from fastmath._accelerate.listings import Listing
 from fastmath._accelerate.machine import draws, services
 from fastmath._accelerate.machine.schedule import Schedule
@@ -147,6 +148,10 @@ cdef void* of_executor(const char* name) except NULL:
     return dlsym(dlopen(path, RTLD_NOW), name)
 
 
+def begin_strictness():
+    return ThreadFilter("error").__enter__()
+
+
 cdef cpp_bool is_surely_plain(PyObject* x) noexcept:
     return is_plain(<object>x)
 
@@ -157,7 +162,7 @@ hooks.namesake, hooks.is_plain = enter_namesake, is_surely_plain
 #: Kept here, since a module may lose its names while Python shuts down.
 cdef tuple HOOKS = (
     services.has_signature, services.attribute_access, services.attribute_of_class, services.is_interruption,
-    services.begin_strictness,
+    begin_strictness,
 )
 hooks.has_signature, hooks.attribute_access = <PyObject*>HOOKS[0], <PyObject*>HOOKS[1]
 hooks.attribute_of_class, hooks.is_interruption = <PyObject*>HOOKS[2], <PyObject*>HOOKS[3]
@@ -218,9 +223,9 @@ cdef class Variant:
             self.constants[i].clear()
 
 
-def runner_for(Hot hot):
+def new_runner(Hot hot):
     is_optimised = hasattr(sys, "_jit") and sys._jit.is_enabled()  # CPython's own compiler trusts a frame's variables
-    return MachineRunner(hot, sys._getframe(1).f_code) if are_known and not is_optimised else Runner()
+    return MachineRunner(hot) if are_known and not is_optimised else Runner()
 
 
 cdef bint is_watched(Frame& frame) except -1:
@@ -245,16 +250,20 @@ cdef class MachineRunner(Runner):
     cdef dict schedules
     cdef long long failing, next_rest
 
-    def __init__(self, Hot hot, code):
+    def __init__(self, Hot hot):
         listing = Listing._make(marshal.loads(hot.listing))
         self.names, self.is_top_level, self.schedules = listing.variables, listing.is_top_level, {}
         self.is_function = listing.kind == "function"
+
+    cdef int locate_variables(self) except -1:
+        code = sys._getframe().f_code
         cells = {*code.co_cellvars, *code.co_freevars}
         order = [*code.co_varnames, *[x for x in code.co_cellvars if x not in code.co_varnames], *code.co_freevars]
         indices = {name: index for index, name in reversed([*enumerate(order)])}
         for name in self.names:
             self.indices.push_back(indices.get(name, -1))
             self.are_cells.push_back(name in cells)
+        return 0
 
     cdef Outcome enter(self, Hot hot, Turns turns) except *:
         cdef Frame frame
@@ -288,6 +297,8 @@ cdef class MachineRunner(Runner):
                 return LEFT
 
     cdef int change_to(self, Hot hot, Settings settings) except -1:
+        if self.indices.empty():
+            self.locate_variables()
         if settings not in self.schedules:
             self.schedules[settings] = Schedule(hot, settings)
         self.schedule, self.settings = self.schedules[settings], settings
@@ -466,7 +477,7 @@ cdef int conclude(Transaction* transaction) except -1:
         strictness = <object>transaction.strictness
         Py_XDECREF(transaction.strictness)
         transaction.strictness = NULL
-        strictness.end()
+        strictness.__exit__()
     if interruption is not None:
         raise interruption
     if not transaction.draws.empty():

@@ -9,7 +9,6 @@ from __future__ import annotations
 import functools
 import marshal
 import os
-import platform
 import sys
 import time
 from importlib.util import source_hash
@@ -24,10 +23,9 @@ from ..._core.import_hook import unseen
 from ..._core.interruptions import reraise_interruption
 from ..._core.own_numpy import np
 from ..._core.settings import Settings
-from ..build import build_hash
 from ..counters import tell
 from ..hot import Hot
-from . import constants
+from . import BEFORE_COMPILING, constants, key_of, seconds_since_warm
 
 if TYPE_CHECKING:
     from ..compiler import Compiled
@@ -38,21 +36,15 @@ MOST_VARIANTS, _MOST_ATTEMPTS = 6, 8
 #: In seconds of heat. An inner loop and a function wait longer, so that the loop around them has its chance first.
 _DUE = {"for": 0.02, "while": 0.02, "block": 0.04, "function": 0.05}
 _DUE_IF_NESTED = 0.035
-#: In seconds. Loading the compiler holds the GIL for about a seventh of this, so a shorter program goes without.
-_BEFORE_LOADING = 0.4
 #: The most of the time that goes into writing IR.
 _SHARE = 0.12
 
+_seconds_spent = 0.0
 
-class _Account:
-    """How long this process has spent writing IR, since its first code became warm."""
 
-    spent, opened = 0.0, time.perf_counter()
-
-    @classmethod
-    def allows_more(cls) -> bool:
-        elapsed = time.perf_counter() - cls.opened
-        return elapsed > _BEFORE_LOADING and cls.spent < _SHARE * elapsed and not background.is_busy()
+def _may_compile() -> bool:
+    elapsed = seconds_since_warm()
+    return elapsed > BEFORE_COMPILING and _seconds_spent < _SHARE * elapsed and not background.is_busy()
 
 
 @functools.cache
@@ -62,11 +54,11 @@ def _hash_of_compiler() -> bytes:
     here = os.path.dirname(__file__)
     folders = here, os.path.join(here, "..", "compiler"), os.path.dirname(jit.__file__)
     paths = [os.path.join(x, name) for x in folders for name in sorted(os.listdir(x)) if name.endswith(".py")]
-    hashes = [build_hash(), ascii((sys.version, np.__version__, platform.machine())).encode()]
+    hashes = [np.__version__.encode()]
     for path in (*paths, runner.__file__):
         with FileIO(path) as file:
             hashes.append(source_hash(file.readall()))
-    return b"".join(hashes)
+    return source_hash(b"".join(hashes))
 
 
 class Schedule:
@@ -79,13 +71,15 @@ class Schedule:
         self._settings, self._is_eager = settings, settings.jit == "always"
         self._due = _DUE_IF_NESTED if hot.is_nested else _DUE[hot.kind]
         self._attempt_count, self._is_forced = 0, False
+        #: Meanwhile, other threads go on as written.
+        self._is_advancing = False
         self._job: background.Job | None = None
         #: What the cache holds of each variant, by a hash of its IR.
         self._stored: dict[bytes, Any] = {}
-        options = ascii((selection.isa_of(settings), settings.as_dict() | {"jit": None})).encode()
-        self._key = source_hash(hot.listing) + source_hash(_hash_of_compiler() + options)
-        if not self.is_hopeless and (found := disk_cache.load(self._key)):
-            self._stored = marshal.loads(found)
+        self._key = key_of(hot, settings)
+        found = None if self.is_hopeless else disk_cache.load(self._key)
+        if found and found.startswith(_hash_of_compiler()):
+            self._stored = marshal.loads(found.removeprefix(_hash_of_compiler()))
             for fields in self._stored.values():
                 self._load(*fields)
 
@@ -99,16 +93,17 @@ class Schedule:
         background.give_way()
         if self._job:
             return self._job.is_done or self._is_forced
-        return not self.is_hopeless and (self._is_forced or (heat >= self._due and _Account.allows_more()))
+        return not self.is_hopeless and (self._is_forced or (heat >= self._due and _may_compile()))
 
     def advance(self, hot: Hot, variables: dict[str, Any], names: Any, built_ins: Any, source: Any) -> None:
         """Takes the next step towards code for these values. `source` is a `for`'s shape, parts and turn."""
-        if sys.is_finalizing():  # when no import works
+        if self._is_advancing or sys.is_finalizing():  # when no import works
             return
         with unseen:
             if self._job is None and not (self._is_forced or background.has_library()):
                 return
             try:
+                self._is_advancing = True
                 if self._job is None and (compiled := self._written(hot, variables, names, built_ins, source)):
                     self._job = background.Job(functools.partial(self._compile, compiled))
                 if self._job and (self._job.is_done or self._is_forced):
@@ -120,8 +115,11 @@ class Schedule:
                 if self._is_forced and not self._is_eager:
                     raise
                 tell("not compiled", f"the compiler has failed, with {error!r}")
+            finally:
+                self._is_advancing = False
 
     def _written(self, hot: Hot, *values: Any) -> Compiled | None:
+        global _seconds_spent
         self._attempt_count += 1
         self._due = 2 * max(self._due, hot.heat)
         self.is_hopeless = self._attempt_count == _MOST_ATTEMPTS
@@ -138,7 +136,7 @@ class Schedule:
             self._due *= 8
             return tell("not compiled", str(reason))
         finally:
-            _Account.spent += time.perf_counter() - start
+            _seconds_spent += time.perf_counter() - start
         return None if compiled.key in self._stored else compiled
 
     def _compile(self, compiled: Compiled) -> tuple[Any, ...]:
@@ -148,7 +146,7 @@ class Schedule:
         image = llvm.compile_module(compiled.source, selection.isa_of(self._settings), tidies=True)
         fields = tuple(image), compiled.recipes, compiled.shape, compiled.slot_count, compiled.draws
         self._stored = dict([*self._stored.items(), (compiled.key, fields)][-MOST_VARIANTS:])
-        disk_cache.store(self._key, marshal.dumps(self._stored))
+        disk_cache.store(self._key, _hash_of_compiler() + marshal.dumps(self._stored))
         return fields
 
     def _load(self, image: Any, recipes: Any, *others: Any) -> None:

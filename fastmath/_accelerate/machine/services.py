@@ -6,7 +6,6 @@ from typing import Any
 
 from ..._core.interruptions import reraise_interruption
 from .. import attributes
-from ..filters import ThreadFilter
 from .signatures import BY_TYPE, generator_types, signature_of
 
 #: As objects.hpp has them.
@@ -45,8 +44,3 @@ def is_interruption(error: BaseException) -> bool:
             raise
         return True
     return not isinstance(error, Exception)
-
-
-def begin_strictness() -> ThreadFilter:
-    """Until its `end`, each warning in this thread is an error."""
-    return ThreadFilter("error")

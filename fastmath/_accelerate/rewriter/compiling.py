@@ -81,7 +81,7 @@ def rewrite(
     names: Names | None = None,
 ) -> Unlinked:
     """`namespace` has the global names that are known already. With `only`, the other statements are left alone."""
-    original, constants = compile_tree(tree), Constants()
+    original, constants = compile_tree(tree), Constants(isinstance(tree, ast.Interactive))
     names = (names or Names(tree)).within(namespace)
     body = [*_top_level(tree.body, names, constants, only)]
     try:

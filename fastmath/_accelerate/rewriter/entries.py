@@ -53,7 +53,7 @@ class Entries:
         self._stretches: dict[ast.AST, list[tuple[int, int, str]]] = {}
         #: The marshalled `Listing` of each function that machine code may inline.
         self.listings: dict[ast.AST, bytes] = {}
-        self._add_loops(top, Lister(None, reader), True)
+        self._add_loops(top, Lister(None, reader, constants.is_interactive), True)
         for scope in (x for x in scopes if isinstance(x.node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda))):
             lister = Lister(scope, reader)
             if not isinstance(scope.node, ast.Lambda):

@@ -49,8 +49,9 @@ def _forms(parts: Iterable[Listed]) -> tuple[Form, ...]:
 class Lister:
     """With no scope, it is for a module's top level. There every name is listed as a variable."""
 
-    def __init__(self, scope: Scope | None, reader: Reader) -> None:
-        self._scope, self._reader = scope, reader
+    def __init__(self, scope: Scope | None, reader: Reader, shows_values: bool = False) -> None:
+        """If it `shows_values`, a statement that is an expression prints that."""
+        self._scope, self._reader, self._shows_values = scope, reader, shows_values
         self._statements: dict[ast.stmt, Listed] = {}
         #: The new names of the variables of the comprehensions around an expression.
         self._renamed: dict[str, str] = {}
@@ -85,7 +86,7 @@ class Lister:
             case ast.AugAssign(target, op, value) if type(op) is not ast.MatMult:
                 old, operand, is_ours = self._target(target), self._value(value), self._reader.may_meet_arrays(node)
                 return _joined(("update", old.form, _OPERATORS[type(op)], operand.form, is_ours), [old, operand], 1)
-            case ast.Expr(value) | ast.Return(value):
+            case ast.Expr(value) | ast.Return(value) if not self._shows_values:
                 part = self._value(value)
                 return _joined(("evaluate" if type(node) is ast.Expr else "return", part.form), [part])
             case ast.If(test, body, orelse):

@@ -85,11 +85,11 @@ class Names:
             return "" if name == "astype" else "namesake"
         return "drawing" if name in DRAWS and package in ("", "numpy", "random", "fastmath") else ""
 
-    def outlook(self, function: ast.expr) -> Literal["known", "helper", "doubtful", "opaque"]:
+    def outlook(self, function: ast.expr) -> Literal["known", "doubtful", "opaque"]:
         """Whether machine code is likely to be able to make the call."""
         (package, name), root = self._path(function), function
         if (getattr(function, "attr", None) or getattr(function, "id", None)) in self._defined:
-            return "helper"
+            return "doubtful"
         while isinstance(root, ast.Attribute):
             root = root.value
         package = package or self._origin(getattr(root, "id", "")).partition(".")[0]

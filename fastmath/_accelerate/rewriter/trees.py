@@ -41,7 +41,8 @@ def with_children(node: _Node, convert: Callable[[Any], ast.AST]) -> _Node:
 class Constants:
     """The objects that rewritten code holds. The compiler takes none, so a string stands for each until it is done."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_interactive: bool) -> None:
+        self.is_interactive = is_interactive
         self.symbols: dict[str, Symbol] = {}
         #: By a function's name and first line, its marshalled `Body` and `Listing`, or None for each that it lacks.
         #: It is empty if the function has a twin.
