@@ -330,6 +330,16 @@ def test_a_trap_behaves_as_its_plain_self(plain, history, way):
         assert bool(words) == (way == "tiles")
 
 
+@pytest.mark.parametrize("plain", TRAPS, ids=lambda x: x.__name__)
+def test_a_trap_behaves_so_in_machine_code(plain):
+    pytest.importorskip("llvmlite")
+    ours = fm.accelerate(plain)
+    with forced("compiled"), outcomes() as seen:
+        for n in (12, 504, 12):
+            assert_alike(behaviour(ours, n), behaviour(plain, n))
+    assert plain not in LOOP_TRAPS or {"compiled", "undone"} & dict(seen).keys()
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("n", [12, 40_004])

@@ -14,7 +14,7 @@ from ..calls import is_plain
 from ..machine.constants import made
 from . import formulas, memory
 from .boxing import boxed, settled, unboxed
-from .values import LIST, LONG_TUPLE, TEXT, Array, Object, Unsuitable, Value, describe
+from .values import LIST, LONG_TUPLE, NUMBER_TYPES, TEXT, Array, Object, Unsuitable, Value, describe
 from .writer import Writer
 
 _WRITING_KEYWORDS = ("out", "overwrite_input", "copy")
@@ -37,13 +37,13 @@ def require_plain(w: Writer, x: Value, may_be_large: bool) -> None:
             require_plain(w, part, may_be_large)
 
 
-def _read_only(x: Any, is_shuffled: bool) -> Any:
+def _read_only(x: Any, is_tamed: bool) -> Any:
     """An example's elements may be unlike the real ones, as those of a matrix that is still all zeros are."""
     if type(x) in (tuple, list):
-        return type(x)(_read_only(each, is_shuffled) for each in x)
+        return type(x)(_read_only(each, is_tamed) for each in x)
     if type(x) is not np.ndarray:
-        return x
-    if is_shuffled and x.size <= LEAST_FUSED:
+        return type(x)(1) if is_tamed and type(x) in NUMBER_TYPES and x == 0 else x
+    if is_tamed and x.size <= LEAST_FUSED:
         x = np.zeros_like(x) if x.dtype.kind in "iu" else x if x.dtype.kind == "b" else _well_conditioned(x)
     view = x.view()
     view.flags.writeable = False
@@ -59,8 +59,8 @@ def _results(function: Callable[..., Any], arguments: Sequence[Value], keywords:
     """What it gives for examples of each kind of the arguments. It cannot write to those."""
     results, split, why = [], len(arguments) - len(keywords), ""
     for kinds in itertools.islice(itertools.product(*(x.options for x in arguments)), _MOST_EXAMPLES):
-        for is_shuffled in (False, True):
-            examples = [_read_only(x.example, is_shuffled) for x in kinds]
+        for is_tamed in (False, True):
+            examples = [_read_only(x.example, is_tamed) for x in kinds]
             try:
                 results.append(function(*examples[:split], **dict(zip(keywords, examples[split:], strict=True))))
                 break

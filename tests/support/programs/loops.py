@@ -8,9 +8,9 @@ import textwrap
 
 import numpy as np
 
-HELPERS = """
-import math, itertools, random
-import numpy as np
+_IMPORTS = "import math, itertools\nimport numpy as np\n"
+#: They run before each program, in its namespace.
+HELPERS = _IMPORTS + """
 def note(x):
     log.append(x.tolist() if isinstance(x, np.ndarray) else x)
     return x
@@ -185,9 +185,9 @@ def program(seed, is_exact):
     names = "{name: value for name, value in sorted(locals().items()) if name in KEPT}"
     body = f"try:\n{loop}\nexcept Exception as error:\n    caught(error)\n"
     if seed % 3 == 0:
-        return f"{HELPERS}{body}result = {names}\n"
+        return f"{_IMPORTS}{body}result = {names}\n"
     parameters = ", ".join(VARIABLES.split())
-    return f"{HELPERS}def f_({parameters}):\n{textwrap.indent(body, '    ')}    return {names}\nresult = f_({parameters})\n"
+    return f"{_IMPORTS}def f_({parameters}):\n{textwrap.indent(body, '    ')}    return {names}\nresult = f_({parameters})\n"
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 
 import numpy as np
 import pytest
@@ -10,12 +11,16 @@ from support.programs import loops
 
 import fastmath as fm
 
-pytest.importorskip("llvmlite")
+
+@functools.cache
+def _helpers(is_accelerated):
+    return code_of(loops.HELPERS, is_accelerated)
 
 
-def _run(code, seed, owner):
+def _run(code, is_accelerated, seed, owner):
     log = []
     names = loops.inputs(seed, owner) | {"log": log, "caught": lambda error: log.append(Raised.of(error))}
+    exec(_helpers(is_accelerated), names)
     with np.errstate(all=("warn", "warn", "ignore", "raise")[seed % 4], under="ignore"):
         return behaviour(lambda: exec(code, names) or loops.state_of(names), log=log)
 
@@ -24,16 +29,16 @@ def check(seed):
     """Returns the words for what machine code did."""
     is_exact, words = seed % 2, set()
     source = loops.program(seed, is_exact)
-    ours, plain = code_of(source, True), code_of(source, False)
+    ours = code_of(source, True)
     with fm.patch_numpy() if seed % 8 == 2 else contextlib.nullcontext():
         # The second inputs meet the code that was made for the first.
         for data in (seed // 2, seed // 2 + 20)[: 1 + (seed % 7 == 0)]:
             with showing(source, seed=seed, data=data):
                 with forced("written"):
-                    expected = _run(plain if is_exact else ours, data, "expected")
+                    expected = _run(code_of(source, False) if is_exact else ours, not is_exact, data, "expected")
                 for way in ("compiled", "tiles", "written")[: 3 if seed % 10 == 1 else 1]:
                     with forced(way), outcomes() as seen:
-                        found = _run(ours, data, "found")
+                        found = _run(ours, True, data, "found")
                     assert_alike(found, expected)
                     assert way == "compiled" or not {"compiled", "undone"} & {word for word, _ in seen}
                     words |= {word for word, _ in seen}
