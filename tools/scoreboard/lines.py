@@ -153,5 +153,7 @@ def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[10**power for power in range(8)])
     parser.add_argument("--floor", type=float, default=0.95, help="a row below this is timed again")
     parser.add_argument("--worst", type=int, default=20, help="how many rows to list")
+    parser.add_argument("--hot", action="store_true", help="wait for each line's machine code, as a long program gets")
     arguments = parser.parse_args(words)
+    fm.set_options(jit="always" if arguments.hot else "never")
     print("\n".join(_report(list(_rows(arguments)), arguments)))

@@ -222,6 +222,9 @@ def _store_many(w: Writer, target: Array, source: Any) -> None:
         strides = [w.select(is_direct, *pair) for pair in zip(target.strides, buffer.strides, strict=True)]
         data = w.select(is_direct, target.data, room, "ptr")
         buffer = buffer._replace(data=data, strides=buffer.strides if target.is_packed else strides, is_packed=target.is_packed)
+    # In place, NumPy makes one pass. Beside that, these are the passes that make the store one that can be undone.
+    cost = 0.2 if is_direct else 0.7 if target.strides[-1] == target.dtype.itemsize else 1.5
+    w.saves_on_each(-cost, memory.size_of(w, target.shape), target.example.size)
     formulas.fill(w, source, buffer, target.example.size)
     w.choose(is_direct or 0, lambda: NONE, lambda: w.runtime("void", "exchange", "%run", w.undo_top(), place, room) or NONE)
     w.effect_count, w.uses_objects = w.effect_count + 1, True

@@ -148,7 +148,7 @@ class Entry:
     def _leave(self, variables: dict[str, Any]) -> None:
         w, names = self._w, self._listing.variables
         w.failure, failure = w.new_block(), w.failure
-        w.set_turn(variables[_TURN].leaf)
+        w.report(variables[_TURN].leaf)
         for index, name in enumerate((*names, _RESULT)):
             if (value := variables.get(name, UNTOUCHED)) is not UNTOUCHED:
                 w.store("ptr", boxed(w, value), "%results", 8 * index)

@@ -90,6 +90,8 @@ def call(
     results = _results(stand_in, arguments, keywords)
     given, names = w.addresses([boxed(w, x) for x in arguments]), w.object("literal", keywords) if keywords else "null"
     is_on_arrays = any(type(x.example) is np.ndarray for x in arguments) or type(results[0]) is np.ndarray
+    if is_on_arrays:
+        w.runtime("void", "free_retired_arrays", "%run", w.undo_top())
     w.spend(3000 if is_on_arrays else 100)
     w.saves(-10)
     return unboxed(w, w.get(way, function, given, (len(arguments),), names), results, varies=True)
@@ -110,4 +112,5 @@ def write_into(w: Writer, home: str, name: str, target: Array, others: Sequence[
     given = w.addresses([boxed(w, x) for x in (target, *others)])
     w.get("call", w.object("named", home, name), given, (1 + len(others),), "null")
     w.spend(3000)
-    w.saves(-50 - target.example.nbytes / 20)
+    w.saves(-50)
+    w.saves_on_each(-0.4 if target.is_packed else -1.5, memory.size_of(w, target.shape), target.example.size)

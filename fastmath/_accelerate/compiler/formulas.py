@@ -30,6 +30,8 @@ from .writer import Writer
 _CHOOSING = ("minimum", "maximum", "fmin", "fmax", "clip")
 #: A copy of more elements is left to the runtime.
 _FEW = 8
+#: Packing this many elements takes less time than the executor's planning for strides does.
+FEW_TO_PACK = 400
 
 
 class Formula(Value):
@@ -199,6 +201,8 @@ class _Filling:
         self._scratch_used = w.add(self._scratch_used, w.value(f"and i64 {w.add(size, 127)}, -64"))
         end = w.offset(w.field("scratch"), self._scratch_used)
         w.require(w.compare("ule", end, w.field("scratch_limit"), "ptr"), w.overrun)
+        if type(x) is Array:
+            w.saves_on_each(-0.6, memory.size_of(w, x.shape), x.example.size)
         self.fill(x, place := packed(w, x.dtype, start, x.shape))
         return place
 
@@ -215,8 +219,10 @@ class _Filling:
             return None
         leaves = {id(each): each for each in self._leaves(x) if type(each) is not Number}
         *places, target = _aligned(w, [*map(self.place, leaves.values()), target], target.shape)
-        is_shared = type(size) is str and (size_in_example or np.size(x.example)) >= LEAST_SHARED
-        Loop(w, x, dict(zip(leaves, places, strict=True)), target).write(is_shared)
+        size_in_example = size_in_example or np.size(x.example)
+        loop = Loop(w, x, dict(zip(leaves, places, strict=True)), target)
+        w.saves_on_each(loop.gain(), size, size_in_example)
+        loop.write(type(size) is str and size_in_example >= LEAST_SHARED)
 
     def _leaves(self, x: Any) -> Iterator[Any]:
         if type(x) is Formula and x.is_exact:
@@ -240,8 +246,8 @@ class _Filling:
         if x.shape:
             require_small_example(x.example.shape, LEAST_FUSED)
         w.spend(w.add(w.multiply(memory.require_small(w, target.shape, LEAST_FUSED), 2), 20))
-        # Packing them here spares the executor's planning, which takes longer than a few elements do.
-        places = _aligned(w, [*(self.place(each, is_packed=True) for each in x.operands), target], target.shape)
+        is_packed = np.size(x.example) <= FEW_TO_PACK
+        places = _aligned(w, [*(self.place(each, is_packed) for each in x.operands), target], target.shape)
         kernel = w.new_constant(*_recipe(x.name, [each.dtype for each in x.operands], x.loop))
         w.require(w.ask("kernel", "%run", kernel, described(w, *places), (len(places),)))
 

@@ -97,6 +97,9 @@ def _copy(w: Writer, x: Any) -> Array:
 
 def _reduced(w: Writer, op: Op, x: Any) -> Any:
     row, is_of_truths = FOLDS[_FOLDS[op.name]], op.name in ("any", "all")
+    is_copied = x.dtype.kind == "c" or (type(x) is Array and not (x.is_packed and x.dtype.kind == "f"))
+    if (is_copied or op.has_numpys_bits) and x.example.size > formulas.FEW_TO_PACK:
+        return None
     if x.dtype.kind == "c" and row.name in ("sum", "mean"):
         x = settled(w, x)
         parts = [_reduced(w, op, arrays.attribute(w, x, name)).leaf for name in ("real", "imag")]

@@ -22,8 +22,10 @@ MOST_INSTRUCTIONS = 20_000
 #: In units of about a nanosecond. Code pauses between turns once it has used this much, and undoes a turn that goes
 #: on for `_OVERDRAFT` more.
 _FUEL, _OVERDRAFT = 1 << 21, 1 << 24
+#: In nanoseconds: the least that one saves.
+_OF_AN_ARRAY_OPERATION = 200
 #: The fields at the start of a `Transaction`.
-_FIELDS = ("slots", "undos", "undo_limit", "scratch", "scratch_limit", "watched", "turn", "was_too_long")
+_FIELDS = ("slots", "undos", "undo_limit", "scratch", "scratch_limit", "watched", "turn", "was_too_long", "gain")
 
 Path: TypeAlias = tuple[Block, Value]
 
@@ -74,6 +76,8 @@ class Writer(Module):
         self.forget_undos()
         self.store("i64", _FUEL + _OVERDRAFT, self._fuel)
         self.store("i64", 0, self._serial)
+        self._counted_gain = self.on_stack("i64")
+        self.store("i64", 0, self._counted_gain)
         self.start = self.block = self.new_block()
 
     def value(self, instruction: str) -> str:
@@ -97,6 +101,17 @@ class Writer(Module):
 
     def saves(self, nanoseconds: float) -> None:
         self.gain += nanoseconds * (1 if self._is_hoisting else self.weight)
+        if nanoseconds >= _OF_AN_ARRAY_OPERATION:
+            self._add_to_gain(round(16 * nanoseconds))
+
+    def saves_on_each(self, nanoseconds: float, size: Operand, size_in_example: int) -> None:
+        """Sizes change, so the code counts what it gains as it runs, and is left alone if it loses."""
+        self.gain += nanoseconds * size_in_example * self.weight
+        if type(size) is str or size > 100:
+            self._add_to_gain(self.multiply(size, round(16 * nanoseconds)))
+
+    def _add_to_gain(self, amount: Operand) -> None:
+        self.store("i64", self.add(self.load("i64", self._counted_gain), amount), self._counted_gain)
 
     # What is read once, at the entry
 
@@ -132,7 +147,8 @@ class Writer(Module):
         kind = "i64" if name in ("watched", "turn") else "ptr"
         return self._at_first(name, lambda: self.load(kind, "%run", 8 * _FIELDS.index(name)))
 
-    def set_turn(self, turn: Operand) -> None:
+    def report(self, turn: Operand) -> None:
+        self.store("i64", self.load("i64", self._counted_gain), "%run", 8 * _FIELDS.index("gain"))
         self.store("i64", turn, "%run", 8 * _FIELDS.index("turn"))
 
     def new_constant(self, *recipe: Any) -> Operand:

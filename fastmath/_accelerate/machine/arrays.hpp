@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "_accelerate/machine/objects.hpp"
 #include "_runtime/folding.hpp"
@@ -33,13 +34,15 @@ FASTMATH_EXPORT Truth fastmath_is_array(PyObject* x, Count type, Count axis_coun
 
 // A new array in C order. The place that makes it has three slots, since a variable may hold the last array from
 // there, and the turn's start the one before. One that nothing else holds is used again.
-FASTMATH_EXPORT PyObject* fastmath_new_array(Transaction* t, PyObject** slots, Count type, const Strided* like) {
+FASTMATH_EXPORT PyObject* fastmath_new_array(Transaction* t, PyObject** slots, Undo* top, Count type, const Strided* like) {
   PyObject** spare = slots;
   for (PyObject** slot = slots; slot < slots + 3; slot++) {
     if (*slot && Py_REFCNT(*slot) > 1) continue;
     if (*slot && std::equal(like->shape, like->shape + like->axis_count, PyArray_DIMS(array_of(*slot)))) return *slot;
     if (*slot || (*spare && Py_REFCNT(*spare) > 1)) spare = slot;
   }
+  t->release(std::exchange(*spare, nullptr));
+  t->free_retired_arrays(top);
   return t->keep(spare, PyArray_SimpleNew(like->axis_count, like->shape, type));
 }
 

@@ -241,6 +241,8 @@ FASTMATH_EXPORT PyObject* fastmath_call(
   return t->keep(slot, call_strictly(t, function, given, count, names));
 }
 
+FASTMATH_EXPORT void fastmath_free_retired_arrays(Transaction* t, Undo* top) { t->free_retired_arrays(top); }
+
 FASTMATH_EXPORT PyObject* fastmath_namesake(Transaction* t, PyObject** slot, PyObject* function) {
   return t->keep(slot, hooks.namesake(function));
 }

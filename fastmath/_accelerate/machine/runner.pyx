@@ -44,7 +44,7 @@ cdef extern from "_accelerate/machine/numbers.hpp":
 
 cdef extern from "_accelerate/machine/arrays.hpp" namespace "fastmath::machine":
     cdef cppclass Transaction:
-        int64_t watched, turn, was_too_long
+        int64_t watched, turn, was_too_long, gain
         int thread_limit
         PyObject* own_globals
         PyObject* strictness
@@ -134,6 +134,8 @@ cdef enum:
     LONGEST_STRIDE = 256
     REST_IF_TOO_LONG = 1 << 16
     ITEMS_BETWEEN_POLLS = 256
+    #: About 0.1 ms. Code that has lost more than this rests.
+    MOST_CREDIT = 1 << 21
 
 #: In bytes: where objects keep the fields that machine code reads, and the sizes of two structs.
 OFFSETS = fastmath_offsets()
@@ -249,6 +251,8 @@ cdef class MachineRunner(Runner):
     cdef list variants
     cdef dict schedules
     cdef long long failing, next_rest
+    #: What its array statements have gained of late, as a `Transaction` counts that.
+    cdef long long balance, rest_for_losing
 
     def __init__(self, Hot hot):
         listing = Listing._make(marshal.loads(hot.listing))
@@ -285,6 +289,11 @@ cdef class MachineRunner(Runner):
                 return LEFT
             if exit == FAILED:
                 return self.note_failure(hot, frame, turns)
+            if self.balance < -MOST_CREDIT and forced_way() != COMPILED:
+                self.balance, self.rest_for_losing = 0, min(2 * self.rest_for_losing + LONGEST_REST, FOREVER // 4)
+                hot.rest(self.rest_for_losing)
+                if exit == PAUSED:
+                    return LEFT
             if exit == BROKEN or (exit == ENDED and (turns is None or turns.pending == NULL)):
                 return end(turns)
             if exit == ENDED:
@@ -408,7 +417,7 @@ cdef class MachineRunner(Runner):
             if exit == OUT_OF_MEMORY:
                 raise MemoryError
             if exit != REFUSED:
-                self.count(hot, exit, turn_count, transaction.was_too_long)
+                self.count(hot, exit, turn_count, transaction)
             if exit == ENDED and self.is_function:
                 result = <object>results[count]
         finally:
@@ -435,9 +444,10 @@ cdef class MachineRunner(Runner):
                 Py_XDECREF(frame.exchange(self.indices[i], results[i]))
         return 0
 
-    cdef int count(self, Hot hot, Exit exit, int64_t turn_count, bint was_too_long) except -1:
+    cdef int count(self, Hot hot, Exit exit, int64_t turn_count, const Transaction* transaction) except -1:
         self.failing = max(self.failing - turn_count - (exit != FAILED), 0) + COST_OF_FAILING * (exit == FAILED)
-        if was_too_long:
+        self.balance = min(self.balance + transaction.gain, MOST_CREDIT)
+        if transaction.was_too_long:
             self.next_rest = max(2 * self.next_rest, REST_IF_TOO_LONG)
         elif not self.failing:
             self.next_rest = 0

@@ -128,9 +128,9 @@ class Schedule:
             return tell("not compiled", obstacle)
         from .. import compiler
 
-        start = time.perf_counter()
+        start, is_test = time.perf_counter(), self._is_forced and not self._is_eager
         try:
-            compiled = compiler.compile_listing(hot.listing, self._settings, not self._stored, self._is_forced, *values)
+            compiled = compiler.compile_listing(hot.listing, self._settings, not self._stored, is_test, *values)
         except compiler.Unsuitable as reason:
             self.is_hopeless |= self._attempt_count > 1
             self._due *= 8

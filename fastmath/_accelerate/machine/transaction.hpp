@@ -39,6 +39,10 @@ struct BoxedView {
   PyObject* object;
 };
 
+inline bool owns_elements(PyObject* x) {
+  return PyArray_CheckExact(x) && PyArray_CHKFLAGS(array_of(x), NPY_ARRAY_OWNDATA);
+}
+
 struct Transaction {
   // Machine code reads or writes these, at 8 bytes each.
   PyObject** slots;  // each owns a reference, or is null
@@ -49,6 +53,7 @@ struct Transaction {
   std::int64_t watched;  // the floating-point flags that end a turn
   std::int64_t turn;
   std::int64_t was_too_long;
+  std::int64_t gain;  // about how long its array statements have saved, in sixteenths of a nanosecond
 
   int thread_limit;       // 0 for the process's
   PyObject* own_globals;  // those that hold the code's variables, if any do
@@ -91,9 +96,7 @@ struct Transaction {
     if (x && Py_REFCNT(x) > 1) return Py_DECREF(x);
     if (!x) return;
     retired.push_back(x);
-    if (PyArray_CheckExact(x) && PyArray_CHKFLAGS(array_of(x), NPY_ARRAY_OWNDATA)) {
-      retired_bytes += strided_of(array_of(x)).bytes();
-    }
+    if (owns_elements(x)) retired_bytes += strided_of(array_of(x)).bytes();
   }
 
   // Takes over a new reference. With null, which is an error's, the turn has failed.
@@ -105,6 +108,25 @@ struct Transaction {
   }
 
   void note_error();
+
+  // Frees the retired arrays that no undo would write to, so that their memory serves the next while it is in cache.
+  // That waits until they are large beside the logs, which it must read.
+  void free_retired_arrays(const Undo* top) {
+    if (retired_bytes <= 32 * retired.size() * (top - undos + changes.size())) return;
+    const auto is_needed = [&](PyObject* x) {
+      if (Py_REFCNT(x) > 1 || !owns_elements(x) || reinterpret_cast<PyArrayObject_fields*>(x)->weakreflist) return true;
+      const Strided array = strided_of(array_of(x));
+      const auto start = std::uintptr_t(array.data), size = std::uintptr_t(array.bytes());
+      const auto is_inside = [&](const Undo& undo) { return (undo.address_and_size >> 2) - start < size; };
+      const auto overlaps = [&](const Change& c) { return c.kind == Change::elements && c.target.may_overlap(array); };
+      return std::any_of<const Undo*>(undos, top, is_inside) || std::any_of(changes.begin(), changes.end(), overlaps);
+    };
+    const std::size_t kept = std::partition(retired.begin(), retired.end(), is_needed) - retired.begin();
+    for (; retired.size() > kept; retired.pop_back()) {
+      retired_bytes -= std::min<std::size_t>(strided_of(array_of(retired.back())).bytes(), retired_bytes);
+      Py_DECREF(retired.back());
+    }
+  }
 
   void commit() {
     for (Change& change : changes) forget(change);

@@ -45,9 +45,9 @@ def check(seed):
     return words
 
 
-@pytest.mark.parametrize("batch", range(8))
+@pytest.mark.parametrize("batch", range(4))
 def test_a_loop_behaves_as_written(request, batch):
-    count = 12_500 if request.config.getoption("--long") else 25
+    count = 25_000 if request.config.getoption("--long") else 50
     ran = collections.Counter(word for seed in range(count) for word in check(1_000_000 * batch + seed))
     assert ran["compiled"] >= count / 2
     assert ran["undone"]

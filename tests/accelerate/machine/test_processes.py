@@ -64,15 +64,15 @@ def test_without_llvmlite_it_runs_as_written(run):
 
 
 WHILE_COMPILING = """
-from fastmath._backends import jit
-from fastmath._backends.jit import background
-print(until(lambda: background.is_busy() and jit.is_loaded() == {}), flush=True)
+from fastmath._accelerate.machine.schedule import Schedule
+begun, compile_once = [], Schedule._compile
+Schedule._compile = lambda *arguments: [begun.append(1) or compile_once(*arguments) for _ in range(5)][0]
+print(until(lambda: bool(begun)), flush=True)
 """
 
 
-@pytest.mark.parametrize("has_loaded", [False, True])
-def test_a_program_may_end_while_llvm_works(run, has_loaded):
-    assert run(WHILE_COMPILING.format(has_loaded)) == ["True"]
+def test_a_program_may_end_while_llvm_works(run):
+    assert run(WHILE_COMPILING) == ["True"]
 
 
 @linux
@@ -84,12 +84,12 @@ child = os.fork()
 assert until(lambda: 'compiled' in seen)
 print(os.waitpid(child, 0)[1]) if child else os._exit(0)
 """
-    assert run(WHILE_COMPILING.format(True) + rest) == ["True", "0"]
+    assert run(WHILE_COMPILING + rest) == ["True", "0"]
 
 
 def test_it_compiles_beside_numba(run):
     pytest.importorskip("numba")
-    rest = "import numba\n" + WHILE_COMPILING.format(True) + "print(numba.njit(work)(np.zeros(99), 1))\n" + REPORT
+    rest = "import numba\n" + WHILE_COMPILING + "print(numba.njit(work)(np.zeros(99), 1))\n" + REPORT
     assert run(rest) == ["True", "2.0", "True", "True", "True"]
 
 
