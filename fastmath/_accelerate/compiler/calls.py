@@ -11,7 +11,7 @@ from ..._ops.registry import METHODS, OPS
 from ..._table import OPERATIONS
 from .. import written
 from . import arrays, containers, foreign, numbers, numpy_calls, python_calls
-from .boxing import boxed, settled
+from .boxing import settled
 from .formulas import is_array
 from .values import DICT, LIST, NONE, Number, Object, Unsuitable, Value, are_numbers, describe, is_object
 from .writer import Writer
@@ -92,17 +92,13 @@ def call_method(w: Writer, owner: Any, name: str, arguments: Arguments, place: H
         raise Unsuitable(f"it calls {name} of {describe(owner)}")
     is_wrapped = arguments.wrapper == "namesake"
 
-    def by_call(owner: Value, *given: Value) -> Any:
-        owner = settled(w, owner)
-        method = w.get("field", boxed(w, owner), w.object("literal", name))
-        w.saves(-50)
+    def stand_in(example: Any, *examples: Any, **named: Any) -> Any:
+        method = getattr(example, name)
+        return (written.namesake(method) if is_wrapped else method)(*examples, **named)
 
-        def stand_in(*examples: Any, **named: Any) -> Any:
-            method = getattr(owner.example, name)
-            return (written.namesake(method) if is_wrapped else method)(*examples, **named)
-
-        foreign.require_plain(w, owner, name == "dot")
-        return foreign.call(w, w.get("namesake", method) if is_wrapped else method, stand_in, given, keywords)
+    def by_call(*given: Value) -> Any:
+        method = w.object("literal", (name,) if is_wrapped else name)
+        return foreign.call(w, method, stand_in, given, keywords, may_be_large=name == "dot", way="call_method")
 
     result = numpy_calls.written(w, op, [owner, *values], keywords, is_wrapped, by_call) if op and is_array(owner) else None
     return by_call(owner, *values) if result is None else result

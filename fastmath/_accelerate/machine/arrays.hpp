@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <utility>
 
 #include "_accelerate/machine/objects.hpp"
 #include "_runtime/folding.hpp"

@@ -241,6 +241,17 @@ FASTMATH_EXPORT PyObject* fastmath_call(
   return t->keep(slot, call_strictly(t, function, given, count, names));
 }
 
+// The first that is given is the owner. `method` is the name, in a tuple if the call goes through `namesake`.
+FASTMATH_EXPORT PyObject* fastmath_call_method(
+    Transaction* t, PyObject** slot, PyObject* method, PyObject* const* given, Count count, PyObject* names) {
+  const bool is_wrapped = PyTuple_CheckExact(method);
+  PyObject* function = PyObject_GetAttr(given[0], is_wrapped ? PyTuple_GET_ITEM(method, 0) : method);
+  if (function && is_wrapped) Py_SETREF(function, hooks.namesake(function));
+  PyObject* const result = function ? call_strictly(t, function, given + 1, count - 1, names) : nullptr;
+  Py_XDECREF(function);
+  return t->keep(slot, result);
+}
+
 FASTMATH_EXPORT void fastmath_free_retired_arrays(Transaction* t, Undo* top) { t->free_retired_arrays(top); }
 
 FASTMATH_EXPORT PyObject* fastmath_namesake(Transaction* t, PyObject** slot, PyObject* function) {

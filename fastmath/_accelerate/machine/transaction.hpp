@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "_accelerate/machine/strided.hpp"
@@ -99,11 +100,24 @@ struct Transaction {
     if (owns_elements(x)) retired_bytes += strided_of(array_of(x)).bytes();
   }
 
+  // A number, a view or a tuple need not wait, and would keep what it holds from being used again.
+  void release_at_once(PyObject* x) {
+    if (!x || Py_REFCNT(x) > 1) return Py_XDECREF(x);
+    if (PyFloat_CheckExact(x) || PyLong_CheckExact(x) || PyArray_IsScalar(x, Number)) return Py_DECREF(x);
+    const auto* const array = PyArray_CheckExact(x) ? reinterpret_cast<PyArrayObject_fields*>(x) : nullptr;
+    const bool is_view = array && array->base && !array->weakreflist;
+    if (!is_view && !((PyTuple_CheckExact(x) || PyList_CheckExact(x)) && Py_SIZE(x) <= 8)) return release(x);
+    PyObject* parts[8];
+    const Py_ssize_t count = is_view ? 1 : Py_SIZE(x);
+    for (Py_ssize_t i = 0; i < count; i++) parts[i] = Py_NewRef(is_view ? array->base : PySequence_Fast_GET_ITEM(x, i));
+    Py_DECREF(x);
+    for (Py_ssize_t i = 0; i < count; i++) release(parts[i]);
+  }
+
   // Takes over a new reference. With null, which is an error's, the turn has failed.
   PyObject* keep(PyObject** slot, PyObject* x) {
     if (!x) return note_error(), nullptr;
-    release(*slot);
-    *slot = x;
+    release_at_once(std::exchange(*slot, x));
     return has_room() ? x : nullptr;
   }
 
