@@ -136,7 +136,7 @@ class Profile:
             return "python", f"it is not compiled, because {outcomes['not compiled']}"
         if place not in self._rewritten:
             return "python", "nothing in its function was rewritten: it has no arithmetic, or needs @fm.accelerate"
-        return "python", "it does no arithmetic on whole arrays: if it loops over elements, write it with slices"
+        return "python", "it does no arithmetic on whole arrays, and has not been compiled"
 
     def __str__(self) -> str:
         shown = [x for x in self.lines[:_MOST_LINES] if x.seconds >= _LEAST_SHARE * self.seconds]

@@ -119,8 +119,8 @@ _DECLARED = (
         "jit",
         Choice(("auto", "always", "never")),
         "auto",
-        'When the exact steps of a fused function are compiled, if llvmlite is installed. At first "auto": once they\n'
-        "have run for as long as compiling takes.",
+        "When hot loops and the exact steps of fused functions are compiled, if llvmlite is installed. At first\n"
+        '"auto": once they have run for long enough to repay that.',
         "FASTMATH_JIT",
     ),
     Option(

@@ -73,8 +73,11 @@ def _sliced(w: Writer, parts: Sequence[Any], length: Operand, usual_length: Call
     count = span if start is None or stop is None else w.greatest(span, 0)
     if size != 1:
         rounded_up = w.add(count, w.subtract(size, 1))
-        count = rounded_up // size if type(rounded_up) is type(size) is int else w.value(f"udiv i64 {rounded_up}, {size}")  # type: ignore[operator]
-    return [first, step, count]
+        count = (
+            rounded_up // size if type(rounded_up) is type(size) is int else w.value(f"udiv i64 {rounded_up}, {size}")
+        )  # type: ignore[operator]
+    is_empty = w.compare("eq", count, 0)  # which NumPy gives the start and the step of the whole
+    return [w.select(is_empty, 0, first), w.select(is_empty, 1, step), count]
 
 
 def _expanded(x: Array, key: Value) -> list[Value]:
@@ -118,7 +121,9 @@ def _located(w: Writer, x: Array, key: Value) -> Array:
     if len(shape) > MOST_AXES or (not shape and any(_is_constant(each, ...) for each in _parts_of(key))):
         raise Unsuitable(f"it makes a view of {len(shape)} axes")
     is_packed |= strides == [x.dtype.itemsize]
-    return view(w, x, w.offset(x.data, offset), shape, strides, lambda: _example_of_item(x, key), x.is_ordered, is_packed)
+    return view(
+        w, x, w.offset(x.data, offset), shape, strides, lambda: _example_of_item(x, key), x.is_ordered, is_packed
+    )
 
 
 def view(
@@ -151,7 +156,9 @@ def attribute(w: Writer, x: Array, name: str) -> Any:
     if name == "shape":
         return Group(tuple, [length_of(x, axis) for axis in range(x.ndim)])
     if name in ("size", "ndim"):
-        return numbers.length(memory.size_of(w, x.shape) if name == "size" else x.ndim, lambda: getattr(x.example, name))
+        return numbers.length(
+            memory.size_of(w, x.shape) if name == "size" else x.ndim, lambda: getattr(x.example, name)
+        )
     if name == "T":
         is_packed = x.is_packed and x.ndim == 1
         return view(w, x, x.data, x.shape[::-1], x.strides[::-1], lambda: x.example.T, False, is_packed)
@@ -192,7 +199,9 @@ def store(w: Writer, target: Array, value: Any) -> None:
     if are_numbers(value):
         source = numbers.converted(w, value, target.dtype)
     else:
-        source = formulas.cast(w, value, target.dtype) if formulas.is_array(value) and value.ndim <= target.ndim else None
+        source = (
+            formulas.cast(w, value, target.dtype) if formulas.is_array(value) and value.ndim <= target.ndim else None
+        )
         if source is None:
             return foreign.write_into(w, "operator", "setitem", target, [Constant(...), settled(w, value)])
         for own, length in zip(reversed(target.shape), reversed(source.shape), strict=False):
@@ -221,12 +230,16 @@ def _store_many(w: Writer, target: Array, source: Any) -> None:
         is_direct = w.ask("save_if_apart", "%run", w.undo_top(), *given)
         strides = [w.select(is_direct, *pair) for pair in zip(target.strides, buffer.strides, strict=True)]
         data = w.select(is_direct, target.data, room, "ptr")
-        buffer = buffer._replace(data=data, strides=buffer.strides if target.is_packed else strides, is_packed=target.is_packed)
+        buffer = buffer._replace(
+            data=data, strides=buffer.strides if target.is_packed else strides, is_packed=target.is_packed
+        )
     # In place, NumPy makes one pass. Beside that, these are the passes that make the store one that can be undone.
     cost = 0.2 if is_direct else 0.7 if target.strides[-1] == target.dtype.itemsize else 1.5
     w.saves_on_each(-cost, memory.size_of(w, target.shape), target.example.size)
     formulas.fill(w, source, buffer, target.example.size)
-    w.choose(is_direct or 0, lambda: NONE, lambda: w.runtime("void", "exchange", "%run", w.undo_top(), place, room) or NONE)
+    w.choose(
+        is_direct or 0, lambda: NONE, lambda: w.runtime("void", "exchange", "%run", w.undo_top(), place, room) or NONE
+    )
     w.effect_count, w.uses_objects = w.effect_count + 1, True
 
 

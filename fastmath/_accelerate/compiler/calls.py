@@ -100,5 +100,7 @@ def call_method(w: Writer, owner: Any, name: str, arguments: Arguments, place: H
         method = w.object("literal", (name,) if is_wrapped else name)
         return foreign.call(w, method, stand_in, given, keywords, may_be_large=name == "dot", way="call_method")
 
-    result = numpy_calls.written(w, op, [owner, *values], keywords, is_wrapped, by_call) if op and is_array(owner) else None
+    result = (
+        numpy_calls.written(w, op, [owner, *values], keywords, is_wrapped, by_call) if op and is_array(owner) else None
+    )
     return by_call(owner, *values) if result is None else result

@@ -14,7 +14,20 @@ from ..machine.signatures import INSTANCE
 from . import foreign, numbers
 from .arrays import position_of
 from .boxing import boxed, settled, unboxed
-from .values import DICT, LIST, LONG_TUPLE, TEXT, Constant, Group, Object, Unsuitable, Value, are_numbers, is_group, is_object
+from .values import (
+    DICT,
+    LIST,
+    LONG_TUPLE,
+    TEXT,
+    Constant,
+    Group,
+    Object,
+    Unsuitable,
+    Value,
+    are_numbers,
+    is_group,
+    is_object,
+)
 from .writer import Writer
 
 #: As a key of `Facts.stored`: a text that is known only when the code runs, and so may be any name.
@@ -55,7 +68,9 @@ def read_by_name(w: Writer, owner: Operand, name: Hashable, examples: Sequence[A
 
 def global_named(w: Writer, namespace: Namespace, name: str) -> Any:
     examples = [each[name] for each in namespace.examples if name in each][:1]
-    return read_by_name(w, namespace.names, name, examples, lambda: w.get("global", *namespace[:2], w.object("literal", name)))
+    return read_by_name(
+        w, namespace.names, name, examples, lambda: w.get("global", *namespace[:2], w.object("literal", name))
+    )
 
 
 def set_global(w: Writer, namespace: Namespace, name: str, value: Value) -> None:
@@ -88,7 +103,9 @@ def member(w: Writer, owner: Object, name: str, way: str) -> Any:
     if found is None or (type(found) is property) != (way == "getter"):
         return None
     example = found.fget if way == "getter" else found
-    return read_by_name(w, owner.address, name, [example], lambda: w.get(way, w.new_constant("literal", name), owner.address))
+    return read_by_name(
+        w, owner.address, name, [example], lambda: w.get(way, w.new_constant("literal", name), owner.address)
+    )
 
 
 def set_attribute(w: Writer, owner: Object, name: str, value: Value, is_same: bool) -> None:
@@ -145,7 +162,9 @@ def entry(w: Writer, x: Object, key: Value, place: Hashable, default: Value | No
         return w.get("entry", x.address, boxed(w, key), boxed(w, default) if default else "null")
 
     if type(key) is Constant and not default:
-        return read_by_name(w, x.address, key.example, [x.example[key.example]] if key.example in x.example else [], get)
+        return read_by_name(
+            w, x.address, key.example, [x.example[key.example]] if key.example in x.example else [], get
+        )
     return unboxed(w, get(), [*_sample(x.example.values()), *_stored_examples(w, place), *defaults], varies=True)
 
 
@@ -160,7 +179,11 @@ def item(w: Writer, x: Any, key: Value, place: Hashable) -> Any:
         return entry(w, x, key, place)
     if is_group(x, tuple, list) and numbers.is_index(key):
         return part_at(w, x, position_of(w, key, len(x.parts)))
-    if is_group(x, tuple) and is_group(key, slice) and all(type(y) is Constant or y.known is not None for y in key.parts):  # type: ignore[attr-defined]
+    if (
+        is_group(x, tuple)
+        and is_group(key, slice)
+        and all(type(y) is Constant or y.known is not None for y in key.parts)
+    ):  # type: ignore[attr-defined]
         return Group(tuple, x.parts[key.example])
     if is_object(x, LIST, LONG_TUPLE) and numbers.is_index(key):
         return item_at(w, x, position_of(w, key, size_of(w, x)), place)

@@ -13,7 +13,7 @@ from .containers import Namespace
 from .expressions import Expressions
 from .names import assigned_in, read_first
 from .statements import Frame, Head, State, Variables
-from .values import UNTOUCHED, Array, Either, Number, PathEnded, Unsuitable, Value
+from .values import UNTOUCHED, Array, Either, Number, PathEnded, Unsuitable
 from .writer import Writer
 
 
@@ -67,7 +67,9 @@ class Entry:
         others = [x.model.type(1) for x in outline.options.values() if type(x.model) is Number] if outline else []
 
         def write() -> Any:
-            self._w.require(self._w.compare("ne", address := self._given(2 + self._listing.variables.index(name)), "null", "ptr"))
+            self._w.require(
+                self._w.compare("ne", address := self._given(2 + self._listing.variables.index(name)), "null", "ptr")
+            )
             return unboxed(self._w, address, [self._examples.variables[name], *others])
 
         return self._w.once(("variable", name), write)

@@ -13,16 +13,31 @@ from ..forms import Form
 from ..listings import Listing
 from ..machine.runner import OFFSETS
 from ..machine.signatures import INSTANCE, listing_of
-from . import arrays, calls, containers, foreign, iteration, numbers, operators
-from .boxing import LONGEST_GROUP, boxed, field, settled, unboxed
+from . import arrays, calls, containers, iteration, numbers, operators
+from .boxing import LONGEST_GROUP, boxed, field, settled
 from .calls import Arguments
 from .containers import Namespace
 from .formulas import Formula, is_array
 from .iteration import Items
 from .python_calls import CONSUMERS
 from .statements import Frame, Statements, Variables
-from .values import DICT, LIST, METHOD, NUMBER_TYPES, UNTOUCHED, Array, Constant, Either, Group, Number, Object
-from .values import Unsuitable, Value, describe, is_group, is_object
+from .values import (
+    LIST,
+    METHOD,
+    NUMBER_TYPES,
+    UNTOUCHED,
+    Array,
+    Constant,
+    Either,
+    Group,
+    Number,
+    Object,
+    Unsuitable,
+    Value,
+    describe,
+    is_group,
+    is_object,
+)
 from .writer import Writer
 
 #: Of helpers inside helpers.
@@ -40,7 +55,9 @@ def opened(listing: bytes) -> Listing:
 class Expressions(Statements):
     """`read_own` gives one of the hot code's variables as it was at the entry. `assigned` are those that it assigns."""
 
-    def __init__(self, w: Writer, frame: Frame, read_own: Callable[[str], Value], assigned: Sequence[str], is_top_level: bool) -> None:
+    def __init__(
+        self, w: Writer, frame: Frame, read_own: Callable[[str], Value], assigned: Sequence[str], is_top_level: bool
+    ) -> None:
         super().__init__(w, frame)
         self._own, self._read_own, self._assigned, self._is_top_level = frame, read_own, assigned, is_top_level
         self._helpers: list[bytes] = []
@@ -64,7 +81,9 @@ class Expressions(Statements):
 
     def _read(self, frame: Frame, name: str) -> Any:
         if frame is self._own and name not in self._assigned and name not in frame.variables:
-            return containers.global_named(self.w, frame.namespace, name) if self._is_top_level else self._read_own(name)
+            return (
+                containers.global_named(self.w, frame.namespace, name) if self._is_top_level else self._read_own(name)
+            )
         value = frame.variables.get(name, UNTOUCHED)
         if UNTOUCHED not in value.options:
             return value
@@ -103,7 +122,9 @@ class Expressions(Statements):
             examples = [helper.example.__closure__[index].cell_contents]
         except ValueError:
             examples = []
-        return containers.read_by_name(self.w, helper.address, ("cell", name), examples, lambda: self.w.get("cell", helper.address, (index,)))
+        return containers.read_by_name(
+            self.w, helper.address, ("cell", name), examples, lambda: self.w.get("cell", helper.address, (index,))
+        )
 
     # Parts of values
 
@@ -178,7 +199,9 @@ class Expressions(Statements):
         x = settled(self.w, operators.operate(self.w, names[0], operands))
         if len(names) == 1:
             return x
-        return self.w.choose(operators.truth_of(self.w, x), lambda: self._chain(names[1:], forms[1:], operands[1]), lambda: x)
+        return self.w.choose(
+            operators.truth_of(self.w, x), lambda: self._chain(names[1:], forms[1:], operands[1]), lambda: x
+        )
 
     # Calls
 
@@ -193,7 +216,9 @@ class Expressions(Statements):
             arguments = Arguments([*map(self.value, forms)], keywords, forms, wrapper)
             if type(owner) is not Either:
                 return calls.call_method(w, owner, callee[2], arguments, callee[1])
-            return w.for_each_kind(owner, lambda x: settled(w, calls.call_method(w, x, callee[2], arguments, callee[1])))
+            return w.for_each_kind(
+                owner, lambda x: settled(w, calls.call_method(w, x, callee[2], arguments, callee[1]))
+            )
         if forms and forms[0][0] == "generator":
             return self._consumed(function, forms[0][1])
         arguments, self._call_site = Arguments([*map(self.value, forms)], keywords, forms, wrapper), id(callee)
@@ -251,7 +276,9 @@ class Expressions(Statements):
                 is_positional = position < len(positional)
                 attribute = "__defaults__" if is_positional else "__kwdefaults__"
                 get = functools.partial(w.get, "field", helper.address, w.object("literal", attribute))
-                defaults = containers.read_by_name(w, helper.address, attribute, [getattr(helper.example, attribute)], get)
+                defaults = containers.read_by_name(
+                    w, helper.address, attribute, [getattr(helper.example, attribute)], get
+                )
                 key = numbers.whole(position - len(positional)) if is_positional else Constant(name)
                 given[name] = containers.item(w, defaults, key, None)
         return given

@@ -169,7 +169,10 @@ def in_memory(w: Writer, *xs: Any, is_packed: bool = False) -> list[Place]:
 
 def _stretched(x: Place, shape: Sequence[Operand]) -> Place:
     lengths = [*[1] * (len(shape) - len(x.shape)), *x.shape]
-    strides = [0 if n == 1 else stride for n, stride in zip(lengths, [*[0] * len(shape), *x.strides][-len(shape) :], strict=True)]
+    strides = [
+        0 if n == 1 else stride
+        for n, stride in zip(lengths, [*[0] * len(shape), *x.strides][-len(shape) :], strict=True)
+    ]
     is_whole = all(own != 1 or length == 1 for own, length in zip(lengths, shape, strict=True))
     return Place(x.dtype, x.data, shape, strides, x.is_packed and is_whole)
 
@@ -250,5 +253,3 @@ class _Filling:
         places = _aligned(w, [*(self.place(each, is_packed) for each in x.operands), target], target.shape)
         kernel = w.new_constant(*_recipe(x.name, [each.dtype for each in x.operands], x.loop))
         w.require(w.ask("kernel", "%run", kernel, described(w, *places), (len(places),)))
-
-

@@ -65,7 +65,13 @@ def length_of(w: Writer, x: Any) -> Number | None:
         return arrays.length_of(x, 0)
     if is_object(x, LIST, LONG_TUPLE):
         return numbers.length(containers.size_of(w, x), lambda: len(x.example))
-    return numbers.whole(len(x.parts)) if is_group(x, tuple, list) else _count_of_range(w, x) if is_group(x, range) else None
+    return (
+        numbers.whole(len(x.parts))
+        if is_group(x, tuple, list)
+        else _count_of_range(w, x)
+        if is_group(x, range)
+        else None
+    )
 
 
 def items_of(w: Writer, x: Any, place: Hashable) -> Items:
@@ -87,14 +93,18 @@ def items_of(w: Writer, x: Any, place: Hashable) -> Items:
 
 def enumerated(w: Writer, items: Items, first: Value) -> Items:
     _require_moderate(w, first)
-    counts = of_range(w, first, numbers.whole(1), items.count(), (max(numbers.bounds_of(first)[0], -_LIMIT), 2 * _LIMIT))
+    counts = of_range(
+        w, first, numbers.whole(1), items.count(), (max(numbers.bounds_of(first)[0], -_LIMIT), 2 * _LIMIT)
+    )
     return Items(items.count, lambda turn: Group(tuple, [counts.item(turn), items.item(turn)]), items.is_fixed)
 
 
 def zipped(w: Writer, several: Sequence[Items]) -> Items:
     def count() -> Number:
         counts = [x.count() for x in several]
-        return numbers.whole(functools.reduce(w.least, [x.leaf for x in counts]), lambda: min(x.example for x in counts))
+        return numbers.whole(
+            functools.reduce(w.least, [x.leaf for x in counts]), lambda: min(x.example for x in counts)
+        )
 
     return Items(count, lambda turn: Group(tuple, [x.item(turn) for x in several]), all(x.is_fixed for x in several))
 

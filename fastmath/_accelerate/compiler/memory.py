@@ -69,7 +69,9 @@ def new_array(w: Writer, dtype: DType, shape: Sequence[Operand], make_example: C
     if not 0 < len(shape) <= MOST_AXES:
         raise Unsuitable(f"it makes an array of {len(shape)} axes")
     # NumPy gives an empty array strides of its own, but nothing is read through them.
-    made = w.get("new_array", w.undo_top(), (dtype.num,), described(w, Place(dtype, "null", shape, (), True)), slot_count=3)
+    made = w.get(
+        "new_array", w.undo_top(), (dtype.num,), described(w, Place(dtype, "null", shape, (), True)), slot_count=3
+    )
     place = packed(w, dtype, w.load("ptr", made, OFFSETS["data"]), shape)
     w.spend(20)
     return Array(dtype, (made, 0, place.data, 1, 1, 1, 1, *shape, *place.strides), make_example)

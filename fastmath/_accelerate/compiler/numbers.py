@@ -265,11 +265,15 @@ def _of_integers(w: Writer, name: str, is_pythons: bool, a: Lanes, b: Lanes | No
     if b is None:
         if name == "abs" and a.dtype.kind == "i":
             return w.select(w.compare("slt", a.name, 0, kind), _checked(w, "sub", is_pythons, zero, a), a.name, kind)
-        return _checked(w, "sub", is_pythons, zero, a) if name == "neg" else w.singles.apply(OPERATORS[name].name, a).name
+        return (
+            _checked(w, "sub", is_pythons, zero, a) if name == "neg" else w.singles.apply(OPERATORS[name].name, a).name
+        )
     if name in ("add", "sub", "mul"):
         return _checked(w, name, is_pythons, a, b)
     if name in COMPARISONS:
-        return w.compare(("" if name in ("eq", "ne") else "s" if a.dtype.kind == "i" else "u") + name, a.name, b.name, kind)
+        return w.compare(
+            ("" if name in ("eq", "ne") else "s" if a.dtype.kind == "i" else "u") + name, a.name, b.name, kind
+        )
     if name in ("and", "or", "xor"):
         return w.value(f"{name} {kind} {a.name}, {b.name}")
     if name == "pow":

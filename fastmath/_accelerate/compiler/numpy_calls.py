@@ -177,7 +177,9 @@ def _from_numbers(w: Writer, x: Group, dtype: DType | None) -> Any:
     if dtype is None:  # which must not depend on the path
         sure = [each.dtype for each in elements if type(each) is Number]
         dtype = np.result_type(*[y.dtype for each in elements for y in each.options])
-        is_sure = np.result_type(BOOL, *sure) == dtype or any({y.dtype for y in each.options} == {dtype} for each in elements)
+        is_sure = np.result_type(BOOL, *sure) == dtype or any(
+            {y.dtype for y in each.options} == {dtype} for each in elements
+        )
         if not is_sure:
             return None
     converted = [numbers.converted(w, each, dtype) for each in elements]

@@ -14,8 +14,23 @@ from ..._ops.powers import EXPONENTS, ufunc_of_power
 from ..._ops.registry import OPERATORS
 from . import arrays, containers, foreign, formulas, numbers, numpy_calls, products
 from .boxing import boxed, settled
-from .values import DICT, LIST, LONG_TUPLE, TEXT, Array, Constant, Group, Number, Object, Unsuitable, Value
-from .values import are_numbers, describe, is_group, is_object
+from .values import (
+    DICT,
+    LIST,
+    LONG_TUPLE,
+    TEXT,
+    Array,
+    Constant,
+    Group,
+    Number,
+    Object,
+    Unsuitable,
+    Value,
+    are_numbers,
+    describe,
+    is_group,
+    is_object,
+)
 from .writer import Writer
 
 #: As written, these go through `written.hpp`.
@@ -61,7 +76,10 @@ def operate(w: Writer, name: str, operands: Sequence[Any], is_ours: bool = False
 
 def _is_same(w: Writer, a: Any, b: Any) -> Operand:
     if a.kind != b.kind or type(a) is Constant:
-        if any(is_object(x, TEXT) or (type(x) is Constant and type(x.example) is str) for x in (a, b)) and None not in (a.example, b.example):
+        if any(is_object(x, TEXT) or (type(x) is Constant and type(x.example) is str) for x in (a, b)) and None not in (
+            a.example,
+            b.example,
+        ):
             raise Unsuitable("it asks whether two texts are one object")
         return int(a.kind == b.kind)
     if type(a) is Object or (type(a) is Number and a.dtype.kind == "b"):
@@ -73,7 +91,9 @@ def _is_among(w: Writer, x: Value, container: Any) -> Operand:
     if is_object(container, DICT):
         return containers.has_entry(w, container, x)
     # A NaN is in a tuple that holds that very object.
-    if is_group(container, tuple, list) and all(numbers.is_index(y) or is_object(y, TEXT) or type(y) is Constant for y in (x, *container.parts)):
+    if is_group(container, tuple, list) and all(
+        numbers.is_index(y) or is_object(y, TEXT) or type(y) is Constant for y in (x, *container.parts)
+    ):
         return functools.reduce(w.either, [truth_of(w, operate(w, "eq", [x, y])) for y in container.parts], 0)
     if type(x) is Number and x.dtype.kind in "fc":
         w.require(truth_of(w, operate(w, "eq", [x, x])))

@@ -16,7 +16,7 @@ from .values import Array, Constant, Group, Number, Object, Unsuitable, Value, a
 from .writer import Writer
 
 #: Python's are the C library's, wherever the result is finite.
-_OF_LIBM = "exp expm1 log log2 log10 sin cos tan asin acos atan sinh cosh tanh erf erfc".split()
+_OF_LIBM = ["exp", "expm1", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf", "erfc"]
 #: These take all that an iterator gives, and run no code of their own between its items.
 CONSUMERS = ("sum", "min", "max", "any", "all", "tuple", "list", "sorted")
 
@@ -90,7 +90,11 @@ def _no_length() -> Any:
 def _is_instance(x: Any, kinds: Any) -> Number:
     each = kinds.parts if is_group(kinds, tuple) else [kinds]
     is_named = all(type(y) is Object and y.signature[0] in ("builtins", "scalar", "operation") for y in each)
-    if not is_named or type(x) not in (Number, Array, Group, Constant) or not all(type(y.example) is type for y in each):
+    if (
+        not is_named
+        or type(x) not in (Number, Array, Group, Constant)
+        or not all(type(y.example) is type for y in each)
+    ):
         raise Unsuitable("it asks for the class of an object")
     return Number(bool, [int(isinstance(x.example, kinds.example))])
 

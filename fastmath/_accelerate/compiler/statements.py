@@ -13,7 +13,20 @@ from .containers import Namespace
 from .iteration import Items
 from .joins import Joint, Outline
 from .names import assigned_in
-from .values import ANY_INT, NONE, UNTOUCHED, Array, Group, Number, Object, PathEnded, Unsuitable, Value, describe, is_group
+from .values import (
+    ANY_INT,
+    NONE,
+    UNTOUCHED,
+    Array,
+    Group,
+    Number,
+    Object,
+    PathEnded,
+    Unsuitable,
+    Value,
+    describe,
+    is_group,
+)
 from .writer import Writer
 
 Variables: TypeAlias = dict[str, Value]
@@ -157,7 +170,9 @@ class Statements:
 
         def write_body() -> None:
             if target and count:
-                self.bind(target, source.item(numbers.whole(head.turn.name, lambda: count.example // 2, (0, ANY_INT[1]))))
+                self.bind(
+                    target, source.item(numbers.whole(head.turn.name, lambda: count.example // 2, (0, ANY_INT[1])))
+                )
             self.run(body)
 
         frame.loops.append(exits)
@@ -198,7 +213,9 @@ class Statements:
     def _assign(self, targets: Sequence[Form], form: Form) -> None:
         value = self.value(form)
         if len(targets) > 1 or targets[0][0] != "item":
-            value = self._for_unpacking(value) if targets[0][0] == "tuple" and len(targets) == 1 else settled(self.w, value)
+            value = (
+                self._for_unpacking(value) if targets[0][0] == "tuple" and len(targets) == 1 else settled(self.w, value)
+            )
         for target in targets:
             self.bind(target, value)
 

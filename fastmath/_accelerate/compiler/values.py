@@ -19,7 +19,7 @@ from ..._core.scalars import PYTHON_SCALARS
 from ..machine.signatures import Signature
 
 #: Those of the dtypes that machine code reads, each with one spelling.
-DTYPES = {np.dtype(name).char: np.dtype(name) for name in "? i1 u1 i2 u2 i4 u4 i8 u8 f4 f8 c8 c16".split()}
+DTYPES = {np.dtype(name).char: np.dtype(name) for name in ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8", "c8", "c16"]}
 NUMBER_TYPES: dict[type, DType] = {x: np.dtype(x) for x in PYTHON_SCALARS} | {x.type: x for x in DTYPES.values()}
 ANY_INT, ANY_LENGTH = (-(1 << 63), (1 << 63) - 1), (0, 1 << 60)
 #: The signatures of the objects that are told by their exact type.
@@ -96,7 +96,11 @@ class Number(Value):
 
     def __init__(self, kind: type, leaves: Sequence[Operand], make_example: Callable[[], Any] | None = None) -> None:
         self.kind = self.type = kind
-        self.dtype, self.leaves, self.make_example = NUMBER_TYPES[kind], tuple(leaves), make_example or (lambda: kind(1))
+        self.dtype, self.leaves, self.make_example = (
+            NUMBER_TYPES[kind],
+            tuple(leaves),
+            make_example or (lambda: kind(1)),
+        )
         self.is_pythons = kind in PYTHON_SCALARS
         if kind in (int, bool) and type(leaves[0]) is int:
             self.known, self.example, self.bounds = kind(leaves[0]), kind(leaves[0]), (leaves[0], leaves[0])

@@ -289,7 +289,7 @@ class Writer(Module):
                     outlines[position].take_in(x)
         after = self.new_block()
         joints = {position: Joint(self, after, outline, self.tag_of) for position, outline in outlines.items()}
-        for self.block, values in paths:  # noqa: B020
+        for self.block, values in paths:
             for position, joint in joints.items():
                 joint.feed(values[position], self.block)
             self.jump(after)
@@ -320,7 +320,9 @@ class Writer(Module):
         """`write` is given the values, with one kind each."""
         for i, x in enumerate(values):
             if type(x) is Either:
-                return self.for_each_kind(x, lambda y, i=i: self.for_all_kinds([*values[:i], y, *values[i + 1 :]], write))  # type: ignore[misc]
+                return self.for_each_kind(
+                    x, lambda y, i=i: self.for_all_kinds([*values[:i], y, *values[i + 1 :]], write)
+                )  # type: ignore[misc]
         return write(*values)
 
     @contextlib.contextmanager

@@ -12,7 +12,9 @@ def new_runner(hot: Hot) -> Runner: ...
 
 class ShortFold:
     address: int
-    def __init__(self, function: Callable[[Any], Any], fold: int, options: dict[str, Any], result_size: int) -> None: ...
+    def __init__(
+        self, function: Callable[[Any], Any], fold: int, options: dict[str, Any], result_size: int
+    ) -> None: ...
 
 class Variant:
     def __init__(

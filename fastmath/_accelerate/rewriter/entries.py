@@ -1,9 +1,9 @@
 """Puts the entries of machine code into a tree. Each does nothing until its code is hot and has been compiled.
 
-    for x in hot[items]: ...        It takes the turns that it can, and gives Python the item of each other one.
-    while +hot and test: ...        The same. It is false if it has ended the loop.
-    if not +hot: statements         Those between the statements of a loop that only Python can run.
-    if +hot: return -hot            At the start of a function.
+for x in hot[items]: ...        It takes the turns that it can, and gives Python the item of each other one.
+while +hot and test: ...        The same. It is false if it has ended the loop.
+if not +hot: statements         Those between the statements of a loop that only Python can run.
+if +hot: return -hot            At the start of a function.
 """
 
 from __future__ import annotations

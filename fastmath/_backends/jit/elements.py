@@ -163,16 +163,18 @@ class Elements:
             case "power":
                 # Its kernel reports underflow for some subnormal squares that are exact, so these must raise a flag.
                 square = self.apply("multiply", x, x)
-                self.apply(
-                    "multiply", square, self.constant(1 - 2.0**-24 if dtype == FLOAT32 else 1 - 2.0**-53, dtype)
-                )
+                self.apply("multiply", square, self.constant(1 - 2.0**-24 if dtype == FLOAT32 else 1 - 2.0**-53, dtype))
                 return square
             case "reciprocal":
                 return self.apply("divide", self.constant(1, dtype), x)
             case "sqrt":
                 return self._rounded("sqrt", dtype, x)
             case "negative":
-                return Lanes(self._module.value(f"fneg {self._typed(x)}"), dtype) if is_float else self._plain("sub", zero, x)
+                return (
+                    Lanes(self._module.value(f"fneg {self._typed(x)}"), dtype)
+                    if is_float
+                    else self._plain("sub", zero, x)
+                )
             case "absolute" | "fabs" if is_float:
                 return self._call("fabs", dtype, [dtype], xs)
             case "absolute":

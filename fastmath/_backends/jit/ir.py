@@ -123,7 +123,9 @@ class Module:
         """`relation` is LLVM's, such as "slt"."""
         if type(a) is int and type(b) is int:
             a, b = (a % 2**64, b % 2**64) if relation[0] == "u" else (a, b)
-            return int({"eq": a == b, "ne": a != b, "lt": a < b, "le": a <= b, "gt": a > b, "ge": a >= b}[relation[-2:]])
+            return int(
+                {"eq": a == b, "ne": a != b, "lt": a < b, "le": a <= b, "gt": a > b, "ge": a >= b}[relation[-2:]]
+            )
         if a == b:
             return int(relation[-2:] in ("eq", "le", "ge"))
         return self.value(f"icmp {relation} {kind} {a}, {b}")

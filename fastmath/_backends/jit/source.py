@@ -37,9 +37,7 @@ def width_of(run: Run, dtypes: Sequence[DType], isa: str) -> int:
     for step in run.steps:
         depths[step.result] = 1 + max(depths[value] for value in step.inputs)
     depth, widest = max(depths.values()), max(4, *(dtypes[value].itemsize for value in depths))
-    return (
-        VECTOR_BYTES.get(isa, 16) // widest * (2 if len(run.steps) <= 16 else 4 if depth > len(run.steps) / 3 else 1)
-    )
+    return VECTOR_BYTES.get(isa, 16) // widest * (2 if len(run.steps) <= 16 else 4 if depth > len(run.steps) / 3 else 1)
 
 
 def add_function(module: Module, name: str, run: Run, width: int, dtypes: Sequence[DType], isa: str) -> None:

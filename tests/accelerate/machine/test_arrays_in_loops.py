@@ -42,7 +42,14 @@ def test_a_formula_is_right_at_every_length(isa, dtype):
 @pytest.mark.parametrize(
     "line",
     [
-        *("x[1:] = x[:-1] * 2", "x[:-1] = x[1:]", "x[:] = x[::-1]", "x += x[::-1]", "x[1:] -= y[:-1]", "y[:] = x * x[0]"),
+        *(
+            "x[1:] = x[:-1] * 2",
+            "x[:-1] = x[1:]",
+            "x[:] = x[::-1]",
+            "x += x[::-1]",
+            "x[1:] -= y[:-1]",
+            "y[:] = x * x[0]",
+        ),
         *("x[:] = y[::-1] + 1", "x[:], y[:] = y + 1, x + 2"),
     ],
 )
@@ -80,14 +87,18 @@ def test_large_arrays_are_left_to_the_regions(line, most):
     pair = Pair(looped(line), is_exact=False)
     assert pair.check(np.ones(most), np.ones(most))["compiled"]
     assert pair.check(np.ones(most + 1), np.ones(most + 1))["undone"]
-    assert Pair(looped(line, "pass"), is_exact=False).check(np.ones(most + 1), np.ones(most + 1))["its arrays are large"]
+    assert Pair(looped(line, "pass"), is_exact=False).check(np.ones(most + 1), np.ones(most + 1))[
+        "its arrays are large"
+    ]
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize("shape", [(32_767,), (32_768,), (99_999,), (3, 30_000), (257, 301), (1, 50_000)])
 def test_threads_share_a_large_formula(shape, threads):
     with fm.options(threads=threads):
-        assert_compiled(looped("r = x * y[..., :1] - 0.5", "x[..., 1:] += r[..., :-1]", "y[:] = x"), *RNG.normal(size=(2, *shape)))
+        assert_compiled(
+            looped("r = x * y[..., :1] - 0.5", "x[..., 1:] += r[..., :-1]", "y[:] = x"), *RNG.normal(size=(2, *shape))
+        )
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4"])

@@ -21,7 +21,14 @@ X = np.arange(1.0, 10)
     "iterable",
     [
         *("range(7)", "range(20, 3, -4)", "x", "x.tolist()", "tuple(x)", "x[:3].tolist() + [1, True]", "reversed(x)"),
-        *("reversed(range(9))", "reversed(x.tolist())", "(v for v in x)", "iter(x)", "{1: 2, 5: 1, 7: 0}", "range(2**61 - 3, 2**61 + 3)"),
+        *(
+            "reversed(range(9))",
+            "reversed(x.tolist())",
+            "(v for v in x)",
+            "iter(x)",
+            "{1: 2, 5: 1, 7: 0}",
+            "range(2**61 - 3, 2**61 + 3)",
+        ),
     ],
 )
 @pytest.mark.parametrize("head", ["v in {}", "k, v in enumerate({}, 3)", "k, (v, w) in enumerate(zip({}, x[::-1]))"])
@@ -64,7 +71,16 @@ def test_a_list_may_grow_while_a_loop_goes_over_it():
 @pytest.mark.parametrize("head", ["for i in range(9):", "while (i < 9):"])
 @pytest.mark.parametrize("leave", ["break", "return i, s"])
 def test_leaving_a_loop_skips_its_else(head, leave, stop):
-    lines = [f" {head}", "  s += i * 2", "  if i == stop:", f"   {leave}", "  i += 1", " else:", "  s = -s", " return s"]
+    lines = [
+        f" {head}",
+        "  s += i * 2",
+        "  if i == stop:",
+        f"   {leave}",
+        "  i += 1",
+        " else:",
+        "  s = -s",
+        " return s",
+    ]
     seen = Pair("\n".join(["def f(stop):", " s = i = 0", *lines])).check(stop)
     assert seen["compiled"] + seen["undone"]
 
@@ -93,7 +109,9 @@ def test_an_error_in_a_helper_has_its_frame_and_repeats_nothing():
     assert [frame[1] for frame in raised.frames[-2:]] == ["f", "inner"]
 
 
-@pytest.mark.parametrize("draw", ["np.random.rand()", "np.random.normal(size=2)[1]", "random.gauss(0, 1)", "rng.choice(x)"])
+@pytest.mark.parametrize(
+    "draw", ["np.random.rand()", "np.random.normal(size=2)[1]", "random.gauss(0, 1)", "rng.choice(x)"]
+)
 def test_the_draws_of_an_undone_turn_are_made_once(draw):
     source = f"""
         import random
@@ -303,7 +321,9 @@ def test_an_unusual_error_state_is_left_to_python(state):
     assert pair.check(X)["compiled"]
 
 
-@pytest.mark.parametrize(("options", "is_compiled"), [({"jit": "always"}, True), ({"jit": "never"}, False), ({}, False)])
+@pytest.mark.parametrize(
+    ("options", "is_compiled"), [({"jit": "always"}, True), ({"jit": "never"}, False), ({}, False)]
+)
 def test_the_option_decides_for_cold_code(options, is_compiled):
     f = namespace_of("def f(x):\n for i in range(3):\n  x[i] += x[i + 1] * 7.25", True)["f"]
     with fm.options(**options), outcomes() as seen:

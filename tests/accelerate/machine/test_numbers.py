@@ -95,7 +95,7 @@ def test_a_store_converts_as_numpys_does(dtype):
         assert "compiled" in dict(seen)
 
 
-@pytest.mark.parametrize("name", "exp expm1 log log2 log10 sin cos tan asin acos atan sinh cosh tanh erf erfc".split())
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf", "erfc"])
 def test_math_gives_pythons_bits(name):
     source = f"def g(xs, ys):\n for x in xs:\n  ys.append(math.{name}(x) + x ** 1.7 % 0.3 // 0.01)\n return ys"
     xs = np.random.default_rng(0).uniform(0.001, 1, 2000).tolist()

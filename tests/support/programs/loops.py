@@ -10,7 +10,9 @@ import numpy as np
 
 _IMPORTS = "import math, itertools\nimport numpy as np\n"
 #: They run before each program, in its namespace.
-HELPERS = _IMPORTS + """
+HELPERS = (
+    _IMPORTS
+    + """
 def note(x):
     log.append(x.tolist() if isinstance(x, np.ndarray) else x)
     return x
@@ -47,6 +49,7 @@ class Body:
         return x - self.time
 body, bodies = Body(v.copy()), [Body(v + number) for number in range(3)]
 """
+)
 VARIABLES = "n a b c p q w r v mask order A B F L table pair_of s t k m z f u e"
 _INEXACT = (
     *("np.exp(-abs({R}))", "np.sin({R})", "np.hypot({R}, {R})", "np.sum({V})", "({V}).mean()", "np.linalg.norm({V})"),
@@ -58,37 +61,86 @@ _INEXACT = (
 _GRAMMAR = {
     "X": (("i % n", "j", "0", "-1", "n - 1 - j", "order[j]", "j - 1", "2", "i"), ("({I}) % n", "min(abs({I}), n - 1)")),
     "I": (
-        ("i", "j", "k", "m", "n", "1", "2", "3", "-2", "u", "p[j]", "q[j]", "len(L)", "body.count", "table['k']", "True"),
         (
-            *(f"({{I}} {x} {{I}})" for x in "+ + - - * & | ^".split()),
-            *("({I} // 3)", "({I} % 5)", "({I} // {I})", "({I} % {I})", "({I} << 2)", "({I} >> 1)", "({I} ** 2)", "(-{I})"),
+            "i",
+            "j",
+            "k",
+            "m",
+            "n",
+            "1",
+            "2",
+            "3",
+            "-2",
+            "u",
+            "p[j]",
+            "q[j]",
+            "len(L)",
+            "body.count",
+            "table['k']",
+            "True",
+        ),
+        (
+            *(f"({{I}} {x} {{I}})" for x in ["+", "+", "-", "-", "*", "&", "|", "^"]),
+            *(
+                "({I} // 3)",
+                "({I} % 5)",
+                "({I} // {I})",
+                "({I} % {I})",
+                "({I} << 2)",
+                "({I} >> 1)",
+                "({I} ** 2)",
+                "(-{I})",
+            ),
             *("(~{I})", "abs({I})", "int({R})", "round({R})", "math.floor({R})", "math.ceil({R})", "min({I}, {I})"),
             *("p[{X}]", "q[{X}]", "steps({I})", "np.argmax({V})", "({I} if {T} else {I})", "len({H})", "(1 << {I})"),
-            *("({I} * 3037000500)", "sum(y * y for y in range(j))", "divmod({I}, 4)[1]", "np.int32({I})", "({T} + {I})"),
+            *(
+                "({I} * 3037000500)",
+                "sum(y * y for y in range(j))",
+                "divmod({I}, 4)[1]",
+                "np.int32({I})",
+                "({T} + {I})",
+            ),
             *("np.count_nonzero({V})", "rng.integers(9)", "({I} or {I})", "A.shape[0]", "(2 ** {I})"),
         ),
     ),
     "R": (
         ("s", "t", "e", "f", "0.5", "1.25", "-3.0", "a[j]", "b[j]", "c[j]", "scale", "body.time", "table['x']", "0.0"),
         (
-            *(f"({{R}} {x} {{R}})" for x in "+ + - - * * /".split()),
-            *(f"({{R}} {x} {{I}})" for x in "+ * /".split()),
+            *(f"({{R}} {x} {{R}})" for x in ["+", "+", "-", "-", "*", "*", "/"]),
+            *(f"({{R}} {x} {{I}})" for x in ["+", "*", "/"]),
             *("({I} - {R})", "({I} / 4)", "({R} % 2.5)", "({R} // 0.75)", "({R} ** 2)", "(abs({R}) ** {R})", "(-{R})"),
             *("abs({R})", "float({I})", "a[{X}]", "r[{X}]", "c[{X}]", "A[{X}, {X}]", "F[{X}][{X}]", "L[{X}]", "{I}"),
-            *("min({R}, {R})", "max({R}, {I}, {R})", "math.sqrt(abs({R}))", "math.sin({R})", "math.exp({R})", "{V}[{X}]"),
+            *(
+                "min({R}, {R})",
+                "max({R}, {I}, {R})",
+                "math.sqrt(abs({R}))",
+                "math.sin({R})",
+                "math.exp({R})",
+                "{V}[{X}]",
+            ),
             *("math.log({R})", "math.atan2({R}, {R})", "np.sqrt({R})", "np.float32({R})", "({R} if {T} else {R})"),
-            *("np.dot({V}, {V})", "({V} @ {V})", "({H} @ {H})", "({H}).dot({H})", "mix({R})", "mix({R}, {R}, gain={I})"),
+            *(
+                "np.dot({V}, {V})",
+                "({V} @ {V})",
+                "({H} @ {H})",
+                "({H}).dot({H})",
+                "mix({R})",
+                "mix({R}, {R}, gain={I})",
+            ),
             *("bump(b, {X})", "pair({R}, {R})[1]", "body.step({R})", "body.twice", "body({R})", "bodies[j % 3].time"),
             *("{C}.real", "{C}.imag", "abs({C})", "rng.normal()", "generator.random()", "noisy({R})", "pair_of[j % 2]"),
             *("sum(y * {R} for y in {V})", "max([y - {R} for y in L])", "table.get(j, 0.5)", "{U}[1]", "round({R}, 1)"),
             *("sum(y / 3 for y in L if y > {R})", "({R} and {R})", "note({R})"),
         ),
     ),
-    "C": (("z", "w[j]", "(1 + 2j)"), ("({C} * {C})", "({C} + {R})", "({R} * {C})", "({C} / {C})", "(-{C})", "complex({R}, {R})")),
+    "C": (
+        ("z", "w[j]", "(1 + 2j)"),
+        ("({C} * {C})", "({C} + {R})", "({R} * {C})", "({C} / {C})", "(-{C})", "complex({R}, {R})"),
+    ),
     "T": (
         ("mask[j]", "i % 2", "j < 3", "i == 4", "e"),
         (
-            *(f"({{R}} {x} {{R}})" for x in "< <= > == !=".split()),
+            *(f"({{R}} {x} {{R}})" for x in ["<", "<=", ">", "==", "!="]),
             *("({I} < {I})", "({I} >= {R})", "({T} and {T})", "({T} or {T})", "(not {T})", "(0 <= {R} < {R})"),
             *("({V} > {R}).any()", "np.all({V} < {V})", "({I} in (1, 2))", "(j in table)", "(table['none'] is None)"),
             *("(table['mode'] == 'fast')", "math.isnan({R})", "any(y > {R} for y in L)", "({C} == {C})"),
@@ -97,7 +149,7 @@ _GRAMMAR = {
     "V": (
         ("a", "b", "c", "r", "p", "A[j]", "B[:, j]", "F[j]", "a[::-1]", "x"),
         (
-            *(f"({{V}} {x} {{V}})" for x in "+ - * /".split()),
+            *(f"({{V}} {x} {{V}})" for x in ["+", "-", "*", "/"]),
             *("({V} * {R})", "({R} - {V})", "({V} + {I})", "(-{V})", "abs({V})", "({V} ** 2)", "np.sqrt(abs({V}))"),
             *("np.where({V} > {R}, {V}, {R})", "({V}).copy()", "np.zeros(n)", "np.ones_like({V})", "({M} @ {V})"),
             *("({V} @ {M})", "np.roll({V}, 1)", "{V}[order]", "({V} % 2)", "({V}).astype(np.float32)", "mix({V}, {R})"),
@@ -106,38 +158,154 @@ _GRAMMAR = {
         ),
     ),
     "W": (("w", "w[::-1]"), ("({W} + {V})", "({W} - {C})", "np.conj({W})")),
-    "H": (("a[:j]", "r[:j]", "A[i % n, :j]", "B[:j, 1]", "c[n - j:]", "b[:j][::-1]"), ("({H} * {H})", "({H} - {R})", "{V}[:j]")),
-    "U": (("v", "body.state", "a[:3]", "b[1:6:2]"), ("({U} + {U})", "({U} * {R})", "np.array([{R}, {I}, {R}])", "np.cross({U}, {U})")),
+    "H": (
+        ("a[:j]", "r[:j]", "A[i % n, :j]", "B[:j, 1]", "c[n - j:]", "b[:j][::-1]"),
+        ("({H} * {H})", "({H} - {R})", "{V}[:j]"),
+    ),
+    "U": (
+        ("v", "body.state", "a[:3]", "b[1:6:2]"),
+        ("({U} + {U})", "({U} * {R})", "np.array([{R}, {I}, {R}])", "np.cross({U}, {U})"),
+    ),
     "M": (
         ("A", "B", "F", "A.T", "B[::-1]"),
-        ("({M} + {M})", "({M} * {V})", "({V}[:, None] - {M})", "np.outer({V}, {V})", "({M} / {R})", "({M} @ {M})", "({M}).copy()"),
+        (
+            "({M} + {M})",
+            "({M} * {V})",
+            "({V}[:, None] - {M})",
+            "np.outer({V}, {V})",
+            "({M} / {R})",
+            "({M} @ {M})",
+            "({M}).copy()",
+        ),
     ),
 }
 _MORE_IF_INEXACT = {
     "R": _INEXACT,
-    "V": ("np.exp(-abs({V}))", "np.tanh({V})", "({V} ** 3)", "(abs({V}) ** {R})", "abs({W})", "np.clip({V}, -1, {R})", "np.minimum({V}, {V})"),
+    "V": (
+        "np.exp(-abs({V}))",
+        "np.tanh({V})",
+        "({V} ** 3)",
+        "(abs({V}) ** {R})",
+        "abs({W})",
+        "np.clip({V}, -1, {R})",
+        "np.minimum({V}, {V})",
+    ),
     "W": ("({W} * {W})", "({C} * {V})", "({W} ** 2)", "({W} / {R})", "np.exp(1j * {V})"),
 }
 _STATEMENTS = (
-    *("s = {R}", "t += {R}", "e = {R}", "s *= {R}", "k = {I}", "m += {I}", "z = {C}", "f += {R}", "u += {I}", "s, t = t, {R}"),
-    *("a[{X}] = {R}", "b[{X}] += {R}", "c[{X}] = {R}", "p[{X}] = {R}", "q[{X}] += {I}", "w[{X}] = {C}", "mask[{X}] = {T}"),
-    *("A[{X}, {X}] = {R}", "F[{X}][{X}] -= {R}", "r[{X}] *= {R}", "a[{X}], a[{X}] = b[j], {R}", "s, e = pair({R}, {R})"),
-    *("x = {V}", "x = {V}", "y = x", "x += {V}", "a[:] = {V}", "b += {V}", "c[...] = {V}", "r -= {R}", "A[j] = {V}", "p[:] = {V}"),
-    *("B[:, j] += {V}", "a[1:] = a[:-1] * {R}", "b[:j] = {H}", "a[:j] -= {H}", "a, b = b, a", "w[:] = {W}", "w += {V}", "b[j:] = {R}"),
-    *("B[1:-1, 1:-1] = A[2:, 1:-1] - B[1:-1, :-2] * {R}", "A[:] = {M}", "F += {M}", "Y = {M}", "a[mask] = {R}", "b[order] += {V}"),
-    *("v = {U}", "v += {U}", "s, t, e = {U}", "v[:] = {R}, {I}, 0", "body.state = {U}", "body.state -= {U}", "body.count += {I}"),
-    *("body.time = {R}", "bodies[j % 3].step({R})", "L[{X}] = {R}", "L[{X}] += {I}", "out.append({R})", "out.append({V})"),
-    *("out.append((x, [{I}]))", "table['x'] += {R}", "table[j] = {R}", "x.fill({R})", "note({R})", "assert {T} or k", "y = {H}"),
+    *(
+        "s = {R}",
+        "t += {R}",
+        "e = {R}",
+        "s *= {R}",
+        "k = {I}",
+        "m += {I}",
+        "z = {C}",
+        "f += {R}",
+        "u += {I}",
+        "s, t = t, {R}",
+    ),
+    *(
+        "a[{X}] = {R}",
+        "b[{X}] += {R}",
+        "c[{X}] = {R}",
+        "p[{X}] = {R}",
+        "q[{X}] += {I}",
+        "w[{X}] = {C}",
+        "mask[{X}] = {T}",
+    ),
+    *(
+        "A[{X}, {X}] = {R}",
+        "F[{X}][{X}] -= {R}",
+        "r[{X}] *= {R}",
+        "a[{X}], a[{X}] = b[j], {R}",
+        "s, e = pair({R}, {R})",
+    ),
+    *(
+        "x = {V}",
+        "x = {V}",
+        "y = x",
+        "x += {V}",
+        "a[:] = {V}",
+        "b += {V}",
+        "c[...] = {V}",
+        "r -= {R}",
+        "A[j] = {V}",
+        "p[:] = {V}",
+    ),
+    *(
+        "B[:, j] += {V}",
+        "a[1:] = a[:-1] * {R}",
+        "b[:j] = {H}",
+        "a[:j] -= {H}",
+        "a, b = b, a",
+        "w[:] = {W}",
+        "w += {V}",
+        "b[j:] = {R}",
+    ),
+    *(
+        "B[1:-1, 1:-1] = A[2:, 1:-1] - B[1:-1, :-2] * {R}",
+        "A[:] = {M}",
+        "F += {M}",
+        "Y = {M}",
+        "a[mask] = {R}",
+        "b[order] += {V}",
+    ),
+    *(
+        "v = {U}",
+        "v += {U}",
+        "s, t, e = {U}",
+        "v[:] = {R}, {I}, 0",
+        "body.state = {U}",
+        "body.state -= {U}",
+        "body.count += {I}",
+    ),
+    *(
+        "body.time = {R}",
+        "bodies[j % 3].step({R})",
+        "L[{X}] = {R}",
+        "L[{X}] += {I}",
+        "out.append({R})",
+        "out.append({V})",
+    ),
+    *(
+        "out.append((x, [{I}]))",
+        "table['x'] += {R}",
+        "table[j] = {R}",
+        "x.fill({R})",
+        "note({R})",
+        "assert {T} or k",
+        "y = {H}",
+    ),
 )
 _HEADS = (
     *("for j in range(n):", "for j in range(1, n - 1, 2):", "for j in range(n - 1, 0, -1):", "for j in order:"),
-    *("for j, e in enumerate(a):", "for j, e in zip(order, L):", "for j in reversed(range(i % n)):", "for j in (0, 2):"),
-    *("for j, x in enumerate(A):", "for j, k in np.ndindex(2, 3):", "for j, k in itertools.product(range(2), range(2)):"),
+    *(
+        "for j, e in enumerate(a):",
+        "for j, e in zip(order, L):",
+        "for j in reversed(range(i % n)):",
+        "for j in (0, 2):",
+    ),
+    *(
+        "for j, x in enumerate(A):",
+        "for j, k in np.ndindex(2, 3):",
+        "for j, k in itertools.product(range(2), range(2)):",
+    ),
 )
 _OUTER_HEADS = (
     *("for i in range(n):",) * 4,
-    *("for i in range(n, 0, -1):", "for i, e in enumerate(b):", "for i, (e, x) in enumerate(zip(L, A), 1):", "for i in order:"),
-    *("for i in reversed(list(range(n))):", "for i in (y for y in range(n)):", "while (i < n):", "for i in list(range(n)):"),
+    *(
+        "for i in range(n, 0, -1):",
+        "for i, e in enumerate(b):",
+        "for i, (e, x) in enumerate(zip(L, A), 1):",
+        "for i in order:",
+    ),
+    *(
+        "for i in reversed(list(range(n))):",
+        "for i in (y for y in range(n)):",
+        "while (i < n):",
+        "for i in list(range(n)):",
+    ),
 )
 
 
@@ -160,7 +328,9 @@ class _Writer:
         return "\n".join(self._statement(depth) for _ in range(count))
 
     def _inside(self, head, depth, *ends):
-        return f"{head}\n" + textwrap.indent("\n".join([self.block(self._random.randint(1, 2), depth - 1), *ends]), "    ")
+        return f"{head}\n" + textwrap.indent(
+            "\n".join([self.block(self._random.randint(1, 2), depth - 1), *ends]), "    "
+        )
 
     def _statement(self, depth):
         choice, roll = self._random.choice, self._random.random() if depth else 1
