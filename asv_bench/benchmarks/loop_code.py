@@ -1,4 +1,4 @@
-"""Loops that Numba can run as they are written. Each function takes a square array, and returns an array or a number."""
+"""Loops that Numba can run as they are written. Each takes a square array, and returns an array or a number."""
 
 import math
 

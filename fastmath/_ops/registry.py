@@ -222,10 +222,31 @@ QUIET_KEYWORDS = frozenset(("axis", "axes", "n", "shift"))
 BUILTINS_OF_NUMBERS = ("float", "int", "max", "min")
 NUMPYS_NUMBERS = ("float32", "float64", "int32", "int64")
 #: Beside the operations, what machine code can call: Python's functions and methods, and NumPy's iterators and types.
-COMPILED_NAMES = ["abs", "all", "any", "bool", "complex", "divmod", "enumerate", "float", "int", "isinstance", "len", "list", "max", "min", "pow", "range", "reversed", "round", "sorted", "sum", "tuple", "zip", "append", "get", "conjugate", "fill", "item", "tolist", "ndindex", "product", "bool_", "complex64", "complex128", "double", "int8", "int16", "intp", "uint8", "uint16", "uint32", "uint64"]
+COMPILED_NAMES = (
+    *(
+        "abs",
+        "all",
+        "any",
+        "bool",
+        "complex",
+        "divmod",
+        "enumerate",
+        "float",
+        "int",
+        "isinstance",
+        "len",
+        "list",
+        "max",
+    ),
+    *("min", "pow", "range", "reversed", "round", "sorted", "sum", "tuple", "zip"),
+    *("append", "get", "conjugate", "fill", "item", "tolist", "ndindex", "product"),
+    *("bool_", "complex64", "complex128", "double", "int8", "int16", "intp", "uint8", "uint16", "uint32", "uint64"),
+)
 #: The methods of a random generator that change nothing but its state.
-DRAWS = frozenset(
-    ["beta", "binomial", "choice", "exponential", "expovariate", "gamma", "gauss", "integers", "lognormal", "multivariate_normal", "normal", "normalvariate", "permutation", "poisson", "rand", "randint", "randn", "random", "random_sample", "randrange", "standard_normal", "uniform"]
+DRAWS = (
+    *("beta", "binomial", "choice", "exponential", "expovariate", "gamma", "gauss", "integers", "lognormal"),
+    *("multivariate_normal", "normal", "normalvariate", "permutation", "poisson", "rand", "randint", "randn"),
+    *("random", "random_sample", "randrange", "standard_normal", "uniform"),
 )
 
 

@@ -75,7 +75,7 @@ def _sliced(w: Writer, parts: Sequence[Any], length: Operand, usual_length: Call
         rounded_up = w.add(count, w.subtract(size, 1))
         count = (
             rounded_up // size if type(rounded_up) is type(size) is int else w.value(f"udiv i64 {rounded_up}, {size}")
-        )  # type: ignore[operator]
+        )
     is_empty = w.compare("eq", count, 0)  # which NumPy gives the start and the step of the whole
     return [w.select(is_empty, 0, first), w.select(is_empty, 1, step), count]
 
@@ -103,7 +103,7 @@ def _example_of_item(x: Array, key: Value) -> Any:
 def _located(w: Writer, x: Array, key: Value) -> Array:
     """What a basic key chooses, with no axes if it is one element."""
     offset: Operand = 0
-    shape, strides, axis, is_packed = [], [], 0, x.is_packed
+    shape, strides, axis, is_packed = list[Operand](), list[Operand](), 0, x.is_packed
     for part in _expanded(x, key):
         if type(part) is Constant:
             shape.append(1)
@@ -197,7 +197,7 @@ def store(w: Writer, target: Array, value: Any) -> None:
         w.require(w.compare("eq", target.shape[0], len(value.parts)))
         return _store_each(w, target, [numbers.converted(w, x, target.dtype) for x in value.parts])
     if are_numbers(value):
-        source = numbers.converted(w, value, target.dtype)
+        source: Any = numbers.converted(w, value, target.dtype)
     else:
         source = (
             formulas.cast(w, value, target.dtype) if formulas.is_array(value) and value.ndim <= target.ndim else None
@@ -237,9 +237,8 @@ def _store_many(w: Writer, target: Array, source: Any) -> None:
     cost = 0.2 if is_direct else 0.7 if target.strides[-1] == target.dtype.itemsize else 1.5
     w.saves_on_each(-cost, memory.size_of(w, target.shape), target.example.size)
     formulas.fill(w, source, buffer, target.example.size)
-    w.choose(
-        is_direct or 0, lambda: NONE, lambda: w.runtime("void", "exchange", "%run", w.undo_top(), place, room) or NONE
-    )
+    with w.unless(is_direct or 0):
+        w.runtime("void", "exchange", "%run", w.undo_top(), place, room)
     w.effect_count, w.uses_objects = w.effect_count + 1, True
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import functools
+from collections.abc import Sequence
 from types import MethodType
 from typing import Any
 
@@ -38,10 +39,10 @@ LONGEST_GROUP, _LONGEST_FIXED = 8, 6
 _HAS_PACKED_ROWS, _IS_ORDERED, _IS_PACKED = 1, 2, 4
 #: An array's flags for being writeable, and for warning of a write.
 _WRITEABLE, _WARNS = 0x400, 1 << 31
-_BY_TYPE = {str: TEXT, list: LIST, tuple: LONG_TUPLE, dict: DICT}
+_BY_TYPE: dict[type, Any] = {str: TEXT, list: LIST, tuple: LONG_TUPLE, dict: DICT}
 
 
-def kind_of(x: Any) -> Hashable:
+def kind_of(x: Any) -> Any:
     """That of the value which the object would give, or None if it gives none."""
     kind = type(x)
     if kind is int and not -(1 << 63) <= x < 1 << 63:
@@ -94,7 +95,7 @@ def unboxed(w: Writer, address: Operand, examples: Sequence[Any], is_held: bool 
     paths = []
     for x in others:
         own, rest = w.fork(_is_like(w, address, x))
-        paths += w.attempt(own, lambda x=x: _opened(w, address, x, is_held, varies))  # type: ignore[misc]
+        paths += w.attempt(own, functools.partial(_opened, w, address, x, is_held, varies))
         w.block = rest  # type: ignore[assignment]
     w.require(_is_like(w, address, last))
     value = _opened(w, address, last, is_held, varies)

@@ -1,4 +1,7 @@
-"""Global names, attributes, and the items of lists, tuples and dicts. What no store can reach is read once, at the entry."""
+"""Global names, attributes, and the items of lists, tuples and dicts.
+
+What no store can reach is read once, at the entry.
+"""
 
 from __future__ import annotations
 
@@ -182,8 +185,8 @@ def item(w: Writer, x: Any, key: Value, place: Hashable) -> Any:
     if (
         is_group(x, tuple)
         and is_group(key, slice)
-        and all(type(y) is Constant or y.known is not None for y in key.parts)
-    ):  # type: ignore[attr-defined]
+        and all(type(y) is Constant or getattr(y, "known", None) is not None for y in key.parts)
+    ):
         return Group(tuple, x.parts[key.example])
     if is_object(x, LIST, LONG_TUPLE) and numbers.is_index(key):
         return item_at(w, x, position_of(w, key, size_of(w, x)), place)

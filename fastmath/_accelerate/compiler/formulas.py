@@ -46,7 +46,7 @@ class Formula(Value):
         self.dtype, self.ndim, self.effect_count = loop[-1], len(shape), w.effect_count
         self.is_exact = name == "cast" or _is_exact(w, name, [x.dtype for x in operands], self.loop)
 
-    def make_example(self) -> Any:  # type: ignore[override]
+    def make_example(self) -> Any:
         examples = [x.example for x in self.operands]
         shape = np.broadcast_shapes(*map(np.shape, examples))
         require_small_example(shape)
@@ -81,7 +81,7 @@ def _loop_of(name: str, operands: Sequence[Any]) -> tuple[DType, ...] | None:
     row, choices = OPERATIONS[name], [()]
     for x in operands:
         kinds = [each.type if getattr(each, "is_pythons", False) else each.dtype for each in x.options]
-        choices = [(*earlier, kind) for earlier in choices for kind in kinds]  # type: ignore[misc]
+        choices = [(*earlier, kind) for earlier in choices for kind in kinds]
     try:
         loops = {promotion.promote(row, kinds, [None], None, "same_kind", "float64") for kinds in choices}
         promotion.require_loop(row, loop := loops.pop())

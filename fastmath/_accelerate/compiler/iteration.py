@@ -22,7 +22,7 @@ class Items(Value):
     def __init__(self, count: Callable[[], Number], item: Callable[[Number], Value], is_fixed: bool = True) -> None:
         self.count, self.item, self.is_fixed = count, item, is_fixed
 
-    def make_example(self) -> Any:  # type: ignore[override]
+    def make_example(self) -> Any:
         raise Unsuitable("it passes an iterator to a function")
 
 

@@ -32,9 +32,9 @@ class Loop:
             yield from self._nodes_of(operand)
 
     def gain(self) -> float:
-        """In nanoseconds for each element: NumPy makes a pass for each operation, but in vectors whatever the strides."""
+        """In nanoseconds for each element. NumPy makes a pass for each operation, in vectors whatever the strides."""
         names = [x.name for x in self._nodes if id(x) not in self._places and type(x) is not Number]
-        loss = 0 if self._width("") > 1 else 0.4 + sum(name in ("divide", "sqrt", "reciprocal") for name in names)
+        loss = 0 if self._width("any") > 1 else 0.4 + sum(name in ("divide", "sqrt", "reciprocal") for name in names)
         return 0.25 * max(len(names) - 1, 0) - loss
 
     def write(self, is_shared: bool) -> None:

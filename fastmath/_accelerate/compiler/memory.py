@@ -34,7 +34,7 @@ def place_of(x: Array) -> Place:
 
 
 def size_of(w: Writer, shape: Sequence[Operand]) -> Operand:
-    return functools.reduce(w.multiply, shape, 1)
+    return functools.reduce(w.multiply, shape) if shape else 1
 
 
 def packed(w: Writer, dtype: DType, data: Operand, shape: Sequence[Operand]) -> Place:

@@ -6,24 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._backends.jit.ir import Operand
-from ..._core.dtypes import BOOL, FLOAT64, UINT8, DType
+from ..._core.dtypes import BOOL, FLOAT64, DType
 from ..._core.own_numpy import np
-from ..._graph import promotion
 from ..._ops.registry import Op
-from ..._table import FOLDS, OPERATIONS
-from . import arrays, formulas, memory, numbers, products
+from ..._table import OPERATIONS
+from . import arrays, formulas, memory, numbers, products, reductions
 from .boxing import settled
 from .formulas import is_array
-from .values import DTYPES, NONE, Array, Constant, Group, Number, Object, Value, are_numbers, is_group
+from .values import DTYPES, Array, Constant, Group, Number, Object, Value, are_numbers, is_group
 from .writer import Writer
 
-#: The fold of each reduction that is written, if it is along all the axes.
-_FOLDS = {
-    **{name: name for name in ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax")},
-    **{"amin": "min", "amax": "max", "all": "min", "any": "max", "linalg.norm": "norm"},
-}
-#: A sum of more is sooner made in vectors.
-_FEW_TERMS = 32
 _FILLS = {"zeros": 0, "ones": 1, "empty": None}
 
 
@@ -42,6 +34,8 @@ def written(
 ) -> Any:
     """`is_ours` says whether the call as written is of our function. `call` writes that call, of some arguments."""
     name, count = op.name, len(arguments)
+    if name in ("argmin", "argmax") and count == 2 and keywords in ((), ("axis",)):
+        return reductions.places(w, name, *arguments)
     if keywords not in ((), ("dtype",)) or not count or op.library == "scipy":
         return None
     if name.removesuffix("_like") in _FILLS or name in ("array", "asarray", "astype"):
@@ -53,9 +47,10 @@ def written(
         row = OPERATIONS[name]
         is_plain = count == row.input_count and row.result_count == 1 and (is_ours or op.has_numpys_bits)
         return formulas.applied(w, name, as_operands(w, arguments)) if is_plain else None
-    if name in _FOLDS and count == 1 and is_ours and is_array(arguments[0]):
-        return _reduced(w, op, arguments[0])
-    match name, *arguments:
+    if name in reductions.FOLD_NAMES and count == 1 and is_ours and is_array(arguments[0]):
+        return reductions.reduced(w, op, arguments[0])
+    call_form: Any = name, *arguments
+    match call_form:
         case "copy", x if is_array(x) and x.is_ordered:
             return _copy(w, x)
         case "conj_method" | "conjugate_method", x if is_array(x) and x.dtype.kind == "c":
@@ -93,43 +88,6 @@ def _with_common_dtype(w: Writer, name: str, conditions: Sequence[Any], operands
 def _copy(w: Writer, x: Any) -> Array:
     w.saves(250)
     return formulas.computed(w, x)
-
-
-def _reduced(w: Writer, op: Op, x: Any) -> Any:
-    row, is_of_truths = FOLDS[_FOLDS[op.name]], op.name in ("any", "all")
-    is_copied = x.dtype.kind == "c" or (type(x) is Array and not (x.is_packed and x.dtype.kind == "f"))
-    if (is_copied or op.has_numpys_bits) and x.example.size > formulas.FEW_TO_PACK:
-        return None
-    if x.dtype.kind == "c" and row.name in ("sum", "mean"):
-        x = settled(w, x)
-        parts = [_reduced(w, op, arrays.attribute(w, x, name)).leaf for name in ("real", "imag")]
-        return Number(x.dtype.type, parts)
-    if x.dtype.kind == "c" or (row.name == "norm" and x.dtype.kind != "f"):
-        return None
-    term, result = (UINT8, BOOL) if is_of_truths else promotion.fold_dtypes(row, x.dtype, None)
-    if not is_of_truths and promotion.results_of(row, term)[0] != result:
-        return None
-    terms = formulas.cast(w, formulas.cast(w, x, BOOL) if is_of_truths else x, term)
-    formulas.require_small_example(x.example.shape)
-    (place,) = formulas.in_memory(w, terms, is_packed=True)
-    count, room = memory.require_small(w, place.shape), w.on_stack("i64")
-    fold = w.new_constant("fold", op.name, row.name, term.char)
-    w.spend(w.add(count, 30))
-    w.saves(1000)
-
-    def add_few() -> Number:
-        if term == FLOAT64:
-            return Number(bool, [w.ask("short_sum", place.data, (count,), room)])
-        w.store("i64", 0, room)
-        return Number(bool, [w.compare("eq", count, 0)])
-
-    def folded() -> Value:
-        w.require(w.ask("fold", "%run", fold, (term.num,), place.data, (count,), room))
-        return NONE
-
-    are_few = w.compare("sle", count, _FEW_TERMS) if row.name == "sum" else 0
-    w.choose(w.choose(are_few, add_few, lambda: Number(bool, [0])).leaf, lambda: NONE, folded)
-    return memory.load_number(w, result.type, result, room)
 
 
 def _made(w: Writer, name: str, x: Any, dtype: DType | None) -> Any:

@@ -94,7 +94,7 @@ def _is_among(w: Writer, x: Value, container: Any) -> Operand:
     if is_group(container, tuple, list) and all(
         numbers.is_index(y) or is_object(y, TEXT) or type(y) is Constant for y in (x, *container.parts)
     ):
-        return functools.reduce(w.either, [truth_of(w, operate(w, "eq", [x, y])) for y in container.parts], 0)
+        return functools.reduce(w.either, [truth_of(w, operate(w, "eq", [x, y])) for y in container.parts] or [0])
     if type(x) is Number and x.dtype.kind in "fc":
         w.require(truth_of(w, operate(w, "eq", [x, x])))
     return foreign.call_named(w, "operator", "contains", [container, x]).leaf  # type: ignore[no-any-return]

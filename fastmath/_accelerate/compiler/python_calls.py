@@ -16,7 +16,8 @@ from .values import Array, Constant, Group, Number, Object, Unsuitable, Value, a
 from .writer import Writer
 
 #: Python's are the C library's, wherever the result is finite.
-_OF_LIBM = ["exp", "expm1", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf", "erfc"]
+_OF_LIBM = {"exp", "expm1", "log", "log2", "log10", "erf", "erfc"}
+_OF_LIBM |= {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"}
 #: These take all that an iterator gives, and run no code of their own between its items.
 CONSUMERS = ("sum", "min", "max", "any", "all", "tuple", "list", "sorted")
 
@@ -37,7 +38,8 @@ def of_builtins(w: Writer, name: str, arguments: Sequence[Any], places: Sequence
         return [iteration.items_of(w, *pair) for pair in zip(arguments, places, strict=True)]
 
     w.saves(40)
-    match name, *arguments:
+    call_form: Any = name, *arguments
+    match call_form:
         case "len", x:
             return w.for_each_kind(settled(w, x), lambda y: iteration.length_of(w, y) or _no_length())
         case "range", *bounds if 0 < len(bounds) < 4 and all(map(numbers.is_index, bounds)):
@@ -105,7 +107,7 @@ def _extreme(w: Writer, name: str, best: Value, x: Value) -> Any:
     if type(x) is type(best) is Number and x.kind is best.kind:
         pick = min if name == "min" else max
         leaf = w.select(is_better, x.leaves[0], best.leaves[0], x.leaf_types[0])
-        return Number(x.type, [leaf], lambda: pick(best.example, x.example))  # type: ignore[attr-defined]
+        return Number(x.type, [leaf], lambda: pick(best.example, x.example))
     return w.choose(is_better, lambda: x, lambda: best)
 
 

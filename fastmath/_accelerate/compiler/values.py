@@ -19,7 +19,7 @@ from ..._core.scalars import PYTHON_SCALARS
 from ..machine.signatures import Signature
 
 #: Those of the dtypes that machine code reads, each with one spelling.
-DTYPES = {np.dtype(name).char: np.dtype(name) for name in ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8", "c8", "c16"]}
+DTYPES = {x.char: x for x in map(np.dtype, ("?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f", "d", "F", "D"))}
 NUMBER_TYPES: dict[type, DType] = {x: np.dtype(x) for x in PYTHON_SCALARS} | {x.type: x for x in DTYPES.values()}
 ANY_INT, ANY_LENGTH = (-(1 << 63), (1 << 63) - 1), (0, 1 << 60)
 #: The signatures of the objects that are told by their exact type.
@@ -167,7 +167,7 @@ class Group(Value):
     def __init__(self, kind: type, parts: Sequence[Value]) -> None:
         self.type, self.kind, self.parts = kind, (kind, len(parts)), tuple(parts)
 
-    def make_example(self) -> Any:  # type: ignore[override]
+    def make_example(self) -> Any:
         examples = [x.example for x in self.parts]
         return self.type(examples) if self.type in (tuple, list) else self.type(*examples)
 
@@ -184,7 +184,7 @@ class Either(Value):
     def options(self) -> Sequence[Value]:
         return self.parts
 
-    def make_example(self) -> Any:  # type: ignore[override]
+    def make_example(self) -> Any:
         return [x for x in self.parts if x is not UNTOUCHED][-1].example
 
 

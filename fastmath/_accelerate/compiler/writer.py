@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import platform
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -107,7 +108,7 @@ class Writer(Module):
     def saves_on_each(self, nanoseconds: float, size: Operand, size_in_example: int) -> None:
         """Sizes change, so the code counts what it gains as it runs, and is left alone if it loses."""
         self.gain += nanoseconds * size_in_example * self.weight
-        if type(size) is str or size > 100:
+        if not isinstance(size, int) or size > 100:
             self._add_to_gain(self.multiply(size, round(16 * nanoseconds)))
 
     def _add_to_gain(self, amount: Operand) -> None:
@@ -312,18 +313,26 @@ class Writer(Module):
         for x in value.options:
             self.block = rest
             own, rest = self.fork(x is value.options[-1] or self.compare("eq", value.tag, self.tag_of(x)))  # type: ignore[assignment]
-            paths += self.attempt(own, lambda x=x: write(x))  # type: ignore[misc]
+            paths += self.attempt(own, functools.partial(write, x))
         self.gain = gain + (self.gain - gain) / len(value.options)
         return self.one_of(paths)
 
     def for_all_kinds(self, values: Sequence[Value], write: Callable[..., Value]) -> Any:
         """`write` is given the values, with one kind each."""
-        for i, x in enumerate(values):
-            if type(x) is Either:
-                return self.for_each_kind(
-                    x, lambda y, i=i: self.for_all_kinds([*values[:i], y, *values[i + 1 :]], write)
-                )  # type: ignore[misc]
-        return write(*values)
+        i = next((i for i, x in enumerate(values) if type(x) is Either), None)
+        if i is None:
+            return write(*values)
+        return self.for_each_kind(values[i], lambda x: self.for_all_kinds([*values[:i], x, *values[i + 1 :]], write))
+
+    @contextlib.contextmanager
+    def unless(self, condition: Operand) -> Iterator[None]:
+        """Around code that gives no value."""
+        inside, after = self.new_block(), self.new_block()
+        self.branch(condition, after, inside)
+        self.block = inside
+        yield
+        self.jump(after)
+        self.block = after
 
     @contextlib.contextmanager
     def counting(self, count: Operand) -> Iterator[Operand]:

@@ -33,7 +33,8 @@ FASTMATH_EXPORT Truth fastmath_is_array(PyObject* x, Count type, Count axis_coun
 
 // A new array in C order. The place that makes it has three slots, since a variable may hold the last array from
 // there, and the turn's start the one before. One that nothing else holds is used again.
-FASTMATH_EXPORT PyObject* fastmath_new_array(Transaction* t, PyObject** slots, Undo* top, Count type, const Strided* like) {
+FASTMATH_EXPORT PyObject* fastmath_new_array(
+    Transaction* t, PyObject** slots, Undo* top, Count type, const Strided* like) {
   PyObject** spare = slots;
   for (PyObject** slot = slots; slot < slots + 3; slot++) {
     if (*slot && Py_REFCNT(*slot) > 1) continue;
@@ -164,7 +165,8 @@ FASTMATH_EXPORT Truth fastmath_kernel(Transaction* t, Constant* kernel, const St
 }
 
 // One of our reductions, of packed terms. `fold->object` is the function, which serves what the short way does not.
-FASTMATH_EXPORT Truth fastmath_fold(Transaction* t, Constant* fold, Count type, char* terms, Count count, char* result) {
+FASTMATH_EXPORT Truth fastmath_fold(
+    Transaction* t, Constant* fold, Count type, char* terms, Count count, char* result) {
   if (!count || !has_clean_flags(t)) return false;
   const bool is_done = fold_short_row(*static_cast<const Folding*>(fold->address), terms, count, result);
   write_flags(0);
@@ -191,7 +193,8 @@ FASTMATH_EXPORT void fastmath_matmul(Constant* loop, const Strided* operands) {
   const Strided &a = operands[0], &b = operands[1], &c = operands[2];
   char* data[] = {a.data, b.data, c.data};
   const npy_intp lengths[] = {1, a.shape[0], a.shape[1], b.shape[1]};
-  const npy_intp steps[] = {0, 0, 0, a.strides[0], a.strides[1], b.strides[0], b.strides[1], c.strides[0], c.strides[1]};
+  const npy_intp steps[] = {
+      0, 0, 0, a.strides[0], a.strides[1], b.strides[0], b.strides[1], c.strides[0], c.strides[1]};
   reinterpret_cast<PyUFuncGenericFunction>(const_cast<void*>(loop->address))(data, lengths, steps, nullptr);
 }
 

@@ -1,4 +1,4 @@
-"""Makes the objects that machine code holds, from plain data that can be cached. A recipe is a name here and its arguments."""
+"""Makes the objects that machine code holds, each from a recipe, which is plain data that can be cached."""
 
 from __future__ import annotations
 
@@ -53,4 +53,4 @@ def made(recipe: tuple[Any, ...], settings: Settings) -> tuple[Any, int]:
             return np.dtype(code), 0
         case "matmul", code:
             return None, loop_of(np.matmul, f"{code}{code}->{code}")
-    return (_kernel if recipe[0] == "kernel" else _fold)(settings, *recipe[1:])  # type: ignore[operator]
+    return (_kernel if recipe[0] == "kernel" else _fold)(settings, *recipe[1:])

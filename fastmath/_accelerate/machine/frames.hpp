@@ -1,4 +1,4 @@
-// The variables of the running frame. `f_locals` would copy them all, and from 3.14 it keeps each value that it replaces.
+// The running frame's variables. `f_locals` would copy them all, and from 3.14 it keeps each value that it replaces.
 #pragma once
 #include <Python.h>
 

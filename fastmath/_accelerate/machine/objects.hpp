@@ -228,7 +228,8 @@ FASTMATH_EXPORT Truth fastmath_append(Transaction* t, Undo* top, PyObject* list,
 inline bool has_clean_flags(const Transaction* t) { return !(read_flags() & t->watched); }
 
 // It calls a function that changes nothing. A warning from that is an error, so that Python gives it in its place.
-inline PyObject* call_strictly(Transaction* t, PyObject* function, PyObject* const* given, Count count, PyObject* names) {
+inline PyObject* call_strictly(
+    Transaction* t, PyObject* function, PyObject* const* given, Count count, PyObject* names) {
   if (!has_clean_flags(t)) return nullptr;
   if (!t->strictness && !(t->strictness = PyObject_CallNoArgs(hooks.begin_strictness))) return nullptr;
   PyObject* const result = PyObject_Vectorcall(function, given, count - (names ? PyTuple_GET_SIZE(names) : 0), names);

@@ -210,11 +210,11 @@ cdef class Variant:
     cdef Entry entry
     cdef vector[Constant] constants
     cdef int slot_count
-    cdef bint draws
+    cdef bint has_draws
 
-    def __init__(self, image, constants, shape, int slot_count, bint draws):
+    def __init__(self, image, constants, shape, int slot_count, bint has_draws):
         self.code, self.objects = Code(image, __file__), [x for x, _ in constants]
-        self.shape, self.slot_count, self.draws = shape, slot_count, draws
+        self.shape, self.slot_count, self.has_draws = shape, slot_count, has_draws
         self.entry = <Entry><size_t>self.code.addresses["run"]
         self.constants.resize(len(constants))
         for i, (x, address) in enumerate(constants):
@@ -372,7 +372,7 @@ cdef class MachineRunner(Runner):
         for variant in self.variants:
             if turns is not None and variant.shape != (<tuple>turns.source)[0]:
                 continue
-            if variant.draws and undone_draws and draws.are_pending():
+            if variant.has_draws and undone_draws and draws.are_pending():
                 return FAILED
             if (exit := self.run(variant, hot, frame, turns)) != REFUSED:
                 return exit

@@ -125,7 +125,8 @@ class Schedule:
         self.is_hopeless = self._attempt_count == _MOST_ATTEMPTS
         if obstacle := jit.obstacle():
             self.is_hopeless = True
-            return tell("not compiled", obstacle)
+            tell("not compiled", obstacle)
+            return None
         from .. import compiler
 
         start, is_test = time.perf_counter(), self._is_forced and not self._is_eager
@@ -134,7 +135,8 @@ class Schedule:
         except compiler.Unsuitable as reason:
             self.is_hopeless |= self._attempt_count > 1
             self._due *= 8
-            return tell("not compiled", str(reason))
+            tell("not compiled", str(reason))
+            return None
         finally:
             _seconds_spent += time.perf_counter() - start
         return None if compiled.key in self._stored else compiled
@@ -157,5 +159,6 @@ class Schedule:
         except OSError as error:
             reraise_interruption(error)
             self.is_hopeless = True
-            return tell("not compiled", str(error))
-        self.variants[:] = [variant, *self.variants][:MOST_VARIANTS]
+            tell("not compiled", str(error))
+        else:
+            self.variants[:] = [variant, *self.variants][:MOST_VARIANTS]

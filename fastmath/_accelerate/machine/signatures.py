@@ -1,4 +1,4 @@
-"""What machine code knows an object by. A signature is plain data, so that the code holds no address and can be cached."""
+"""What machine code knows an object by. It is plain data, so that code holds no address and can be cached."""
 
 from __future__ import annotations
 

@@ -25,7 +25,8 @@ struct Strided {
 
   bool operator==(const Strided& other) const {
     return data == other.data && item_size == other.item_size && axis_count == other.axis_count &&
-           std::equal(shape, shape + axis_count, other.shape) && std::equal(strides, strides + axis_count, other.strides);
+           std::equal(shape, shape + axis_count, other.shape) &&
+           std::equal(strides, strides + axis_count, other.strides);
   }
 
   // Whether each axis steps over the whole of the next. NumPy's results are then in C order.
@@ -48,7 +49,9 @@ struct Strided {
     return found;
   }
 
-  bool may_overlap(const Strided& other) const { return bound(false) < other.bound(true) && other.bound(false) < bound(true); }
+  bool may_overlap(const Strided& other) const {
+    return bound(false) < other.bound(true) && other.bound(false) < bound(true);
+  }
 
   // False only if no two indices can mean one element.
   bool may_overlap_itself() const {

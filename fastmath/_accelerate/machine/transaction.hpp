@@ -1,4 +1,4 @@
-// One entry into machine code. It can undo all that the present turn has done, so that Python can run that turn instead.
+// One entry into machine code. It can undo all that the present turn has done, so that Python can run that turn.
 #pragma once
 #include <Python.h>
 #include <sys/mman.h>

@@ -39,7 +39,7 @@ def _loops_in(statements: Iterable[ast.AST], is_nested: bool = False) -> Iterabl
 
 def _head_of(loop: Any) -> ast.expr:
     """It stands for the loop, since all its copies share it."""
-    return loop.iter if isinstance(loop, ast.For) else loop.test  # type: ignore[no-any-return]
+    return loop.iter if isinstance(loop, ast.For) else loop.test
 
 
 class Entries:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import atexit
+import fnmatch
 import functools
 import importlib.util
 import os
@@ -73,11 +74,16 @@ def give_way() -> None:
 def _loading() -> Job:
     spec = importlib.util.find_spec("llvmlite")
     folder = os.path.join(os.path.dirname(str(spec and spec.origin)), "binding")
-    return Job(lambda: [code.preload(os.path.join(folder, x)) for x in os.listdir(folder) if "llvmlite." in x])
+
+    def load() -> None:
+        for name in fnmatch.filter(os.listdir(folder), "*llvmlite.*"):
+            code.preload(os.path.join(folder, name))
+
+    return Job(load)
 
 
 def has_library() -> bool:
-    """Whether importing llvmlite would now be quick. The first call begins to load its library, which is the slow part."""
+    """Whether importing llvmlite would now be quick. The first call begins to load its large library."""
     return is_loaded() or not is_installed() or _loading().is_done
 
 

@@ -122,6 +122,14 @@ def test_a_reduction_has_the_bits_of_the_plain_call(name, dtype):
     pair.check(np.zeros(0, dtype), np.dtype(dtype).type(1))
 
 
+@pytest.mark.parametrize("dtype", ["f8", "i2"])
+def test_the_places_of_extremes_along_an_axis(dtype):
+    pair = Pair(looped("r = x.argmax(1), np.argmin(x, axis=0), x.T.argmin(-1), (x * y).argmax(axis=-2)"))
+    for shape in (9, 9), (1, 9), (9, 1), (0, 9), (20, 20), (21, 20):
+        x = RNG.choice([0.0, -0.0, 1, 2, np.nan if dtype == "f8" else -1], shape).astype(dtype)
+        assert pair.check(x, 2)["compiled" if x.size else "undone"]
+
+
 def test_a_short_sum_is_exact():
     pair = Pair(looped("r = x.sum()"), is_exact=False)
     cases = [[1e100, 1, -1e100], [1, 2.0**-53], [1, 2.0**-53, 2.0**-200], [1e308, 1e308, -1e308], [-0.0], [5e-324] * 9]

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from support.accelerated import assert_alike, forced, namespace_of, outcomes
 
+from fastmath._accelerate.compiler.python_calls import _OF_LIBM
+
 _INTEGERS = [0, 1, -1, 2, -7, 63, 64, 255, 2**31, 2**53, 2**53 + 1, -(2**53) - 1, 2**62, 2**63 - 1, -(2**63), 2**64 - 1]
 _FLOATS = [0.0, -0.0, 1.0, -1.5, 0.1, 2.5, 3.0, 5e-324, 2.0**53, 2.0**63, -(2.0**63), 1e308, math.inf, math.nan]
 
@@ -63,13 +65,13 @@ _COMPLEX_PAIRS = [(complex, complex), (complex, np.float64), (np.complex128, flo
 @pytest.mark.parametrize("operator", ["+", "-", "*", "/", "//", "%", "**", "<", "=="])
 def test_arithmetic(operator):
     pairs = _PAIRS + _COMPLEX_PAIRS * (operator not in ("//", "%", "<"))
-    assert all([_check(f"a {operator} b", *pair) for pair in pairs])
+    assert all(_check(f"a {operator} b", *pair) for pair in pairs)
 
 
 @pytest.mark.parametrize("operator", ["&", "^", "<<", ">>"])
 def test_bits(operator):
     pairs = (int, int), (bool, bool), (np.bool_, bool), (np.int64, int), (np.uint8, np.uint8), (np.int32, np.int64)
-    assert all([_check(f"a {operator} b", *pair) for pair in pairs])
+    assert all(_check(f"a {operator} b", *pair) for pair in pairs)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_bits(operator):
 )
 def test_functions(expression):
     kinds = (int, float, np.float64, np.float32, np.int32)
-    assert all([_check(expression, kind) or (expression, kind) == ("a ** -1", np.int32) for kind in kinds])  # an error
+    assert all(_check(expression, kind) or (expression, kind) == ("a ** -1", np.int32) for kind in kinds)  # an error
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i8", "u8", "f4", "f8", "c8"])
@@ -95,7 +97,7 @@ def test_a_store_converts_as_numpys_does(dtype):
         assert "compiled" in dict(seen)
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf", "erfc"])
+@pytest.mark.parametrize("name", sorted(_OF_LIBM))
 def test_math_gives_pythons_bits(name):
     source = f"def g(xs, ys):\n for x in xs:\n  ys.append(math.{name}(x) + x ** 1.7 % 0.3 // 0.01)\n return ys"
     xs = np.random.default_rng(0).uniform(0.001, 1, 2000).tolist()

@@ -92,7 +92,16 @@ _GRAMMAR = {
                 "(-{I})",
             ),
             *("(~{I})", "abs({I})", "int({R})", "round({R})", "math.floor({R})", "math.ceil({R})", "min({I}, {I})"),
-            *("p[{X}]", "q[{X}]", "steps({I})", "np.argmax({V})", "({I} if {T} else {I})", "len({H})", "(1 << {I})"),
+            *(
+                "p[{X}]",
+                "q[{X}]",
+                "steps({I})",
+                "np.argmax({V})",
+                "({M}).argmin(1)[j]",
+                "({I} if {T} else {I})",
+                "len({H})",
+                "(1 << {I})",
+            ),
             *(
                 "({I} * 3037000500)",
                 "sum(y * y for y in range(j))",
@@ -357,7 +366,8 @@ def program(seed, is_exact):
     if seed % 3 == 0:
         return f"{_IMPORTS}{body}result = {names}\n"
     parameters = ", ".join(VARIABLES.split())
-    return f"{_IMPORTS}def f_({parameters}):\n{textwrap.indent(body, '    ')}    return {names}\nresult = f_({parameters})\n"
+    body = textwrap.indent(f"{body}return {names}\n", "    ")
+    return f"{_IMPORTS}def f_({parameters}):\n{body}result = f_({parameters})\n"
 
 
 @functools.cache
