@@ -7,13 +7,13 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from ..._core.own_numpy import np
-from ..._ops.registry import METHODS, OPS
+from ..._ops.registry import METHODS, OPS, Op
 from ..._table import OPERATIONS
 from .. import written
 from . import arrays, containers, foreign, numbers, numpy_calls, python_calls
 from .boxing import settled
 from .formulas import is_array
-from .values import DICT, LIST, NONE, Number, Object, Unsuitable, Value, are_numbers, describe, is_object
+from .values import DICT, LIST, NONE, Array, Number, Object, Unsuitable, Value, are_numbers, describe, is_object
 from .writer import Writer
 
 #: Types and contexts, and a function whose result depends on an array's memory.
@@ -46,8 +46,9 @@ def call(w: Writer, function: Object, arguments: Arguments) -> Any:
         return _draw(w, function, arguments)
     if home == "operation":
         op = OPS[details[0]]
-        is_given_out = op.is_row and len(values) - len(keywords) > OPERATIONS[op.name].input_count
-        if op.effect == "writes" or op.name in _NEVER_CALLED or is_given_out:
+        if op.is_row and len(values) > OPERATIONS[op.name].input_count and keywords in ((), ("out",)):
+            return _into(w, op, values, is_wrapped or details[1])
+        if op.effect == "writes" or op.name in _NEVER_CALLED:
             raise Unsuitable(f"it calls {op.name}")
         result = numpy_calls.written(w, op, values, keywords, is_wrapped or details[1], by_call)
     elif home == "scalar":
@@ -62,6 +63,16 @@ def call(w: Writer, function: Object, arguments: Arguments) -> Any:
     else:
         raise Unsuitable(f"it calls {getattr(function.example, '__name__', 'an object')}, which may do anything")
     return by_call(*values) if result is None else result
+
+
+def _into(w: Writer, op: Op, values: Sequence[Any], is_ours: bool) -> Any:
+    """A ufunc's call, whose last argument is its `out`."""
+    *inputs, out = values
+    result = numpy_calls.of_row(w, op, inputs, is_ours)
+    if not (type(out) is Array and result and result.dtype == out.dtype and getattr(result, "ndim", 0) <= out.ndim):
+        raise Unsuitable(f"it calls {op.name} with an `out` that only NumPy can fill")
+    arrays.store(w, out, result)
+    return out
 
 
 def _draw(w: Writer, function: Object, arguments: Arguments) -> Any:

@@ -44,9 +44,7 @@ def written(
     if keywords:
         return None
     if op.is_row:
-        row = OPERATIONS[name]
-        is_plain = count == row.input_count and row.result_count == 1 and (is_ours or op.has_numpys_bits)
-        return formulas.applied(w, name, as_operands(w, arguments)) if is_plain else None
+        return of_row(w, op, arguments, is_ours)
     if name in reductions.FOLD_NAMES and count == 1 and is_ours and is_array(arguments[0]):
         return reductions.reduced(w, op, arguments[0])
     call_form: Any = name, *arguments
@@ -63,6 +61,8 @@ def written(
             return _with_common_dtype(w, "clip", [], [x, low, high])
         case "concatenate" | "hstack", pieces if is_group(pieces, list, tuple):
             return _concatenated(w, pieces.parts)
+        case "cross", a, b if all(is_array(x) and x.dtype.kind == "f" and x.example.shape == (3,) for x in (a, b)):
+            return _crossed(w, settled(w, a), settled(w, b))
         case "dot", a, b:
             return products.dot(w, a, b, call)
         case "matmul", a, b:
@@ -71,6 +71,27 @@ def written(
             column = arrays.item(w, settled(w, a), Group(tuple, [Constant(...), Constant(None)]))
             return formulas.applied(w, "multiply", [column, b])
     return None
+
+
+def of_row(w: Writer, op: Op, inputs: Sequence[Any], is_ours: bool) -> Any:
+    row = OPERATIONS[op.name]
+    is_plain = len(inputs) == row.input_count and row.result_count == 1 and op.library != "scipy"
+    return (
+        formulas.applied(w, op.name, as_operands(w, inputs)) if is_plain and (is_ours or op.has_numpys_bits) else None
+    )
+
+
+def _crossed(w: Writer, a: Array, b: Array) -> Any:
+    for x in (a, b):
+        w.require(w.compare("eq", x.shape[0], 3))
+    first, second = ([arrays.item(w, x, numbers.whole(i)) for i in range(3)] for x in (a, b))
+    pairs = [
+        [numbers.operate(w, "mul", [first[i], second[j]]) for i, j in (pair, pair[::-1])]
+        for pair in ((1, 2), (2, 0), (0, 1))
+    ]
+    w.saves(10_000)
+    made = _from_numbers(w, Group(list, [numbers.operate(w, "sub", terms) for terms in pairs]), None)
+    return made if np.cross(a.example, b.example).base is None else arrays.item(w, made, Constant(...))
 
 
 def _with_common_dtype(w: Writer, name: str, conditions: Sequence[Any], operands: Sequence[Any]) -> Any:

@@ -12,7 +12,21 @@ from ..._core.own_numpy import np
 from . import iteration, numbers, operators
 from .boxing import settled
 from .formulas import is_array
-from .values import Array, Constant, Group, Number, Object, Unsuitable, Value, are_numbers, is_group
+from .values import (
+    DICT,
+    TEXT,
+    Array,
+    Constant,
+    Group,
+    Number,
+    Object,
+    Unsuitable,
+    Value,
+    are_numbers,
+    describe,
+    is_group,
+    is_object,
+)
 from .writer import Writer
 
 #: Python's are the C library's, wherever the result is finite.
@@ -41,7 +55,7 @@ def of_builtins(w: Writer, name: str, arguments: Sequence[Any], places: Sequence
     call_form: Any = name, *arguments
     match call_form:
         case "len", x:
-            return w.for_each_kind(settled(w, x), lambda y: iteration.length_of(w, y) or _no_length())
+            return w.for_each_kind(settled(w, x), functools.partial(_length, w))
         case "range", *bounds if 0 < len(bounds) < 4 and all(map(numbers.is_index, bounds)):
             parts = [x if type(x) is Number and x.type is int else _as(int, w, x) for x in bounds]
             start, stop, step = (numbers.whole(0), *parts, numbers.whole(1))[len(parts) > 1 :][:3]
@@ -85,8 +99,12 @@ def of_builtins(w: Writer, name: str, arguments: Sequence[Any], places: Sequence
     return None
 
 
-def _no_length() -> Any:
-    raise Unsuitable("it takes the length of something other than an array, a list or a tuple")
+def _length(w: Writer, x: Value) -> Number:
+    if is_object(x, TEXT, DICT):
+        return numbers.length(w.runtime("i64", "length", x.leaves[0]), lambda: len(x.example))
+    if (length := iteration.length_of(w, x)) is None:
+        raise Unsuitable(f"it takes the length of {describe(x)}")
+    return length
 
 
 def _is_instance(x: Any, kinds: Any) -> Number:

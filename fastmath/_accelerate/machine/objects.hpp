@@ -61,6 +61,8 @@ FASTMATH_EXPORT PyObject* fastmath_slice(Transaction* t, PyObject** slot, PyObje
   return t->keep(slot, PySlice_New(parts[0], parts[1], parts[2]));
 }
 
+FASTMATH_EXPORT Count fastmath_length(PyObject* text_or_dict) { return PyObject_Size(text_or_dict); }
+
 // Guards
 
 FASTMATH_EXPORT Truth fastmath_is_plain(PyObject* x) { return hooks.is_plain(x); }
