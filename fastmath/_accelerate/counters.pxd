@@ -39,5 +39,5 @@ cdef extern from "Python.h":
 cdef void note_large_arrays() noexcept
 cdef void note_large_as_written() noexcept
 cdef Way forced_way() noexcept
-cdef bint is_observed() noexcept
+cdef size_t observer_number() noexcept
 cdef int note_outcome(str outcome, int last_line, detail) except -1

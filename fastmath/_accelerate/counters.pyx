@@ -31,6 +31,7 @@ cdef size_t sightings = 0
 cdef size_t last_resting = 0, woken = 0
 cdef Way way = BY_SIZE
 cdef object observer = None
+cdef size_t observer_count = 0
 
 
 def force(name):
@@ -45,8 +46,8 @@ def force(name):
 
 def observe(function):
     """Has the function told what each region and each call of ours did. Returns the one before."""
-    global observer
-    earlier, observer = observer, function
+    global observer, observer_count
+    earlier, observer, observer_count = observer, function, observer_count + 1
     return earlier
 
 
@@ -68,8 +69,9 @@ def tell(str outcome, detail):
     note_outcome(outcome, 0, detail)
 
 
-cdef bint is_observed() noexcept:
-    return observer is not None
+cdef size_t observer_number() noexcept:
+    """0 if there is none."""
+    return 0 if observer is None else observer_count
 
 
 cdef int note_outcome(str outcome, int last_line, detail) except -1:

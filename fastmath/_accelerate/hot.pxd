@@ -49,4 +49,5 @@ cdef class Turns:
     cdef PyObject* pending
 
 
+cdef double now() noexcept
 cdef void give_result(result) noexcept

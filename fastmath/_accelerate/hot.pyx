@@ -27,10 +27,13 @@ cdef extern from "Python.h":
     PyObject* fastmath_next(PyObject*)
     PyObject* PyObject_GetIter(PyObject*)
     PyObject* PyBool_FromLong(long)
+    Py_ssize_t PyObject_Size(object)
+    void PyErr_Clear()
     PyObject* fastmath_result
 
 cdef enum:
     LONGEST_STRIDE = 4096
+    SHORT = 16
 
 #: In seconds. Code this warm is looked for in the cache.
 cdef double WARM = 5e-4
@@ -50,7 +53,7 @@ def serve(make_runner, asks_for_code_at_once, ndarray):
     new_runner, is_eager, array_type = make_runner, asks_for_code_at_once, ndarray
 
 
-cdef inline double now() noexcept:
+cdef double now() noexcept:
     cdef timespec time
     clock_gettime(CLOCK_MONOTONIC, &time)
     return time.tv_sec + 1e-9 * time.tv_nsec
@@ -83,6 +86,9 @@ cdef class Hot:
 
     def __getitem__(self, iterable):
         if self.wait > FOREVER // 2:
+            return iterable
+        if self.wait > LONGEST_STRIDE and is_short(iterable):  # it would take as long to count its turns
+            self.wait -= len(iterable) + 1
             return iterable
         cdef Turns turns = Turns.__new__(Turns)
         turns.hot, turns.iterable = self, iterable
@@ -164,6 +170,13 @@ cdef PyObject* begin(Turns turns) noexcept:
 
 cdef inline bint is_sequence(x) noexcept:
     return type(x) is range or type(x) is list or type(x) is tuple or type(x) is array_type
+
+
+cdef inline bint is_short(x) noexcept:
+    cdef Py_ssize_t length = PyObject_Size(x) if type(x) is range or type(x) is list or type(x) is tuple else SHORT
+    if length < 0:  # a range may be too long to have one
+        PyErr_Clear()
+    return 0 <= length < SHORT
 
 
 cdef PyObject* next_turn(Turns turns) noexcept:

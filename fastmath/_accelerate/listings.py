@@ -12,6 +12,7 @@ item          the owner, and the key
 slice         the start, the stop and the step
 tuple, list   each element
 operator      the name, the operands, whether it is ours It is named as in Python's `operator`, less any `_`.
+                                                         "in_set" has a tuple for a set of constants.
 chain         the names of comparisons, and the operands
 and, or       each operand
 choice        the test, and two values

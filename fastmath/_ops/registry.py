@@ -239,7 +239,7 @@ COMPILED_NAMES = (
         "max",
     ),
     *("min", "pow", "range", "reversed", "round", "sorted", "sum", "tuple", "zip"),
-    *("append", "get", "conjugate", "fill", "item", "tolist", "ndindex", "product"),
+    *("append", "pop", "get", "conjugate", "fill", "item", "tolist", "ndindex", "product"),
     *("bool_", "complex64", "complex128", "double", "int8", "int16", "intp", "uint8", "uint16", "uint32", "uint64"),
 )
 #: The methods of a random generator that change nothing but its state.

@@ -24,6 +24,8 @@ SHORT_TESTS = [
         f"--deselect=tests/accelerate/test_generated_programs.py::test_an_{name}[1-"
         for name in ("exact_program_behaves_as_its_plain_self", "inexact_program_has_the_bits_of_plain_calls")
     ),
+    "tests/accelerate/machine/test_generated_loops.py::test_a_loop_behaves_as_written[0]",
+    *(f"tests/accelerate/machine/test_{name}.py" for name in ("control", "arrays_in_loops")),
     "tests/dropin/test_patch.py",
     "--deselect=tests/dropin/test_patch.py::test_numpys_own_tests_of_ufuncs",
     "tests/kernels/test_logarithms.py",

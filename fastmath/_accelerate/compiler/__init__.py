@@ -5,12 +5,14 @@ It is a compiler for numbers and arrays. Each path that meets anything else leav
 
 from __future__ import annotations
 
+import contextlib
 from importlib.util import source_hash
 from typing import Any, NamedTuple
 
 from ..._core.errors import errstate
 from ..._core.settings import Settings
 from ..filters import compiling_quietly
+from ..listings import Listing
 from .entry import Entry, Examples
 from .expressions import opened
 from .values import PathEnded, Unsuitable
@@ -32,6 +34,8 @@ class Compiled(NamedTuple):
     shape: Any
     slot_count: int
     draws: bool
+    #: Whether a turn has loops of the program's inside it.
+    has_loops: bool
 
 
 def compile_listing(data: bytes, settings: Settings, specialises: bool, is_forced: bool, *values: Any) -> Compiled:
@@ -39,21 +43,29 @@ def compile_listing(data: bytes, settings: Settings, specialises: bool, is_force
     listing, examples, facts = opened(data), Examples(*values), Facts()
     for _ in range(_MOST_PASSES):
         w, facts.have_changed = Writer(facts, settings, specialises), False
-        try:
-            with compiling_quietly(), errstate(all="ignore"):
-                Entry(w, listing, examples).write()
-        except (TooLarge, RecursionError):
-            raise Unsuitable("it is too long") from None
-        except PathEnded as reason:
+        with contextlib.closing(w):
+            _write(w, listing, examples)
             if not facts.have_changed:
-                raise Unsuitable(str(reason) or w.reason) from None
-        if not facts.have_changed:
-            break
-    else:
-        raise Unsuitable("the types of its variables keep changing")
+                return _compiled(w, listing, examples, is_forced)
+    raise Unsuitable("the types of its variables keep changing")
+
+
+def _write(w: Writer, listing: Listing, examples: Examples) -> None:
+    try:
+        with compiling_quietly(), errstate(all="ignore"), contextlib.closing(Entry(w, listing, examples)) as entry:
+            entry.write()
+    except (TooLarge, RecursionError):
+        raise Unsuitable("it is too long") from None
+    except PathEnded as reason:
+        if not w.facts.have_changed:
+            raise Unsuitable(str(reason) or w.reason) from None
+
+
+def _compiled(w: Writer, listing: Listing, examples: Examples, is_forced: bool) -> Compiled:
     shape = examples.source and examples.source[0]
     stays = listing.kind in ("for", "while") and shape != "one"
     if not is_forced and w.gain < (_LEAST_GAIN if stays else _LEAST_GAIN_FOR_AN_ENTRY):
         raise Unsuitable("it would gain too little")
     source, recipes = w.finished(), tuple(w.recipes)
-    return Compiled(source, source_hash(f"{source}{recipes}{shape}".encode()), recipes, shape, w.slot_count, w.draws)
+    key = source_hash(f"{source}{recipes}{shape}".encode())
+    return Compiled(source, key, recipes, shape, w.slot_count, w.draws, w.has_loops)

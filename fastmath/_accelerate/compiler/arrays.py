@@ -235,7 +235,7 @@ def _store_many(w: Writer, target: Array, source: Any) -> None:
         )
     # In place, NumPy makes one pass. Beside that, these are the passes that make the store one that can be undone.
     cost = 0.2 if is_direct else 0.7 if target.strides[-1] == target.dtype.itemsize else 1.5
-    w.saves_on_each(-cost, memory.size_of(w, target.shape), target.example.size)
+    w.saves(-cost * target.example.size)
     formulas.fill(w, source, buffer, target.example.size)
     with w.unless(is_direct or 0):
         w.runtime("void", "exchange", "%run", w.undo_top(), place, room)

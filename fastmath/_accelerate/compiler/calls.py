@@ -92,6 +92,8 @@ def call_method(w: Writer, owner: Any, name: str, arguments: Arguments, place: H
     if is_object(owner, LIST) and (name, len(values), keywords) == ("append", 1, ()):
         containers.append(w, owner, settled(w, values[0]), place)
         return NONE
+    if is_object(owner, LIST) and (name, values, keywords) == ("pop", [], ()):
+        return containers.pop(w, owner, place)
     if is_object(owner, DICT) and name == "get" and len(values) in (1, 2) and not keywords:
         return containers.entry(w, owner, values[0], place, settled(w, (*values, NONE)[1]))
     if is_array(owner) and (name, len(values), keywords) == ("fill", 1, ()) and are_numbers(*values):
@@ -106,6 +108,8 @@ def call_method(w: Writer, owner: Any, name: str, arguments: Arguments, place: H
     def stand_in(example: Any, *examples: Any, **named: Any) -> Any:
         method = getattr(example, name)
         return (written.namesake(method) if is_wrapped else method)(*examples, **named)
+
+    stand_in.__name__ = name
 
     def by_call(*given: Value) -> Any:
         method = w.object("literal", (name,) if is_wrapped else name)

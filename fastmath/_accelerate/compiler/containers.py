@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..._backends.jit.ir import Operand
 from .. import attributes
+from ..calls import is_plain
 from ..machine.runner import OFFSETS
 from ..machine.services import MAY_READ, attribute_access
 from ..machine.signatures import INSTANCE
@@ -35,8 +36,8 @@ from .writer import Writer
 
 #: As a key of `Facts.stored`: a text that is known only when the code runs, and so may be any name.
 _ANY_NAME = ("any name",)
-#: How many of a container's items are looked at.
-_SAMPLE = 8
+#: How many of a container's items are looked at, and of a dict's keys.
+_SAMPLE, _MOST_KEYS_CHECKED = 8, 10_000
 
 
 class Namespace(NamedTuple):
@@ -147,18 +148,25 @@ def part_at(w: Writer, x: Group, position: Operand) -> Any:
     return w.one_of(paths)  # type: ignore[arg-type]
 
 
-def _require_key(key: Value) -> None:
+def require_key(key: Value) -> None:
     """Its hash and its comparisons are Python's own."""
     for x in key.options:
         if is_group(x, tuple):
             for part in x.parts:
-                _require_key(part)
+                require_key(part)
         elif not (type(x) is Constant or are_numbers(x) or is_object(x, TEXT)):
             raise Unsuitable("a key is not a number, a text or a tuple of those")
 
 
+def _require_keys(x: Object, key: Value) -> None:
+    """A look-up compares the key with any other that has its hash."""
+    require_key(key)
+    if not all(map(is_plain, itertools.islice(x.example, _MOST_KEYS_CHECKED))):
+        raise Unsuitable("a dict has a key that may run any code when it is compared")
+
+
 def entry(w: Writer, x: Object, key: Value, place: Hashable, default: Value | None = None) -> Any:
-    _require_key(key)
+    _require_keys(x, key)
     defaults = [each.example for each in default.options] if default else []
 
     def get() -> Operand:
@@ -172,7 +180,7 @@ def entry(w: Writer, x: Object, key: Value, place: Hashable, default: Value | No
 
 
 def has_entry(w: Writer, x: Object, key: Value) -> Operand:
-    _require_key(key)
+    _require_keys(x, key)
     w.require(w.compare("sge", found := w.runtime("i64", "has_entry", "%run", x.address, boxed(w, key)), 0))
     return w.compare("ne", found, 0)
 
@@ -190,6 +198,10 @@ def item(w: Writer, x: Any, key: Value, place: Hashable) -> Any:
         return Group(tuple, x.parts[key.example])
     if is_object(x, LIST, LONG_TUPLE) and numbers.is_index(key):
         return item_at(w, x, position_of(w, key, size_of(w, x)), place)
+    if is_object(x, TEXT) and numbers.is_index(key):
+        position = position_of(w, key, w.runtime("i64", "length", x.address))
+        w.saves(20)
+        return Object(TEXT, w.get("character", x.address, (position,)), x.example[:1] or " ")
     return foreign.call_named(w, "operator", "getitem", [x, key])
 
 
@@ -198,7 +210,7 @@ def set_item(w: Writer, x: Value, key: Value, value: Value, place: Hashable, is_
         raise Unsuitable(f"it stores an item of a {type(x.example).__name__}")
     keys = [place]
     if x.signature == DICT:
-        _require_key(key)
+        _require_keys(x, key)
         keys += [each.example if type(each) is Constant else _ANY_NAME for each in key.options if not are_numbers(each)]
     for each in () if is_same else keys:
         _note_store(w, each, value)
@@ -206,6 +218,15 @@ def set_item(w: Writer, x: Value, key: Value, value: Value, place: Hashable, is_
         w.change("set_entry", x.address, boxed(w, key), boxed(w, value))
     else:
         w.change("set_item", x.address, (position_of(w, key, size_of(w, x)),), boxed(w, value))
+
+
+def pop(w: Writer, x: Object, place: Hashable) -> Any:
+    """Of a list's last item."""
+    position = position_of(w, numbers.whole(-1), size_of(w, x))
+    w.hold(w.load("ptr", w.load("ptr", x.address, OFFSETS["list"]), w.multiply(position, 8)))
+    value = item_at(w, x, position, place)
+    w.change("pop", x.address)
+    return value
 
 
 def append(w: Writer, x: Object, value: Value, place: Hashable) -> None:

@@ -56,6 +56,10 @@ class Entry:
         self._frame.returns = [] if listing.kind == "function" else None
         self._code = Expressions(w, self._frame, self._read, self._assigned, listing.is_top_level)
 
+    def close(self) -> None:
+        """As `Writer.close`."""
+        del self._code
+
     def _given(self, index: int) -> str:
         return self._w.load("ptr", "%values", 8 * index)
 

@@ -12,6 +12,7 @@ from ..._core.own_numpy import np
 from ..attempts import LEAST_FUSED
 from ..calls import is_plain
 from ..machine.constants import made
+from ..machine.runner import OFFSETS
 from . import formulas, memory
 from .boxing import boxed, settled, unboxed
 from .values import LIST, LONG_TUPLE, NUMBER_TYPES, TEXT, Array, Object, Unsuitable, Value, describe
@@ -24,9 +25,11 @@ _MOST_EXAMPLES = 6
 def require_plain(w: Writer, x: Value, may_be_large: bool) -> None:
     """NumPy and Python can take it without running any of the user's code."""
     if type(x) is Object and x.signature in (LIST, LONG_TUPLE) and is_plain(x.example):
-        w.require(w.either(w.compare("eq", x.address, "null", "ptr"), w.ask("is_plain", x.address)))
+        w.require(w.ask("is_plain", x.address))
+        w.spend(w.multiply(w.load("i64", x.address, OFFSETS["size"]), 10))
+        w.saves(-3 * len(x.example))
     elif type(x) is Object and not (x.signature == TEXT or (x.signature[0] != "list" and is_plain(x.example))):
-        raise Unsuitable(f"it passes {describe(x)} to a function")
+        raise Unsuitable(f"it computes with {describe(x)}, which may run any code")
     elif type(x) is Array and not may_be_large:  # or else it could have been fused
         formulas.require_small_example(x.example.shape, LEAST_FUSED)
         memory.require_small(w, x.shape, LEAST_FUSED)
@@ -66,7 +69,7 @@ def _results(function: Callable[..., Any], arguments: Sequence[Value], keywords:
                 break
             except Exception as error:
                 reraise_interruption(error)
-                why = f"a call may raise {type(error).__name__}"
+                why = f"it calls {getattr(function, '__name__', 'a function')}, which may raise {type(error).__name__}"
     if not results:
         raise Unsuitable(why)
     return results
@@ -112,5 +115,4 @@ def write_into(w: Writer, home: str, name: str, target: Array, others: Sequence[
     given = w.addresses([boxed(w, x) for x in (target, *others)])
     w.get("call", w.object("named", home, name), given, (1 + len(others),), "null")
     w.spend(3000)
-    w.saves(-50)
-    w.saves_on_each(-0.4 if target.is_packed else -1.5, memory.size_of(w, target.shape), target.example.size)
+    w.saves(-50 - (0.4 if target.is_packed else 1.5) * target.example.size)

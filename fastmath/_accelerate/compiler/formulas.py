@@ -205,7 +205,7 @@ class _Filling:
         end = w.offset(w.field("scratch"), self._scratch_used)
         w.require(w.compare("ule", end, w.field("scratch_limit"), "ptr"), w.overrun)
         if type(x) is Array:
-            w.saves_on_each(-0.6, memory.size_of(w, x.shape), x.example.size)
+            w.saves(-0.6 * x.example.size)
         self.fill(x, place := packed(w, x.dtype, start, x.shape))
         return place
 
@@ -224,7 +224,7 @@ class _Filling:
         *places, target = _aligned(w, [*map(self.place, leaves.values()), target], target.shape)
         size_in_example = size_in_example or np.size(x.example)
         loop = Loop(w, x, dict(zip(leaves, places, strict=True)), target)
-        w.saves_on_each(loop.gain(), size, size_in_example)
+        w.saves(loop.gain() * size_in_example)
         loop.write(type(size) is str and size_in_example >= LEAST_SHARED)
 
     def _leaves(self, x: Any) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 from ..._backends.jit.ir import Operand
 from . import arrays, containers, numbers
 from .boxing import settled
-from .values import ANY_INT, LIST, LONG_TUPLE, Array, Group, Number, Unsuitable, Value, describe, is_group, is_object
+from .values import ANY_INT, LIST, LONG_TUPLE, TEXT, Array, Group, Number, Unsuitable, Value, describe, is_group, is_object
 from .writer import Writer
 
 #: No bound of a range is larger, so that no arithmetic on them overflows. sources.pyx has it too.
@@ -88,6 +88,9 @@ def items_of(w: Writer, x: Any, place: Hashable) -> Items:
     if is_object(x, LIST, LONG_TUPLE):
         count: Any = functools.partial(length_of, w, x)
         return Items(count, lambda turn: containers.item_at(w, x, turn.leaf, place), x.signature != LIST)
+    if is_object(x, TEXT):
+        length = numbers.length(w.runtime("i64", "length", x.address), lambda: len(x.example))
+        return Items(lambda: length, lambda turn: containers.item(w, x, turn, place))
     raise Unsuitable(f"it goes over {describe(x)}")
 
 

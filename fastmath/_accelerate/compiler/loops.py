@@ -113,14 +113,15 @@ class Loop:
             if key and x.strides[-1] == 0:
                 known[key] = lanes.repeated(self._w.singles.load(addresses[key], x.dtype))
 
-        def value_of(x: Any) -> Lanes:
-            if id(x) in known or type(x) is Number:
-                return known.get(id(x)) or Lanes(x.leaf, x.dtype)
-            if id(x) in addresses:
-                return known.setdefault(id(x), lanes.load(addresses[id(x)], x.dtype))
-            dtypes = x.loop[1:] if x.name == "cast" else x.loop
-            pairs = zip(map(value_of, x.operands), dtypes, strict=False)
-            operands = [y if y.dtype == dtype else lanes.cast(y, dtype) for y, dtype in pairs]
-            return operands[0] if x.name == "cast" else lanes.apply(x.name, *operands)
+        lanes.store(_value_of(self._formula, lanes, addresses, known), addresses[0])
 
-        lanes.store(value_of(self._formula), addresses[0])
+
+def _value_of(x: Any, lanes: Elements, addresses: dict[int, Operand], known: dict[int, Lanes]) -> Lanes:
+    if id(x) in known or type(x) is Number:
+        return known.get(id(x)) or Lanes(x.leaf, x.dtype)
+    if id(x) in addresses:
+        return known.setdefault(id(x), lanes.load(addresses[id(x)], x.dtype))
+    values = [_value_of(each, lanes, addresses, known) for each in x.operands]
+    pairs = zip(values, x.loop[1:] if x.name == "cast" else x.loop, strict=False)
+    operands = [y if y.dtype == dtype else lanes.cast(y, dtype) for y, dtype in pairs]
+    return operands[0] if x.name == "cast" else lanes.apply(x.name, *operands)

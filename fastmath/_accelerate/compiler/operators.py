@@ -12,6 +12,7 @@ from ..._core.dtypes import FLOAT64
 from ..._core.own_numpy import np
 from ..._ops.powers import EXPONENTS, ufunc_of_power
 from ..._ops.registry import OPERATORS
+from ..machine.signatures import INSTANCE
 from . import arrays, containers, foreign, formulas, numbers, numpy_calls, products
 from .boxing import boxed, settled
 from .values import (
@@ -55,7 +56,7 @@ def truth_of(w: Writer, value: Value) -> Operand:
 
 def operate(w: Writer, name: str, operands: Sequence[Any], is_ours: bool = False) -> Any:
     """`is_ours` says whether the operator as written has our bits on arrays."""
-    if name in ("not", "is_not", "not_in"):
+    if name in ("not", "is_not", "not_in", "not_in_set"):
         affirmed = operands[0] if name == "not" else operate(w, name.replace("not", "").strip("_"), operands)
         return Number(bool, [w.negation(truth_of(w, affirmed))])
     if (result := numbers.operate(w, name, operands) or _on_arrays(w, name, operands, is_ours)) is not None:
@@ -63,11 +64,19 @@ def operate(w: Writer, name: str, operands: Sequence[Any], is_ours: bool = False
     operands = [x if is_group(x, list) else settled(w, x) for x in operands]
     if any(len(x.options) > 1 for x in operands):
         return w.for_all_kinds(operands, lambda *xs: settled(w, operate(w, name, xs, is_ours)))
+    if name == "in_set":  # of constants, which are given as a tuple
+        containers.require_key(operands[0])
+        return Number(bool, [_is_among(w, *operands)])
     if name in ("is", "in"):
         return Number(bool, [_is_same(w, *operands) if name == "is" else _is_among(w, *operands)])
     if name in ("eq", "ne") and all(is_object(x, TEXT) or type(getattr(x, "example", 0)) is str for x in operands):
         are_equal = w.ask("equal_texts", *[boxed(w, x) for x in operands])
         return Number(bool, [are_equal if name == "eq" else w.negation(are_equal)])
+    if name in ("eq", "ne") and all(is_object(x, INSTANCE) and type(x.example).__eq__ is object.__eq__ for x in operands):
+        for x in operands:
+            w.require(w.ask("is_compared_by_identity", x.address))
+        w.saves(30)
+        return Number(bool, [w.compare(name, operands[0].address, operands[1].address, "ptr")])
     if name == "add" and all(is_group(x, tuple) for x in operands):
         return Group(tuple, [*operands[0].parts, *operands[1].parts])
     home = "written" if is_ours and name in _OF_OURS else "operator"

@@ -85,5 +85,5 @@ def places(w: Writer, name: str, x: Any, axis: Any) -> Any:
                 w.store("i64", index, result)
     w.spend(w.add(size, 10))
     w.saves(600)
-    w.saves_on_each(-1, size, x.example.size)
+    w.saves(-x.example.size)
     return made

@@ -185,7 +185,7 @@ class Statements:
         names = [*assigned_in([("for", target or ("tuple",), None, body, ())]), *self.carried_by(body)]
         head = Head(w, (frame.place, id(place)), names, frame.variables, 0)
         counts, return_count = (w.instruction_count, w.undo_count), len(frame.returns or ())
-        w.weight *= _USUAL_TURNS
+        w.weight, w.has_loops = w.weight * _USUAL_TURNS, True
         try:
             ends, exits = self.turn(head, target, source, body)
         finally:

@@ -23,10 +23,8 @@ MOST_INSTRUCTIONS = 20_000
 #: In units of about a nanosecond. Code pauses between turns once it has used this much, and undoes a turn that goes
 #: on for `_OVERDRAFT` more.
 _FUEL, _OVERDRAFT = 1 << 21, 1 << 24
-#: In nanoseconds: the least that one saves.
-_OF_AN_ARRAY_OPERATION = 200
 #: The fields at the start of a `Transaction`.
-_FIELDS = ("slots", "undos", "undo_limit", "scratch", "scratch_limit", "watched", "turn", "was_too_long", "gain")
+_FIELDS = ("slots", "undos", "undo_limit", "scratch", "scratch_limit", "watched", "turn", "was_too_long")
 
 Path: TypeAlias = tuple[Block, Value]
 
@@ -57,7 +55,7 @@ class Writer(Module):
         self.singles = Elements(self, self.isa, 1)
         self.recipes: list[tuple[Any, ...]] = []
         self.slot_count = self.effect_count = self.undo_count = 0
-        self.draws = self.uses_objects = self.uses_floats = False
+        self.draws = self.has_loops = self.uses_objects = self.uses_floats = False
         #: About how many nanoseconds a turn saves, and how many times the present code is taken to run in a turn.
         self.gain, self.weight = 0.0, 1.0
         #: Why the latest path was left to Python.
@@ -77,8 +75,6 @@ class Writer(Module):
         self.forget_undos()
         self.store("i64", _FUEL + _OVERDRAFT, self._fuel)
         self.store("i64", 0, self._serial)
-        self._counted_gain = self.on_stack("i64")
-        self.store("i64", 0, self._counted_gain)
         self.start = self.block = self.new_block()
 
     def value(self, instruction: str) -> str:
@@ -93,6 +89,10 @@ class Writer(Module):
         self.uses_floats |= "constrained" in name or result in ("float", "double")
         return super().call(result, name, arguments)
 
+    def close(self) -> None:
+        """Its cycles would keep the examples, which are the program's objects, alive until the next collection."""
+        vars(self).clear()
+
     def finished(self) -> str:
         self._first.lines.append(f"br label %{self._checks.label}")
         self._entry.lines.append(f"br label %{self.start.label}")
@@ -102,17 +102,6 @@ class Writer(Module):
 
     def saves(self, nanoseconds: float) -> None:
         self.gain += nanoseconds * (1 if self._is_hoisting else self.weight)
-        if nanoseconds >= _OF_AN_ARRAY_OPERATION:
-            self._add_to_gain(round(16 * nanoseconds))
-
-    def saves_on_each(self, nanoseconds: float, size: Operand, size_in_example: int) -> None:
-        """Sizes change, so the code counts what it gains as it runs, and is left alone if it loses."""
-        self.gain += nanoseconds * size_in_example * self.weight
-        if not isinstance(size, int) or size > 100:
-            self._add_to_gain(self.multiply(size, round(16 * nanoseconds)))
-
-    def _add_to_gain(self, amount: Operand) -> None:
-        self.store("i64", self.add(self.load("i64", self._counted_gain), amount), self._counted_gain)
 
     # What is read once, at the entry
 
@@ -149,7 +138,6 @@ class Writer(Module):
         return self._at_first(name, lambda: self.load(kind, "%run", 8 * _FIELDS.index(name)))
 
     def report(self, turn: Operand) -> None:
-        self.store("i64", self.load("i64", self._counted_gain), "%run", 8 * _FIELDS.index("gain"))
         self.store("i64", turn, "%run", 8 * _FIELDS.index("turn"))
 
     def new_constant(self, *recipe: Any) -> Operand:

@@ -63,9 +63,17 @@ FASTMATH_EXPORT PyObject* fastmath_slice(Transaction* t, PyObject** slot, PyObje
 
 FASTMATH_EXPORT Count fastmath_length(PyObject* text_or_dict) { return PyObject_Size(text_or_dict); }
 
+FASTMATH_EXPORT PyObject* fastmath_character(Transaction* t, PyObject** slot, PyObject* text, Count index) {
+  return t->keep(slot, PyUnicode_FromOrdinal(PyUnicode_ReadChar(text, index)));
+}
+
 // Guards
 
 FASTMATH_EXPORT Truth fastmath_is_plain(PyObject* x) { return hooks.is_plain(x); }
+
+FASTMATH_EXPORT Truth fastmath_is_compared_by_identity(PyObject* x) {
+  return Py_TYPE(x)->tp_richcompare == PyBaseObject_Type.tp_richcompare;
+}
 
 FASTMATH_EXPORT Truth fastmath_equal_texts(PyObject* a, PyObject* b) { return a == b || !PyUnicode_Compare(a, b); }
 
@@ -222,6 +230,13 @@ FASTMATH_EXPORT Truth fastmath_set_item(Transaction* t, Undo* top, PyObject* lis
 FASTMATH_EXPORT Truth fastmath_append(Transaction* t, Undo* top, PyObject* list, PyObject* x) {
   if (top && !note_change(t, top, Change::appended, list, nullptr, nullptr, PyList_GET_SIZE(list))) return false;
   return has_succeeded(t, PyList_Append(list, x));
+}
+
+// The list is not empty, and a slot holds its last item.
+FASTMATH_EXPORT Truth fastmath_pop(Transaction* t, Undo* top, PyObject* list) {
+  const Count last = PyList_GET_SIZE(list) - 1;
+  return note_change(t, top, Change::popped, list, nullptr, PyList_GET_ITEM(list, last)) &&
+         has_succeeded(t, PyList_SetSlice(list, last, last + 1, nullptr));
 }
 
 // Calls

@@ -15,9 +15,10 @@ from libcpp.vector cimport vector
 from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
 from fastmath._accelerate.calls cimport enter_namesake, is_plain
-from fastmath._accelerate.counters cimport COMPILED, forced_way, is_observed, note_outcome
-from fastmath._accelerate.hot cimport DONE, FOREVER, LEFT, Hot, Outcome, Runner, Turns, give_result
+from fastmath._accelerate.counters cimport COMPILED, forced_way, note_outcome, observer_number
+from fastmath._accelerate.hot cimport DONE, FOREVER, LEFT, Hot, Outcome, Runner, Turns, give_result, now
 from fastmath._accelerate.machine.sources cimport iterator_of, source_of
+from fastmath._accelerate.machine.trials cimport WAITING, Trial
 from fastmath._core.errors cimport reported_errors
 from fastmath._core.settings cimport Settings, current
 from fastmath._executor.fastmath_core cimport Fold, Folding, SmallArray
@@ -44,7 +45,7 @@ cdef extern from "_accelerate/machine/numbers.hpp":
 
 cdef extern from "_accelerate/machine/arrays.hpp" namespace "fastmath::machine":
     cdef cppclass Transaction:
-        int64_t watched, turn, was_too_long, gain
+        int64_t watched, turn, was_too_long
         int thread_limit
         PyObject* own_globals
         PyObject* strictness
@@ -134,8 +135,9 @@ cdef enum:
     LONGEST_STRIDE = 256
     REST_IF_TOO_LONG = 1 << 16
     ITEMS_BETWEEN_POLLS = 256
-    #: About 0.1 ms. Code that has lost more than this rests.
-    MOST_CREDIT = 1 << 21
+    #: In turns. Python may take a hundred times as long for one that has loops inside it.
+    BEFORE_TRIAL = 32
+    BEFORE_TRIAL_OF_LOOPS = 4096
 
 #: In bytes: where objects keep the fields that machine code reads, and the sizes of two structs.
 OFFSETS = fastmath_offsets()
@@ -210,11 +212,11 @@ cdef class Variant:
     cdef Entry entry
     cdef vector[Constant] constants
     cdef int slot_count
-    cdef bint has_draws
+    cdef bint has_draws, has_loops
 
-    def __init__(self, image, constants, shape, int slot_count, bint has_draws):
+    def __init__(self, image, constants, shape, int slot_count, bint has_draws, bint has_loops):
         self.code, self.objects = Code(image, __file__), [x for x, _ in constants]
-        self.shape, self.slot_count, self.has_draws = shape, slot_count, has_draws
+        self.shape, self.slot_count, self.has_draws, self.has_loops = shape, slot_count, has_draws, has_loops
         self.entry = <Entry><size_t>self.code.addresses["run"]
         self.constants.resize(len(constants))
         for i, (x, address) in enumerate(constants):
@@ -251,8 +253,9 @@ cdef class MachineRunner(Runner):
     cdef list variants
     cdef dict schedules
     cdef long long failing, next_rest
-    #: What its array statements have gained of late, as a `Transaction` counts that.
-    cdef long long balance, rest_for_losing
+    #: For a finished entry and for an undone one: the number of the last observer that was told of such.
+    cdef size_t told[2]
+    cdef Trial trial
 
     def __init__(self, Hot hot):
         listing = Listing._make(marshal.loads(hot.listing))
@@ -274,6 +277,7 @@ cdef class MachineRunner(Runner):
         cdef Settings settings = current()
         cdef Exit exit
         cdef int item_count = 0
+        cdef long long rest
         self.thread_limit, settings = settings.thread_limit, settings.for_plans
         if settings is not self.settings:
             if sys.is_finalizing():
@@ -282,6 +286,9 @@ cdef class MachineRunner(Runner):
         while True:
             if is_watched(frame) or reported_errors() < 0 or (self.is_top_level and not frame.is_top_level()):
                 return self.leave(hot, LONGEST_STRIDE)
+            if self.trial is not None and self.trial.phase != WAITING and (rest := self.trial.before_entry(now())):
+                hot.rest(rest)
+                return LEFT
             if turns is not None and not prepare(turns):
                 return DONE
             exit = self.run_any(hot, frame, turns)
@@ -289,11 +296,6 @@ cdef class MachineRunner(Runner):
                 return LEFT
             if exit == FAILED:
                 return self.note_failure(hot, frame, turns)
-            if self.balance < -MOST_CREDIT and forced_way() != COMPILED:
-                self.balance, self.rest_for_losing = 0, min(2 * self.rest_for_losing + LONGEST_REST, FOREVER // 4)
-                hot.rest(self.rest_for_losing)
-                if exit == PAUSED:
-                    return LEFT
             if exit == BROKEN or (exit == ENDED and (turns is None or turns.pending == NULL)):
                 return end(turns)
             if exit == ENDED:
@@ -315,6 +317,8 @@ cdef class MachineRunner(Runner):
         return 0
 
     cdef Outcome leave(self, Hot hot, long long turn_count) noexcept:
+        if self.trial is not None and turn_count > 1:
+            self.trial.drop_sample()
         hot.rest(1 if forced_way() == COMPILED else turn_count)
         return LEFT
 
@@ -344,6 +348,7 @@ cdef class MachineRunner(Runner):
         elif forced_way() == COMPILED:
             hot.rest(1)
         else:
+            self.trial = None
             hot.rest_briefly()
         return False
 
@@ -418,6 +423,8 @@ cdef class MachineRunner(Runner):
                 raise MemoryError
             if exit != REFUSED:
                 self.count(hot, exit, turn_count, transaction)
+                # Python counts the end of a loop as a turn too.
+                self.time(variant, turn_count + (exit != PAUSED and not (has_one and turn_count)))
             if exit == ENDED and self.is_function:
                 result = <object>results[count]
         finally:
@@ -446,14 +453,23 @@ cdef class MachineRunner(Runner):
 
     cdef int count(self, Hot hot, Exit exit, int64_t turn_count, const Transaction* transaction) except -1:
         self.failing = max(self.failing - turn_count - (exit != FAILED), 0) + COST_OF_FAILING * (exit == FAILED)
-        self.balance = min(self.balance + transaction.gain, MOST_CREDIT)
         if transaction.was_too_long:
             self.next_rest = max(2 * self.next_rest, REST_IF_TOO_LONG)
         elif not self.failing:
             self.next_rest = 0
         hot.stride = 0
-        if is_observed():
+        # Telling takes far longer than an entry does.
+        if (observer := observer_number()) and (observer != self.told[exit == FAILED] or forced_way() == COMPILED):
+            self.told[exit == FAILED] = observer
             note_outcome("undone" if exit == FAILED else "compiled", 0, turn_count)
+        return 0
+
+    cdef int time(self, Variant variant, long long turn_count) except -1:
+        if forced_way() == COMPILED:
+            return 0
+        if self.trial is None:
+            self.trial = Trial(BEFORE_TRIAL_OF_LOOPS if variant.has_loops else BEFORE_TRIAL)
+        self.trial.after_entry(turn_count, 0 if self.trial.phase == WAITING else now())
         return 0
 
 

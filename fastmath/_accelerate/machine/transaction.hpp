@@ -21,7 +21,7 @@ struct Undo {
 
 // Any other effect.
 struct Change {
-  enum Kind { elements, attribute, entry, item, appended } kind;
+  enum Kind { elements, attribute, entry, item, appended, popped } kind;
   Undo* after;  // the elements' stores before this one came first
   PyObject *owner, *key, *old;
   Py_ssize_t index;
@@ -54,7 +54,6 @@ struct Transaction {
   std::int64_t watched;  // the floating-point flags that end a turn
   std::int64_t turn;
   std::int64_t was_too_long;
-  std::int64_t gain;  // about how long its array statements have saved, in sixteenths of a nanosecond
 
   int thread_limit;       // 0 for the process's
   PyObject* own_globals;  // those that hold the code's variables, if any do
@@ -195,6 +194,7 @@ struct Transaction {
         break;
       case Change::item: PyList_SetItem(owner, change.index, Py_NewRef(change.old)); break;
       case Change::appended: PyList_SetSlice(owner, change.index, change.index + 1, nullptr); break;
+      case Change::popped: PyList_Append(owner, change.old); break;
     }
     PyErr_Clear();
   }

@@ -142,6 +142,9 @@ class Lister:
         match node:
             case ast.Name(name):
                 return self._name(name)
+            case ast.Compare(left, [ast.In() | ast.NotIn() as op], [ast.Set(items)]) if all(map(is_constant, items)):
+                parts = [self._value(left), self._values("tuple", items)]
+                return _joined(("operator", f"{_OPERATORS[type(op)]}_set", _forms(parts), False), parts, 1)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return self._operator(node, op, [left, right])
             case ast.UnaryOp(op, operand):
@@ -176,7 +179,9 @@ class Lister:
 
     def _call(self, node: ast.Call) -> Listed:
         names, given = self._reader.names, [*node.args, *(x.value for x in node.keywords)]
-        if (outlook := names.outlook(node.func)) == "opaque":
+        own_name = getattr(self._scope and self._scope.node, "name", None)
+        is_recursive = isinstance(node.func, ast.Name) and node.func.id == own_name
+        if (outlook := names.outlook(node.func)) == "opaque" or is_recursive:
             return OPAQUE
         if len(given) == 1 and isinstance(given[0], ast.GeneratorExp) and outlook == "known":
             element = self._comprehension(given[0])

@@ -329,3 +329,50 @@ def test_the_option_decides_for_cold_code(options, is_compiled):
     with fm.options(**options), outcomes() as seen:
         assert behaviour(f, X.copy()).arguments[0][0] == 15.5
     assert ("compiled" in dict(seen)) == is_compiled
+
+
+def test_an_array_may_be_resized_right_after_its_loop_is_compiled():
+    source = """
+        def f():
+            x = np.zeros(8)
+            for i in range(1, 8):
+                x[i:] = x[i - 1] * 2 + x[i:] + 1
+            x.resize(20)
+            return x
+    """
+    gc.disable()
+    try:
+        assert_compiled(source)
+    finally:
+        gc.enable()
+
+
+def test_a_key_that_is_the_users_is_compared_as_often_as_in_python():
+    source = """
+        class Key:
+            def __hash__(self):
+                return 2
+            def __eq__(self, other):
+                log.append(other)
+                return False
+        def f():
+            table, total = {Key(): 1.0}, 1
+            for i in range(70):
+                total = total * (2 + (i % 3 in table))
+            return total, len(log)
+    """
+    assert Pair(source, log=[]).check()["a dict has a key that may run any code when it is compared"]
+
+
+@pytest.mark.parametrize(
+    "statement", ["n += stack.pop()", "n += i in {2, 3, -1}", "n += text[i] == 'é'", "for c in text: n += c not in {'a'}"]
+)
+def test_stacks_sets_and_texts_are_compiled(statement):
+    source = f"""
+        def f(stack, text):
+            n = 0
+            for i in range(5):
+                {statement}
+            return n, stack
+    """
+    assert_compiled(source, [1, 2.5, 3, 4, 5, 6], "aé𝛑ab")

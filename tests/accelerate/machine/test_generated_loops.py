@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import gc
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from support.accelerated import Raised, assert_alike, behaviour, code_of, forced
 from support.programs import loops
 
 import fastmath as fm
+from fastmath._accelerate.compiler.entry import Examples
+from fastmath._accelerate.compiler.values import Value
 
 
 @functools.cache
@@ -51,3 +54,17 @@ def test_a_loop_behaves_as_written(request, batch):
     ran = collections.Counter(word for seed in range(count) for word in check(1_000_000 * batch + seed))
     assert ran["compiled"] >= count / 2
     assert ran["undone"]
+
+
+def test_compiling_leaves_none_of_the_programs_objects_in_a_cycle():
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        words = {word for seed in range(9_000_000, 9_000_040) for word in check(seed)}
+        gc.collect()
+        kept = collections.Counter(type(x).__name__ for x in gc.garbage if isinstance(x, (Value, Examples)))
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert "compiled" in words
+    assert not kept

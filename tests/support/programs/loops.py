@@ -152,8 +152,8 @@ _GRAMMAR = {
         (
             *(f"({{R}} {x} {{R}})" for x in ["<", "<=", ">", "==", "!="]),
             *("({I} < {I})", "({I} >= {R})", "({T} and {T})", "({T} or {T})", "(not {T})", "(0 <= {R} < {R})"),
-            *("({V} > {R}).any()", "np.all({V} < {V})", "({I} in (1, 2))", "(j in table)", "(table['none'] is None)"),
-            *("(table['mode'] == 'fast')", "math.isnan({R})", "any(y > {R} for y in L)", "({C} == {C})"),
+            *("({V} > {R}).any()", "np.all({V} < {V})", "({I} in (1, 2))", "({R} not in SET)", "(j in table)", "(bodies[j % 3] != bodies[1])", "(table['none'] is None)"),
+            *("(table['mode'] == 'fast')", "(table['mode'][{X}] == 'a')", "math.isnan({R})", "any(y > {R} for y in L)", "({C} == {C})"),
         ),
     ),
     "V": (
@@ -282,6 +282,9 @@ _STATEMENTS = (
         "out.append((x, [{I}]))",
         "table['x'] += {R}",
         "table[j] = {R}",
+        "L.append({R}); e = L.pop()",
+        "y = out.pop() if out else {R}",
+        "m += sum(y in SET for y in table['mode'])",
         "x.fill({R})",
         "np.add({V}, {R}, out=a)",
         "x = np.multiply({V}, {V}, b)",
@@ -327,7 +330,8 @@ class _Writer:
 
     def _filled(self, template, depth):
         pieces = template.split("{")
-        return pieces[0] + "".join(self._expression(x[0], depth) + x[2:] for x in pieces[1:])
+        text = pieces[0] + "".join(self._expression(x[0], depth) + x[2:] for x in pieces[1:])
+        return text.replace("SET", "{1, 0.5, 'a'}")
 
     def _expression(self, letter, depth):
         leaves, forms = _GRAMMAR[letter]
