@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _OF_THE_REWRITER = (
     "fastmath._table",
     "fastmath._ops",
-    *(f"fastmath._accelerate.{x}" for x in ("rewriter", "filters", "forms")),
+    *(f"fastmath._accelerate.{x}" for x in ("rewriter", "filters", "forms", "listings")),
 )
 
 

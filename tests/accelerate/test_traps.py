@@ -16,6 +16,7 @@ from support import run_python
 from support.accelerated import WAYS, Raised, assert_alike, behaviour, forced, namespace_of, outcomes
 
 import fastmath as fm
+from fastmath._accelerate import functions
 from fastmath._accelerate.attempts import LEAST_FUSED
 
 #: The lengths of successive calls. All are multiples of 4, and the large one repays tracing at once.
@@ -331,8 +332,9 @@ def test_a_trap_behaves_as_its_plain_self(plain, history, way):
 
 
 @pytest.mark.parametrize("plain", TRAPS, ids=lambda x: x.__name__)
-def test_a_trap_behaves_so_in_machine_code(plain):
+def test_a_trap_behaves_so_in_machine_code(plain, monkeypatch):
     pytest.importorskip("llvmlite")
+    monkeypatch.setattr(functions, "_sources", {})  # whose loops may be resting since another test
     ours = fm.accelerate(plain)
     with forced("compiled"), outcomes() as seen:
         for n in (12, 504, 12):

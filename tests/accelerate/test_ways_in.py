@@ -120,8 +120,8 @@ def work(x, m, order=np.random.default_rng(0).permutation(1_000_000)):
         y = np.sort(x[::-1])
         z = m * 2 + 1
         w = x[order]
-    for i in range(300_000):
-        x[i] = x[i - 1] * 0.5
+    for i in range(100_000):
+        x[i] = len(repr(x[i - 1])) * 0.5
 work(np.random.default_rng(0).random(1_000_000), np.ma.ones(1_000_000))
 """
 
@@ -136,4 +136,4 @@ def test_the_profile_says_what_ran_each_line(tmp_path):
     assert verdicts["work.py:6"].startswith("numpy: fastmath has no np.sort")
     assert "MaskedArray" in verdicts["work.py:7"]
     assert verdicts["work.py:8"].startswith("numpy: it indexes")
-    assert "slices" in verdicts["work.py:10"]
+    assert verdicts["work.py:10"].startswith("python")
