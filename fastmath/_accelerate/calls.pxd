@@ -20,9 +20,12 @@ cdef class Callee(Function):
     cdef bint has_numpys_bits
     #: What `recent` knows it by: its function, or the definition of the array's method.
     cdef void* identity
+    #: Whether ours only moves elements, as `_functions/patchworks.pyx` describes, and whether it writes to an argument.
+    cdef bint moves, writes
     cdef bint is_method, is_operator, is_scipys, is_cupys, takes_maps
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
+    cdef object move(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
     cdef inline bint leaves_to_numpy(self, PyObject* x) noexcept
     cdef object call_on_maps(self, list given, tuple keywords)
     cdef object call_theirs(self, PyObject** arguments, Py_ssize_t count, tuple keywords)

@@ -12,6 +12,7 @@ from fastmath._accelerate.devices cimport float_dtype
 from fastmath._accelerate.counters cimport LARGE, note_large_as_written, note_outcome
 from fastmath._accelerate.written cimport raise_as_callers
 from fastmath._executor.fastmath_core cimport SmallArray
+from fastmath._executor.indirect cimport Indirect
 
 import sys
 import types
@@ -19,7 +20,7 @@ import types
 from fastmath._core.errors import Unsupported
 from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.own_numpy import np
-from fastmath._functions import function_for
+from fastmath._functions import function_for, mover_for
 from fastmath._ops.identities import numpys_ufunc_for, op_on_any_device, scipy_reports_errors
 from fastmath._ops.registry import METHODS
 
@@ -55,9 +56,9 @@ cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexE
 cdef object NUMPYS_NUMBER = np.number, NUMPYS_BOOL = np.bool_, FLOAT64 = np.float64
 cdef object TIMEDELTA = np.timedelta64, ABS = abs
 cdef object BUILTIN = types.BuiltinFunctionType, FUNCTION = types.FunctionType, METHOD = types.MethodType
-cdef object MODULE = types.ModuleType, MEMMAP = np.memmap
+cdef object MODULE = types.ModuleType, MEMMAP = np.memmap, UFUNC = np.ufunc
 cdef object DTYPE = np.dtype, NUMPYS_SCALAR = np.generic, NUMPYS_INTEGER = np.integer
-#: By the identity of a function, which its entry keeps alive, and by the name of an array's method.
+#: By the identity of a function, which its entry keeps alive, and by the name of an array's method or by a ufunc's.
 cdef dict known = {}, methods = {}
 #: Some of those, by a hash of their `identity`. It spares a call the making of a key.
 cdef atomic[Address] recent[RECENT_COUNT]
@@ -161,6 +162,8 @@ cdef class Callee(Function):
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
         cdef Py_ssize_t i
+        if self.moves:
+            return self.move(arguments, count, keywords)
         for i in range(count if self.takes_maps else 0):
             if type(<object>arguments[i]) is MEMMAP:
                 return self.call_on_maps([<object>arguments[i] for i in range(count)], keywords)
@@ -189,6 +192,18 @@ cdef class Callee(Function):
                 if not is_refusal(error):
                     raise
         return self.call_theirs(arguments, count, keywords)
+
+    cdef object move(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
+        try:
+            result = call_with(self.ours, arguments, count, keywords)
+        except TypeError as error:  # it takes only the usual arguments
+            if self.writes or not is_refusal(error):
+                raise
+            result = NotImplemented
+        if result is NotImplemented:
+            return self.call_theirs(arguments, count, keywords)
+        note_outcome("moved", 0, None)
+        return (<Indirect>result).realised() if type(result) is Indirect else result
 
     cdef inline bint leaves_to_numpy(self, PyObject* x) noexcept:
         """Whether theirs gives the same bits for this first argument, and sooner.
@@ -232,6 +247,8 @@ cdef Callee new_callee(theirs, op):
     cdef Callee callee = Callee()
     callee.take_vectorcalls(<void*>enter, False)
     callee.theirs, callee.is_operator = theirs, theirs is ABS
+    if op is not None and op.moves and not sys.is_finalizing():
+        callee.ours, callee.moves, callee.writes = mover_for(op), True, op.effect == "writes"
     # A function with parameters beside its inputs is ours alone, so there is nothing to choose.
     if op is None or not op.home or (op.home == "elementwise" and not op.build):
         return callee
@@ -291,6 +308,8 @@ cdef object namesake(function):
     cdef Callee callee
     if type(function) is METHOD or (type(function) is BUILTIN and not is_of_module(function)):
         owner = function.__self__
+        if type(owner) is UFUNC:
+            return method_of_ufunc(function)
         callee = callee_of_method(function.__name__) if is_own_method(function, owner) else STRANGER
         if is_arrays_method(function):
             remember(callee, (<PyCFunctionObject*>function).m_ml)
@@ -299,6 +318,15 @@ cdef object namesake(function):
     callee = callee_of(function)
     remember(callee, <void*>function)
     return function if callee.ours is None else callee
+
+
+cdef object method_of_ufunc(function):
+    """It is a new object at each read, but equal to the last."""
+    if (found := methods.get(function)) is None:
+        if (op := op_on_any_device(function)) is None or not op.moves:
+            return function
+        found = methods.setdefault(function, new_callee(function, op))
+    return function if (<Callee>found).ours is None else found
 
 
 cdef inline bint is_arrays_method(function) noexcept:

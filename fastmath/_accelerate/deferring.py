@@ -12,6 +12,7 @@ from .._core.dtypes import DType
 from .._core.own_numpy import np
 from .._core.scalars import is_number
 from .._executor.computation import Computation
+from .._executor.indirect import Indirect
 from .._executor.planning import shared_plan
 from .._executor.plans import Plan
 from .._graph import promotion
@@ -65,11 +66,22 @@ class RegionGraph(Builder):
         self._work.note_read(x)
         if x.node is not None:
             return x.node
+        if x.indirect or x.is_indirect:
+            return self._indirect_input(x.indirect or x)
         register, real = self._work.existing(x), self._work.recording.operand(x)
         if x.is_constant or type(real) is bool:
             return self.constant(self._work.recording.option(x))
         if register not in self.inputs:
             self._add_input(x, register, real)
+        return self.inputs[register]
+
+    def _indirect_input(self, value: Value) -> Node:
+        register, x = self._work.existing(value), self._work.recording[value]
+        if self.on_device:
+            raise Refused("it mixes NumPy's arrays and CuPy's")
+        if register not in self.inputs:
+            self.inputs[register] = numeric(self.input(x.dtype, x.ndim, f"r{register}"))
+            self.temporaries.append(register)
         return self.inputs[register]
 
     def _add_input(self, value: Value, register: int, x: Any) -> None:
@@ -101,6 +113,13 @@ def _copier(dtype: DType) -> Plan:
     graph = LoopGraph([dtype])
     graph.store(graph.inputs[0], dtype)
     return shared_plan(graph, settings.current().for_plans)
+
+
+def _kind_of_moved(x: Any) -> int:
+    """A number for its dtype, its axes and whether it is a view."""
+    if type(x) is not Indirect:
+        return -(x is not NotImplemented)
+    return (x.dtype.num * 16 + x.ndim) * 2 + x.is_view
 
 
 def _root_of(value: Value) -> Value:
@@ -140,6 +159,27 @@ class Deferring:
         self._pending.append(weakref.ref(value))
         return value
 
+    def moved(self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], is_work: bool) -> Value | None:
+        """The `Indirect` that a function makes of some values that are `readable`. None if it leaves them to NumPy."""
+        recording = self.recording
+        made = recording.step("call", arguments, (function, keywords), is_work=is_work)
+        if not recording.option(recording.call(_kind_of_moved, made)):
+            return None
+        made.is_indirect = type(recording[made]) is Indirect
+        return made
+
+    def unmade(self, moved: Value) -> Value:
+        """The array that it stands for."""
+        value = Value(is_early=False) if moved.is_indirect else moved
+        value.indirect, value.is_temporary = moved if moved.is_indirect else None, True
+        return value
+
+    def take_over(self, value: Value, node: Node) -> None:
+        """An array that has not been made now has the elements of the node."""
+        if value.indirect:
+            self._pending.append(weakref.ref(value))
+        value.indirect, value.node = None, node
+
     def store(self, target: Value, node: Node) -> None:
         """From now on the target, which is an array that exists, has the elements of the node."""
         self.recording.run.require_commit()
@@ -152,7 +192,7 @@ class Deferring:
 
     def note_read(self, value: Value) -> None:
         """The code reads the value's elements here, which an earlier store must not have changed."""
-        if not self.stores or value.node is not None or value.register is None:
+        if not self.stores or value.node is not None or value.register is None or value.is_indirect:
             return
         if type(self.recording.typed(value)) is np.ndarray:
             if any(_root_of(x) is _root_of(value) for x in self.stores):
@@ -165,6 +205,10 @@ class Deferring:
             kind, parts = value.parts
             made = self.recording.call(_MAKERS[kind], *self.all_existing(parts))
             value.register, value.is_early, value.root = made.register, made.is_early, made
+        elif value.indirect:
+            self._held += 1
+            self.recording.step_for(value, Indirect.realised, value.indirect)
+            value.indirect = None
         elif value.register is None:
             self.launch()
         return value.register  # type: ignore[return-value]
@@ -213,11 +257,19 @@ class Deferring:
         """The steps that end the region, which have not been taken, and the registers of its results."""
         if not (self._graph or self._has_launched):
             raise Refused("it computes nothing on arrays")
+        self._make_unmade(results)
         self._forget()
         steps = self.recording.last_steps = []
         if self._graph is not None:
             self.recording.take(self._launch_step(self._graph, is_last=True))
         return steps, [*map(self.existing, results)]
+
+    def _make_unmade(self, values: Sequence[Value]) -> None:
+        """A store may be about to change their elements."""
+        for value in values:
+            if value.indirect:
+                self.existing(value)
+            self._make_unmade(value.parts[1] if value.parts else ())
 
     def _launch_step(self, graph: RegionGraph, is_last: bool) -> Step:
         recording = self.recording

@@ -27,10 +27,13 @@ cdef class Launch:
     cdef list copiers, later_reads
     cdef vector[int] temporaries, reusable
     cdef int argument_count, operation_count
-    cdef bint has_stores, may_reuse_argument, on_device
+    cdef bint has_stores, may_reuse_argument, on_device, takes_views
+    #: Whether a launch of its own that only maps makes the stores.
+    cdef bint stores_maps
 
     cdef Py_ssize_t run(self, list registers, bint reuses_arguments, bint* is_committed) except -1
     cdef int require_plain_targets(self, list targets, list registers) except -1
+    cdef bint may_stay_indirect(self, list inputs, list targets) except -1
     cdef int copy_into(self, list targets, tuple values) except -1
     cdef int reusable_register(self, list registers, bint reuses_arguments) except -2
     cdef int require_known_layout(self, list registers, list inputs) except -1

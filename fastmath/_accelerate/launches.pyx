@@ -7,9 +7,11 @@ from cpython.ref cimport PyObject
 from fastmath._accelerate.devices cimport float_dtype
 from fastmath._accelerate.sizes cimport Extent, size_of_extent, stretch
 from fastmath._core.settings cimport Settings, current
-from fastmath._executor.layouts cimport laid_out
+from fastmath._executor.indirect cimport Indirect
+from fastmath._executor.layouts cimport is_in_c_order, laid_out
 from fastmath._executor.operands cimport Shape, are_apart, are_disjoint, are_in_c_order, fit_together
 from fastmath._executor.plans cimport Plan
+from fastmath._functions.picking cimport is_writeable
 
 from fastmath._accelerate.declining import Declined
 
@@ -47,6 +49,9 @@ cdef class Launch:
         self.temporaries, self.reusable = temporaries, reusable
         self.argument_count, self.operation_count = argument_count, operation_count
         self.has_stores, self.on_device = bool(copiers), computation.graph.on_device
+        stored = computation.results[len(outputs) - len(copiers):]
+        self.stores_maps = not (computation.may_share_rows or any([x.has_own_pass for x in stored]))
+        self.takes_views = bool(computation.early_views or computation.late_views)
         self.may_reuse_argument = any([register < argument_count for register in reusable])
 
     cdef Py_ssize_t run(self, list registers, bint reuses_arguments, bint* is_committed) except -1:
@@ -56,30 +61,37 @@ cdef class Launch:
         cdef Py_ssize_t i, new_count = self.outputs.size() - len(self.copiers)
         cdef int reused = self.reusable_register(registers, reuses_arguments)
         cdef list state = self.computation.template.copy(), inputs = [registers[x] for x in self.inputs]
+        cdef list targets = [registers[self.outputs[i]] for i in range(new_count, new_count + len(self.copiers))]
+        cdef bint is_indirect = Indirect in map(type, inputs)
+        cdef Py_ssize_t reach = 1
         extent.axis_count, extent.has_device_array = 0, False
-        for i in range(len(inputs)):
-            x = state[self.places[i]] = inputs[i]
+        for x in inputs:
             stretch(&extent, x)
+            reach = max(reach, (<Indirect>x).reach if type(x) is Indirect else 0)
             if cnp.PyArray_CheckExact(x) and not cnp.PyArray_SIZE(<cnp.ndarray>x):
                 raise Declined("an array is empty")
+        if is_indirect and not self.may_stay_indirect(inputs, targets):
+            is_indirect, inputs = False, [(<Indirect>x).realised() if type(x) is Indirect else x for x in inputs]
+        for i in range(len(inputs)):
+            state[self.places[i]] = for_planning(inputs[i])
         if self.on_device and float_dtype(inputs) is None:
             raise Declined("an operation on CuPy's arrays is left to CuPy")
         if not self.computation.meets_pins(state):
             return 0
 
         strides, outs = (), None
-        cdef list targets = [registers[self.outputs[i]] for i in range(new_count, new_count + len(self.copiers))]
-        if new_count:
+        if new_count and not is_indirect:
             self.require_known_layout(registers, inputs)
             if (strides := self.computation.layouts.for_call(state)) is None:
                 raise Declined("its operands' layouts differ, and NumPy's result may take that of a temporary")
             strides = strides and (*strides[:new_count], *[None] * len(targets))
         if targets:
             self.require_plain_targets(targets, registers)
-            outs = (*[None] * new_count, *targets) if are_all_apart(inputs, targets) else None
-            if outs is None and sum([x.nbytes for x in targets[1:]]) > MOST_EXTRA_BYTES:
+            if are_all_apart(inputs, targets) and may_store_directly(inputs, targets, self.stores_maps):
+                outs = (*[None] * new_count, *map(for_planning, targets))
+            elif sum([for_planning(x).nbytes for x in targets[1:]]) > MOST_EXTRA_BYTES:
                 raise Declined("its stores overlap their operands, and their values would take too much memory")
-        elif reused >= 0 and not strides and has_shape_of_all(registers[reused], inputs):
+        elif reused >= 0 and not strides and has_shape_of_all(registers[reused], [*map(for_planning, inputs)]):
             outs = (registers[reused],)
         cdef tuple results = laid_out(self.computation.run_into(state, outs, 0, settings), strides)
         for i in range(new_count):
@@ -87,10 +99,23 @@ cdef class Launch:
         if targets and outs is None:
             self.copy_into(targets, results[new_count:])
         is_committed[0] = self.has_stores or (outs is not None and reused < self.argument_count)
-        return max(size_of_extent(&extent), 1)
+        return max(size_of_extent(&extent), reach)
+
+    cdef bint may_stay_indirect(self, list inputs, list targets) except -1:
+        """Whether all the arrays are in C order, which every result then is too."""
+        if self.takes_views or not are_in_c_order(targets):
+            return False
+        for x in inputs:
+            if cnp.PyArray_CheckExact(x) and not is_in_c_order(<cnp.ndarray>x):
+                return False
+        return True
 
     cdef int require_plain_targets(self, list targets, list registers) except -1:
         """Each must be written by one store alone, and not read after that."""
+        for target in targets:
+            if type(target) is Indirect and not is_writeable(<Indirect>target):
+                raise Declined("its target is read-only, or holds its own indices")
+        targets = [(<Indirect>x).arrays[0] if type(x) is Indirect else x for x in targets]
         for position, target in enumerate(targets):
             if not (cnp.PyArray_ISBEHAVED(<cnp.ndarray>target) and has_private_elements(<cnp.ndarray>target)):
                 raise Declined("its target is read-only, unaligned, or may share its memory unseen")
@@ -106,10 +131,15 @@ cdef class Launch:
     cdef int copy_into(self, list targets, tuple values) except -1:
         """Makes the stores whose targets an operand overlaps, and whose values have therefore had arrays."""
         for target, value in zip(targets, values):
-            if not cnp.PyArray_SAMESHAPE(<cnp.ndarray>target, <cnp.ndarray?>value):
+            if not cnp.PyArray_SAMESHAPE(for_planning(target), <cnp.ndarray?>value):
                 raise Declined("a value has another shape than its target")
+            if type(target) is Indirect and not cnp.PyArray_IS_C_CONTIGUOUS(value):
+                raise Declined("NumPy stores through indices in the order of the value's memory")
         for plan, target, value in zip(self.copiers, targets, values):
-            (<Plan>plan).launch([value], [target], current())
+            if type(target) is Indirect:
+                (<Indirect>target).store(value)
+            else:
+                (<Plan>plan).launch([value], [target], current())
         return 0
 
     cdef int reusable_register(self, list registers, bint reuses_arguments) except -2:
@@ -119,6 +149,8 @@ cdef class Launch:
         for register in self.reusable:
             x, is_argument = <PyObject*>registers[register], register < self.argument_count
             # An argument is in the region's tuple too.
+            if not cnp.PyArray_CheckExact(<object>x):
+                continue
             if references_to(x) == 1 + is_argument and (reuses_arguments or not is_argument):
                 if cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, OWN_AND_PACKED) and not has_weak_references(<object>x):
                     return register
@@ -129,16 +161,47 @@ cdef class Launch:
         if self.temporaries.empty() or are_in_c_order(inputs) or are_all_in_f_order(inputs):
             return 0
         for register in self.temporaries:
-            if cnp.PyArray_CHKFLAGS(<cnp.ndarray>registers[register], cnp.NPY_ARRAY_OWNDATA):
+            x = registers[register]
+            if type(x) is Indirect or cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, cnp.NPY_ARRAY_OWNDATA):
                 raise Declined("its operands' layouts differ, and NumPy's result may take that of a temporary")
         return 0
 
 
+cdef object for_planning(x):
+    return (<Indirect>x).stand_in() if type(x) is Indirect else x
+
+
 cdef bint are_all_apart(list inputs, list targets) except -1:
     for x in inputs:
-        for target in targets if cnp.PyArray_CheckExact(x) else ():
-            if not are_apart(<cnp.ndarray>x, <cnp.ndarray>target):
-                return False
+        for target in targets if cnp.PyArray_CheckExact(x) or type(x) is Indirect else ():
+            if type(x) is type(target) and (are_same_rows(x, target) if type(x) is Indirect else are_apart(x, target)):
+                continue
+            written = (<Indirect>target).arrays[0] if type(target) is Indirect else target
+            for read in (<Indirect>x).arrays if type(x) is Indirect else (x,):
+                if not are_disjoint(read, written):
+                    return False
+    return True
+
+
+cdef bint are_same_rows(Indirect a, Indirect b) except -1:
+    return a.mask is not None and a.mask is b.mask and a.dtype is b.dtype and (
+        a.rows.data == b.rows.data and a.rows.stride == b.rows.stride and a.rows.step == b.rows.step
+        and a.rows.length == b.rows.length
+    )
+
+
+cdef bint may_store_directly(list inputs, list targets, bint stores_maps) except -1:
+    """A store through a mask must be made in any order, by the one launch that writes, on arrays in C order."""
+    if Indirect not in map(type, targets):
+        return True
+    if not (stores_maps and are_in_c_order(inputs) and are_in_c_order(targets)):
+        return False
+    first = for_planning(targets[0])
+    for target in targets:
+        if type(target) is Indirect and (<Indirect>target).mask is None:
+            return False
+        if not cnp.PyArray_SAMESHAPE(first, for_planning(target)):
+            return False
     return True
 
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from .._core.layouts import is_broadcast
 from .._core.own_numpy import np
 from .._core.scalars import is_number
+from .._executor.indirect import Indirect
+from .._functions import mover_for, picking
 from .._ops import elementwise
 from .._ops.identities import function_of_operator, numpys_ufunc_for, op_on_any_device, scipy_reports_errors
 from .._ops.registry import BUILTINS_OF_NUMBERS, NUMPYS_NUMBERS, OPERATORS, QUIET_KEYWORDS, Op
@@ -44,7 +46,7 @@ def is_known(function: Any) -> bool:
     """Whether a region may be able to call it."""
     op = op_on_any_device(function)
     return (
-        bool(op and ((op.home and op.build) or op.quiet_arguments)) or function is len or id(function) in _of_numbers()
+        bool(op and ((op.home and op.build) or op.is_quiet)) or function is len or id(function) in _of_numbers()
     )
 
 
@@ -62,7 +64,7 @@ class Operations:
 
     def is_array(self, value: Value) -> bool:
         """Whether it has been put off or is an array of some dimensions. Raises unless it is that or a number."""
-        if value.node is not None:
+        if value.node is not None or value.indirect or value.is_indirect:
             return True
         self._work.existing(value)
         x = self._recording.operand(value)
@@ -81,11 +83,15 @@ class Operations:
         if not any([self.is_array(x) for x in operands]):  # noqa: C419  (each must be checked)
             function = as_written if as_written and site.may_be_ours else function_of_operator(name)
             return self._at_once(function, operands, (), site.line)
-        if name == "divmod" or (as_written and not site.may_be_ours):
+        is_numpys = as_written and not site.may_be_ours
+        if name == "divmod" or (is_numpys and (name == "pow" or self._is_on_device(operands))):
             raise Refused("an array stands where a number was expected")
         if self._is_on_device(operands):
             return self._on_device(OPERATORS[name], None, operands, site)
-        return self._work.put_off(elementwise.operate(self._work.graph_for(site.line), OPERATORS[name], operands))
+        result = elementwise.operate(self._work.graph_for(site.line), OPERATORS[name], operands)
+        if is_numpys and result.dtype.kind == "c":
+            raise Refused("an array stands where a number was expected")
+        return self._work.put_off(result)
 
     def update(self, name: str, target: Value, operand: Value, site: Site) -> Value:
         """``target op= operand``. It gives the target itself if that is an array."""
@@ -96,25 +102,37 @@ class Operations:
         self.is_array(operand)
         if self._is_on_device([target, operand]) or (hasattr(written, name) and not site.may_be_ours):
             raise Refused("it updates one of CuPy's arrays, or one that stands where a number was expected")
+        if target.indirect and self._recording[target.indirect].is_view:
+            self._work.existing(target)
         graph = self._work.graph_for(site.line)
         old = graph.node_of(target)
         if not old.ndim:
             raise Refused("it updates an array of no dimensions")
         (new,) = graph.operate(OPERATIONS[OPERATORS[name].name], [old, graph.node_of(operand)], out=old)
         if target.register is None:
-            target.node = new
+            self._work.take_over(target, new)
         else:
             self._work.store(target, new)
         return target
 
     def store(self, target: Value, value: Value) -> None:
         """``target[...] = value``."""
-        x = self._recording.operand(target)
-        if value.node is None or self._work.on_device or type(x) is not np.ndarray or not x.ndim:
+        x = self._recording[target] if target.is_indirect else self._recording.operand(target)
+        node = self._work.graph_for(0).node_of(value) if value.indirect else value.node
+        if node is None or self._work.on_device or type(x) not in (np.ndarray, Indirect) or not x.ndim:
             raise Refused("it does not store an array that it has computed into a view")
-        if (value.node.dtype, value.node.ndim) != (x.dtype, x.ndim) or not x.dtype.isnative:
+        if (node.dtype, node.ndim) != (x.dtype, x.ndim) or not x.dtype.isnative:
             raise Refused("its store casts or broadcasts")
-        self._work.store(target, value.node)
+        self._work.store(target, node)
+
+    def picked(self, owner: Value, key: Value) -> Value | None:
+        """The `Indirect` of an array's item, whose key is not basic. None if only NumPy can make that."""
+        recording = self._recording
+        self._work.readable(owner)
+        self._work.readable(key)
+        if type(x := recording.typed(key)) is np.ndarray and x.dtype == bool:
+            key = recording.read("call", [key], (picking.mask_of, ()), is_work=True)
+        return self._work.moved(picking.picked, [owner, key], (), is_work=True)
 
     def call(self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
         """A call of a function that `is_known`."""
@@ -130,6 +148,8 @@ class Operations:
             if keywords or not (site.may_be_ours and self._is_on_device(arguments)):
                 raise Refused("an operation on CuPy's arrays is left to CuPy")
             return self._on_device(op, function, arguments, site)
+        if op.name == "einsum":
+            return self._einsum(op, arguments, keywords, site)
         if (
             function is abs
             and len(arguments) == 1
@@ -168,7 +188,7 @@ class Operations:
             return self._at_once(function, arguments, (), site.line)
         first = arguments[0]
         # NumPy may copy a broadcast array first, and so change its layout.
-        may_copy = count == 1 and not op.is_row and first.node is None and self._recording[first].ndim > 1
+        may_copy = count == 1 and not op.is_row and first.node is None and not first.indirect and self._recording[first].ndim > 1
         if may_copy and self._recording.same(self._recording.call(is_broadcast, first)):
             raise Refused("its operand is broadcast")
         options = [self._work.option(x) for x in arguments[count:]]
@@ -182,6 +202,13 @@ class Operations:
             made.parts = tuple, [*map(self._work.put_off, result)]
             return made
         return self._work.put_off(result)
+
+    def _einsum(self, op: Op, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
+        split = len(arguments) - len(keywords)
+        if not (site.may_be_ours and split and all([self.is_array(x) for x in arguments[1:split]])):  # noqa: C419
+            raise Refused("it gives einsum a number")
+        named = dict(zip(keywords, arguments[split:], strict=True))
+        return self._work.put_off(self._work.graph_for(site.line).apply(op, arguments[:split], named))
 
     def _on_device(self, op: Op, function: Any, operands: Sequence[Value], site: Site) -> Value:
         """`function` is None for an operator."""
@@ -214,10 +241,17 @@ class Operations:
             raise Refused("it makes a call that may write or warn")
         return self._at_once(function, arguments, (), site.line)
 
+    def _moved(self, op: Op, arguments: Sequence[Value], keywords: tuple[str, ...]) -> Value | None:
+        for x in arguments:
+            self._work.readable(x)
+        return self._work.moved(mover_for(op), arguments, keywords, is_work=op.moves != "patchworks")
+
     def _quietly(
         self, op: Op, function: Any, most_positional: int, arguments: Sequence[Value], keywords: tuple[str, ...]
     ) -> Value:
-        """A call of NumPy's own function, in its turn."""
+        """A call of NumPy's own function, in its turn, unless ours moves its elements."""
+        if op.moves and (moved := self._moved(op, arguments, keywords)):
+            return self._work.unmade(moved)
         if len(arguments) - len(keywords) > most_positional or not QUIET_KEYWORDS.issuperset(keywords) or not arguments:
             raise Refused("it makes a call that may write or warn")
         is_view = op.effect == "reads" and op.name not in ("diff", "conj_method", "conjugate_method")

@@ -28,7 +28,9 @@ class Value:
         "__weakref__",
         "is_array",
         "is_constant",
+        "indirect",
         "is_early",
+        "is_indirect",
         "is_temporary",
         "node",
         "parts",
@@ -49,6 +51,10 @@ class Value:
         self.parts: tuple[type, list[Value]] | None = None
         #: The value whose memory it may view.
         self.root: Value | None = None
+        #: Whether its register holds an `Indirect`.
+        self.is_indirect = False
+        #: Such a value, if this one is an array that is made from that only when it is needed.
+        self.indirect: Value | None = None
         self.is_constant = self.is_temporary = False
 
 
@@ -124,15 +130,19 @@ class Recording:
         self.take(Step(kind, self.place(value), registers, detail, line, value.is_early))
         return value
 
+    def step_for(self, value: Value, function: Callable[..., Any], source: Value) -> None:
+        """Work that gives a value which has had no register."""
+        self.take(Step("call", self.place(value), [source.register], (function, ()), 0, False))  # type: ignore[list-item]
+
     def call(self, function: Callable[..., Any], *sources: Value) -> Value:
         """A call that takes no time, runs none of the user's code and gives no warning."""
         return self.step("call", sources, (function, ()))
 
-    def read(self, kind: Kind, sources: Sequence[Value], detail: Any) -> Value:
+    def read(self, kind: Kind, sources: Sequence[Value], detail: Any, is_work: bool = False) -> Value:
         """A step whose value is the same each time, and so is taken once."""
         key = kind, detail, *[x.register for x in sources]
         if key not in self._reads:
-            self._reads[key] = self.step(kind, sources, detail)
+            self._reads[key] = self.step(kind, sources, detail, is_work=is_work)
         return self._reads[key]
 
     def guard(self, kind: Kind, value: Value, detail: Any = None) -> None:

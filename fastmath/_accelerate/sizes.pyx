@@ -8,6 +8,7 @@ from fastmath._accelerate.attributes cimport frames_global, stored_attribute
 from fastmath._accelerate.calls cimport FOREIGN, is_basic, is_plain, size_of, sort_of
 from fastmath._accelerate.counters cimport LARGE
 from fastmath._accelerate.devices cimport is_cupys
+from fastmath._executor.indirect cimport Indirect
 
 import operator
 import sys
@@ -34,6 +35,10 @@ cdef int stretch(Extent* extent, x) except -1:
         count = cnp.PyArray_NDIM(<cnp.ndarray>x)
         for axis in range(count):
             stretch_axis(extent, axis, cnp.PyArray_DIMS(<cnp.ndarray>x)[count - 1 - axis])
+    elif type(x) is Indirect:
+        count = (<Indirect>x).ndim
+        for axis in range(count):
+            stretch_axis(extent, axis, (<Indirect>x).lengths[count - 1 - axis])
     elif sort_of(x) == FOREIGN and is_cupys(x):
         extent.has_device_array = True
     return 0

@@ -171,9 +171,14 @@ class _Specialiser:
     def _view(self, owner: Value, key: Value) -> Value:
         self._work.all_existing([owner, key])
         is_view = self._recording.same(self._recording.call(is_basic, key))
-        if type(self._recording.operand(owner)) is not np.ndarray or not is_view:
-            raise Refused("it stores through an array of indices, or into something other than a plain array")
-        return self._item_of(owner, key, is_target=True)
+        if type(self._recording.operand(owner)) is not np.ndarray:
+            raise Refused("it stores into something other than a plain array")
+        if is_view:
+            return self._item_of(owner, key, is_target=True)
+        if (rows := self._operations.picked(owner, key)) is None:
+            raise Refused("it stores through an index that only NumPy can follow")
+        rows.root = owner.root or owner
+        return rows
 
     def _store(self, value: Form, owner: Form, key: Form) -> None:
         stored = self._value(value)
@@ -293,6 +298,8 @@ class _Specialiser:
                 raise Refused(f"it reads an item of a {type(x).__name__}, which may run any code")
             return recording.step("item", [owner, key], False)
         is_view = is_basic(recording[key])
+        if not is_view and type(x) is np.ndarray and (rows := self._operations.picked(owner, key)):
+            return self._work.unmade(rows)
         if not is_view:
             self._work.before_work()
             self._work.readable(owner)

@@ -14,6 +14,7 @@ from fastmath._accelerate.sizes cimport Extent, size_of_extent, stretch
 from fastmath._core.errors cimport hold_warnings
 from fastmath._core.settings cimport current
 from fastmath._executor.fastmath_core cimport SmallArray
+from fastmath._functions.picking cimport quick_item
 
 import sys
 import types
@@ -236,6 +237,8 @@ cdef object read_item(Run run, owner, key, bint is_view):
     is_container = type(owner) is tuple or type(owner) is list or type(owner) is dict
     if cnp.PyArray_CheckExact(owner) or (is_container and owner is not run.frame.f_globals):
         if cnp.PyArray_CheckExact(owner) and not is_view:
+            if (found := quick_item(owner, key)) is not None:
+                return found
             note_outcome("indexed", 0, None)
         if is_plain(key):
             return owner[key]

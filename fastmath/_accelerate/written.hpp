@@ -14,6 +14,8 @@ enum Operator { multiply, divide, power };
 inline PyTypeObject* ndarray;
 inline PyObject* (*on_arrays)(Operator, bool in_place, PyObject*, PyObject*);
 inline PyObject* (*namesake_of)(PyObject*);
+inline PyObject* (*item_of)(PyObject*, PyObject*);
+inline int (*set_item_of)(PyObject*, PyObject*, PyObject*);
 
 inline PyObject* by_python(Operator op, bool in_place, PyObject* a, PyObject* b) {
   if (op == multiply) return in_place ? PyNumber_InPlaceMultiply(a, b) : PyNumber_Multiply(a, b);
@@ -106,6 +108,27 @@ struct Update {
   }
 };
 
+// Stands for the array in `array[key]`, whose key may be a mask or indices.
+struct Indexing {
+  static inline PyTypeObject* type;
+
+  static PyObject* make(PyObject*, PyObject* owner) {
+    if (Py_TYPE(owner) != ndarray) return Py_NewRef(owner);
+    PyObject* const self = type->tp_alloc(type, 0);
+    if (self) Update::of(self).owner = Py_NewRef(owner);
+    return self;
+  }
+
+  static PyObject* read(PyObject* self, PyObject* key) { return item_of(Update::of(self).owner, key); }
+  static int write(PyObject* self, PyObject* key, PyObject* x) { return set_item_of(Update::of(self).owner, key, x); }
+
+  static void free(PyObject* self) {
+    Py_DECREF(Update::of(self).owner);
+    type->tp_free(self);
+    Py_DECREF(type);
+  }
+};
+
 template <Operator Op, bool InPlace> PyMethodDef method_of(const char* name) {
   return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_operator<Op, InPlace>)), METH_FASTCALL};
 }
@@ -128,15 +151,22 @@ inline int add_functions(PyObject* module) {
   const unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION;
   PyType_Spec spec = {"fastmath._accelerate.written.Update", sizeof(Update), 0, flags, slots};
   Update::type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
+  PyType_Slot of_indexing[] = {
+      slot(Py_mp_subscript, Indexing::read), slot(Py_mp_ass_subscript, Indexing::write),
+      slot(Py_tp_dealloc, Indexing::free), {},
+  };
+  spec = {"fastmath._accelerate.written.Indexing", sizeof(Update), 0, flags & ~unsigned(Py_TPFLAGS_HAVE_GC), of_indexing};
+  Indexing::type = Update::type ? reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec)) : nullptr;
   static PyMethodDef functions[] = {
       method_of<multiply, false>("mul"),   method_of<multiply, true>("imul"),
       method_of<divide, false>("truediv"), method_of<divide, true>("itruediv"),
       method_of<power, false>("pow"),      method_of<power, true>("ipow"),
       {"namesake", namesake, METH_O},      {"updating", Update::make, METH_O},
-      {"drawing", drawing, METH_O},        {},
+      {"drawing", drawing, METH_O},        {"indexing", Indexing::make, METH_O},
+      {},
   };
   if (!(undone_draws = PyDict_New()) || PyModule_AddObjectRef(module, "undone_draws", undone_draws)) return -1;
-  return Update::type ? PyModule_AddFunctions(module, functions) : -1;
+  return Indexing::type ? PyModule_AddFunctions(module, functions) : -1;
 }
 
 }  // namespace fastmath::written

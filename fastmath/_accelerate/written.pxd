@@ -13,7 +13,9 @@ cdef extern from "_accelerate/written.hpp" namespace "fastmath::written":
 
 ctypedef PyObject* (*OnArrays)(Operator, cpp_bool, PyObject*, PyObject*) noexcept
 ctypedef PyObject* (*NamesakeOf)(PyObject*) noexcept
+ctypedef PyObject* (*ItemOf)(PyObject*, PyObject*) noexcept
+ctypedef int (*SetItemOf)(PyObject*, PyObject*, PyObject*) noexcept
 
 
-cdef void serve_arrays(array_type, OnArrays operate, NamesakeOf find) noexcept
+cdef void serve_arrays(array_type, OnArrays operate, NamesakeOf find, ItemOf read, SetItemOf write) noexcept
 cdef PyObject* raise_as_callers(error) noexcept

@@ -2,6 +2,8 @@
 
 ``a * b`` becomes ``mul(a, b)``, ``x[i] *= b`` becomes ``updating(x)[i] *= b``, and ``np.exp(x)`` becomes
 ``namesake(np.exp)(x)``. Each looks at its operands every time, so no value depends on what a line has met before.
+
+Where arrays have been large, ``x[i]`` becomes ``indexing(x)[i]``, which is only faster.
 """
 
 from cpython.exc cimport PyErr_Restore
@@ -14,6 +16,8 @@ cdef extern from "_accelerate/written.hpp" namespace "fastmath::written":
     PyTypeObject* ndarray
     OnArrays on_arrays
     NamesakeOf namesake_of
+    ItemOf item_of
+    SetItemOf set_item_of
     int add_functions(object module) except -1
 
 cdef str PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -21,9 +25,10 @@ cdef str PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 add_functions(sys.modules[__name__])
 
 
-cdef void serve_arrays(array_type, OnArrays operate, NamesakeOf find) noexcept:
-    global ndarray, on_arrays, namesake_of
-    on_arrays, namesake_of, ndarray = operate, find, <PyTypeObject*>array_type
+cdef void serve_arrays(array_type, OnArrays operate, NamesakeOf find, ItemOf read, SetItemOf write) noexcept:
+    global ndarray, on_arrays, namesake_of, item_of, set_item_of
+    on_arrays, namesake_of, item_of, set_item_of = operate, find, read, write
+    ndarray = <PyTypeObject*>array_type
 
 
 cdef PyObject* raise_as_callers(error) noexcept:

@@ -1,8 +1,36 @@
 from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int64_t, uint64_t
 from libcpp cimport bool as cpp_bool
 from libcpp.vector cimport vector
 
 from fastmath._backends.loop cimport LoopFunction, max_element_size, max_loop_inputs, max_loop_outputs
+
+
+cdef extern from "_runtime/indirect.hpp" namespace "fastmath" nogil:
+    cdef cppclass Elements "fastmath::Indirect":
+        const int size
+
+    cdef struct Patch:
+        const char* data
+        ptrdiff_t starts[8]
+        ptrdiff_t extents[8]
+        ptrdiff_t strides[8]
+
+    cdef struct RowsOfArray:
+        char* data
+        int size
+        ptrdiff_t stride
+        ptrdiff_t length
+        ptrdiff_t step
+
+    cdef struct Indices:
+        const int64_t* values
+        ptrdiff_t count
+        uint64_t greatest
+        ptrdiff_t outer_stride
+
+    cdef cppclass Bitmap:
+        vector[ptrdiff_t] before
 
 
 cdef extern from "_runtime/executor.hpp" namespace "fastmath" nogil:
@@ -51,6 +79,7 @@ cdef extern from "_runtime/executor.hpp" namespace "fastmath" nogil:
         char** data
         const ptrdiff_t* strides
         cpp_bool masked
+        const Elements** indirect
 
     cdef cppclass Controls:
         int threads
@@ -137,3 +166,19 @@ cdef int run_together(Passes& passes, int leading, int threads, bint is_interrup
 cdef int run_whole(Pass& work, int threads) except -1
 cdef object begin_pooling(double size)
 cdef int end_pooling(object previous) except -1
+
+# Those of indirect.hpp
+cdef Elements* patchwork_of(int size, int dimensions, const ptrdiff_t* shape, vector[Patch]& patches) except NULL
+cdef Elements* picked_of(const RowsOfArray& rows, const Indices& indices) except NULL
+cdef Elements* chosen_of(const RowsOfArray& rows, const Bitmap& mask) except NULL
+cdef int read_bitmap(Bitmap& bitmap, const char* mask, ptrdiff_t count) except -1
+cdef bint are_all_below(const int64_t* indices, ptrdiff_t count, int64_t limit) noexcept
+cdef bint adds_offsets(
+    int64_t* offsets, int dimensions, const ptrdiff_t* shape, const char* indices, const ptrdiff_t* steps,
+    int64_t length, int64_t stride, bint is_first,
+) noexcept
+cdef void fetch_elements(const Elements& x, ptrdiff_t count, char* to, int threads) noexcept
+cdef void store_elements(const Elements& x, ptrdiff_t count, const char* values, bint is_one_value, int threads) noexcept
+cdef int add_elements(
+    const Elements& x, char kind, int part_size, bint subtracts, ptrdiff_t count, const char* values, bint is_one_value
+) noexcept

@@ -51,6 +51,17 @@ cdef extern from "_runtime/executor.hpp" nogil:
     cpp_bool can_run_in_order "fastmath::can_run_in_order"(const Steps&)
     cpp_bool run_as_one_tile "fastmath::run_as_one_tile"(const Steps&, char**, const ptrdiff_t*, ptrdiff_t, int&)
 
+cdef extern from "_runtime/indirect.hpp" namespace "fastmath" nogil:
+    Elements* new_patchwork(int, int, const ptrdiff_t*, vector[Patch]&) except +
+    Elements* new_picked(const RowsOfArray&, const Indices&) except +
+    Elements* new_chosen(const RowsOfArray&, const Bitmap&) except +
+    void read_mask(Bitmap&, const char*, ptrdiff_t) except +
+    bint are_below(const int64_t*, ptrdiff_t, int64_t)
+    bint add_offsets(int64_t*, int, const ptrdiff_t*, const char*, const ptrdiff_t*, int64_t, int64_t, bint)
+    void fetch_all(const Elements&, ptrdiff_t, char*, int)
+    void store_all(const Elements&, ptrdiff_t, const char*, bint, int)
+    int add_to_picked(const Elements&, char, int, bint, ptrdiff_t, const char*, bint)
+
 cdef extern from "_runtime/pool.hpp" namespace "fastmath" nogil:
     void stop_idle_threads()
     int get_limit "fastmath::thread_limit"()
@@ -221,6 +232,62 @@ cdef int run_whole(Pass& work, int threads) except -1:
     with nogil:
         errors = run_pass(work, threads)
     return unless_stopped(errors)
+
+
+# The runtime is linked into this module alone, so the others reach indirect.hpp through these.
+
+
+cdef Elements* patchwork_of(int size, int dimensions, const ptrdiff_t* shape, vector[Patch]& patches) except NULL:
+    return new_patchwork(size, dimensions, shape, patches)
+
+
+cdef Elements* picked_of(const RowsOfArray& rows, const Indices& indices) except NULL:
+    return new_picked(rows, indices)
+
+
+cdef Elements* chosen_of(const RowsOfArray& rows, const Bitmap& mask) except NULL:
+    return new_chosen(rows, mask)
+
+
+cdef int read_bitmap(Bitmap& bitmap, const char* mask, ptrdiff_t count) except -1:
+    read_mask(bitmap, mask, count)
+    return 0
+
+
+cdef bint are_all_below(const int64_t* indices, ptrdiff_t count, int64_t limit) noexcept:
+    return are_below(indices, count, limit)
+
+
+cdef bint adds_offsets(
+    int64_t* offsets, int dimensions, const ptrdiff_t* shape, const char* indices, const ptrdiff_t* steps,
+    int64_t length, int64_t stride, bint is_first,
+) noexcept:
+    return add_offsets(offsets, dimensions, shape, indices, steps, length, stride, is_first)
+
+
+cdef void fetch_elements(const Elements& x, ptrdiff_t count, char* to, int threads) noexcept:
+    if count < WORK_WORTH_THE_GIL:
+        fetch_all(x, count, to, 1)
+        return
+    with nogil:
+        fetch_all(x, count, to, threads)
+
+
+cdef void store_elements(const Elements& x, ptrdiff_t count, const char* values, bint is_one_value, int threads) noexcept:
+    if count < WORK_WORTH_THE_GIL:
+        store_all(x, count, values, is_one_value, 1)
+        return
+    with nogil:
+        store_all(x, count, values, is_one_value, threads)
+
+
+cdef int add_elements(
+    const Elements& x, char kind, int part_size, bint subtracts, ptrdiff_t count, const char* values, bint is_one_value
+) noexcept:
+    if count < WORK_WORTH_THE_GIL:
+        return add_to_picked(x, kind, part_size, subtracts, count, values, is_one_value)
+    with nogil:
+        return add_to_picked(x, kind, part_size, subtracts, count, values, is_one_value)
 
 
 def _before_fork():

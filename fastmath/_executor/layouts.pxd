@@ -1,4 +1,5 @@
 cimport cython
+cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libcpp.vector cimport vector
 
@@ -19,3 +20,4 @@ cdef class Layouts:
 
 
 cpdef object laid_out(results, tuple wanted)
+cdef bint is_in_c_order(cnp.ndarray x) noexcept

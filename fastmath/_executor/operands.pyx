@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY
 
 from fastmath._executor.fastmath_core cimport begin_pooling, end_pooling
+from fastmath._executor.indirect cimport Indirect, standing_behind
 
 from fastmath._core.errors import ErrorLog, report_all
 from fastmath._core.layouts import broadcast_shapes, require_shape
@@ -234,7 +235,10 @@ cdef int pack_reporting(cnp.dtype dtype, char* data, scalar) except -1:
 cdef int describe(
     list arrays, tuple dtypes, const Shape* shape, char** data, ptrdiff_t* strides, Scalar* scalars
 ) except -1:
-    """Gives each an address, and a stride along each axis. A scalar, which is an input, is stored as its dtype."""
+    """Gives each an address, and a stride along each axis. A scalar, which is an input, is stored as its dtype.
+
+    The array that a stand-in is for is made.
+    """
     cdef int i, axis, missing, dimensions = shape.dimensions
     cdef cnp.ndarray array
     for i in range(len(arrays)):
@@ -245,6 +249,8 @@ cdef int describe(
                 strides[i * dimensions + axis] = 0
             continue
         array = <cnp.ndarray>arrays[i]
+        if (hidden := standing_behind(array)) is not None:
+            array = (<Indirect>hidden).realised()
         data[i] = cnp.PyArray_BYTES(array)
         missing = dimensions - cnp.PyArray_NDIM(array)
         for axis in range(dimensions):

@@ -4,7 +4,8 @@ cimport cython
 from libcpp.vector cimport vector
 
 from fastmath._core.errors cimport report
-from fastmath._executor.fastmath_core cimport Controls, SmallArray, begin_pooling, defer, end_pooling
+from fastmath._executor.fastmath_core cimport Controls, Elements, SmallArray, begin_pooling, defer, end_pooling
+from fastmath._executor.indirect cimport Indirect, standing_behind
 from fastmath._executor.operands cimport (
     Address,
     Scalar,
@@ -42,6 +43,8 @@ cdef enum:
     LEAST_TO_ASK_WHAT_IS_IGNORED = 1 << 14
 
 cdef list NO_OUTPUTS = []
+
+ctypedef const Elements* ElementsAddress
 
 
 cdef class Plan:
@@ -320,15 +323,49 @@ cdef class MapPlan(CpuPlan):
         cdef ptrdiff_t* strides = room_for_strides.reserve(len(arrays) * max(shape.dimensions, 1))
         cdef Operands operands
         cdef Py_ssize_t i
+        cdef SmallArray[ElementsAddress] room_for_indirect
+        cdef list hidden = see_through(arrays, len(self.input_dtypes), shape) if manner.deferred == NULL else None
         describe(arrays, self.input_dtypes, shape, data, strides, room_for_scalars.reserve(len(arrays)))
         operands.data, operands.strides, operands.masked = data, strides, masked
         operands.dimensions, operands.shape = shape.dimensions, <const ptrdiff_t*>shape.lengths
-        if shape.dimensions != 1 and manner.deferred == NULL and are_flat(arrays, shape):
+        if hidden is not None:
+            operands.indirect = room_for_indirect.reserve(len(arrays))
+            describe_indirect(hidden, shape, <const Elements**>operands.indirect, strides)
+        elif shape.dimensions != 1 and manner.deferred == NULL and are_flat(arrays, shape):
             # As one dimension, which the executor has a short path for.
             operands.dimensions, operands.shape = 1, &shape.count
             for i in range(len(arrays)):
                 strides[i] = cnp.PyArray_ITEMSIZE(<cnp.ndarray>arrays[i]) if has_axes(arrays[i]) else 0
         return self.execute(manner, operands, len(arrays), shape.count, settings, NULL)
+
+
+cdef list see_through(list arrays, Py_ssize_t input_count, const Shape* shape):
+    """For each operand, the `Indirect` that the executor will take in its place, or None. None if there is none."""
+    cdef list hidden = None
+    cdef Indirect found
+    cdef Py_ssize_t i
+    for i in range(len(arrays)):
+        found = standing_behind(<cnp.ndarray>arrays[i]) if cnp.PyArray_CheckExact(arrays[i]) else None
+        if found is not None and (i >= input_count or (found.count == shape.count and found.real is None)):
+            hidden = hidden or [None] * len(arrays)
+            hidden[i], arrays[i] = found, new_array(found.dtype, 0, NULL)
+    return hidden
+
+
+cdef int describe_indirect(list hidden, const Shape* shape, const Elements** elements, ptrdiff_t* strides) except -1:
+    cdef Py_ssize_t i
+    cdef ptrdiff_t stride
+    cdef int axis
+    for i in range(len(hidden)):
+        elements[i] = NULL
+        stride = 0
+        if hidden[i] is not None:
+            elements[i] = (<Indirect>hidden[i]).elements
+            stride = elements[i].size
+        for axis in reversed(range(shape.dimensions if stride else 0)):
+            strides[i * shape.dimensions + axis] = stride
+            stride *= shape.lengths[axis]
+    return 0
 
 
 cdef dict scalars_among(const Operands& operands, tuple dtypes):

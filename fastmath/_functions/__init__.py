@@ -25,3 +25,8 @@ def function_for(op: Op) -> Any:
     if op.name not in _provided:
         importlib.import_module(f"{__name__}.{op.home}")
     return _provided[op.name]
+
+
+def mover_for(op: Op) -> Any:
+    """Our function for an operation that `moves`. It gives NotImplemented for a call that it leaves to NumPy."""
+    return getattr(importlib.import_module(f"{__name__}.{op.moves}"), op.name.replace(".", "_"))

@@ -160,7 +160,7 @@ class Graph:
         folded, result = promotion.fold_dtypes(folding.row, native(node.dtype), asked)
         term = self.cast(node if asked is None else self.cast(node, result), folded)
         folding = folding._replace(
-            error_state=self.error_state(),
+            error_state=folding.error_state or self.error_state(),
             line=self.line,
             to_odd=is_half(result),
             is_of_bools=result == BOOL and folded.itemsize == 1,

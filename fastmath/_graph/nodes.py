@@ -19,8 +19,9 @@ from .views import Viewing
 if TYPE_CHECKING:
     from .backward import Backward
 
-#: The layout of a copy in NumPy, by that of its model. With None it is laid out as a ufunc's result is.
-Order: TypeAlias = Literal["C", "K", "A"] | None
+#: The layout of a copy in NumPy, by that of its model. With None it is laid out as a ufunc's result is, and with
+#: "others" as that of one on its other operands.
+Order: TypeAlias = Literal["C", "K", "A", "others"] | None
 
 
 class Node:
@@ -231,13 +232,13 @@ class Cast(Node):
 
     @property
     def models(self) -> tuple[Node, ...]:
-        if self.order is None:
-            return self.operands
+        if self.order in (None, "others"):
+            return self.operands[self.order is not None :]
         return () if self.order == "C" else self.operands[-1:]
 
     def strides(self, shapes: Sequence[Shape], given: Sequence[Strides]) -> Strides:
         shape = shapes[self.index]
-        if self.order is None:
+        if self.order in (None, "others"):
             return super().strides(shapes, given)
         keeps_order = self.order == "K" or (self.order == "A" and layouts.is_in_f_order(shape, given[0]))
         return layouts.of_copy(shape, given[0]) if keeps_order else layouts.in_c_order(shape)

@@ -16,13 +16,13 @@ from .._graph import promotion
 from .._graph.graph import Graph
 from .._graph.nodes import InPython, Node, Order
 from .._table import FOLDS, OPERATIONS, Operation
-from . import copies, elementwise, rounding, views
+from . import copies, einsum, elementwise, rounding, views
 from .binding import binding_of
 from .outcomes import refuse
 from .powers import UfuncOfPower
 from .registry import Op
 
-_BUILDERS = {"copies": copies, "elementwise": elementwise, "rounding": rounding, "views": views}
+_BUILDERS = {"copies": copies, "einsum": einsum, "elementwise": elementwise, "rounding": rounding, "views": views}
 
 #: ``x ** 2`` and its like are the ufuncs that NumPy's operator calls. If "renamed", they warn as "power". If
 #: "differentiable", an exponent that may need a gradient goes to `power` whatever its value.

@@ -42,10 +42,17 @@ class Op(NamedTuple):
     copies: str = ""
     #: On CuPy's arrays: "same" if CuPy's means the same but for last bits, and "flushed" if it also flushes subnormals.
     on_device: Literal["same", "flushed", ""] = ""
+    #: If it only moves elements: the module of `_functions` that does so in accelerated code, with NumPy's results.
+    moves: Literal["patchworks", "picking", "scattering", ""] = ""
 
     @property
     def is_reduction(self) -> bool:
         return self.home in ("reductions", "extremes", "special") and bool(self.build)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether a region may call it, or what `moves` for it, in its turn."""
+        return bool(self.quiet_arguments or (self.moves and self.effect == "makes"))
 
     @property
     def is_row(self) -> bool:
@@ -157,6 +164,7 @@ _ENTRIES = (
     *_softmax("log_softmax"),
     *_softmax("logsumexp", "biu"),
     _numpys("histogram", home="histograms"),
+    _numpys("einsum", "einsum", "einsum", home="einsum", effect="reads"),
     # Views and shapes
     _view("transpose", method=ANY, quiet_arguments=2),
     _view("swapaxes", "permute", "swapaxes", method=ANY, quiet_arguments=3),
@@ -178,19 +186,29 @@ _ENTRIES = (
     _numpys("zeros_like", "copies", "like", "0", quiet_arguments=1),
     _numpys("empty_like", "copies", "like", "0", quiet_arguments=1),
     _numpys("ones_like", "copies", "like", "1", quiet_arguments=1),
-    _numpys("roll", "copies", "roll", quiet_arguments=3),
     _numpys("diff", "copies", "diff", effect="reads", quiet_arguments=3),
-    *(_numpys(name, quiet_arguments=2) for name in ("concatenate", "stack", "outer")),
+    _numpys("outer", quiet_arguments=2),
+    # Moving data
+    _numpys("roll", "copies", "roll", quiet_arguments=3, moves="patchworks"),
+    _numpys("pad", moves="patchworks"),
+    _numpys("repeat", method=ANY, quiet_arguments=3, moves="patchworks"),
+    *(_numpys(name, quiet_arguments=2, moves="patchworks") for name in ("concatenate", "stack", "tile")),
+    *(_numpys(f"{kind}stack", quiet_arguments=1, moves="patchworks") for kind in ("h", "v", "d", "column_")),
+    _numpys("take", method=2, quiet_arguments=3, moves="picking"),
+    _numpys("take_along_axis", quiet_arguments=3, moves="picking"),
+    _numpys("extract", quiet_arguments=2, moves="picking"),
+    _numpys("bincount", quiet_arguments=3, moves="scattering"),
+    *(_numpys(name, effect="writes", moves="scattering") for name in ("add.at", "subtract.at", "place", "putmask")),
     # The rest
-    *(_numpys(name, method=count) for name, count in (("dot", 1), ("cumprod", 2), ("prod", 2), ("take", 2))),
-    *(_numpys(name, method=count) for name, count in (("trace", 4), ("argsort", ANY), ("repeat", ANY))),
+    *(_numpys(name, method=count) for name, count in (("dot", 1), ("cumprod", 2), ("prod", 2))),
+    *(_numpys(name, method=count) for name, count in (("trace", 4), ("argsort", ANY))),
     *(Op(name, (), method=0, effect="reads", quiet_arguments=1) for name in ("conj_method", "conjugate_method")),
     *_only_known(
         "makes",
-        """allclose arange array_equal convolve corrcoef cov cross eye full full_like geomspace hstack identity inner
-        interp isclose kron linspace logspace median ones percentile polyval quantile searchsorted sinc sort tile tril
-        triu unique vdot vstack zeros append argwhere average bincount column_stack delete digitize einsum empty
-        flatnonzero gradient insert matmul meshgrid nonzero pad tensordot fft.fft fft.fft2 fft.ifft fft.ifft2
+        """allclose arange array_equal convolve corrcoef cov cross eye full full_like geomspace identity inner
+        interp isclose kron linspace logspace median ones percentile polyval quantile searchsorted sinc sort tril
+        triu unique vdot zeros append argwhere average delete digitize empty
+        flatnonzero gradient insert matmul meshgrid nonzero tensordot fft.fft fft.fft2 fft.ifft fft.ifft2
         fft.irfft fft.rfft linalg.cholesky linalg.det linalg.inv linalg.solve""",
     ),
     *_only_known(
@@ -217,7 +235,7 @@ BINARY = {method: op for method, op in OPERATORS.items() if method not in COMPAR
 IN_PLACE = BINARY.keys() - {"divmod"}
 
 #: The keywords with which a quiet function is still quiet.
-QUIET_KEYWORDS = frozenset(("axis", "axes", "n", "shift"))
+QUIET_KEYWORDS = frozenset(("axis", "axes", "n", "shift", "weights", "minlength", "reps", "repeats"))
 #: Python's functions and NumPy's types that make a number of real numbers.
 BUILTINS_OF_NUMBERS = ("float", "int", "max", "min")
 NUMPYS_NUMBERS = ("float32", "float64", "int32", "int64")

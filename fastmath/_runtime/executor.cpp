@@ -72,6 +72,8 @@ struct Job {
     return program.values[operand < program.input_count ? operand : program.outputs[operand - program.input_count]];
   }
 
+  const Indirect* indirect(int operand) const { return operands.indirect ? operands.indirect[operand] : nullptr; }
+
   // A row this long is better worked on where it lies than gathered with its neighbours.
   ptrdiff_t long_row() const {
     ptrdiff_t sliced = 0, calls = program.steps.size();
@@ -90,6 +92,7 @@ struct Job {
     for (int i = 0; i < mask_operand; i++) {
       access[i] = tiling.access(i, value_of(i));
       if (i >= program.input_count && access[i] == Access::uniform) access[i] = Access::scattered;
+      if (indirect(i)) access[i] = Access::indirect;
       in_place &= access[i] == Access::contiguous || (access[i] == Access::uniform && program.steps[0].takes_uniform);
     }
     return in_place;
@@ -166,15 +169,25 @@ class Worker {
       const int value = program_.outputs[i - program_.input_count], size = program_.values[value].size;
       const Place& place = places_[value];
       if (place.data == box_.origins[i]) continue;
-      if (place.uniform && job_.access[i] == Access::contiguous) fill(box_.origins[i], place.data, size, box_.count);
+      if (job_.access[i] == Access::indirect) job_.indirect(i)->store(first_of(i), box_.count, expanded(value, box_.count));
+      else if (place.uniform && job_.access[i] == Access::contiguous) fill(box_.origins[i], place.data, size, box_.count);
       else move_box(Direction::scatter, job_.tiling, box_, i, size, expanded(value, box_.count));
     }
+  }
+
+  // The number of the box's first element in an indirect operand. Its others follow that.
+  ptrdiff_t first_of(int operand) const {
+    return (box_.origins[operand] - job_.tiling.origin(operand)) / job_.indirect(operand)->size;
   }
 
   void place_input(int input) {
     Place& place = places_[input];
     char* const origin = box_.origins[input];
     place.is_one_value = place.uniform = job_.access[input] == Access::uniform;
+    if (job_.access[input] == Access::indirect) {
+      place.data = const_cast<char*>(job_.indirect(input)->fetch(first_of(input), box_.count, slot(input)));
+      return;
+    }
     if (job_.access[input] != Access::scattered) {
       place.data = origin;
       return;
@@ -300,10 +313,13 @@ void work(void* job, bool is_caller) try {
   // It has claimed no share, so the threads that have memory do them all.
 }
 
+// An indirect operand takes about as long as the steps do.
+ptrdiff_t weighed(const Operands& operands, ptrdiff_t count) { return operands.indirect ? 2 * count : count; }
+
 int run_in_tiles(const Program& program, const Operands& operands, const Controls& controls, ptrdiff_t count,
                  int threads) try {
   // With one share each, the threads of a brief call find in their caches what they wrote in the last.
-  const bool brief = is_brief(program, count);
+  const bool brief = is_brief(program, weighed(operands, count));
   const ptrdiff_t parts = threads == 1 || brief ? threads : std::max<ptrdiff_t>(8 * threads, count / largest_share);
   Job job(program, operands, controls, count, parts);
   job.share_count = std::min(parts, job.tiling.box_count);
@@ -355,8 +371,9 @@ int execute(const Program& program, const Operands& operands, const Controls& co
   for (int axis = 0; axis < operands.dimensions; axis++) count *= operands.shape[axis];
   int errors = 0;
   if (count == 0) return 0;
-  const int threads = threads_for(program, count, controls.threads);
-  const bool is_short = threads == 1 && operands.dimensions == 1 && !operands.masked && is_brief(program, count);
+  const int threads = threads_for(program, weighed(operands, count), controls.threads);
+  const bool is_plain = !operands.masked && !operands.indirect;
+  const bool is_short = threads == 1 && operands.dimensions == 1 && is_plain && is_brief(program, count);
   if (is_short && run_as_one_tile(program, operands.data, operands.strides, count, errors)) {
     return noted(errors, controls, 0);
   }

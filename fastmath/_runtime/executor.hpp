@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "indirect.hpp"
 #include "loop.hpp"
 
 namespace fastmath {
@@ -58,6 +59,9 @@ struct Operands {
   char* const* data;
   const std::ptrdiff_t* strides;  // in bytes: `dimensions` for each operand
   bool masked = false;            // only elements whose mask byte is not 0 are read or written
+  // Null, or one for each operand. One that is not null gives the operand's elements. The operand then stands for them
+  // as if they were packed, and the others are in C order. There is no mask.
+  const Indirect* const* indirect = nullptr;
 };
 
 // In elements times cost. A call with less work than this is never interrupted.

@@ -13,6 +13,7 @@
 #include "gather.hpp"
 #include "pieces.hpp"
 #include "scratch.hpp"
+#include "sliding.hpp"
 
 namespace fastmath {
 namespace {
@@ -392,6 +393,16 @@ int fold_unsure(const Job& job) {
 
 int fold(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls) noexcept {
   if (folding.gives_states && folding.fold->exact) return fold(program, exactly(folding), operands, controls);
+  try {
+    if (int errors; fold_sliding(program, folding, operands, controls, errors)) return errors;
+  } catch (const std::bad_alloc&) {
+    return out_of_memory;
+  }
+  return fold_by_boxes(program, folding, operands, controls);
+}
+
+int fold_by_boxes(
+    const Program& program, const Folding& folding, const Operands& operands, const Controls& controls) noexcept {
   try {
     Job job(program, folding, operands, controls);
     run_round(job);

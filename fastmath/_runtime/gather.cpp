@@ -18,15 +18,6 @@ template <class Function> void with_constant(int size, Function function) {
   }
 }
 
-struct Plane {
-  char* data;
-  ptrdiff_t column_stride, row_stride;
-
-  char* at(ptrdiff_t row, ptrdiff_t column) const { return data + row * row_stride + column * column_stride; }
-  Plane from(ptrdiff_t row, ptrdiff_t column) const { return {at(row, column), column_stride, row_stride}; }
-  Plane flipped() const { return {data, row_stride, column_stride}; }
-};
-
 template <class Size> inline __attribute__((always_inline)) void copy_strided(
     char* __restrict to, ptrdiff_t to_stride, const char* __restrict from, ptrdiff_t from_stride, ptrdiff_t count,
     Size size) {
@@ -151,6 +142,10 @@ void for_each_part(const Tiling& tiling, const Box& box, int operand, int inner,
 }
 
 }  // namespace
+
+void copy_between(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, int element_size) {
+  with_constant(element_size, [&](auto size) { copy_plane(to, from, rows, columns, size); });
+}
 
 void move_box(Direction direction, const Tiling& tiling, const Box& box, int operand, int element_size, char* tile) {
   const ptrdiff_t columns = box.extents[0], stride = tiling.axes[0].strides[operand];

@@ -6,6 +6,17 @@ namespace fastmath {
 
 enum class Direction { gather, scatter };
 
+struct Plane {
+  char* data;
+  ptrdiff_t column_stride, row_stride;
+
+  char* at(ptrdiff_t row, ptrdiff_t column) const { return data + row * row_stride + column * column_stride; }
+  Plane from(ptrdiff_t row, ptrdiff_t column) const { return {at(row, column), column_stride, row_stride}; }
+  Plane flipped() const { return {data, row_stride, column_stride}; }
+};
+
+void copy_between(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, int element_size);
+
 void move_box(Direction, const Tiling&, const Box&, int operand, int element_size, char* tile);
 
 // Only the elements at `positions` of the box, which ascend. They are packed in the tile.

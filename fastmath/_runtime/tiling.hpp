@@ -12,7 +12,7 @@ namespace fastmath {
 using std::ptrdiff_t;
 
 // How a box of an operand lies in memory.
-enum class Access { contiguous, uniform, scattered };
+enum class Access { contiguous, uniform, scattered, indirect };
 
 struct Axis {
   ptrdiff_t length;

@@ -145,7 +145,7 @@ def view(
 
 def item(w: Writer, x: Array, key: Value) -> Any:
     if not is_basic(key):
-        return foreign.call_named(w, "operator", "getitem", [x, key], may_be_large=True)
+        return foreign.call_named(w, "picking", "item", [x, key], may_be_large=True)
     found = _located(w, x, key)
     w.saves(200 if found.ndim else 70)
     return found if found.ndim else memory.load_number(w, x.dtype.type, x.dtype, found.data, lambda: found.example)
@@ -177,7 +177,7 @@ def length_of(x: Array, axis: int) -> Number:
 
 def set_item(w: Writer, x: Array, key: Value, value: Value) -> None:
     if not is_basic(key):
-        return foreign.write_into(w, "operator", "setitem", x, [key, value])
+        return foreign.write_into(w, w.object("named", "picking", "set_item"), x, [key, value])
     target = _located(w, x, key)
     w.require(x.is_writeable)
     if target.ndim:
@@ -203,7 +203,7 @@ def store(w: Writer, target: Array, value: Any) -> None:
             formulas.cast(w, value, target.dtype) if formulas.is_array(value) and value.ndim <= target.ndim else None
         )
         if source is None:
-            return foreign.write_into(w, "operator", "setitem", target, [Constant(...), settled(w, value)])
+            return foreign.write_into(w, w.object("named", "operator", "setitem"), target, [Constant(...), settled(w, value)])
         for own, length in zip(reversed(target.shape), reversed(source.shape), strict=False):
             w.require(w.compare("eq", own, length) if length != 1 else 1)
         if 1 in source.shape or source.ndim < target.ndim:  # or else its warnings could be lost

@@ -158,8 +158,10 @@ def _opened_array(w: Writer, address: Operand, x: Any, varies: bool) -> Array:
 
 def settled(w: Writer, x: Any) -> Any:
     """The value as a variable can hold it: with its formula computed, and with an object for each list."""
-    if type(x) is formulas.Formula:
-        return formulas.computed(w, x)
+    if isinstance(x, formulas.Formula):
+        made = formulas.computed(w, x)
+        is_view = type(x) is formulas.Roll and x.is_view
+        return made.rebuilt([made.owner, w.new_serial(), *made.leaves[2:]]) if is_view else made
     if is_group(x, list):
         return Object(LIST, boxed(w, x), x.example)
     if is_group(x, tuple):

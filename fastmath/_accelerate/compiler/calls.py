@@ -34,13 +34,15 @@ def call(w: Writer, function: Object, arguments: Arguments) -> Any:
     (home, *details), values, keywords = function.signature, arguments.values, arguments.keywords
     is_wrapped = arguments.wrapper == "namesake"
 
+    def callee() -> Any:
+        if not is_wrapped:
+            return function.address
+        get = functools.partial(w.get, "namesake", function.address)
+        return w.once(("namesake", function.address), get) if w.is_invariant(function.address) else get()
+
     def by_call(*given: Value) -> Any:
-        address = function.address
-        if is_wrapped:
-            get = functools.partial(w.get, "namesake", address)
-            address = w.once(("namesake", address), get) if w.is_invariant(address) else get()
         stand_in = written.namesake(function.example) if is_wrapped else function.example
-        return foreign.call(w, address, stand_in, given, keywords, may_be_large=details[:1] in (["dot"], ["matmul"]))
+        return foreign.call(w, callee(), stand_in, given, keywords, may_be_large=details[:1] in (["dot"], ["matmul"]))
 
     if home == "draw":
         return _draw(w, function, arguments)
@@ -48,6 +50,9 @@ def call(w: Writer, function: Object, arguments: Arguments) -> Any:
         op = OPS[details[0]]
         if op.is_row and len(values) > OPERATIONS[op.name].input_count and keywords in ((), ("out",)):
             return _into(w, op, values, is_wrapped or details[1])
+        if op.moves and op.effect == "writes" and len(values) == 3 and not keywords and type(values[0]) is Array:
+            foreign.write_into(w, callee(), values[0], values[1:])
+            return NONE
         if op.effect == "writes" or op.name in _NEVER_CALLED:
             raise Unsuitable(f"it calls {op.name}")
         result = numpy_calls.written(w, op, values, keywords, is_wrapped or details[1], by_call)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._core.dtypes import part_of
+from ..._core.own_numpy import np
 from ..forms import Form
 from ..listings import Listing
 from ..machine.runner import OFFSETS
@@ -66,7 +67,7 @@ class Expressions(Statements):
 
     def value(self, form: Form) -> Any:
         result = getattr(self, f"_{form[0]}")(*form[1:])
-        if type(result) is Formula:
+        if isinstance(result, Formula):
             result.origin = self.frame.place, id(form)
             return settled(self.w, result) if result.origin in self.w.facts.eager else result
         return result
@@ -209,7 +210,9 @@ class Expressions(Statements):
         w = self.w
         if callee[0] != "attribute":
             function = self.value(callee)
-        elif containers.has_attributes((owner := self.value(callee[1])).options[-1]):
+        elif type(owner := self.value(callee[1])) is Object and type(owner.example) is np.ufunc:
+            function = field(w, owner.address, owner.example, callee[2])
+        elif containers.has_attributes(owner.options[-1]):
             function = self.attribute_of(owner, callee[2])
         else:
             owner = owner if is_array(owner) else settled(w, owner)

@@ -87,7 +87,7 @@ def call(
     """The function must change nothing. `stand_in` gives examples of its results."""
     if any(x in _WRITING_KEYWORDS for x in keywords):
         raise Unsuitable("a call may write to its argument")
-    arguments = [formulas.computed(w, x) if type(x) is formulas.Formula else x for x in arguments]
+    arguments = [settled(w, x) if isinstance(x, formulas.Formula) else x for x in arguments]
     for x in arguments:
         require_plain(w, x, may_be_large)
     results = _results(stand_in, arguments, keywords)
@@ -105,7 +105,7 @@ def call_named(w: Writer, home: str, name: str, arguments: Sequence[Value], may_
     return call(w, w.object("named", home, name), stand_in, arguments, may_be_large=may_be_large)
 
 
-def write_into(w: Writer, home: str, name: str, target: Array, others: Sequence[Value]) -> None:
+def write_into(w: Writer, function: Operand, target: Array, others: Sequence[Value]) -> None:
     """Calls a function that writes to its first argument, all of whose elements are saved first."""
     others = [settled(w, x) for x in others]
     for x in (target, *others):
@@ -113,6 +113,6 @@ def write_into(w: Writer, home: str, name: str, target: Array, others: Sequence[
     w.require(target.is_writeable)
     w.change("save", memory.described(w, memory.place_of(target)))
     given = w.addresses([boxed(w, x) for x in (target, *others)])
-    w.get("call", w.object("named", home, name), given, (1 + len(others),), "null")
+    w.get("call", function, given, (1 + len(others),), "null")
     w.spend(3000)
     w.saves(-50 - (0.4 if target.is_packed else 1.5) * target.example.size)

@@ -54,18 +54,30 @@ class Formula(Value):
         return np.asarray(function(*examples) if function else np.ones(shape), self.dtype, "C")
 
 
+class Roll(Formula):
+    """A loop reads the elements of its one operand, which is an array, where they lie."""
+
+    def __init__(self, w: Writer, x: Array, shifts: Sequence[Operand], is_view: bool) -> None:
+        """It `is_view` if NumPy gives a view of its new array."""
+        super().__init__(w, "roll", [x], [x.dtype, x.dtype], x.shape)
+        self.shifts, self.is_view = shifts, is_view
+
+    def make_example(self) -> Any:
+        return self.operands[0].example.copy()
+
+
 def require_small_example(shape: Sequence[int], most: int = MOST_ELEMENTS) -> None:
     if math.prod(shape) > most:
         raise Unsuitable("its arrays are large")
 
 
 def is_array(x: Value) -> bool:
-    return type(x) in (Array, Formula)
+    return type(x) in (Array, Formula, Roll)
 
 
 def owners_in(x: Any) -> Iterator[Operand]:
     """The objects whose memory a formula, an array or a number is read from."""
-    for operand in x.operands if type(x) is Formula else ():
+    for operand in x.operands if isinstance(x, Formula) else ():
         yield from owners_in(operand)
     yield from x.owners()
 
@@ -174,7 +186,8 @@ def _stretched(x: Place, shape: Sequence[Operand]) -> Place:
         for n, stride in zip(lengths, [*[0] * len(shape), *x.strides][-len(shape) :], strict=True)
     ]
     is_whole = all(own != 1 or length == 1 for own, length in zip(lengths, shape, strict=True))
-    return Place(x.dtype, x.data, shape, strides, x.is_packed and is_whole)
+    shifts = [*[0] * (len(shape) - len(x.shifts)), *x.shifts] if x.shifts else ()
+    return Place(x.dtype, x.data, shape, strides, x.is_packed and is_whole, shifts)
 
 
 def _aligned(w: Writer, places: Sequence[Place], shape: Sequence[Operand]) -> list[Place]:
@@ -221,11 +234,17 @@ class _Filling:
             w.runtime("void", "pack", "%run", described(w, source), target.data)
             return None
         leaves = {id(each): each for each in self._leaves(x) if type(each) is not Number}
-        *places, target = _aligned(w, [*map(self.place, leaves.values()), target], target.shape)
+        *places, target = _aligned(w, [*map(self._place_of_leaf, leaves.values()), target], target.shape)
         size_in_example = size_in_example or np.size(x.example)
         loop = Loop(w, x, dict(zip(leaves, places, strict=True)), target)
         w.saves(loop.gain() * size_in_example)
         loop.write(type(size) is str and size_in_example >= LEAST_SHARED)
+
+    def _place_of_leaf(self, x: Any) -> Place:
+        if type(x) is not Roll:
+            return self.place(x)
+        self._note(x)
+        return place_of(x.operands[0])._replace(is_packed=False, shifts=x.shifts)
 
     def _leaves(self, x: Any) -> Iterator[Any]:
         if type(x) is Formula and x.is_exact:

@@ -41,14 +41,14 @@ class Loop:
         if is_shared:
             self._shared()
         else:
-            self._from_axis(0, {key: x.data for key, x in self._places.items()})
+            self._by_boxes(0, {key: x.data for key, x in self._places.items()})
 
     def _shared(self) -> None:
         """It becomes a function of a stretch of the first axis, which reads its operands under the same names."""
         w, target = self._w, self._target
         kinds = {x.leaf: x.leaf_types[0] for x in self._nodes if type(x) is Number and x.leaf}
         for place in self._places.values():
-            kinds |= {place.data: "ptr", **dict.fromkeys((*place.shape, *place.strides), "i64")}
+            kinds |= {place.data: "ptr", **dict.fromkeys((*place.shape, *place.strides, *place.shifts), "i64")}
         given = [(name, kind) for name, kind in kinds.items() if str(name).startswith("%")]
         room, function = w.on_stack(f"[{len(given)} x i64]"), f"@loop{w.instruction_count}"
         for position, (name, kind) in enumerate(given):
@@ -57,9 +57,34 @@ class Loop:
         with w.other_function(f"internal void {function}(ptr %given, i64 %first, i64 %count)"):
             for position, (name, kind) in enumerate(given):
                 w.do(f"{name} = load {kind}, ptr {w.offset('%given', 8 * position)}")
-            self._target = target._replace(shape=["%count", *target.shape[1:]])
-            self._from_axis(0, self._moved({key: x.data for key, x in self._places.items()}, 0, "%first"))
+            self._by_boxes(0, {key: x.data for key, x in self._places.items()}, "%first", "%count")
             w.do("ret void")
+
+    def _by_boxes(self, axis: int, starts: dict[int, Operand], first: Operand = 0, count: Operand | None = None) -> None:
+        """Cuts a stretch of this axis, and all the later ones, where a roll wraps around. One loop serves each box."""
+        w, shape = self._w, [*self._target.shape]
+        if axis == len(shape):
+            return self._from_axis(0, starts)
+        length, count = shape[axis], shape[axis] if count is None else count
+        shifts = {key: x.shifts[axis] for key, x in self._places.items() if x.shifts and x.shifts[axis] != 0}
+        if shifts:
+            end, body, after = w.add(first, count), w.new_block(), w.new_block()
+            start = w.phi(body, "i64", (first, w.block))
+            w.branch(w.compare("sgt", count, 0), body, after)
+            w.block, first, stop = body, start.name, end
+            for shift in dict.fromkeys(shifts.values()):
+                stop = w.select(w.compare("slt", first, shift), w.least(stop, shift), stop)
+            count = w.subtract(stop, first)
+        moved = self._moved(starts, axis, first)
+        for key, shift in shifts.items():
+            back = w.subtract(w.select(w.compare("slt", first, shift), length, 0), shift)
+            moved[key] = w.offset(moved[key], w.multiply(back, self._places[key].strides[axis]))
+        self._target = self._target._replace(shape=[*shape[:axis], count, *shape[axis + 1 :]])
+        self._by_boxes(axis + 1, moved)
+        if shifts:
+            start.sources.append((stop, w.block))
+            w.branch(w.compare("slt", stop, end), body, after)
+            w.block = after
 
     def _moved(self, starts: dict[int, Operand], axis: int, index: Operand) -> dict[int, Operand]:
         w, steps = self._w, dict[Operand, Operand]()

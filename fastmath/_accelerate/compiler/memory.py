@@ -27,6 +27,8 @@ class Place(NamedTuple):
     shape: Sequence[Operand]
     strides: Sequence[Operand]
     is_packed: bool
+    #: If they are read as a roll: how far along each axis, from 0 to less than its length.
+    shifts: Sequence[Operand] = ()
 
 
 def place_of(x: Array) -> Place:

@@ -36,6 +36,8 @@ def written(
     name, count = op.name, len(arguments)
     if name in ("argmin", "argmax") and count == 2 and keywords in ((), ("axis",)):
         return reductions.places(w, name, *arguments)
+    if name == "roll" and 1 < count < 4 and keywords in ((), ("axis",), ("shift",), ("shift", "axis")):
+        return _rolled(w, *arguments)
     if keywords not in ((), ("dtype",)) or not count or op.library == "scipy":
         return None
     if name.removesuffix("_like") in _FILLS or name in ("array", "asarray", "astype"):
@@ -79,6 +81,24 @@ def of_row(w: Writer, op: Op, inputs: Sequence[Any], is_ours: bool) -> Any:
     return (
         formulas.applied(w, op.name, as_operands(w, inputs)) if is_plain and (is_ours or op.has_numpys_bits) else None
     )
+
+
+def _rolled(w: Writer, x: Any, shift: Any, axis: Any = None) -> Any:
+    if not (is_array(x) and x.is_ordered and x.dtype.kind != "c") or (axis is None and x.ndim > 1):
+        return None
+    given, axes = (y.parts if is_group(y, tuple, list) else [y] for y in (shift, axis or numbers.whole(0)))
+    if not (len(given) == len(axes) > 0 and all(map(numbers.is_index, (*given, *axes)))):
+        return None
+    x, shifts = settled(w, x), list[Operand]([0] * x.ndim)
+    w.require(w.compare("sgt", memory.size_of(w, x.shape), 0))
+    for by, along in zip(given, axes, strict=True):
+        position = arrays.position_of(w, along, x.ndim)
+        for k, length in enumerate(x.shape):
+            if length != 1 and (is_this := w.compare("eq", position, k)):
+                total = numbers.operate(w, "add", [numbers.whole(shifts[k]), numbers.whole(numbers.as_index(w, by))])
+                shifts[k] = w.select(is_this, numbers.operate(w, "mod", [total, numbers.whole(length)]).leaf, shifts[k])
+    w.saves(6000)
+    return formulas.Roll(w, x, shifts, is_view=axis is None)
 
 
 def _crossed(w: Writer, a: Array, b: Array) -> Any:

@@ -154,7 +154,7 @@ def updated(w: Writer, name: str, target: Any, operand: Any, is_ours: bool) -> A
     if result and result.ndim == target.ndim and np.can_cast(result.dtype, target.dtype, "same_kind"):
         arrays.store(w, target, result)
     elif is_ours and name in _OF_OURS:
-        foreign.write_into(w, "written", f"i{name}", target, [operand])
+        foreign.write_into(w, w.object("named", "written", f"i{name}"), target, [operand])
     else:
-        foreign.write_into(w, "operator", f"__i{name}__", target, [operand])
+        foreign.write_into(w, w.object("named", "operator", f"__i{name}__"), target, [operand])
     return target

@@ -12,7 +12,7 @@ from ..._backends import selection
 from ..._core.own_numpy import np
 from ..._core.settings import Settings
 from ..._executor.lowering import Lowering
-from ..._functions import function_for
+from ..._functions import function_for, picking
 from ..._graph import promotion
 from ..._graph.folding import Folding
 from ..._graph.loop_graph import graph_of_call
@@ -20,7 +20,7 @@ from ..._ops.registry import OPS
 from ..._table import FOLDS, OPERATIONS
 from .. import written
 
-_HOMES = {"builtins": builtins, "numpy": np, "operator": operator, "types": types, "written": written}
+_HOMES = {"builtins": builtins, "numpy": np, "operator": operator, "picking": picking, "types": types, "written": written}
 
 
 @functools.lru_cache(maxsize=512)

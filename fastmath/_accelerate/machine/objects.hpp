@@ -97,6 +97,7 @@ FASTMATH_EXPORT Truth fastmath_has_signature(Transaction* t, Constant* signature
     first = kept = PyMethod_GET_FUNCTION(x), second = Py_TYPE(PyMethod_GET_SELF(x));
   } else if (PyCFunction_Check(x) && PyCFunction_GET_SELF(x)) {
     first = reinterpret_cast<PyCFunctionObject*>(x)->m_ml, second = Py_TYPE(PyCFunction_GET_SELF(x));
+    if (!std::strcmp(Py_TYPE(PyCFunction_GET_SELF(x))->tp_name, "numpy.ufunc")) second = PyCFunction_GET_SELF(x);
   }
   if (const auto* known = signature->find(first, second)) return known->value;
   if (const auto* known = signature->find(type, signature)) return known->value;

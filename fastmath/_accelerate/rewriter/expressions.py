@@ -117,6 +117,16 @@ class Reader:
         """Whether it is an operator or an update that may."""
         return node not in self._on_numbers and operator_of(node) is not None
 
+    def may_pick(self, node: ast.Subscript) -> bool:
+        """Whether its key may have an array."""
+        parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        return not all(isinstance(x, (ast.Slice, ast.JoinedStr)) or is_constant(x) or self._is_count(x) for x in parts)
+
+    def _is_count(self, node: ast.expr) -> bool:
+        if operator := operator_of(node):
+            return all(map(self._is_count, operator[1]))
+        return node in self._on_numbers
+
     def is_operation(self, node: ast.expr) -> bool:
         """Whether it may be one that a region would put off."""
         if isinstance(node, ast.Call):

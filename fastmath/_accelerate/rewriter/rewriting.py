@@ -63,7 +63,9 @@ class Rewriter:
         self._entries = Entries(statements, self._scopes.of.values(), self._reader, constants)
         self._written = AsWritten(self._reader, constants, self._entries)
         self._scope: Scope | None = None
-        self._returns_at_once = True
+        #: A loop's plain copy takes over if it meets no large array.
+        self._returns_at_once, self._is_in_loop = True, False
+        self._picks: dict[ast.AST, bool] = {}
         self._region_count = self._declaration_count = 0
 
     def rewritten(self) -> list[ast.stmt]:
@@ -95,12 +97,14 @@ class Rewriter:
             rewritten = item(node, at(node, ast.BoolOp(ast.Or(), [self._attempt(node, region, writer), others])), 0)
             return self._counted(node, region, rewritten) if is_counted else rewritten
         if not (isinstance(node, ast.expr) and self._reader.is_operation(node)):
-            return self._written.around(node, lambda x: self._expression(x, is_counted, inlines))
+            new = self._written.around(node, lambda x: self._expression(x, is_counted, inlines))
+            is_store = isinstance(getattr(node, "ctx", None), ast.Store)
+            return self._written.indexed(node, new) if is_store or self._is_in_loop or not is_counted else new
         writer = Writer(self._reader)
         writer.give(node)
         count = writer.operator_count + writer.call_count
-        if count == 1 and (isinstance(node, ast.Call) or isinstance(getattr(node, "op", 0), ast.Pow)):
-            # As written, it is ours already.
+        is_ours_as_written = isinstance(node, ast.Call) or isinstance(getattr(node, "op", 0), ast.Pow)
+        if count == 1 and is_ours_as_written and not self._has_picks(node):
             return self._with(node, {x: self._expression(x, is_counted, inlines) for x in writer.computed})
         region = self._region(writer, [""])
         attempt = subscript(node, region, [self._expression(x, False, inlines) for x in writer.arguments.values()])
@@ -123,21 +127,30 @@ class Rewriter:
 
     def _with(self, node: ast.expr, replaced: Mapping[ast.expr, ast.expr]) -> Any:
         """The expression as written, with some of its parts replaced."""
-        if not replaced:
+        if node in replaced:
+            return replaced[node]
+        if not (replaced or self._has_picks(node)):
             return self._written.plain(node)
-        return replaced.get(node) or self._written.around(node, lambda x: self._with(x, replaced))
+        return self._written.indexed(node, self._written.around(node, lambda x: self._with(x, replaced)))
+
+    def _has_picks(self, node: ast.AST) -> bool:
+        if node not in self._picks:
+            is_pick = isinstance(node, ast.Subscript) and self._reader.may_pick(node)
+            self._picks[node] = is_pick or any(map(self._has_picks, ast.iter_child_nodes(node)))
+        return self._picks[node]
 
     # Statements
 
     @contextlib.contextmanager
     def _inside(self, node: ast.stmt) -> Iterator[None]:
-        before = self._scope, self._returns_at_once
+        before = self._scope, self._returns_at_once, self._is_in_loop
+        self._is_in_loop |= isinstance(node, (ast.For, ast.While))
         if node in self._scopes.of:
-            self._scope, self._returns_at_once = self._scopes.of[node], True
+            self._scope, self._returns_at_once, self._is_in_loop = self._scopes.of[node], True, False
         elif isinstance(node, _WITH_EXITS):
             self._returns_at_once = False
         yield
-        self._scope, self._returns_at_once = before
+        self._scope, self._returns_at_once, self._is_in_loop = before
 
     def _part(self, node: Any, is_counted: bool = True) -> Any:
         """A statement, a handler or a case, with its expressions and its blocks rewritten."""

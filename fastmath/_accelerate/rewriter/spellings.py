@@ -15,9 +15,11 @@ from ..._ops.registry import BUILTINS_OF_NUMBERS, COMPILED_NAMES, DRAWS, METHODS
 
 #: The names of the functions and methods that may have a namesake of ours.
 FUSING = frozenset(name for op in OPS.values() if op.home or op.name == "astype" for name in spellings(op))
+#: And of those that ours may serve with NumPy's own results.
+MOVING = frozenset(op.name.rpartition(".")[2] for op in OPS.values() if op.moves)
 _GIVING_NUMBERS = ("float", "int", "len")
 _BUILTINS = frozenset((*BUILTINS_OF_NUMBERS, *_GIVING_NUMBERS, "abs", "all", "any", "pow", "range", "round", "sum"))
-_QUIET = frozenset((*(name for op in OPS.values() if op.quiet_arguments for name in spellings(op)), *NUMPYS_NUMBERS))
+_QUIET = frozenset((*(name for op in OPS.values() if op.is_quiet for name in spellings(op)), *NUMPYS_NUMBERS))
 _COMPILED = frozenset(
     (
         *(path.rpartition(".")[2] for op in OPS.values() for path in (op.name, *op.paths)),
@@ -83,6 +85,8 @@ class Names:
         package, name = self._path(function)
         if self.may_fuse(function):
             return "" if name == "astype" else "namesake"
+        if name in MOVING and package in ("", "numpy", "fastmath"):
+            return "namesake"
         return "drawing" if name in DRAWS and package in ("", "numpy", "random", "fastmath") else ""
 
     def outlook(self, function: ast.expr) -> Literal["known", "doubtful", "opaque"]:

@@ -26,7 +26,7 @@ _BITWISE = {f"{kind}_{name}": name for kind in ("bitwise", "logical") for name i
 _OF_NUMBERS = {*_RELATIONS, "add", "subtract", "multiply", "square", "positive", "negative", "absolute", "where"}
 _OF_NUMBERS |= {"minimum", "maximum", "clip", "relu"}
 _NAMES = {
-    "f": {*_OF_NUMBERS, "divide", "reciprocal", "sqrt", "fabs", "fmin", "fmax", "copysign", "isnan", "power"},
+    "f": {*_OF_NUMBERS, "divide", "reciprocal", "sqrt", "fabs", "fmin", "fmax", "copysign", "sign", "isnan", "power"},
     "i": {*_OF_NUMBERS, "bitwise_and", "bitwise_or", "bitwise_xor", "invert"},
     "b": {*_BITWISE, "logical_not", "invert"},
 }
@@ -181,6 +181,9 @@ class Elements:
                 return self.select(self.compare("lt", x, zero), self._plain("sub", zero, x), x)
             case "copysign":
                 return self._call("copysign", dtype, [dtype], xs)
+            case "sign":
+                size = self.select(self.compare("eq", x, zero), zero, self.apply("copysign", self.constant(1, dtype), x))
+                return self.select(self.compare("unordered", x, x), x, size)
             case "minimum" | "maximum" | "fmin" | "fmax":
                 return self._extreme("lt" if "min" in name else "gt", xs[0], xs[1], xs[name[0] == "f"])
             case "clip":

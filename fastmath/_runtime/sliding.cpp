@@ -1,0 +1,207 @@
+// Consecutive windows make a block. Each of them is some of the block's first terms, up to where its last window
+// starts, and some of those after. So its state is the merge of two: one from a scan backwards, and one from a scan
+// forwards. Nothing is ever taken out of a state, so a term leaves no trace once a window has passed it.
+// Each lane of the fold's loops has a block of its own.
+#include "sliding.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "gather.hpp"
+#include "pieces.hpp"
+#include "scratch.hpp"
+#include "small_array.hpp"
+
+namespace fastmath {
+namespace {
+
+constexpr ptrdiff_t shortest_window = 32, least_terms = 1 << 15;
+constexpr ptrdiff_t most_lanes = 64, shortest_block = 8, longest_block = 2048;
+constexpr ptrdiff_t cost_of_a_window = 16;  // in terms of a plain fold
+
+// An axis along which blocks follow each other. `axis` is the operands', which is `by` times as fine.
+struct Series {
+  int axis;
+  ptrdiff_t length, by;
+};
+
+struct Blocks {
+  const Program& program;
+  const Folding& folding;
+  const Operands& operands;
+  int window_axis, sliding_axis;
+  ptrdiff_t first, length;  // the first window, and how many a block has
+  Series series[max_dimensions];  // the first is that of the lanes
+  int series_count = 0;
+
+  int operand_count() const { return program.input_count + folding.result_count; }
+  ptrdiff_t window() const { return operands.shape[window_axis]; }
+  ptrdiff_t stride(int operand, int axis) const { return operands.strides[operand * operands.dimensions + axis]; }
+  ptrdiff_t between_lanes(int operand) const { return stride(operand, series[0].axis) * series[0].by; }
+};
+
+// Up to `most_lanes` blocks.
+class Piece {
+ public:
+  Piece(const Blocks& blocks, ptrdiff_t index, const Controls& controls)
+      : blocks_(blocks), fold_(*blocks.folding.fold), controls_(controls), origins_(blocks.operand_count()),
+        term_size_(blocks.program.values[blocks.folding.terms[0]].size),
+        state_bytes_((fold_.state_size * (most_lanes + fold_.width) + 63) & -64),
+        box_bytes_(((blocks.length * most_lanes + widest_fold) * widest() + 63) & -64),
+        scratch_((blocks.length + 1) * state_bytes_ + (1 + max_loop_outputs) * box_bytes_), options_(blocks.folding.options) {
+    options_.term_count = blocks.window();
+    const ptrdiff_t groups = (blocks.series[0].length - 1) / most_lanes + 1, first_lane = index % groups * most_lanes;
+    lanes_ = std::min(most_lanes, blocks.series[0].length - first_lane);
+    for (int i = 0; i < blocks.operand_count(); i++) {
+      origins_[i] = blocks.operands.data[i] + blocks.first * blocks.stride(i, blocks.sliding_axis);
+      origins_[i] += first_lane * blocks.between_lanes(i);
+      ptrdiff_t rest = index / groups;
+      for (const Series* each = blocks.series + 1; each < blocks.series + blocks.series_count; rest /= each++->length) {
+        origins_[i] += rest % each->length * each->by * blocks.stride(i, each->axis);
+      }
+    }
+  }
+
+  int run() {
+    const ptrdiff_t length = blocks_.length, window = blocks_.window();
+    gather(0, length);
+    for (ptrdiff_t j = length - 1; j >= 0; j--) {
+      if (j < length - 1) std::memcpy(states(j).memory, states(j + 1).memory, state_bytes_);
+      add(states(j), j, 1, j == length - 1);
+    }
+    const States later = states(length);
+    fold_.start(later);
+    for (ptrdiff_t at = length; at < window; at += length) {
+      const ptrdiff_t count = std::min(length, window - at);
+      gather(at, count), add(later, 0, count, false);
+    }
+    gather(window, length - 1);
+    for (ptrdiff_t j = 0; j < length && !(errors_ & out_of_memory); j++) {
+      if (j) add(later, j - 1, 1, false);
+      if (j || window > length) fold_.merge(states(j), later);
+      char* results[max_loop_outputs];
+      for (int r = 0; r < blocks_.folding.result_count; r++) results[r] = box(1 + r) + j * lanes_ * result_size(r);
+      errors_ |= fold_.finish(states(j), results);
+    }
+    for (int r = 0; r < blocks_.folding.result_count; r++) {
+      const int operand = blocks_.program.input_count + r, size = result_size(r);
+      const Plane to = {origins_[operand], blocks_.stride(operand, blocks_.sliding_axis), blocks_.between_lanes(operand)};
+      const Plane from = {box(1 + r), lanes_ * size, size};
+      if (to.row_stride == size) copy_between(to.flipped(), from.flipped(), length, lanes_, size);
+      else copy_between(to, from, lanes_, length, size);
+    }
+    for (ptrdiff_t lane = 0; lane < lanes_; lane++) errors_ |= unsure_[lane] ? fold_plainly(lane) : 0;
+    return errors_ & ~was_unsure;
+  }
+
+ private:
+  const Blocks& blocks_;
+  const Fold& fold_;
+  const Controls& controls_;
+  SmallArray<char*> origins_;
+  const ptrdiff_t term_size_, state_bytes_, box_bytes_;
+  Scratch scratch_;
+  FoldOptions options_;
+  ptrdiff_t lanes_;
+  unsigned char unsure_[most_lanes] = {};
+  int errors_ = 0;
+
+  int result_size(int result) const { return blocks_.folding.result_sizes[result]; }
+  ptrdiff_t widest() const { return std::max<ptrdiff_t>(term_size_, result_size(0)); }
+  // The first has terms, and the others results: a row for each place in the block.
+  char* box(int number) const { return scratch_.data() + number * box_bytes_; }
+
+  States states(ptrdiff_t number) {
+    return {box(1 + max_loop_outputs) + number * state_bytes_, lanes_, 0, &options_, unsure_};
+  }
+
+  void add(States to, ptrdiff_t first_row, ptrdiff_t count, bool starts) {
+    fold_.along(to, {{box(0) + first_row * lanes_ * term_size_}, nullptr, count, lanes_, lanes_, 0, 0, 0, 0, 0, starts});
+  }
+
+  // Some terms of each block, counted from its first.
+  void gather(ptrdiff_t first, ptrdiff_t count) {
+    const int inputs = blocks_.program.input_count;
+    SmallArray<char*> data(inputs + 1);
+    SmallArray<ptrdiff_t> strides(2 * inputs + 2);
+    for (int i = 0; i < inputs; i++) {
+      strides[2 * i] = blocks_.stride(i, blocks_.window_axis), strides[2 * i + 1] = blocks_.between_lanes(i);
+      data[i] = origins_[i] + first * strides[2 * i];
+    }
+    const Plane packed = {box(0), term_size_, lanes_ * term_size_};
+    if (const int term = blocks_.folding.terms[0]; term < inputs) {
+      copy_between(packed, {data[term], strides[2 * term + 1], strides[2 * term]}, count, lanes_, int(term_size_));
+    }
+    if (blocks_.program.steps.empty()) return;
+    data[inputs] = packed.data, strides[2 * inputs] = packed.row_stride, strides[2 * inputs + 1] = term_size_;
+    const ptrdiff_t shape[] = {count, lanes_};
+    const Controls alone = {1, nullptr, controls_.step_errors, false, controls_.ignored_errors};
+    errors_ |= execute(blocks_.program, {2, shape, data.data(), strides.data()}, alone) & out_of_memory;
+  }
+
+  int fold_plainly(ptrdiff_t lane) const {
+    const int count = blocks_.operand_count();
+    SmallArray<char*> data(count);
+    SmallArray<ptrdiff_t> strides(2 * count);
+    for (int i = 0; i < count; i++) {
+      data[i] = origins_[i] + lane * blocks_.between_lanes(i);
+      strides[2 * i] = blocks_.stride(i, blocks_.sliding_axis), strides[2 * i + 1] = blocks_.stride(i, blocks_.window_axis);
+    }
+    const ptrdiff_t shape[] = {blocks_.length, blocks_.window()};
+    return fold_by_boxes(blocks_.program, blocks_.folding, {2, shape, data.data(), strides.data()}, controls_);
+  }
+};
+
+int fold_blocks(Blocks blocks, ptrdiff_t block_count, const Controls& controls) {
+  const Operands& operands = blocks.operands;
+  for (int axis = 0; axis < operands.dimensions; axis++) {
+    if (axis == blocks.sliding_axis) blocks.series[blocks.series_count++] = {axis, block_count, blocks.length};
+    else if (axis != blocks.window_axis) blocks.series[blocks.series_count++] = {axis, operands.shape[axis], 1};
+  }
+  // The lanes take an axis that fills them, and of those the one that lies closest together.
+  const auto rank = [&](const Series& x) {
+    return std::pair(-std::min(x.length, most_lanes / 2), std::abs(blocks.stride(0, x.axis) * x.by));
+  };
+  Series* const end = blocks.series + blocks.series_count;
+  std::swap(*blocks.series, *std::min_element(blocks.series, end, [&](auto& a, auto& b) { return rank(a) < rank(b); }));
+  ptrdiff_t count = (blocks.series[0].length - 1) / most_lanes + 1;
+  for (const Series* each = blocks.series + 1; each < end; each++) count *= each->length;
+  const ptrdiff_t work = std::min(blocks.series[0].length, most_lanes) * (blocks.length * cost_of_a_window + blocks.window());
+  const int threads = std::min<ptrdiff_t>(threads_for(blocks.program, count * work, controls.threads), count);
+  const auto run = [&](ptrdiff_t index, const Controls& each) { return Piece(blocks, index, each).run(); };
+  return for_each_piece(count, work * blocks.program.cost, threads, controls, run);
+}
+
+}  // namespace
+
+bool fold_sliding(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls, int& errors) {
+  const Fold& fold = *folding.fold;
+  if (operands.dimensions < 2 || folding.scans || folding.gives_states) return false;
+  if (fold.takes_index || fold.is_exact || !fold.state_size || !fold.is_in_any_order) return false;
+  const auto stride = [&](int operand, int axis) { return operands.strides[operand * operands.dimensions + axis]; };
+  int window_axis = -1, sliding_axis = -1;
+  ptrdiff_t window_count = 1;
+  for (int axis = 0; axis < operands.dimensions; axis++) {
+    if (operands.shape[axis] == 1 || stride(program.input_count, axis)) window_count *= operands.shape[axis];
+    else if (window_axis >= 0) return false;
+    else window_axis = axis;
+  }
+  const ptrdiff_t window = window_axis < 0 ? 0 : operands.shape[window_axis];
+  if (window < shortest_window || window * window_count < least_terms) return false;
+  for (int axis = 0; axis < operands.dimensions; axis++) {
+    bool slides = axis != window_axis && operands.shape[axis] >= 2 * shortest_block;
+    for (int i = 0; i < program.input_count; i++) slides &= stride(i, axis) == stride(i, window_axis);
+    if (slides) sliding_axis = axis;
+  }
+  if (sliding_axis < 0) return false;
+
+  const ptrdiff_t count = operands.shape[sliding_axis];
+  const ptrdiff_t length = std::min({window, count, longest_block, std::max(shortest_block, window_count / most_lanes)});
+  Blocks blocks = {program, folding, operands, window_axis, sliding_axis, 0, length};
+  errors = fold_blocks(blocks, count / length, controls);
+  blocks.first = count / length * length, blocks.length = count % length;
+  if (blocks.length && !(errors & (was_interrupted | out_of_memory))) errors |= fold_blocks(blocks, 1, controls);
+  return true;
+}
+
+}  // namespace fastmath
