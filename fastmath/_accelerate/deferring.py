@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,12 +16,14 @@ from .._executor.computation import Computation
 from .._executor.indirect import Indirect
 from .._executor.planning import shared_plan
 from .._executor.plans import Plan
+from .._functions import patchworks
 from .._graph import promotion
 from .._graph.graph import needed_for
 from .._graph.loop_graph import LoopGraph
 from .._graph.nodes import Node
 from .._ops.builder import Builder, numeric
 from .._ops.outcomes import AsArray
+from .calls import is_basic
 from .declining import Refused
 from .devices import is_cupys
 from .launches import Launch
@@ -63,6 +66,8 @@ class RegionGraph(Builder):
     def node_of(self, x: Any) -> Node:
         if type(x) is not Value:
             return x if isinstance(x, Node) else self.constant(x)
+        if x.slicing and not x.slicing[0].indirect:  # the whole may have changed since
+            self._work.existing(x)
         self._work.note_read(x)
         if x.node is not None:
             return x.node
@@ -174,6 +179,18 @@ class Deferring:
         value.indirect, value.is_temporary = moved if moved.is_indirect else None, True
         return value
 
+    def sliced(self, whole: Value, key: Value) -> Value | None:
+        """A slice of an array that has not been made, if that can stay so."""
+        assert whole.indirect
+        self.existing(key)
+        if whole.slicing or not self.recording.same(self.recording.call(is_basic, key)):
+            return None
+        if (moved := self.moved(patchworks.sliced, [whole.indirect, key], (), is_work=False)) is None:
+            return None
+        value = self.unmade(moved)
+        value.slicing, value.root, value.is_temporary = (whole, key), whole, False
+        return value
+
     def take_over(self, value: Value, node: Node) -> None:
         """An array that has not been made now has the elements of the node."""
         if value.indirect:
@@ -205,6 +222,9 @@ class Deferring:
             kind, parts = value.parts
             made = self.recording.call(_MAKERS[kind], *self.all_existing(parts))
             value.register, value.is_early, value.root = made.register, made.is_early, made
+        elif value.slicing:
+            self.recording.step_for(value, operator.getitem, *self.all_existing(value.slicing))
+            value.indirect = value.slicing = None
         elif value.indirect:
             self._held += 1
             self.recording.step_for(value, Indirect.realised, value.indirect)

@@ -102,7 +102,7 @@ class Operations:
         self.is_array(operand)
         if self._is_on_device([target, operand]) or (hasattr(written, name) and not site.may_be_ours):
             raise Refused("it updates one of CuPy's arrays, or one that stands where a number was expected")
-        if target.indirect and self._recording[target.indirect].is_view:
+        if target.indirect and (target.slicing or self._recording[target.indirect].is_view):
             self._work.existing(target)
         graph = self._work.graph_for(site.line)
         old = graph.node_of(target)

@@ -36,6 +36,7 @@ class Value:
         "parts",
         "register",
         "root",
+        "slicing",
     )
 
     def __init__(self, register: int | None = None, *, is_early: bool = True) -> None:
@@ -55,6 +56,8 @@ class Value:
         self.is_indirect = False
         #: Such a value, if this one is an array that is made from that only when it is needed.
         self.indirect: Value | None = None
+        #: The owner and the key, if it is a slice of an array that had not been made.
+        self.slicing: tuple[Value, Value] | None = None
         self.is_constant = self.is_temporary = False
 
 
@@ -130,9 +133,10 @@ class Recording:
         self.take(Step(kind, self.place(value), registers, detail, line, value.is_early))
         return value
 
-    def step_for(self, value: Value, function: Callable[..., Any], source: Value) -> None:
+    def step_for(self, value: Value, function: Callable[..., Any], *sources: Value) -> None:
         """Work that gives a value which has had no register."""
-        self.take(Step("call", self.place(value), [source.register], (function, ()), 0, False))  # type: ignore[list-item]
+        registers: list[Any] = [x.register for x in sources]
+        self.take(Step("call", self.place(value), registers, (function, ()), 0, False))
 
     def call(self, function: Callable[..., Any], *sources: Value) -> Value:
         """A call that takes no time, runs none of the user's code and gives no warning."""

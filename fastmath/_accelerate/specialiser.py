@@ -291,6 +291,8 @@ class _Specialiser:
         recording = self._recording
         if owner.parts and key.is_constant and type(recording[key]) is int:
             return owner.parts[1][recording[key]]  # type: ignore[no-any-return]
+        if owner.indirect and not is_target and (part := self._work.sliced(owner, key)):
+            return part
         self._work.all_existing([owner, key])
         x = recording.typed(owner)
         if not (type(x) is np.ndarray or is_cupys(x)):

@@ -172,10 +172,10 @@ cdef Elements* patchwork_of(int size, int dimensions, const ptrdiff_t* shape, ve
 cdef Elements* picked_of(const RowsOfArray& rows, const Indices& indices) except NULL
 cdef Elements* chosen_of(const RowsOfArray& rows, const Bitmap& mask) except NULL
 cdef int read_bitmap(Bitmap& bitmap, const char* mask, ptrdiff_t count) except -1
-cdef bint are_all_below(const int64_t* indices, ptrdiff_t count, int64_t limit) noexcept
+cdef bint are_all_below(const int64_t* indices, ptrdiff_t count, int64_t limit, int threads) noexcept
 cdef bint adds_offsets(
     int64_t* offsets, int dimensions, const ptrdiff_t* shape, const char* indices, const ptrdiff_t* steps,
-    int64_t length, int64_t stride, bint is_first,
+    int64_t length, int64_t stride, bint is_first, int threads,
 ) noexcept
 cdef void fetch_elements(const Elements& x, ptrdiff_t count, char* to, int threads) noexcept
 cdef void store_elements(const Elements& x, ptrdiff_t count, const char* values, bint is_one_value, int threads) noexcept

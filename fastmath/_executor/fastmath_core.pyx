@@ -56,8 +56,8 @@ cdef extern from "_runtime/indirect.hpp" namespace "fastmath" nogil:
     Elements* new_picked(const RowsOfArray&, const Indices&) except +
     Elements* new_chosen(const RowsOfArray&, const Bitmap&) except +
     void read_mask(Bitmap&, const char*, ptrdiff_t) except +
-    bint are_below(const int64_t*, ptrdiff_t, int64_t)
-    bint add_offsets(int64_t*, int, const ptrdiff_t*, const char*, const ptrdiff_t*, int64_t, int64_t, bint)
+    bint are_below(const int64_t*, ptrdiff_t, int64_t, int)
+    bint add_offsets(int64_t*, int, const ptrdiff_t*, const char*, const ptrdiff_t*, int64_t, int64_t, bint, int)
     void fetch_all(const Elements&, ptrdiff_t, char*, int)
     void store_all(const Elements&, ptrdiff_t, const char*, bint, int)
     int add_to_picked(const Elements&, char, int, bint, ptrdiff_t, const char*, bint)
@@ -254,15 +254,15 @@ cdef int read_bitmap(Bitmap& bitmap, const char* mask, ptrdiff_t count) except -
     return 0
 
 
-cdef bint are_all_below(const int64_t* indices, ptrdiff_t count, int64_t limit) noexcept:
-    return are_below(indices, count, limit)
+cdef bint are_all_below(const int64_t* indices, ptrdiff_t count, int64_t limit, int threads) noexcept:
+    return are_below(indices, count, limit, threads)
 
 
 cdef bint adds_offsets(
     int64_t* offsets, int dimensions, const ptrdiff_t* shape, const char* indices, const ptrdiff_t* steps,
-    int64_t length, int64_t stride, bint is_first,
+    int64_t length, int64_t stride, bint is_first, int threads,
 ) noexcept:
-    return add_offsets(offsets, dimensions, shape, indices, steps, length, stride, is_first)
+    return add_offsets(offsets, dimensions, shape, indices, steps, length, stride, is_first, threads)
 
 
 cdef void fetch_elements(const Elements& x, ptrdiff_t count, char* to, int threads) noexcept:

@@ -2,8 +2,9 @@ cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.stddef cimport ptrdiff_t
+from libcpp.vector cimport vector
 
-from fastmath._executor.fastmath_core cimport Elements, RowsOfArray
+from fastmath._executor.fastmath_core cimport Elements, Patch, RowsOfArray
 
 cdef enum:
     MOST_AXES = 8
@@ -33,6 +34,8 @@ cdef class Indirect:
     #: Whether a mask chooses its rows at all, and if so from which.
     cdef bint is_chosen
     cdef RowsOfArray rows
+    #: Those that it is made of, if they have its own axes.
+    cdef vector[Patch] patches
     #: Whatever else its elements need.
     cdef object kept
     #: Whether NumPy gives a view of a new array.

@@ -5,6 +5,7 @@ would not be in C order.
 """
 
 cimport numpy as cnp
+from cpython.slice cimport PySlice_GetIndicesEx
 from libc.stddef cimport ptrdiff_t
 from libcpp.vector cimport vector
 
@@ -63,6 +64,8 @@ cdef object finished(Indirect made, tuple arrays, int ndim, const ptrdiff_t* sha
     if made is None or patches.size() > MOST_PATCHES:
         return NotImplemented
     made.arrays, made.elements = arrays, patchwork_of(made.dtype.itemsize, ndim, shape, patches)
+    if ndim == made.ndim:
+        made.patches.swap(patches)
     return made
 
 
@@ -128,6 +131,7 @@ cdef object roll_flat(cnp.ndarray a, shift, const Strided* x):
     if (found := roll(a if x.ndim == 1 else a.ravel(), shift, 0)) is not NotImplemented:
         made = found
         made.ndim, made.is_view = x.ndim, True
+        made.patches.clear()
         for axis in range(x.ndim):
             made.lengths[axis] = x.shape[axis]
     return found
@@ -180,6 +184,35 @@ def pad(array, pad_width, mode="constant", *, constant_values=ABSENT):
         append(&segments[axis], n, 0, 1, False)
         append(&segments[axis], after, 0 if wraps else n - 1 - skip, step, constant is not None)
     return of_segments(array, &x, segments, constant)
+
+
+def sliced(Indirect whole, key):
+    """``whole[key]``, for slices with no step. It is right only for reading, and only until the whole is made."""
+    cdef vector[Patch] patches
+    cdef Patch patch
+    cdef ptrdiff_t firsts[MOST_AXES]
+    cdef ptrdiff_t shape[MOST_AXES]
+    cdef Py_ssize_t stop, step, first, count, start
+    cdef int axis
+    cdef tuple parts = key if type(key) is tuple else (key,)
+    if whole.patches.empty() or len(parts) > whole.ndim:
+        return NotImplemented
+    for axis, part in enumerate((*parts, *[slice(None)] * (whole.ndim - len(parts)))):
+        if type(part) is not slice or part.step is not None:
+            return NotImplemented
+        PySlice_GetIndicesEx(part, whole.lengths[axis], &first, &stop, &step, &count)
+        firsts[axis], shape[axis] = first, count
+    for patch in whole.patches:
+        for axis in range(whole.ndim):
+            start = max(patch.starts[axis], firsts[axis])
+            patch.extents[axis] = min(patch.starts[axis] + patch.extents[axis], firsts[axis] + shape[axis]) - start
+            if patch.extents[axis] <= 0:
+                break
+            patch.data += (start - patch.starts[axis]) * patch.strides[axis]
+            patch.starts[axis] = start - firsts[axis]
+        else:
+            patches.push_back(patch)
+    return finished(new_indirect(whole.arrays[0], whole.ndim, shape), whole.arrays, whole.ndim, shape, patches)
 
 
 cdef inline void insert_axis(Strided* x, int place) noexcept:

@@ -5,13 +5,16 @@ from cpython.slice cimport PySlice_GetIndicesEx
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport UINT64_MAX, int64_t
 
+from fastmath._core.settings cimport current
 from fastmath._executor.fastmath_core cimport (
     Bitmap,
     Indices,
     RowsOfArray,
     adds_offsets,
     are_all_below,
+    begin_pooling,
     chosen_of,
+    end_pooling,
     picked_of,
     read_bitmap,
 )
@@ -216,11 +219,15 @@ cdef bint picks(
     cdef cnp.ndarray picker = pickers[0]
     cdef Indices indices = Indices(<int64_t*>cnp.PyArray_DATA(picker), shape.count, indexed.shape[0] - 1, outer_stride)
     cdef ptrdiff_t steps[MOST_AXES]
-    cdef int i, axis, own
+    cdef int i, axis, own, threads = current().thread_limit
     made.arrays, rows.stride = (x, picker), indexed.strides[0]
     is_packed = len(pickers) == 1 and cnp.PyArray_IS_C_CONTIGUOUS(picker)
-    if not (is_packed and are_all_below(indices.values, indices.count, indexed.shape[0])):
-        made.kept = cnp.PyArray_SimpleNew(1, <cnp.npy_intp*>&shape.count, cnp.NPY_INT64)
+    if not (is_packed and are_all_below(indices.values, indices.count, indexed.shape[0], threads)):
+        previous = begin_pooling(8 * shape.count)
+        try:
+            made.kept = cnp.PyArray_SimpleNew(1, <cnp.npy_intp*>&shape.count, cnp.NPY_INT64)
+        finally:
+            end_pooling(previous)
         made.arrays, rows.stride = (x,), 1
         indices.values, indices.greatest = <int64_t*>cnp.PyArray_DATA(made.kept), UINT64_MAX
         for i, picker in enumerate(pickers):
@@ -229,7 +236,7 @@ cdef bint picks(
                 steps[axis] = cnp.PyArray_STRIDES(picker)[own] if own >= 0 and cnp.PyArray_DIMS(picker)[own] > 1 else 0
             if not adds_offsets(
                 <int64_t*>indices.values, shape.dimensions, <ptrdiff_t*>shape.lengths, cnp.PyArray_BYTES(picker), steps,
-                indexed.shape[i], indexed.strides[i], i == 0,
+                indexed.shape[i], indexed.strides[i], i == 0, threads,
             ):
                 return False
     made.elements = picked_of(rows, indices)
@@ -333,7 +340,7 @@ cpdef object take(a, indices, axis=None):
     cdef ptrdiff_t along = 0, outer_count, outer_stride
     if not (cnp.PyArray_CheckExact(indices) and describes(&x, a) and (axis is None or reads_integer(axis, &along))):
         return NotImplemented
-    if cnp.PyArray_SIZE(<cnp.ndarray>indices) < LEAST_IN_A_VECTOR or not -x.ndim <= along < x.ndim:
+    if (x.ndim == 1 and cnp.PyArray_SIZE(<cnp.ndarray>indices) < LEAST_IN_A_VECTOR) or not -x.ndim <= along < x.ndim:
         return NotImplemented
     cdef int k, first = along + x.ndim * (along < 0), end = x.ndim if axis is None else first + 1
     rows.data, rows.size, indexed.ndim = x.data, cnp.PyArray_ITEMSIZE(<cnp.ndarray>a), 1

@@ -5,10 +5,12 @@ Floats are added one at a time, in the order of the indices, as NumPy adds them.
 
 cimport numpy as cnp
 from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int64_t
 
 from fastmath._core.errors cimport report
-from fastmath._executor.fastmath_core cimport add_elements
-from fastmath._executor.indirect cimport Indirect, Strided, describes, one_element, reads_integer
+from fastmath._core.settings cimport current
+from fastmath._executor.fastmath_core cimport Indices, RowsOfArray, add_elements, are_all_below, picked_of
+from fastmath._executor.indirect cimport Indirect, Strided, describes, new_indirect, one_element, reads_integer
 from fastmath._executor.operands cimport are_disjoint
 from fastmath._functions.picking cimport in_index_order, is_writeable, rows_of, stores
 
@@ -77,21 +79,23 @@ def subtract_at(*arguments, **named):
 def bincount(x, /, weights=None, minlength=0):
     cdef Strided bins, described
     cdef ptrdiff_t length
-    cdef int position
     if not (describes(&bins, x) and bins.ndim == 1 and bins.shape[0] >= 8 * LEAST_IN_A_VECTOR):
         return NotImplemented
-    if not (cnp.PyArray_ISSIGNED(<cnp.ndarray>x) and reads_integer(minlength, &length) and length >= 0):
+    if not (x.dtype == np.int64 and bins.strides[0] == 8 and reads_integer(minlength, &length) and length >= 0):
         return NotImplemented
     if weights is not None and not (describes(&described, weights) and weights.shape == x.shape):
         return NotImplemented
     if weights is not None and not cnp.PyArray_CanCastSafely(cnp.PyArray_TYPE(weights), cnp.NPY_DOUBLE):
         return NotImplemented
-    greatest = x.view(f"u{x.itemsize}").max()  # which a negative one is
-    if greatest >> min(8 * x.itemsize - 1, 40):
-        return NotImplemented
-    totals = np.zeros(max(int(greatest) + 1, length), np.intp if weights is None else np.float64)
-    if (rows := rows_of(totals, x, &position)) is None:
-        return NotImplemented
+    cdef const int64_t* indices = <int64_t*>bins.data
+    # The usual call says how many bins there are, which the threads check sooner than one could count them.
+    if not (length and are_all_below(indices, bins.shape[0], length, current().thread_limit)):
+        if (greatest := int(x.view(np.uint64).max())) >> 40:  # as a negative one is
+            return NotImplemented
+        length = greatest + 1 if greatest >= length else length
+    cdef cnp.ndarray totals = np.zeros(length, np.intp if weights is None else np.float64)
+    cdef Indirect rows = new_indirect(totals, 1, bins.shape)
+    rows.elements = picked_of(RowsOfArray(cnp.PyArray_BYTES(totals), 8, 8, 1, 8), Indices(indices, rows.count, length - 1, 0))
     add(rows, one_element(totals.dtype, 1) if weights is None else np.ascontiguousarray(weights, np.float64), False)
     return totals
 

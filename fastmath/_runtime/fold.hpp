@@ -34,6 +34,14 @@ struct Rows {
   char* results;  // if these are all the terms, and are to be finished at once with no states
 };
 
+// Some blocks of `count` consecutive windows, one in each lane. Terms and results have a row for each window.
+struct Windows {
+  const char *heads, *tails;  // the first term of each, and the last of each but the first
+  char* results[max_loop_outputs];
+  std::ptrdiff_t count, lanes, step;
+  char* room;  // for a vector of states for each window, aligned
+};
+
 // An exact fold can finish rows of this many terms at once.
 constexpr int longest_whole_row = 512;
 
@@ -53,6 +61,7 @@ struct Fold {
   int (*finish)(States, char* const* results);
   bool is_exact;
   int longest_whole_column;  // `along` can finish this many rows at once
+  int (*slide)(States, const Windows&);  // the states have the terms that lie between the heads and the tails
 };
 
 }  // namespace fastmath

@@ -65,6 +65,7 @@ class FoldBoxes : public Tiling {
 
  private:
   static constexpr ptrdiff_t in_scratch = 8192, small_box = 1024, states_across = 1024, rows_along = 16;
+  static constexpr ptrdiff_t few_terms = 128;
   static constexpr ptrdiff_t exact_box = 16384, least_exact_states = 16, most_exact_states = 64;
   const Program& program_;
   const Folding& folding_;
@@ -167,6 +168,12 @@ class FoldBoxes : public Tiling {
 
   void cut_across(ptrdiff_t capacity, ptrdiff_t least_rows) {
     row_axis = 1;
+    // A call of the loops takes the rows along one axis, and a few short ones would not repay it.
+    if (dimensions > 2 && least_rows == 1 && !is_folded(1) && axes[0].length * axes[1].length < few_terms) {
+      for (int k = 2; k < dimensions; k++) {
+        if (!is_folded(k) && axes[k].length > 4 * axes[1].length) std::swap(axes[1], axes[k]);
+      }
+    }
     if (least_rows == 1 && dimensions > 1) {
       const ptrdiff_t wanted = bring_transposed_axis_second(first_result) ? 32 : folding_.scans ? fold_.width : 1;
       least_rows = std::min(wanted, axes[1].length);

@@ -35,7 +35,7 @@ struct Patch {
 };
 
 // The patches cover the shape once. Throws std::bad_alloc, as the other makers do.
-Indirect* new_patchwork(int size, int dimensions, const std::ptrdiff_t* shape, std::vector<Patch>& patches);
+Indirect* new_patchwork(int size, int dimensions, const std::ptrdiff_t* shape, const std::vector<Patch>& patches);
 
 // The rows of an array, which an index or a mask picks from. A row may be one element.
 struct RowsOfArray {
@@ -71,11 +71,11 @@ int add_to_picked(const Indirect&, char kind, int part_size, bool subtracts, std
                   bool is_one_value) noexcept;
 
 // Whether each is at least 0, and below the limit.
-bool are_below(const std::int64_t* indices, std::ptrdiff_t count, std::int64_t limit) noexcept;
+bool are_below(const std::int64_t* indices, std::ptrdiff_t count, std::int64_t limit, int threads) noexcept;
 
 // Adds each index times `stride` to its offset, or makes it that if it `is_first`. A negative one counts from the end.
 // Returns false if one is out of range.
 bool add_offsets(std::int64_t* offsets, int dimensions, const std::ptrdiff_t* shape, const char* indices,
-                 const std::ptrdiff_t* steps, std::int64_t length, std::int64_t stride, bool is_first) noexcept;
+                 const std::ptrdiff_t* steps, std::int64_t length, std::int64_t stride, bool is_first, int threads) noexcept;
 
 }  // namespace fastmath

@@ -9,8 +9,8 @@ namespace {
 
 class Patchwork : public Indirect {
  public:
-  Patchwork(int size, int dimensions, const ptrdiff_t* shape, std::vector<Patch>& patches)
-      : Indirect(size), dimensions_(dimensions), patches_(std::move(patches)) {
+  Patchwork(int size, int dimensions, const ptrdiff_t* shape, const std::vector<Patch>& patches)
+      : Indirect(size), dimensions_(dimensions), patches_(patches) {
     std::copy_n(shape, dimensions, shape_);
     for (int axis = dimensions_ - 1; axis > 0; axis--) {
       if (merges(axis)) merge(axis);
@@ -84,7 +84,7 @@ class Patchwork : public Indirect {
 
 }  // namespace
 
-Indirect* new_patchwork(int size, int dimensions, const ptrdiff_t* shape, std::vector<Patch>& patches) {
+Indirect* new_patchwork(int size, int dimensions, const ptrdiff_t* shape, const std::vector<Patch>& patches) {
   return new Patchwork(size, dimensions, shape, patches);
 }
 

@@ -254,17 +254,6 @@ template <class T> void add_as(const Picked& x, bool subtracts, ptrdiff_t count,
   subtracts ? x.add<T, true>(count, typed, is_one_value) : x.add<T, false>(count, typed, is_one_value);
 }
 
-template <bool IsFirst>
-bool add_offsets_of_row(int64_t* offsets, ptrdiff_t count, const char* indices, ptrdiff_t step, int64_t length, int64_t stride) {
-  int64_t outside = 0;
-  for (ptrdiff_t i = 0; i < count; i++) {
-    const int64_t given = *reinterpret_cast<const int64_t*>(indices + i * step), index = given + (given >> 63 & length);
-    outside |= index | int64_t(uint64_t(length) - 1 - index);
-    offsets[i] = int64_t((IsFirst ? 0 : offsets[i]) + uint64_t(index) * stride);
-  }
-  return outside >= 0;
-}
-
 }  // namespace
 
 void read_mask(Bitmap& bitmap, const char* mask, ptrdiff_t count) {
@@ -287,26 +276,6 @@ int add_to_picked(const Indirect& x, char kind, int part_size, bool subtracts, p
   clear_hardware_errors();
   add(static_cast<const Picked&>(x), subtracts, count, values, is_one_value);
   return hardware_errors();
-}
-
-bool are_below(const int64_t* indices, ptrdiff_t count, int64_t limit) noexcept {
-  uint64_t signs = 0;
-  for (ptrdiff_t i = 0; i < count; i++) signs |= indices[i] | (uint64_t(limit) - 1 - indices[i]);
-  return int64_t(signs) >= 0;
-}
-
-bool add_offsets(int64_t* offsets, int dimensions, const ptrdiff_t* shape, const char* indices, const ptrdiff_t* steps,
-                 int64_t length, int64_t stride, bool is_first) noexcept {
-  if (dimensions == 1) {
-    const auto add = is_first ? add_offsets_of_row<true> : add_offsets_of_row<false>;
-    return add(offsets, *shape, indices, *steps, length, stride);
-  }
-  ptrdiff_t inside = 1;
-  for (int axis = 1; axis < dimensions; axis++) inside *= shape[axis];
-  for (ptrdiff_t i = 0; i < *shape; i++, offsets += inside, indices += *steps) {
-    if (!add_offsets(offsets, dimensions - 1, shape + 1, indices, steps + 1, length, stride, is_first)) return false;
-  }
-  return true;
 }
 
 }  // namespace fastmath

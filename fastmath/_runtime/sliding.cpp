@@ -5,7 +5,6 @@
 #include "sliding.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "gather.hpp"
 #include "pieces.hpp"
@@ -17,6 +16,8 @@ namespace {
 
 constexpr ptrdiff_t shortest_window = 32, least_terms = 1 << 15;
 constexpr ptrdiff_t most_lanes = 64, shortest_block = 8, longest_block = 2048;
+constexpr ptrdiff_t pitch = most_lanes + 8;  // of the rows of a box, which a power of two would crowd in the cache
+constexpr int box_count = 2 + max_loop_outputs;  // the heads, the tails and the results
 constexpr ptrdiff_t cost_of_a_window = 16;  // in terms of a plain fold
 
 // An axis along which blocks follow each other. `axis` is the operands', which is `by` times as fine.
@@ -46,9 +47,10 @@ class Piece {
   Piece(const Blocks& blocks, ptrdiff_t index, const Controls& controls)
       : blocks_(blocks), fold_(*blocks.folding.fold), controls_(controls), origins_(blocks.operand_count()),
         term_size_(blocks.program.values[blocks.folding.terms[0]].size),
+        box_bytes_((blocks.length * pitch * std::max<ptrdiff_t>(term_size_, result_size(0)) + 63) & -64),
         state_bytes_((fold_.state_size * (most_lanes + fold_.width) + 63) & -64),
-        box_bytes_(((blocks.length * most_lanes + widest_fold) * widest() + 63) & -64),
-        scratch_((blocks.length + 1) * state_bytes_ + (1 + max_loop_outputs) * box_bytes_), options_(blocks.folding.options) {
+        scratch_(box_count * box_bytes_ + state_bytes_ + blocks.length * fold_.state_size * fold_.width),
+        options_(blocks.folding.options) {
     options_.term_count = blocks.window();
     const ptrdiff_t groups = (blocks.series[0].length - 1) / most_lanes + 1, first_lane = index % groups * most_lanes;
     lanes_ = std::min(most_lanes, blocks.series[0].length - first_lane);
@@ -64,29 +66,20 @@ class Piece {
 
   int run() {
     const ptrdiff_t length = blocks_.length, window = blocks_.window();
-    gather(0, length);
-    for (ptrdiff_t j = length - 1; j >= 0; j--) {
-      if (j < length - 1) std::memcpy(states(j).memory, states(j + 1).memory, state_bytes_);
-      add(states(j), j, 1, j == length - 1);
-    }
-    const States later = states(length);
-    fold_.start(later);
+    const ptrdiff_t vectors = (lanes_ + fold_.width - 1) & -fold_.width;
+    const States middles = {box(box_count), vectors, 0, &options_, unsure_};
+    fold_.start(middles);
     for (ptrdiff_t at = length; at < window; at += length) {
       const ptrdiff_t count = std::min(length, window - at);
-      gather(at, count), add(later, 0, count, false);
+      gather(at, count, box(0)), fold_.along(middles, {{box(0)}, nullptr, count, vectors, pitch});
     }
-    gather(window, length - 1);
-    for (ptrdiff_t j = 0; j < length && !(errors_ & out_of_memory); j++) {
-      if (j) add(later, j - 1, 1, false);
-      if (j || window > length) fold_.merge(states(j), later);
-      char* results[max_loop_outputs];
-      for (int r = 0; r < blocks_.folding.result_count; r++) results[r] = box(1 + r) + j * lanes_ * result_size(r);
-      errors_ |= fold_.finish(states(j), results);
-    }
+    gather(0, length, box(0)), gather(window, length - 1, box(1));
+    if (errors_) return errors_;
+    errors_ = fold_.slide(middles, {box(0), box(1), {box(2), box(3)}, length, lanes_, pitch, middles.memory + state_bytes_});
     for (int r = 0; r < blocks_.folding.result_count; r++) {
       const int operand = blocks_.program.input_count + r, size = result_size(r);
       const Plane to = {origins_[operand], blocks_.stride(operand, blocks_.sliding_axis), blocks_.between_lanes(operand)};
-      const Plane from = {box(1 + r), lanes_ * size, size};
+      const Plane from = {box(2 + r), pitch * size, size};
       if (to.row_stride == size) copy_between(to.flipped(), from.flipped(), length, lanes_, size);
       else copy_between(to, from, lanes_, length, size);
     }
@@ -99,7 +92,7 @@ class Piece {
   const Fold& fold_;
   const Controls& controls_;
   SmallArray<char*> origins_;
-  const ptrdiff_t term_size_, state_bytes_, box_bytes_;
+  const ptrdiff_t term_size_, box_bytes_, state_bytes_;
   Scratch scratch_;
   FoldOptions options_;
   ptrdiff_t lanes_;
@@ -107,20 +100,10 @@ class Piece {
   int errors_ = 0;
 
   int result_size(int result) const { return blocks_.folding.result_sizes[result]; }
-  ptrdiff_t widest() const { return std::max<ptrdiff_t>(term_size_, result_size(0)); }
-  // The first has terms, and the others results: a row for each place in the block.
   char* box(int number) const { return scratch_.data() + number * box_bytes_; }
 
-  States states(ptrdiff_t number) {
-    return {box(1 + max_loop_outputs) + number * state_bytes_, lanes_, 0, &options_, unsure_};
-  }
-
-  void add(States to, ptrdiff_t first_row, ptrdiff_t count, bool starts) {
-    fold_.along(to, {{box(0) + first_row * lanes_ * term_size_}, nullptr, count, lanes_, lanes_, 0, 0, 0, 0, 0, starts});
-  }
-
   // Some terms of each block, counted from its first.
-  void gather(ptrdiff_t first, ptrdiff_t count) {
+  void gather(ptrdiff_t first, ptrdiff_t count, char* to) {
     const int inputs = blocks_.program.input_count;
     SmallArray<char*> data(inputs + 1);
     SmallArray<ptrdiff_t> strides(2 * inputs + 2);
@@ -128,7 +111,7 @@ class Piece {
       strides[2 * i] = blocks_.stride(i, blocks_.window_axis), strides[2 * i + 1] = blocks_.between_lanes(i);
       data[i] = origins_[i] + first * strides[2 * i];
     }
-    const Plane packed = {box(0), term_size_, lanes_ * term_size_};
+    const Plane packed = {to, term_size_, pitch * term_size_};
     if (const int term = blocks_.folding.terms[0]; term < inputs) {
       copy_between(packed, {data[term], strides[2 * term + 1], strides[2 * term]}, count, lanes_, int(term_size_));
     }
@@ -176,8 +159,7 @@ int fold_blocks(Blocks blocks, ptrdiff_t block_count, const Controls& controls) 
 
 bool fold_sliding(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls, int& errors) {
   const Fold& fold = *folding.fold;
-  if (operands.dimensions < 2 || folding.scans || folding.gives_states) return false;
-  if (fold.takes_index || fold.is_exact || !fold.state_size || !fold.is_in_any_order) return false;
+  if (operands.dimensions < 2 || !fold.slide) return false;
   const auto stride = [&](int operand, int axis) { return operands.strides[operand * operands.dimensions + axis]; };
   int window_axis = -1, sliding_axis = -1;
   ptrdiff_t window_count = 1;

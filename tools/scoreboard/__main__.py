@@ -8,6 +8,7 @@ GROUPS = {
     "programs": "programs",
     "loops": "loops",
     "lines": "lines",
+    "moves": "moves",
     "functions": "functions",
     "instructions": "instructions",
     "reductions": "reductions",

@@ -6,12 +6,9 @@ Each line runs in a loop, as in a program under `fastmath run`. Its result is fi
 from __future__ import annotations
 
 import argparse
-import contextlib
-import functools
 import itertools
 import math
 import re
-import time
 from collections.abc import Callable, Iterator
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -19,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastmath as fm
-from fastmath._accelerate.caching import code_of_text
-from fastmath._bench.timing import speedup
 from fastmath._functions.config import cpu_name
+
+from .looping import measure
 
 #: `x`, `y` and `f` are matrices of one dtype, `z` and `w` complex, `mask` bool and `k` integer. `v` has one axis, and
 #: `short` has rows of 8. `c` is a Python number, and `i` counts the turns. A line leaves its result in `r`, or in `f`.
@@ -59,7 +56,6 @@ LAYOUTS: dict[str, Callable[[Any], Any]] = {
     "strided": lambda x: np.repeat(x, 2, -1)[..., ::2],
 }
 _NAMES = ("x", "y", "f", "z", "w", "mask", "k", "v", "short", "c")
-_SECONDS_OF_A_TURN = 0.002
 
 
 class Row(NamedTuple):
@@ -72,47 +68,12 @@ class Row(NamedTuple):
     size: int
 
 
-def _operands(dtype: str, layout: str, size: int) -> list[Any]:
+def _operands(dtype: str, layout: str, size: int) -> dict[str, Any]:
     random, side = np.random.default_rng(0), math.isqrt(size)
     x, y, f = random.uniform(1, 2, (3, side, size // side)).astype(dtype)
     v, short = x.ravel(), np.resize(x, (max(size // 8, 1), 8))
     arrays = x, y, f, x + 1j * y, y - 1j * f, x > 1.5, (x * 1000).astype(np.int64), v, short
-    return [*(LAYOUTS[layout](each.copy()) for each in arrays), 0.75]
-
-
-def _loops(line: str) -> list[Any]:
-    """The plain function, and the accelerated one."""
-    source = f"def loop(turns, {', '.join(_NAMES)}):\n r = f\n for i in range(turns):\n  {line}\n return r"
-    scopes: list[dict[str, Any]] = [{"np": np}, {"np": np}]
-    for code, scope in zip((compile(source, line, "exec"), code_of_text(source, line)), scopes, strict=True):
-        exec(code, scope)
-    return [scope["loop"] for scope in scopes]
-
-
-def _seconds(loop: Any, context: Any, turns: int, operands: list[Any]) -> float:
-    with context():
-        loop(1, *operands)
-        start = time.perf_counter()
-        loop(turns, *operands)
-        return (time.perf_counter() - start) / turns
-
-
-def _measure(line: str, operands: list[Any], rounds: int) -> tuple[float, float]:
-    """The speed-up, and NumPy's microseconds."""
-    loops, first = _loops(line), operands[_NAMES.index("f")].copy()
-    results = []
-    for loop in loops:
-        operands[_NAMES.index("f")][...] = first
-        results.append(np.array(loop(1, *operands)))
-    if not np.allclose(*results, rtol=0.02 if "cumsum" in line else 1e-3, atol=1e-4):
-        raise SystemExit(f"fastmath's result is wrong in {line}")
-    plain = _seconds(loops[0], contextlib.nullcontext, 2, operands)
-    turns = max(int(_SECONDS_OF_A_TURN / plain), 1)
-    timers = [
-        functools.partial(_seconds, loop, context, turns, operands)
-        for loop, context in zip(loops, (contextlib.nullcontext, fm.patch_numpy), strict=True)
-    ]
-    return speedup(*timers, turns=rounds), plain * 1e6  # type: ignore[call-arg,misc]
+    return dict(zip(_NAMES, [*(LAYOUTS[layout](each.copy()) for each in arrays), 0.75], strict=True))
 
 
 def _rows(arguments: argparse.Namespace) -> Iterator[Row]:
@@ -121,10 +82,10 @@ def _rows(arguments: argparse.Namespace) -> Iterator[Row]:
         operands = _operands(dtype, layout, size)
         for group, line in lines:
             if group != "numbers" or size == arguments.sizes[0]:
-                found = _measure(line, operands, 4)
+                found = measure(line, operands, 4)
                 # So that no slow moment is taken for the worst row.
                 if found[0] < arguments.floor:
-                    found = _measure(line, operands, 12 if size < 10**6 else 4)
+                    found = measure(line, operands, 12 if size < 10**6 else 4)
                 yield Row(*found, group, line, dtype, layout, size)
 
 

@@ -3,6 +3,7 @@
 #include "exact_loops.hpp"
 #include "scan_loops.hpp"
 #include "short_columns.hpp"
+#include "slide_loops.hpp"
 
 namespace fastmath {
 
@@ -24,15 +25,23 @@ template <class Kind> class FoldLoops {
     if constexpr (sizeof...(Values) > 1) store(results + 1, at, y.rest);
   }
 
+  // Of one vector, whose first `count` lanes are in use.
+  struct OfVector {
+    static KERNEL int finish(const typename L::State& state, const FoldOptions& options, char* const* results,
+                             std::ptrdiff_t at, unsigned char* unsure, std::ptrdiff_t count) {
+      Notes<typename L::V> notes;
+      store(results, at, Kind::finish(state, options, notes));
+      if (!L::any_of(notes.unsure | notes.too_few | notes.has_error())) return 0;
+      const int found = L::errors_in(notes, count);
+      return L::any_of(notes.unsure) ? found | L::mark_unsure(unsure, 1, notes.unsure, count) : found;
+    }
+  };
+
   static int finish(States states, char* const* results) {
     const FoldOptions options = *static_cast<const FoldOptions*>(states.parameters);
     int found = 0;
     for (std::ptrdiff_t at = 0; at < states.count; at += L::width) {
-      Notes<typename L::V> notes;
-      store(results, at, Kind::finish(L::get(states, at), options, notes));
-      if (!L::any_of(notes.unsure | notes.too_few | notes.has_error())) continue;
-      found |= L::errors_in(notes, states.count - at);
-      if (L::any_of(notes.unsure)) found |= L::mark_unsure(states.unsure + at, 1, notes.unsure, states.count - at);
+      found |= OfVector::finish(L::get(states, at), options, results, at, states.unsure + at, states.count - at);
     }
     return found;
   }
@@ -48,6 +57,7 @@ template <class Kind> class FoldLoops {
     if constexpr (Scans) loops.across = ScanLoops<Kind, Adding>::across, loops.along = ScanLoops<Kind, Adding>::along;
     if constexpr (can_be_unsure<Kind>) loops.exact = &ExactLoops<Kind>::template fold<Scans>;
     if constexpr (is_sum<Kind> && !Scans) loops.along = along, loops.longest_whole_column = ShortColumns<Kind>::longest;
+    if constexpr (!Scans && !takes_index<Kind>) loops.slide = SlideLoops<Adding, OfVector>::slide;
     return loops;
   }
 };

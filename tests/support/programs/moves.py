@@ -35,6 +35,8 @@ _FORMS = {
     "statement": (
         *("r = {moved}", "r = {moved} * 2 + 1", "r = {moved} * 2 + 1", "r = {same} - {same} * y", "r = -{moved}.T"),
         *("r = {moved}\nr += 1\ns = r * r", "r = {same}\nx += y * 2\ns = r - y", "r = ({moved} > 0).sum(0) + 1"),
+        *("r = inner(np.pad({a}, 1{mode}))", "t = {same}\nr = t[1:] - t[:-1]", "t = {same}\nr = t[{by}:]\nt += 1\ns = r * 2"),
+        *("t = {moved}\nr = t[:2]\nr *= 2\ns = t + t[:]", "t = {same}\ns = t[1:]\nt[:] = y * 3\nr = s - 1"),
         *("x += {same} - {same}", "x[...] = {same} * 2", "x[:] = {same}\ny *= x + 1", "r = 1 / {moved} + 1"),
         *("key = np.s_[{key}]\nx[key] = y[key] * 2 + 1", "x[{key}] = {c}", "x[{key}] += {c}", "x[{key}] *= 2"),
         *("x[m] += y[m] * 3", "x[m] = y[m] - x[m]", "x[m] -= 1 / y[m]\ny[m] += 2", "x[row] -= y[row] * x[row]"),
@@ -45,6 +47,8 @@ _FORMS = {
         *("np.add.at(x, {i}, y[0])", "np.add.at(v, i, v)", "np.putmask(x, {m}, {c})", "np.place(x, m, packed)"),
     ),
 }
+
+_HELPER = "def inner(p):\n    return p[2:] - p[:-2] * p[1:-1]\n"
 
 
 def _filled(draw, template):
@@ -58,7 +62,7 @@ def program(seed):
     """Its function `f` takes `inputs`, and runs the statements in a loop of two turns."""
     lines = _filled(random.Random(seed), "{statement}").replace("\n", "\n        ")
     names = ", ".join(inputs(0, 4))
-    return f"def f({names}):\n    r = s = None\n    for turn in range(2):\n        {lines}\n    return r, s\n"
+    return f"{_HELPER}def f({names}):\n    r = s = None\n    for turn in range(2):\n        {lines}\n    return r, s\n"
 
 
 def _laid_out(draw, x):
