@@ -164,7 +164,9 @@ class Deferring:
         self._pending.append(weakref.ref(value))
         return value
 
-    def moved(self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], is_work: bool) -> Value | None:
+    def moved(
+        self, function: Any, arguments: Sequence[Value], keywords: tuple[str, ...], is_work: bool
+    ) -> Value | None:
         """The `Indirect` that a function makes of some values that are `readable`. None if it leaves them to NumPy."""
         recording = self.recording
         made = recording.step("call", arguments, (function, keywords), is_work=is_work)

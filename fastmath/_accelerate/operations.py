@@ -45,9 +45,7 @@ def _of_numbers() -> dict[int, Any]:
 def is_known(function: Any) -> bool:
     """Whether a region may be able to call it."""
     op = op_on_any_device(function)
-    return (
-        bool(op and ((op.home and op.build) or op.is_quiet)) or function is len or id(function) in _of_numbers()
-    )
+    return bool(op and ((op.home and op.build) or op.is_quiet)) or function is len or id(function) in _of_numbers()
 
 
 def is_known_method(op: Op | None) -> bool:
@@ -188,7 +186,13 @@ class Operations:
             return self._at_once(function, arguments, (), site.line)
         first = arguments[0]
         # NumPy may copy a broadcast array first, and so change its layout.
-        may_copy = count == 1 and not op.is_row and first.node is None and not first.indirect and self._recording[first].ndim > 1
+        may_copy = (
+            count == 1
+            and not op.is_row
+            and first.node is None
+            and not first.indirect
+            and self._recording[first].ndim > 1
+        )
         if may_copy and self._recording.same(self._recording.call(is_broadcast, first)):
             raise Refused("its operand is broadcast")
         options = [self._work.option(x) for x in arguments[count:]]

@@ -116,7 +116,7 @@ class Profile:
             return "machine", "it runs as machine code, with the lines that it leads" + _UNDONE * ("undone" in outcomes)
         if "foreign" in outcomes:
             return "python", f"its operators are those of a {outcomes['foreign']}: compute on a plain numeric array"
-        if lacking := lacking or "indexing by arrays" * ("indexed" in outcomes):
+        if lacking := lacking or "such indexing by arrays" * ("indexed" in outcomes):
             beside = ". The rest is fused" * ("fused" in outcomes)
             return "numpy", f"fastmath has no {lacking}, so NumPy runs that{beside}"
         if "fused" in outcomes:
@@ -124,7 +124,7 @@ class Profile:
             return "fused", f"{outcomes['fused'][0]} operations in one program{reach}"
         if outcomes.get("small") and "kernel" not in outcomes:
             return "kernel", f"one operation at a time, on only {outcomes['small']} elements, so work on more at once"
-        if "kernel" in outcomes or "call" in outcomes:
+        if outcomes.keys() & {"kernel", "call", "moved"}:
             why = f", because {outcomes['declined']}" if "declined" in outcomes and "kernel" not in outcomes else ""
             return "kernel", f"one operation at a time{why}"
         if "declined" in outcomes and place in self._in_numpy:

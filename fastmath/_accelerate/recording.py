@@ -26,9 +26,9 @@ class Value:
 
     __slots__ = (
         "__weakref__",
+        "indirect",
         "is_array",
         "is_constant",
-        "indirect",
         "is_early",
         "is_indirect",
         "is_temporary",

@@ -155,7 +155,8 @@ inline int add_functions(PyObject* module) {
       slot(Py_mp_subscript, Indexing::read), slot(Py_mp_ass_subscript, Indexing::write),
       slot(Py_tp_dealloc, Indexing::free), {},
   };
-  spec = {"fastmath._accelerate.written.Indexing", sizeof(Update), 0, flags & ~unsigned(Py_TPFLAGS_HAVE_GC), of_indexing};
+  const unsigned untracked = flags & ~unsigned(Py_TPFLAGS_HAVE_GC);
+  spec = {"fastmath._accelerate.written.Indexing", sizeof(Update), 0, untracked, of_indexing};
   Indexing::type = Update::type ? reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec)) : nullptr;
   static PyMethodDef functions[] = {
       method_of<multiply, false>("mul"),   method_of<multiply, true>("imul"),

@@ -178,7 +178,9 @@ cdef bint adds_offsets(
     int64_t length, int64_t stride, bint is_first, int threads,
 ) noexcept
 cdef void fetch_elements(const Elements& x, ptrdiff_t count, char* to, int threads) noexcept
-cdef void store_elements(const Elements& x, ptrdiff_t count, const char* values, bint is_one_value, int threads) noexcept
+cdef void store_elements(
+    const Elements& x, ptrdiff_t count, const char* values, bint is_one_value, int threads
+) noexcept
 cdef int add_elements(
     const Elements& x, char kind, int part_size, bint subtracts, ptrdiff_t count, const char* values, bint is_one_value
 ) noexcept

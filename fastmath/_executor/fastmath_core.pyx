@@ -62,6 +62,9 @@ cdef extern from "_runtime/indirect.hpp" namespace "fastmath" nogil:
     void store_all(const Elements&, ptrdiff_t, const char*, bint, int)
     int add_to_picked(const Elements&, char, int, bint, ptrdiff_t, const char*, bint)
 
+cdef extern from "_runtime/sliding.hpp" nogil:
+    ptrdiff_t count_of_sliding_folds "fastmath::sliding_fold_count"()
+
 cdef extern from "_runtime/pool.hpp" namespace "fastmath" nogil:
     void stop_idle_threads()
     int get_limit "fastmath::thread_limit"()
@@ -273,7 +276,9 @@ cdef void fetch_elements(const Elements& x, ptrdiff_t count, char* to, int threa
         fetch_all(x, count, to, threads)
 
 
-cdef void store_elements(const Elements& x, ptrdiff_t count, const char* values, bint is_one_value, int threads) noexcept:
+cdef void store_elements(
+    const Elements& x, ptrdiff_t count, const char* values, bint is_one_value, int threads
+) noexcept:
     if count < WORK_WORTH_THE_GIL:
         store_all(x, count, values, is_one_value, 1)
         return
@@ -297,6 +302,10 @@ def _before_fork():
 
 
 os.register_at_fork(before=_before_fork)
+
+
+def sliding_fold_count():
+    return count_of_sliding_folds()
 
 
 def thread_limit():

@@ -49,7 +49,7 @@ cdef object exactly(PyObject** arguments, Py_ssize_t count):
     cdef list key = [<object>arguments[0], settings.plan_key]
     for i in range(1, count):
         x = <object>arguments[i]
-        if not (cnp.PyArray_CheckExact(x) and cnp.PyArray_ISNUMBER(<cnp.ndarray>x) and cnp.PyArray_SIZE(<cnp.ndarray>x)):
+        if not (cnp.PyArray_CheckExact(x) and cnp.PyArray_ISNUMBER(x) and cnp.PyArray_SIZE(x)):
             return None
         key.append(cnp.PyArray_TYPE(x) << 8 | cnp.PyArray_NDIM(x) << 1 | cnp.PyArray_ISNOTSWAPPED(x))
     if (found := known.get(tuple(key))) is None:

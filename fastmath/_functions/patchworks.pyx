@@ -42,7 +42,9 @@ cdef struct Segments:
     Segment each[MOST_SEGMENTS]
 
 
-cdef inline void append(Segments* segments, ptrdiff_t length, ptrdiff_t first, ptrdiff_t step, bint is_constant) noexcept:
+cdef inline void append(
+    Segments* segments, ptrdiff_t length, ptrdiff_t first, ptrdiff_t step, bint is_constant
+) noexcept:
     if length:
         segments.each[segments.count] = Segment(length, first, step, is_constant)
         segments.count += 1

@@ -269,7 +269,8 @@ cdef object quick_item(x, key):
     if made is None or not position:
         return None if made is None else made.realised()
     cdef int count = made.ndim - made.row_ndim
-    return made.realised().transpose(*range(count, count + position), *range(count), *range(count + position, made.ndim))
+    cdef int end = count + position
+    return made.realised().transpose(*range(count, end), *range(count), *range(end, made.ndim))
 
 
 cdef object in_index_order(Indirect rows, cnp.ndarray values, int position):
@@ -278,7 +279,8 @@ cdef object in_index_order(Indirect rows, cnp.ndarray values, int position):
     if cnp.PyArray_NDIM(values) != rows.ndim:
         return None
     if position:
-        values = values.transpose(*range(position, position + count), *range(position), *range(position + count, rows.ndim))
+        end = position + count
+        values = values.transpose(*range(position, end), *range(position), *range(end, rows.ndim))
     return cnp.PyArray_GETCONTIGUOUS(values) if has_shape(values, rows.ndim, rows.lengths) else None
 
 

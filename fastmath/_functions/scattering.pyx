@@ -54,7 +54,8 @@ cdef object at(tuple arguments, bint subtracts):
         return NotImplemented
     values = values.astype(x.dtype, copy=False)
     if cnp.PyArray_NDIM(values) and cnp.PyArray_SIZE(values) < rows.count and not position:
-        values = np.broadcast_to(values, [rows.lengths[axis] for axis in range(rows.ndim)]) if fits(values, rows) else None
+        shape = [rows.lengths[axis] for axis in range(rows.ndim)]
+        values = np.broadcast_to(values, shape) if fits(values, rows) else None
     if values is None or (cnp.PyArray_NDIM(values) and (values := in_index_order(rows, values, position)) is None):
         return NotImplemented
     report(("subtract" if subtracts else "add") if has_loop else "at", add(rows, values, subtracts))
@@ -95,7 +96,9 @@ def bincount(x, /, weights=None, minlength=0):
         length = greatest + 1 if greatest >= length else length
     cdef cnp.ndarray totals = np.zeros(length, np.intp if weights is None else np.float64)
     cdef Indirect rows = new_indirect(totals, 1, bins.shape)
-    rows.elements = picked_of(RowsOfArray(cnp.PyArray_BYTES(totals), 8, 8, 1, 8), Indices(indices, rows.count, length - 1, 0))
+    rows.elements = picked_of(
+        RowsOfArray(cnp.PyArray_BYTES(totals), 8, 8, 1, 8), Indices(indices, rows.count, length - 1, 0)
+    )
     add(rows, one_element(totals.dtype, 1) if weights is None else np.ascontiguousarray(weights, np.float64), False)
     return totals
 

@@ -403,7 +403,7 @@ cdef class Ufunc(Function):
         return description.signature(self._operation)
 
     def __getattr__(self, name):
-        if (op := OPS.get(f"{self._operation.name}.{name}")) is not None:
+        if (op := OPS.get(f"{self._operation.name}.{name}")) is not None and op.home:
             return function_for(op)
         if name in fallback.NUMPY_ATTRIBUTES:
             return getattr(fallback.numpy_ufunc(self, name), name)

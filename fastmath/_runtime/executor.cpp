@@ -169,8 +169,9 @@ class Worker {
       const int value = program_.outputs[i - program_.input_count], size = program_.values[value].size;
       const Place& place = places_[value];
       if (place.data == box_.origins[i]) continue;
-      if (job_.access[i] == Access::indirect) job_.indirect(i)->store(first_of(i), box_.count, expanded(value, box_.count));
-      else if (place.uniform && job_.access[i] == Access::contiguous) fill(box_.origins[i], place.data, size, box_.count);
+      const Access access = job_.access[i];
+      if (access == Access::indirect) job_.indirect(i)->store(first_of(i), box_.count, expanded(value, box_.count));
+      else if (place.uniform && access == Access::contiguous) fill(box_.origins[i], place.data, size, box_.count);
       else move_box(Direction::scatter, job_.tiling, box_, i, size, expanded(value, box_.count));
     }
   }

@@ -59,10 +59,13 @@ bool add_offsets(int64_t* offsets, int dimensions, const ptrdiff_t* shape, const
   const ptrdiff_t width = shape[dimensions - 1], step = steps[dimensions - 1];
   const auto add = is_first ? add_offsets_of_row<true> : add_offsets_of_row<false>;
   std::atomic<bool> are_all = true;
-  in_stretches(std::accumulate(shape, shape + dimensions, ptrdiff_t(1), std::multiplies()), threads, [&](ptrdiff_t at, ptrdiff_t count) {
+  const ptrdiff_t size = std::accumulate(shape, shape + dimensions, ptrdiff_t(1), std::multiplies());
+  in_stretches(size, threads, [&](ptrdiff_t at, ptrdiff_t count) {
     for (const ptrdiff_t end = at + count; at < end; at += count) {
       const char* from = indices;
-      for (ptrdiff_t axis = dimensions - 1, rest = at; axis >= 0; rest /= shape[axis--]) from += rest % shape[axis] * steps[axis];
+      for (ptrdiff_t axis = dimensions - 1, rest = at; axis >= 0; rest /= shape[axis--]) {
+        from += rest % shape[axis] * steps[axis];
+      }
       count = std::min(width - at % width, end - at);
       if (!add(offsets + at, count, from, step, length, stride)) are_all = false;
     }

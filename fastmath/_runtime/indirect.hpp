@@ -76,6 +76,7 @@ bool are_below(const std::int64_t* indices, std::ptrdiff_t count, std::int64_t l
 // Adds each index times `stride` to its offset, or makes it that if it `is_first`. A negative one counts from the end.
 // Returns false if one is out of range.
 bool add_offsets(std::int64_t* offsets, int dimensions, const std::ptrdiff_t* shape, const char* indices,
-                 const std::ptrdiff_t* steps, std::int64_t length, std::int64_t stride, bool is_first, int threads) noexcept;
+                 const std::ptrdiff_t* steps, std::int64_t length, std::int64_t stride, bool is_first,
+                 int threads) noexcept;
 
 }  // namespace fastmath

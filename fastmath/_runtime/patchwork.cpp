@@ -26,12 +26,14 @@ class Patchwork : public Indirect {
       for (int axis = last; axis > 0; rest /= shape_[axis--]) at[axis] = rest % shape_[axis];
       at[0] = rest;
       const ptrdiff_t columns = std::min(width - at[last], count - done);
-      const ptrdiff_t rows = last && columns == width ? std::min((count - done) / width, shape_[second] - at[second]) : 1;
+      const bool is_whole_row = last && columns == width;
+      const ptrdiff_t rows = is_whole_row ? std::min((count - done) / width, shape_[second] - at[second]) : 1;
       for (const Patch& patch : patches_) {
         const ptrdiff_t left = std::max(at[last], patch.starts[last]);
         const ptrdiff_t across = std::min(at[last] + columns, patch.starts[last] + patch.extents[last]) - left;
         const ptrdiff_t top = last ? std::max(at[second], patch.starts[second]) : 0;
-        const ptrdiff_t down = last ? std::min(at[second] + rows, patch.starts[second] + patch.extents[second]) - top : 1;
+        const ptrdiff_t bottom = last ? std::min(at[second] + rows, patch.starts[second] + patch.extents[second]) : 1;
+        const ptrdiff_t down = bottom - top;
         const char* from = across > 0 && down > 0 ? plane_of(patch, at) : nullptr;
         if (!from) continue;
         const ptrdiff_t step = patch.strides[last], row_step = last ? patch.strides[second] : 0;

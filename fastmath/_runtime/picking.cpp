@@ -101,7 +101,9 @@ template <class Picker> class Rows : public Indirect {
     with_row_size(size, [&](auto bytes) {
       const ptrdiff_t stride = rows_.stride, step = rows_.step;
       const auto one = [=](char* row, ptrdiff_t k) {
-        for (ptrdiff_t i = 0; i < length; i++) move<Way>(row + (column + i) * step, tile + (k * length + i) * bytes, bytes);
+        for (ptrdiff_t i = 0; i < length; i++) {
+          move<Way>(row + (column + i) * step, tile + (k * length + i) * bytes, bytes);
+        }
       };
       picker().walk(first, count, one, [=](char* row, ptrdiff_t k, ptrdiff_t n) {
         for (ptrdiff_t i = 0; i < n; i++) one(row + i * stride, k + i);
@@ -128,7 +130,9 @@ class Picked : public Rows<Picked> {
       const int64_t* const values = indices_.values + at;
       const ptrdiff_t length = std::min(count - done, indices_.count - at);
 #pragma GCC unroll 4
-      for (ptrdiff_t i = 0; i < length; i++) one(data + int64_t(std::min(uint64_t(values[i]), greatest)) * stride, done + i);
+      for (ptrdiff_t i = 0; i < length; i++) {
+        one(data + int64_t(std::min(uint64_t(values[i]), greatest)) * stride, done + i);
+      }
       done += length;
     }
   }
@@ -155,7 +159,9 @@ class Picked : public Rows<Picked> {
     const ptrdiff_t of_values = is_one_value ? 0 : parts;
     walk(0, count / length, [=](char* row, ptrdiff_t k) {
       for (ptrdiff_t i = 0; i < length; i++) {
-        for (ptrdiff_t j = 0; j < parts; j++) add_to(row + i * step + j * sizeof(T), values[(k * length + i) * of_values + j]);
+        for (ptrdiff_t j = 0; j < parts; j++) {
+          add_to(row + i * step + j * sizeof(T), values[(k * length + i) * of_values + j]);
+        }
       }
     }, nullptr);
   }
@@ -172,7 +178,8 @@ class Chosen : public Rows<Chosen> {
     const ptrdiff_t word = word_of(first), end = std::min<ptrdiff_t>(word + count / 64 + 2, mask_.words.size());
     if (mask_.before[end] < first + count) return nullptr;
     const ptrdiff_t start = position_of(first, word), last = first + count - 1;
-    return position_of(last, word_of(last, word, end)) - start == count - 1 ? rows_.data + start * rows_.stride : nullptr;
+    const bool is_one_run = position_of(last, word_of(last, word, end)) - start == count - 1;
+    return is_one_run ? rows_.data + start * rows_.stride : nullptr;
   }
 
   template <class One, class Many> void walk(ptrdiff_t first, ptrdiff_t count, One one, Many many) const {
@@ -249,7 +256,8 @@ int count_of_bits(uint64_t x) {
   return int(((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
 }
 
-template <class T> void add_as(const Picked& x, bool subtracts, ptrdiff_t count, const char* values, bool is_one_value) {
+template <class T>
+void add_as(const Picked& x, bool subtracts, ptrdiff_t count, const char* values, bool is_one_value) {
   const T* const typed = reinterpret_cast<const T*>(values);
   subtracts ? x.add<T, true>(count, typed, is_one_value) : x.add<T, false>(count, typed, is_one_value);
 }

@@ -5,6 +5,7 @@
 #include "sliding.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "gather.hpp"
 #include "pieces.hpp"
@@ -19,6 +20,8 @@ constexpr ptrdiff_t most_lanes = 64, shortest_block = 8, longest_block = 2048;
 constexpr ptrdiff_t pitch = most_lanes + 8;  // of the rows of a box, which a power of two would crowd in the cache
 constexpr int box_count = 2 + max_loop_outputs;  // the heads, the tails and the results
 constexpr ptrdiff_t cost_of_a_window = 16;  // in terms of a plain fold
+
+std::atomic<ptrdiff_t> fold_count;
 
 // An axis along which blocks follow each other. `axis` is the operands', which is `by` times as fine.
 struct Series {
@@ -75,10 +78,12 @@ class Piece {
     }
     gather(0, length, box(0)), gather(window, length - 1, box(1));
     if (errors_) return errors_;
-    errors_ = fold_.slide(middles, {box(0), box(1), {box(2), box(3)}, length, lanes_, pitch, middles.memory + state_bytes_});
+    auto* const spare = middles.memory + state_bytes_;
+    errors_ = fold_.slide(middles, {box(0), box(1), {box(2), box(3)}, length, lanes_, pitch, spare});
     for (int r = 0; r < blocks_.folding.result_count; r++) {
       const int operand = blocks_.program.input_count + r, size = result_size(r);
-      const Plane to = {origins_[operand], blocks_.stride(operand, blocks_.sliding_axis), blocks_.between_lanes(operand)};
+      const ptrdiff_t step = blocks_.stride(operand, blocks_.sliding_axis);
+      const Plane to = {origins_[operand], step, blocks_.between_lanes(operand)};
       const Plane from = {box(2 + r), pitch * size, size};
       if (to.row_stride == size) copy_between(to.flipped(), from.flipped(), length, lanes_, size);
       else copy_between(to, from, lanes_, length, size);
@@ -128,7 +133,8 @@ class Piece {
     SmallArray<ptrdiff_t> strides(2 * count);
     for (int i = 0; i < count; i++) {
       data[i] = origins_[i] + lane * blocks_.between_lanes(i);
-      strides[2 * i] = blocks_.stride(i, blocks_.sliding_axis), strides[2 * i + 1] = blocks_.stride(i, blocks_.window_axis);
+      strides[2 * i] = blocks_.stride(i, blocks_.sliding_axis);
+      strides[2 * i + 1] = blocks_.stride(i, blocks_.window_axis);
     }
     const ptrdiff_t shape[] = {blocks_.length, blocks_.window()};
     return fold_by_boxes(blocks_.program, blocks_.folding, {2, shape, data.data(), strides.data()}, controls_);
@@ -149,7 +155,8 @@ int fold_blocks(Blocks blocks, ptrdiff_t block_count, const Controls& controls) 
   std::swap(*blocks.series, *std::min_element(blocks.series, end, [&](auto& a, auto& b) { return rank(a) < rank(b); }));
   ptrdiff_t count = (blocks.series[0].length - 1) / most_lanes + 1;
   for (const Series* each = blocks.series + 1; each < end; each++) count *= each->length;
-  const ptrdiff_t work = std::min(blocks.series[0].length, most_lanes) * (blocks.length * cost_of_a_window + blocks.window());
+  const ptrdiff_t lanes = std::min(blocks.series[0].length, most_lanes);
+  const ptrdiff_t work = lanes * (blocks.length * cost_of_a_window + blocks.window());
   const int threads = std::min<ptrdiff_t>(threads_for(blocks.program, count * work, controls.threads), count);
   const auto run = [&](ptrdiff_t index, const Controls& each) { return Piece(blocks, index, each).run(); };
   return for_each_piece(count, work * blocks.program.cost, threads, controls, run);
@@ -157,9 +164,12 @@ int fold_blocks(Blocks blocks, ptrdiff_t block_count, const Controls& controls) 
 
 }  // namespace
 
-bool fold_sliding(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls, int& errors) {
+ptrdiff_t sliding_fold_count() noexcept { return fold_count; }
+
+bool fold_sliding(const Program& program, const Folding& folding, const Operands& operands, const Controls& controls,
+                  int& errors) {
   const Fold& fold = *folding.fold;
-  if (operands.dimensions < 2 || !fold.slide) return false;
+  if (operands.dimensions < 2 || !fold.slide || folding.term_count != 1 || folding.gives_states) return false;
   const auto stride = [&](int operand, int axis) { return operands.strides[operand * operands.dimensions + axis]; };
   int window_axis = -1, sliding_axis = -1;
   ptrdiff_t window_count = 1;
@@ -176,9 +186,11 @@ bool fold_sliding(const Program& program, const Folding& folding, const Operands
     if (slides) sliding_axis = axis;
   }
   if (sliding_axis < 0) return false;
+  fold_count++;
 
   const ptrdiff_t count = operands.shape[sliding_axis];
-  const ptrdiff_t length = std::min({window, count, longest_block, std::max(shortest_block, window_count / most_lanes)});
+  const ptrdiff_t filling_the_lanes = std::max(shortest_block, window_count / most_lanes);
+  const ptrdiff_t length = std::min({window, count, longest_block, filling_the_lanes});
   Blocks blocks = {program, folding, operands, window_axis, sliding_axis, 0, length};
   errors = fold_blocks(blocks, count / length, controls);
   blocks.first = count / length * length, blocks.length = count % length;

@@ -8,6 +8,9 @@ namespace fastmath {
 // Throws std::bad_alloc.
 bool fold_sliding(const Program&, const Folding&, const Operands&, const Controls&, int& errors);
 
+// How many folds have slid. Their results cannot tell.
+std::ptrdiff_t sliding_fold_count() noexcept;
+
 // The way of `fold` for any other operands.
 int fold_by_boxes(const Program&, const Folding&, const Operands&, const Controls&) noexcept;
 

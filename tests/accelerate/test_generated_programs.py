@@ -6,7 +6,7 @@ import random
 
 import pytest
 from support import assert_same_bits
-from support.accelerated import WAYS, Raised, assert_alike, behaviour, code_of, forced, outcomes, showing
+from support.accelerated import AS_WRITTEN, WAYS, Raised, assert_alike, behaviour, code_of, forced, outcomes, showing
 from support.programs import program
 from support.programs.inputs import LIMITS, inputs, shape_near
 
@@ -113,9 +113,8 @@ def _assert_that_the_ways_ran(words, size):
         return sum("fused" in each[way] for each in words) / len(words)
 
     for each in words:
-        # "call" is a call of our function by code that runs as written. Any other word is of a region that was tried.
-        assert not each["written"] - {"call"}
-        assert each["tiles"] - {"call"}
+        assert not each["written"] - AS_WRITTEN
+        assert each["tiles"] - AS_WRITTEN
     assert share_fused("tiles") >= 0.5
     if size == "large":
         assert share_fused(None) >= 0.25

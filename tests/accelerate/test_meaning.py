@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from support.accelerated import LARGE, SMALL, assert_alike, behaviour, forced, namespace_of, outcomes
+from support.accelerated import AS_WRITTEN, LARGE, SMALL, assert_alike, behaviour, forced, namespace_of, outcomes
 
 from fastmath._core.originals import original_of
 
@@ -226,9 +226,9 @@ def test_an_example_behaves_as_its_plain_self(name, way, size):
             assert_alike(_behaviour(ours, size), _behaviour(theirs, size))
     words = {word for word, _ in seen}
     if way == "written":
-        assert words <= {"call"}
+        assert words <= AS_WRITTEN
     elif way == "tiles" or size == LARGE:
-        assert words - {"call"}
+        assert words - AS_WRITTEN
     else:
         assert not words & {"fused", "kernel"}
 

@@ -243,8 +243,8 @@ def test_threads_share_a_region():
 
 @pytest.mark.parametrize("line", ["y = x[mask] * 2 + 1", "x[mask] = x[mask] * 1 + 0"])
 def test_a_region_seldom_indexes_in_vain(line):
-    """A mask of a large array chooses few elements, so the region declines, and Python indexes again."""
+    """A mask that NumPy must read chooses few elements, so the region declines, and Python indexes again."""
     f = namespace_of(f"def f(x, mask):\n for _ in range(200): {line}", True)["f"]
     with outcomes() as seen:
-        f(np.ones(LARGE), np.arange(LARGE) < 9)
+        f(np.ones((600, 1000))[:, :500], np.arange(LARGE).reshape(600, 500) < 9)
     assert 0 < [word for word, _ in seen].count("indexed") < 8

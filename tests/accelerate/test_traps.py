@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from support import run_python
-from support.accelerated import WAYS, Raised, assert_alike, behaviour, forced, namespace_of, outcomes
+from support.accelerated import AS_WRITTEN, WAYS, Raised, assert_alike, behaviour, forced, namespace_of, outcomes
 
 import fastmath as fm
 from fastmath._accelerate import functions
@@ -324,7 +324,7 @@ def test_a_trap_behaves_as_its_plain_self(plain, history, way):
             assert_alike(behaviour(ours, n), expected[n])
         with outcomes() as seen:
             behaviour(ours, 12)
-    words = {word for word, _ in seen} - {"call"}
+    words = {word for word, _ in seen} - AS_WRITTEN
     if way is None:
         assert "fused" not in words
     else:

@@ -16,6 +16,8 @@ from support import assert_same_bits
 
 #: Counts of elements, well above and well below the least that is fused.
 LARGE, SMALL = 300_000, 7
+#: The outcomes of code that runs as written, and calls a function of ours. Any other is of a region that was tried.
+AS_WRITTEN = {"call", "moved"}
 #: The ways that accelerated code can be forced to run, and then its own choice.
 WAYS = ("written", "tiles", None)
 

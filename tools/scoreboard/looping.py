@@ -44,7 +44,9 @@ def measure(line: str, operands: dict[str, Any], rounds: int, peer: str = "") ->
         raise SystemExit(f"fastmath's result is wrong in {line}")
     contexts = fm.patch_numpy if peer else contextlib.nullcontext, fm.patch_numpy
     plain = min(_seconds(loops[0], contexts[0], 2, operands) for _ in range(2))
-    _seconds(loops[1], contexts[1], min(int(10 * _SECONDS_OF_A_TURN / plain), 10_000) + 1, operands)  # it settles on a way
+    _seconds(
+        loops[1], contexts[1], min(int(10 * _SECONDS_OF_A_TURN / plain), 10_000) + 1, operands
+    )  # it settles on a way
     turns = max(int(_SECONDS_OF_A_TURN / plain), 1)
     timers = [functools.partial(_seconds, *pair, turns, operands) for pair in zip(loops, contexts, strict=True)]
     return speedup(*timers, turns=rounds), plain * 1e6  # type: ignore[call-arg,misc]

@@ -203,7 +203,9 @@ def store(w: Writer, target: Array, value: Any) -> None:
             formulas.cast(w, value, target.dtype) if formulas.is_array(value) and value.ndim <= target.ndim else None
         )
         if source is None:
-            return foreign.write_into(w, w.object("named", "operator", "setitem"), target, [Constant(...), settled(w, value)])
+            return foreign.write_into(
+                w, w.object("named", "operator", "setitem"), target, [Constant(...), settled(w, value)]
+            )
         for own, length in zip(reversed(target.shape), reversed(source.shape), strict=False):
             w.require(w.compare("eq", own, length) if length != 1 else 1)
         if 1 in source.shape or source.ndim < target.ndim:  # or else its warnings could be lost

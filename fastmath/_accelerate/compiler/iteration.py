@@ -9,7 +9,20 @@ from typing import Any
 from ..._backends.jit.ir import Operand
 from . import arrays, containers, numbers
 from .boxing import settled
-from .values import ANY_INT, LIST, LONG_TUPLE, TEXT, Array, Group, Number, Unsuitable, Value, describe, is_group, is_object
+from .values import (
+    ANY_INT,
+    LIST,
+    LONG_TUPLE,
+    TEXT,
+    Array,
+    Group,
+    Number,
+    Unsuitable,
+    Value,
+    describe,
+    is_group,
+    is_object,
+)
 from .writer import Writer
 
 #: No bound of a range is larger, so that no arithmetic on them overflows. sources.pyx has it too.

@@ -60,7 +60,9 @@ class Loop:
             self._by_boxes(0, {key: x.data for key, x in self._places.items()}, "%first", "%count")
             w.do("ret void")
 
-    def _by_boxes(self, axis: int, starts: dict[int, Operand], first: Operand = 0, count: Operand | None = None) -> None:
+    def _by_boxes(
+        self, axis: int, starts: dict[int, Operand], first: Operand = 0, count: Operand | None = None
+    ) -> None:
         """Cuts a stretch of this axis, and all the later ones, where a roll wraps around. One loop serves each box."""
         w, shape = self._w, [*self._target.shape]
         if axis == len(shape):

@@ -72,7 +72,7 @@ def operate(w: Writer, name: str, operands: Sequence[Any], is_ours: bool = False
     if name in ("eq", "ne") and all(is_object(x, TEXT) or type(getattr(x, "example", 0)) is str for x in operands):
         are_equal = w.ask("equal_texts", *[boxed(w, x) for x in operands])
         return Number(bool, [are_equal if name == "eq" else w.negation(are_equal)])
-    if name in ("eq", "ne") and all(is_object(x, INSTANCE) and type(x.example).__eq__ is object.__eq__ for x in operands):
+    if name in ("eq", "ne") and all(is_object(x, INSTANCE) and _has_no_equality(type(x.example)) for x in operands):
         for x in operands:
             w.require(w.ask("is_compared_by_identity", x.address))
         w.saves(30)
@@ -81,6 +81,10 @@ def operate(w: Writer, name: str, operands: Sequence[Any], is_ours: bool = False
         return Group(tuple, [*operands[0].parts, *operands[1].parts])
     home = "written" if is_ours and name in _OF_OURS else "operator"
     return foreign.call_named(w, home, name if home == "written" else f"__{name}__", operands)
+
+
+def _has_no_equality(kind: Any) -> bool:
+    return kind.__eq__ is object.__eq__
 
 
 def _is_same(w: Writer, a: Any, b: Any) -> Operand:

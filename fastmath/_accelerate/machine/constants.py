@@ -20,7 +20,14 @@ from ..._ops.registry import OPS
 from ..._table import FOLDS, OPERATIONS
 from .. import written
 
-_HOMES = {"builtins": builtins, "numpy": np, "operator": operator, "picking": picking, "types": types, "written": written}
+_HOMES = {
+    "builtins": builtins,
+    "numpy": np,
+    "operator": operator,
+    "picking": picking,
+    "types": types,
+    "written": written,
+}
 
 
 @functools.lru_cache(maxsize=512)

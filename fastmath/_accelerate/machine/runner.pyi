@@ -18,5 +18,11 @@ class ShortFold:
 
 class Variant:
     def __init__(
-        self, image: Image, constants: Sequence[tuple[Any, int]], shape: Any, slot_count: int, has_draws: bool, has_loops: bool
+        self,
+        image: Image,
+        constants: Sequence[tuple[Any, int]],
+        shape: Any,
+        slot_count: int,
+        has_draws: bool,
+        has_loops: bool,
     ) -> None: ...

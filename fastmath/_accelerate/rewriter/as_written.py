@@ -25,7 +25,7 @@ class AsWritten:
         return call(model, self._constants.add(("function", name)), *arguments)
 
     def indexed(self, old: Any, new: Any) -> Any:
-        """`new` is the node as written. Its item is made by us, if it is a subscript that may have a mask or indices."""
+        """`new` is the node as written. We make its item, if it is a subscript that may have a mask or indices."""
         if not (isinstance(old, ast.Subscript) and self._reader.may_pick(old)) or isinstance(old.ctx, ast.Del):
             return new
         return changed(new, value=self._call(old.value, "indexing", new.value))

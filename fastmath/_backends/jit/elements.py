@@ -182,7 +182,9 @@ class Elements:
             case "copysign":
                 return self._call("copysign", dtype, [dtype], xs)
             case "sign":
-                size = self.select(self.compare("eq", x, zero), zero, self.apply("copysign", self.constant(1, dtype), x))
+                size = self.select(
+                    self.compare("eq", x, zero), zero, self.apply("copysign", self.constant(1, dtype), x)
+                )
                 return self.select(self.compare("unordered", x, x), x, size)
             case "minimum" | "maximum" | "fmin" | "fmax":
                 return self._extreme("lt" if "min" in name else "gt", xs[0], xs[1], xs[name[0] == "f"])

@@ -365,7 +365,8 @@ def test_a_key_that_is_the_users_is_compared_as_often_as_in_python():
 
 
 @pytest.mark.parametrize(
-    "statement", ["n += stack.pop()", "n += i in {2, 3, -1}", "n += text[i] == 'é'", "for c in text: n += c not in {'a'}"]
+    "statement",
+    ["n += stack.pop()", "n += i in {2, 3, -1}", "n += text[i] == 'é'", "for c in text: n += c not in {'a'}"],
 )
 def test_stacks_sets_and_texts_are_compiled(statement):
     source = f"""

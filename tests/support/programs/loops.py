@@ -152,8 +152,22 @@ _GRAMMAR = {
         (
             *(f"({{R}} {x} {{R}})" for x in ["<", "<=", ">", "==", "!="]),
             *("({I} < {I})", "({I} >= {R})", "({T} and {T})", "({T} or {T})", "(not {T})", "(0 <= {R} < {R})"),
-            *("({V} > {R}).any()", "np.all({V} < {V})", "({I} in (1, 2))", "({R} not in SET)", "(j in table)", "(bodies[j % 3] != bodies[1])", "(table['none'] is None)"),
-            *("(table['mode'] == 'fast')", "(table['mode'][{X}] == 'a')", "math.isnan({R})", "any(y > {R} for y in L)", "({C} == {C})"),
+            *(
+                "({V} > {R}).any()",
+                "np.all({V} < {V})",
+                "({I} in (1, 2))",
+                "({R} not in SET)",
+                "(j in table)",
+                "(bodies[j % 3] != bodies[1])",
+                "(table['none'] is None)",
+            ),
+            *(
+                "(table['mode'] == 'fast')",
+                "(table['mode'][{X}] == 'a')",
+                "math.isnan({R})",
+                "any(y > {R} for y in L)",
+                "({C} == {C})",
+            ),
         ),
     ),
     "V": (

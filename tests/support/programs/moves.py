@@ -9,7 +9,20 @@ _FORMS = {
     "a": ("x", "x", "y", "(x + y)", "x[::-1]", "x.T.copy().T"),
     "axis": ("0", "0", "-1", "-1", "axis", "1", "np.int8(0)"),
     "by": ("1", "-1", "1", "3", "0", "n", "-n - 2", "by"),
-    "i": ("i", "i", "i", "j", "i[::-1]", "i[::2]", "i.astype('i4')", "(i - n)", "(i * 2 % n)", "grid", "[0, -1, 0]", "bad"),
+    "i": (
+        "i",
+        "i",
+        "i",
+        "j",
+        "i[::-1]",
+        "i[::2]",
+        "i.astype('i4')",
+        "(i - n)",
+        "(i * 2 % n)",
+        "grid",
+        "[0, -1, 0]",
+        "bad",
+    ),
     "m": ("m", "m", "m", "(x.real > 0)", "~m", "row", "(v > 0)", "m[::-1]", "m[1:]"),
     "key": (
         *("{i}", "{i}", "{m}", "{m}", "{m}", "{i}, ...", "..., last", "{i}, 0", "{i}, 1:", "i, last", ":, last"),
@@ -26,23 +39,46 @@ _FORMS = {
     "moved": (
         *("{same}", "{a}[{key}]", "{a}[{key}]", "{a}[{key}]", "np.pad({a}, {width}{mode})", "np.extract({m}, {a})"),
         *("np.concatenate([{a}, {a}, {a}[:1]], {axis})", "np.concatenate(({a}, {a}), axis={axis})"),
-        *("np.stack([{a}, {a}, {a}], {axis})", "np.stack(({a}, {a}))", "np.hstack([{a}, {a}])", "np.vstack([{a}, {a}])"),
+        *(
+            "np.stack([{a}, {a}, {a}], {axis})",
+            "np.stack(({a}, {a}))",
+            "np.hstack([{a}, {a}])",
+            "np.vstack([{a}, {a}])",
+        ),
         *("np.column_stack([v, {a}])", "np.dstack([{a}, {a}])", "np.tile({a}, 2)", "np.tile(v, (3, 1))"),
-        *("np.tile({a}, (1, 2))", "np.repeat({a}, 3, {axis})", "{a}.repeat(2)", "np.take({a}, {i})", "{a}.take({i}, 0)"),
+        *(
+            "np.tile({a}, (1, 2))",
+            "np.repeat({a}, 3, {axis})",
+            "{a}.repeat(2)",
+            "np.take({a}, {i})",
+            "{a}.take({i}, 0)",
+        ),
         *("np.take({a}, last, axis=-1)", "np.take_along_axis({a}, ranks, -1)", "np.bincount({i})"),
         "np.bincount(i, x.real.ravel()[i], minlength={by})",
     ),
     "statement": (
         *("r = {moved}", "r = {moved} * 2 + 1", "r = {moved} * 2 + 1", "r = {same} - {same} * y", "r = -{moved}.T"),
         *("r = {moved}\nr += 1\ns = r * r", "r = {same}\nx += y * 2\ns = r - y", "r = ({moved} > 0).sum(0) + 1"),
-        *("r = inner(np.pad({a}, 1{mode}))", "t = {same}\nr = t[1:] - t[:-1]", "t = {same}\nr = t[{by}:]\nt += 1\ns = r * 2"),
+        *(
+            "r = inner(np.pad({a}, 1{mode}))",
+            "t = {same}\nr = t[1:] - t[:-1]",
+            "t = {same}\nr = t[{by}:]\nt += 1\ns = r * 2",
+        ),
         *("t = {moved}\nr = t[:2]\nr *= 2\ns = t + t[:]", "t = {same}\ns = t[1:]\nt[:] = y * 3\nr = s - 1"),
         *("x += {same} - {same}", "x[...] = {same} * 2", "x[:] = {same}\ny *= x + 1", "r = 1 / {moved} + 1"),
         *("key = np.s_[{key}]\nx[key] = y[key] * 2 + 1", "x[{key}] = {c}", "x[{key}] += {c}", "x[{key}] *= 2"),
         *("x[m] += y[m] * 3", "x[m] = y[m] - x[m]", "x[m] -= 1 / y[m]\ny[m] += 2", "x[row] -= y[row] * x[row]"),
         *("x[i] += y[j] * 2", "x[i] = x[j] + y[i]", "x[m] = x[m[::-1]] + 1", "x[m] += packed * 2", "x[m] = packed"),
-        *("x[m] = x[m] * 2\nr = x + 1", "t = x.real > 0\nx[t] = y[t] * 2\nr = y[t] - 1", "x[row] = y[row].max(0) - y[row]"),
-        *("v[row] = y[row].real.reshape(len(v[row]), -1).max(1) + 1", "v[row] += abs(y[row]).max()", "j[j] = i[j] // 2"),
+        *(
+            "x[m] = x[m] * 2\nr = x + 1",
+            "t = x.real > 0\nx[t] = y[t] * 2\nr = y[t] - 1",
+            "x[row] = y[row].max(0) - y[row]",
+        ),
+        *(
+            "v[row] = y[row].real.reshape(len(v[row]), -1).max(1) + 1",
+            "v[row] += abs(y[row]).max()",
+            "j[j] = i[j] // 2",
+        ),
         *("np.add.at(x, np.s_[{key}], {c})", "key = np.s_[{key}]\nnp.subtract.at(x, key, y[key] * 2)"),
         *("np.add.at(x, {i}, y[0])", "np.add.at(v, i, v)", "np.putmask(x, {m}, {c})", "np.place(x, m, packed)"),
     ),
@@ -86,7 +122,13 @@ def inputs(seed, size):
     m = (rng.random(x.size // run + 1) < share).repeat(run)[: x.size].reshape(shape)
     i, j = rng.integers(n, size=(2, n))
     arrays = {"x": x, "y": y, "m": _laid_out(draw, m), "row": m[(..., *[0] * len(inner))].copy(), "packed": y[m]}
-    arrays |= {"v": rng.normal(size=n), "i": i.copy(), "j": j.copy(), "bad": np.append(i, n), "order": rng.permutation(n)}
+    arrays |= {
+        "v": rng.normal(size=n),
+        "i": i.copy(),
+        "j": j.copy(),
+        "bad": np.append(i, n),
+        "order": rng.permutation(n),
+    }
     arrays |= {"last": rng.integers(shape[-1], size=n), "grid": rng.integers(n, size=(n, 2))}
     arrays["ranks"] = rng.integers(shape[-1], size=shape)
     return arrays | {"n": n, "by": draw.randrange(-9, 9), "axis": len(inner), "rest": [(0, 0)] * len(inner)}
