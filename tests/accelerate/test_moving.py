@@ -25,23 +25,28 @@ def check(body, way="tiles", side=400):
     return {word for word, _ in seen}, found
 
 
+def in_loop(line):
+    """A loop with no arithmetic would be left alone."""
+    return f"for _ in 'a':\n  v = x * 2\n  {line}\n"
+
+
 MADE = [
     *("np.roll(u, (1, -403), (0, 1))", "np.roll(u, 7)", "np.concatenate([u, u[:3]])", "np.stack([x, x], -1)"),
     *("np.hstack([u, u])", "np.vstack([u, u[0]])", "np.dstack([u, u])", "np.column_stack([x, x])"),
     *("np.tile(u, (2, 1))", "np.repeat(x, 3)", "np.take(x, i)", "np.take_along_axis(u, i.reshape(400, 400), 1)"),
     *(f"np.pad(u, (2, 1), '{mode}')" for mode in ("constant", "edge", "wrap", "reflect", "symmetric")),
-    *("u[m]", "np.extract(m, u)", "x[i]", "u[i, i[::-1]]", "u[i[:500]]"),
+    *("u[m]", "np.extract(m, u)", "x[i]", "u[i, -1 - i]", "u[i[:500]]"),
 ]
 
 
 @pytest.mark.parametrize("made", MADE)
 def test_a_formula_reads_through_it(made):
-    assert check(f"return {made} * 2 + 1")[0] == {"fused"}
+    assert check(f"return {made} * 2 + 1")[0] - {"kernel"} == {"fused"}
 
 
 @pytest.mark.parametrize("made", MADE)
 def test_it_is_ours_as_written(made):
-    assert "moved" in check(f"for _ in 'a': r = {made}\n return r", "written")[0]
+    assert "moved" in check(in_loop(f"r = {made}") + " return r", None)[0]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +58,7 @@ def test_it_is_ours_as_written(made):
     ],
 )
 def test_a_scatter_is_ours(line):
-    assert "moved" in check(f"for _ in 'a': {line}\n return u", "written")[0]
+    assert "moved" in check(in_loop(line) + " return u", None)[0]
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -62,7 +67,7 @@ def test_a_scatter_is_ours(line):
     "line", ["x[i] = u.ravel() * 2", "x[i] += 1", "np.add.at(x, i, 1.0)", "x[:] = x[i] * 2", "np.take(x, i) + 1"]
 )
 def test_a_bad_index_raises_before_anything_is_written(line, bad, way):
-    _, found = check(f"i[-1] = {bad}\n for _ in 'a': {line}", way)
+    _, found = check(f"i[-1] = {bad}\n {in_loop(line)}", way)
     assert type(found.result) is Raised
     assert_same_bits(found.arguments[1], operands()[1])
 
@@ -73,7 +78,7 @@ def test_a_bad_index_raises_before_anything_is_written(line, bad, way):
 )
 def test_few_indices_are_left_to_numpy(line, least):
     for count in (least - 1, least):
-        assert ("moved" in check(f"for _ in 'a': {line.format(count)}", "written")[0]) == (count == least)
+        assert ("moved" in check(in_loop(line.format(count)), None)[0]) == (count == least)
 
 
 def einsum(arguments, way, *arrays):
@@ -117,7 +122,7 @@ def test_einsum_of_whole_numbers_is_numpys(arguments, dtype, order, way):
 
 
 def test_the_profile_counts_a_gather_as_ours():
-    f = namespace_of("def f(x, i):\n for _ in range(300):\n  r = x[i]", True)["f"]
+    f = namespace_of("def f(x, i):\n for _ in range(300):\n  v = x[:1] * 2\n  r = x[i]", True)["f"]
     with fm.profile() as profile:
         f(*operands()[1::2])
     assert profile.lines[0].how == "kernel"

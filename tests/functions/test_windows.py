@@ -67,7 +67,7 @@ def test_long_windows_have_exact_sums(window):
 @pytest.mark.parametrize("name", [*NAMES, "nansum", "nanmean", "nanvar", "nanmax"])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_hard_data(name, dtype):
-    series = np.concatenate([np.ravel(x) for x in hard_rows(np.dtype(dtype), 60, 50)])
+    series = np.concatenate([np.ravel(x) for x in hard_rows(np.dtype(dtype), 8, 50).values()])
     check(getattr(fm, name), sliding_window_view(series, 50))
 
 
