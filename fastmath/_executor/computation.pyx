@@ -19,6 +19,7 @@ from fastmath._core.layouts import may_overlap
 from fastmath._executor import batches, explaining
 from fastmath._executor.assembly import Assembly, Circumstances, require_own_shapes
 from fastmath._executor.outs import REQUESTS, outputs_from, overlap_each_other
+from fastmath._graph.moved import Moved
 from fastmath._graph.nodes import Paste, View
 from fastmath._graph.shapes import checked_shapes
 from fastmath._passes import smaller
@@ -79,7 +80,8 @@ cdef class Computation(Conditions):
         self.leaf_count, self.last_measured = len(outline.leaves), max(self.measured, default=-1)
         self.early_views = [(x.viewing.function, x.operands[0].index) for x in outline.early_views]
         self.late_views = [
-            x for x in outline.ends if isinstance(x, (View, Paste)) and not (graph.first or x in outline.early_views)
+            x for x in outline.ends
+            if isinstance(x, (Moved, View, Paste)) and not (graph.first or x in outline.early_views)
         ]
         self.layouts = Layouts(outline) if has_numpys_layouts else None
         self.executables = Cache(EXECUTABLES_KEPT)
@@ -190,14 +192,17 @@ cdef class Computation(Conditions):
         raise failure
 
     cdef tuple late_lengths(self, list state):
-        """Those of the views of computed arrays. They take Python to find, so the latest are kept."""
+        """Those of moves, and of views of computed arrays. They take Python to find, so the latest are kept."""
         cdef tuple latest
         with cython.critical_section(self):
             latest = self.latest_late_lengths
         cdef list leaves = [state[self.measured[i]].shape for i in range(self.leaf_count)]
         if latest is None or latest[0] != leaves:
             shapes = self.shapes_for(state)
-            views = [x.viewing.shape(shapes[x.operands[0].index]) for x in self.late_views]
+            views = [
+                x.viewing.shape(shapes[x.operands[0].index]) if type(x) is Paste else shapes[x.index]
+                for x in self.late_views
+            ]
             latest = leaves, tuple([length for shape in views for length in shape])
             with cython.critical_section(self):
                 self.latest_late_lengths = latest

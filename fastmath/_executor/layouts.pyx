@@ -9,6 +9,7 @@ cimport numpy as cnp
 
 from fastmath._core.dtypes import is_device_array
 from fastmath._core.own_numpy import np
+from fastmath._graph.moved import Moved
 from fastmath._graph.nodes import Cast, View
 from fastmath._graph.shapes import checked_shapes, strides_of
 from fastmath._graph.strides import of_copy
@@ -46,6 +47,7 @@ cdef class Layouts:
         self.leaves = [x.index for x in outline.leaves]
         self.is_flat = all([x is None or x.ndim < 2 for x in outline.results])
         is_transposed = any([type(x) is View and x.viewing.method == "transpose" for x in graph.nodes])
+        is_transposed |= any([type(x) is Moved and not x.keeps_c_order for x in graph.nodes])
         self.keeps_c_order = not (is_transposed or graph.copied_strides)
         is_reordered = any([isinstance(x, Cast) and x.order == "C" for x in graph.nodes])
         self.keeps_f_order = not (outline.ends or is_reordered or graph.copied_strides)

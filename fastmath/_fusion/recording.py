@@ -96,11 +96,14 @@ class Trace(Builder):
 
     def shape_of(self, node: Node) -> Shape:
         """It pins the shapes of the arguments that the node comes from."""
+        leaves = [x for x in needed_for([node]) if isinstance(x, Input) and x.ndim]
+        self.pins += [pin for x in leaves if (pin := Pin(x, SHAPE, self._shapes[x.index])) not in self.pins]
+        return self.present_shape_of(node)
+
+    def present_shape_of(self, node: Node) -> Shape:
         nodes = needed_for([node])
-        leaves = {x: self._shapes[x.index] for x in nodes if isinstance(x, Input) and x.ndim}
-        self.pins += [pin for x, shape in leaves.items() if (pin := Pin(x, SHAPE, shape)) not in self.pins]
         known = {x.index: x.value.shape for x in nodes if isinstance(x, Constant) and x.ndim}
-        return shapes_of(nodes, known | {x.index: shape for x, shape in leaves.items()})[node.index]
+        return shapes_of(nodes, known | self._shapes)[node.index]
 
     def call_on_scalars(self, row: Operation, operands: Sequence[Node]) -> list[Node]:
         return self.in_python(UFUNCS[row.name], row, operands)

@@ -17,7 +17,7 @@ from .._core.tasks import Function, Task
 from .._functions.ufunc import Ufunc
 from .._graph.nodes import Node
 from .._graph.views import Viewing
-from .._ops import copies, elementwise, views
+from .._ops import copies, elementwise, moves, views
 from .._ops.identities import function_of_operator, numpys_op, numpys_ufunc_for
 from .._ops.outcomes import PASS_IT_IN, AsArray, refuse
 from .._ops.registry import BINARY, IN_PLACE, METHODS, OPERATORS, OPS, Op
@@ -30,9 +30,6 @@ _NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
 _MOST_UNPACKED = 64
 #: What to write for these functions and attributes of NumPy's.
 _INSTEAD = {
-    **dict.fromkeys(
-        ("stack", "hstack", "vstack", "concatenate"), "return a tuple, or assign to the slices of an array"
-    ),
     **dict.fromkeys(("dot", "vdot", "inner"), "write `(a * b).sum(-1)`"),
     "outer": "write `a[:, None] * b`",
     "full_like": "write `np.ones_like(x) * value`",
@@ -222,10 +219,7 @@ class UnknownTracer(Tracer):
     def __getitem__(self, key: Any) -> Any:
         views.indexed(self._trace, self)
         if (parts := views.basic_index(self._trace, key)) is None:
-            if views.is_mask(self._trace, key):
-                instead = "write fm.where(mask, a, b), or give `where=` to a reduction"
-                refuse("reading the elements that a mask chooses", instead)
-            refuse("indexing by an array, a list or a computed number", "index before the call, and pass the result in")
+            return tracer(self._trace, moves.item(self._trace, self, key))
         view = _wrapped(self._trace, Viewing.index(parts), self)
         return view if view._node.ndim or ... in parts else tracer(self._trace, view._node)
 

@@ -76,8 +76,8 @@ class Node:
         """Its shape, given those of its operands. Raises where NumPy would."""
         return given[0] if given.count(given[0]) == len(given) else broadcast_shapes(given)
 
-    def strides(self, shapes: Sequence[Shape], given: Sequence[Strides]) -> Strides:
-        """Its strides in NumPy, given those of its `models` and the shape of every node."""
+    def strides(self, shapes: Sequence[Shape], given: Sequence[Strides]) -> Strides | None:
+        """Its strides in NumPy, given those of its `models` and every node's shape. None if only NumPy can tell."""
         return layouts.packed(shapes[self.index], layouts.order_of_iteration(self.ndim, given))
 
     def send_back(self, backward: Backward) -> None:
@@ -236,7 +236,7 @@ class Cast(Node):
             return self.operands[self.order is not None :]
         return () if self.order == "C" else self.operands[-1:]
 
-    def strides(self, shapes: Sequence[Shape], given: Sequence[Strides]) -> Strides:
+    def strides(self, shapes: Sequence[Shape], given: Sequence[Strides]) -> Strides | None:
         shape = shapes[self.index]
         if self.order in (None, "others"):
             return super().strides(shapes, given)

@@ -62,7 +62,7 @@ def strides_of(
             strides = in_c_order(shape) if sum(length > 1 for length in shape) < 2 else None
         else:
             strides = node.strides(shapes, known)
-            if node in operators and _depends_on_names(node, shapes, known, strides):
+            if strides and node in operators and _depends_on_names(node, shapes, known, strides):
                 strides = None
         found[node] = strides and tuple(x if length > 1 else 0 for x, length in zip(strides, shape, strict=True))
     return found

@@ -16,13 +16,13 @@ from .._graph import promotion
 from .._graph.graph import Graph
 from .._graph.nodes import InPython, Node, Order
 from .._table import FOLDS, OPERATIONS, Operation
-from . import copies, einsum, elementwise, rounding, views
+from . import copies, einsum, elementwise, moves, rounding, views
 from .binding import binding_of
 from .outcomes import refuse
 from .powers import UfuncOfPower
 from .registry import Op
 
-_BUILDERS = {"copies": copies, "einsum": einsum, "elementwise": elementwise, "rounding": rounding, "views": views}
+_BUILDERS = {x.__name__.rpartition(".")[2]: x for x in (copies, einsum, elementwise, moves, rounding, views)}
 
 #: ``x ** 2`` and its like are the ufuncs that NumPy's operator calls. If "renamed", they warn as "power". If
 #: "differentiable", an exponent that may need a gradient goes to `power` whatever its value.
@@ -74,6 +74,10 @@ class Builder(Graph):
 
     def shape_of(self, node: Node) -> Shape:
         """The graph then holds for this shape alone."""
+        raise Unsupported("it asks for a shape")
+
+    def present_shape_of(self, node: Node) -> Shape:
+        """In the call that is being built. The graph must hold for other lengths too."""
         raise Unsupported("it asks for a shape")
 
     def call_on_scalars(self, row: Operation, operands: Sequence[Node]) -> list[Node]:

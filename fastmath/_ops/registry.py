@@ -122,6 +122,11 @@ def _view(name: str, *build: str, **others: Any) -> Op:
     return Op(name, (name,), build=("views", *(build or [name])), effect="reads", **others)
 
 
+def _moving(build: str, name: str, quiet_arguments: int, **others: Any) -> Op:
+    moves = "picking" if build == "take" else "patchworks"
+    return _numpys(name, "moves", build, name, quiet_arguments=quiet_arguments, moves=moves, **others)
+
+
 def _only_known(effect: Any, names: str) -> list[Op]:
     """Functions that build no nodes. A fused body may call them on its constants."""
     return [Op(name, (name,), effect=effect) for name in names.split()]
@@ -190,12 +195,13 @@ _ENTRIES = (
     _numpys("outer", quiet_arguments=2),
     # Moving data
     _numpys("roll", "copies", "roll", quiet_arguments=3, moves="patchworks"),
-    _numpys("pad", moves="patchworks"),
-    _numpys("repeat", method=ANY, quiet_arguments=3, moves="patchworks"),
-    *(_numpys(name, quiet_arguments=2, moves="patchworks") for name in ("concatenate", "stack", "tile")),
-    *(_numpys(f"{kind}stack", quiet_arguments=1, moves="patchworks") for kind in ("h", "v", "d", "column_")),
-    _numpys("take", method=2, quiet_arguments=3, moves="picking"),
-    _numpys("take_along_axis", quiet_arguments=3, moves="picking"),
+    _numpys("pad", "moves", "pad", moves="patchworks"),
+    _moving("copies", "repeat", 3, method=ANY),
+    _moving("copies", "tile", 2),
+    *(_moving("join", name, 2) for name in ("concatenate", "stack")),
+    *(_moving("join", f"{kind}stack", 1) for kind in ("h", "v", "d", "column_")),
+    _moving("take", "take", 3, method=2),
+    _moving("take", "take_along_axis", 3),
     _numpys("extract", quiet_arguments=2, moves="picking"),
     _numpys("bincount", quiet_arguments=3, moves="scattering"),
     *(_numpys(name, effect="writes", moves="scattering") for name in ("add.at", "subtract.at", "place", "putmask")),

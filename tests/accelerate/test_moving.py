@@ -52,7 +52,7 @@ def test_it_is_ours_as_written(made):
 @pytest.mark.parametrize(
     "line",
     [
-        *("u[m] = 3", "u[m] += u[m]", "x[i] = x[::-1].copy()", "np.add.at(u, i[:3000], u[0].copy())"),
+        *("u[m] = 3", "u[m] = x[: m.sum()]", "x[i] = x[::-1].copy()", "np.add.at(u, i[:3000], u[0].copy())"),
         *("np.subtract.at(u, (i, i), x)", "np.putmask(u, m, 2.5)", "np.place(u, m, u[m])"),
         "u = np.bincount(i + 400, x)",
     ],

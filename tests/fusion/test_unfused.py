@@ -39,7 +39,8 @@ def fills_a_real_array(x):
 UNTRACEABLE = [
     (lambda x: x if x.sum() > 0 else -x, "`if`.*fm.where"),
     (lambda x: max(x.sum(), 0), "fm.maximum"),
-    (lambda x: x[[0, 1]], "indexing by an array.*before the call"),
+    (lambda x: np.pad(x, 1, "mean"), "pads with values that are computed"),
+    (lambda x: np.repeat(x, np.array([2]), 0), "is an array"),
     (lambda x: x[x[0].argmax()], "a computed number"),
     (lambda x: x[x > 2], "a mask chooses.*fm.where"),
     (lambda x: (operator.setitem(x, 0, 1), x)[1], "an argument's elements.*copy"),
@@ -47,7 +48,7 @@ UNTRACEABLE = [
     (assigning(lambda x: x[0] > 2, lambda x: x[0]), "assignment through.*fm.where"),
     (assigning(lambda x: [0, 1], lambda x: 0), "each index or slice"),
     (lambda x: np.outer(x, x), r"numpy.outer: write `a\[:, None\]"),
-    (lambda x: np.sort(np.stack([x, -x])) * 2, "numpy.stack: return a tuple"),
+    (lambda x: np.sort(np.stack([x, -x])) * 2, "numpy.sort"),
     (lambda x: sum((x[..., None] * np.ones(65)).T), "a loop over an array"),
     (lambda x: 1 in x, r"`in`.*any"),
     (lambda x: x.cumprod(), r"`\.cumprod`"),
