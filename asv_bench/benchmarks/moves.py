@@ -32,7 +32,6 @@ LINES = {
     "einsum": (
         *("r = np.einsum('ij,ij->i', points, points)", "r = np.einsum('i,i', x, y)", "r = np.einsum('ij,ij->j', u, u)"),
         *("r = np.einsum('ij,j', u, u[0])", "r = np.einsum('ij,kj->ik', points, turn)"),
-        "r = np.einsum('ij,jk->ik', u[:16], u)",
     ),
     "alone": (
         *("r = np.roll(u, 1, 1)", "r = np.pad(u, 1)", "r = np.concatenate([x, y])", "r = np.stack([x, y], -1)"),

@@ -17,7 +17,7 @@ from .._core.originals import original_of
 from .._core.own_numpy import np
 from . import counters
 from .imports import is_users
-from .rewriter.spellings import FUSING
+from .rewriter.spellings import FUSING, MOVING
 
 _INTERVAL, _MOST_LINES, _LEAST_SHARE = 0.001, 20, 0.01
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -111,7 +111,9 @@ class Profile:
         ]
 
     def _verdict(self, place: _Place) -> tuple[str, str]:
-        outcomes, lacking = self._outcomes.get(place, {}), _lacking(place, self._globals[place[0]])
+        outcomes = self._outcomes.get(place, {})
+        has_moved = bool(outcomes.keys() & {"moved", "fused", "kernel"})
+        lacking = _lacking(place, self._globals[place[0]], FUSING | MOVING if has_moved else FUSING)
         if "compiled" in outcomes:
             return "machine", "it runs as machine code, with the lines that it leads" + _UNDONE * ("undone" in outcomes)
         if "foreign" in outcomes:
@@ -149,7 +151,7 @@ class Profile:
     __repr__ = __str__
 
 
-def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
+def _lacking(place: _Place, namespace: dict[str, Any], ours: frozenset[str]) -> str:
     """What the line asks of NumPy or SciPy that no kernel of ours does."""
     source = linecache.getline(*place).strip()
     for text in (source, f"{source} pass", f"{source}]", f"{source})"):
@@ -162,6 +164,6 @@ def _lacking(place: _Place, namespace: dict[str, Any]) -> str:
             root, name = namespace.get(path.partition(".")[0]), path.rpartition(".")[2]
             library = str(getattr(root, "__module__", None) or getattr(root, "__name__", "")).partition(".")[0]
             is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in _METHODS)
-            found += [name if "(" in path else path] * (is_theirs and name not in FUSING)
+            found += ["such " * (name in MOVING) + (name if "(" in path else path)] * (is_theirs and name not in ours)
         return " or ".join(dict.fromkeys(found))
     return ""

@@ -64,6 +64,8 @@ def of_nodes(graph: Graph, subscripts: Any, operands: Sequence[Node]) -> Node:
     if (dtype := np.result_type(*[x.dtype for x in operands])) not in (FLOAT32, FLOAT64):
         raise Unsupported(f"fastmath has no einsum of {dtype}")
     given, kept, summed = _parsed(subscripts, [x.ndim for x in operands])
+    if all(len(own) < len(kept + summed) for own in given):
+        raise Unsupported("einsum is a matrix product, whose exact sums would take several times as long")
     factors = [_aligned(graph, x, own, kept + summed) for x, own in zip(operands, given, strict=True)]
     terms = functools.reduce(functools.partial(graph.step, "multiply", dtype), factors)
     if len(factors) > 2 and len(kept) > 1:

@@ -121,8 +121,15 @@ def test_einsum_of_whole_numbers_is_numpys(arguments, dtype, order, way):
     assert_alike(einsum(arguments, way, a, b), behaviour(plain, a, b))
 
 
-def test_the_profile_counts_a_gather_as_ours():
-    f = namespace_of("def f(x, i):\n for _ in range(300):\n  v = x[:1] * 2\n  r = x[i]", True)["f"]
+@pytest.mark.parametrize("way", WAYS)
+def test_a_matrix_product_has_numpys_bits(way):
+    a, b = np.random.default_rng(0).normal(size=(2, 200, 200))
+    assert_same_bits(einsum("'ij,jk', a, b", way, a, b).result, np.einsum("ij,jk", a, b))
+
+
+@pytest.mark.parametrize("made", ["x[i]", "np.roll(x, 1)"])
+def test_the_profile_counts_a_move_as_ours(made):
+    f = namespace_of(f"def f(x, i):\n for _ in range(1000):\n  v = x[:1] * 2\n  r = {made}", True)["f"]
     with fm.profile() as profile:
         f(*operands()[1::2])
     assert profile.lines[0].how == "kernel"

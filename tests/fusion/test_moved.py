@@ -87,7 +87,7 @@ def test_out_may_be_the_array_that_is_read():
     assert x.tolist() == [4] * 5
 
 
-@pytest.mark.parametrize("text", ["np.einsum('ij,ij->i', x, y)", "np.einsum('ij,kj', x, y)"])
+@pytest.mark.parametrize("text", ["np.einsum('ij,ij->i', x, y)", "np.einsum('ij,j', x, y[0])"])
 def test_einsum_has_a_gradient(text):
     fused, (x, y, i) = fm.fuse(body := body_of(text)), operands(3, 4)
     result, pullback = fm.vjp(fused, x, y, i)
