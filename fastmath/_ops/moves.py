@@ -24,7 +24,7 @@ def _option(builder: Builder, given: Any) -> Any:
     if type(x) in (list, tuple):
         return tuple(_option(builder, each) for each in x)
     if not (x is None or type(x) is str or is_number(x)):
-        raise Unsupported("an option for moving data is an array")
+        refuse("a width, a count or an axis that is an array", "give it as a number or a tuple")
     return x
 
 
@@ -75,7 +75,7 @@ def copies(name: str, builder: Builder, a: Any, /, *options: Any, **named: Any) 
 
 def pad(builder: Builder, array: Any, pad_width: Any, mode: Any = "constant", **named: Any) -> Node:
     if mode not in _COPYING_MODES or named.keys() - {"constant_values"}:
-        raise Unsupported("it pads with values that are computed")
+        refuse("a pad with values that are computed")
     return copies("pad", builder, array, pad_width, mode, **named)
 
 

@@ -39,7 +39,7 @@ def fills_a_real_array(x):
 UNTRACEABLE = [
     (lambda x: x if x.sum() > 0 else -x, "`if`.*fm.where"),
     (lambda x: max(x.sum(), 0), "fm.maximum"),
-    (lambda x: np.pad(x, 1, "mean"), "pads with values that are computed"),
+    (lambda x: np.pad(x, 1, "mean"), "a pad with values that are computed"),
     (lambda x: np.repeat(x, np.array([2]), 0), "is an array"),
     (lambda x: x[x[0].argmax()], "a computed number"),
     (lambda x: x[x > 2], "a mask chooses.*fm.where"),
