@@ -119,7 +119,7 @@ def work(x, m, order=np.random.default_rng(0).permutation(1_000_000)):
         x = x * 0.5 + np.sin(x)
         y = np.sort(x[::-1])
         z = m * 2 + 1
-        w = x[order[::-1]]
+        w = x.view("V8")[order]
     for i in range(100_000):
         x[i] = len(repr(x[i - 1])) * 0.5
 work(np.random.default_rng(0).random(1_000_000), np.ma.ones(1_000_000))
