@@ -402,7 +402,7 @@ def _guarded_page(name):
 
 
 def _beside_a_guard(key, x, is_at_end):
-    order = "F" if np.isfortran(x) else "C"
+    order = "F" if x.flags.fnc else "C"
     moved = np.ndarray(x.shape, x.dtype, _guarded_page(key), (mmap.PAGESIZE - x.nbytes) * is_at_end, order=order)
     moved[...] = x
     return moved
