@@ -24,6 +24,15 @@ LINES = {
         for order in ("runs", "scattered")
         for share in (1, 50, 99)
     ),
+    "where": tuple(f"np.divide(x, y, out=f, where={m})" for m in ("runs[50]", "scattered[1]", "scattered[50]")),
+    "composites": (
+        *("r = np.diff(u, axis=0) * 2 + 1", "r = np.gradient(u, 0.1, axis=1)", "r = np.hypot(*np.gradient(u))"),
+        *("r = np.cross(points, sums)", "r = np.subtract.outer(u[0], u[1]) ** 2", "r = np.ones_like(x) * 2 + y"),
+    ),
+    "channels": (
+        "sums[:, 0] = points[:, 0] * 2 + 1; sums[:, 1] = points[:, 1] * 3 + 1; sums[:, 2] = points[:, 2] * 4 + 1",
+        *("r = points / points[:, :1] + turn[0]", "r = matrices @ turn", "r = turn @ points[:, :, None]"),
+    ),
     "indices": (
         *("r = x[at] * 2 + y", "r = u[row, column] - y", "r = points[near] - points[far]"),
         *("np.add.at(sums, near, points)", "np.add.at(f, at, 1)", "f[at] = x * 2"),
@@ -49,6 +58,7 @@ def operands_of(size: int) -> dict[str, Any]:
     x, y, f = (random.uniform(1, 2, size) for _ in range(3))
     arrays = {"x": x, "y": y, "f": f, "u": x.reshape(side, side).copy(), "p": random.random((side + 2, side + 2))}
     arrays |= {"points": random.random((count, 3)), "sums": np.zeros((count, 3)), "turn": random.random((3, 3))}
+    arrays |= {"matrices": random.random((count // 3, 3, 3))}
     arrays |= {"at": random.integers(size, size=size), "ranks": random.integers(side, size=(side, side))}
     arrays |= {name: random.integers(side, size=size) for name in ("row", "column")}
     arrays |= {name: random.integers(count, size=count) for name in ("near", "far")}

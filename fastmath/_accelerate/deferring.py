@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import operator
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._core import settings
 from .._core.dtypes import DType
+from .._core.layouts import Shape
 from .._core.own_numpy import np
 from .._core.scalars import is_number
 from .._executor.computation import Computation
@@ -26,7 +27,7 @@ from .._ops.outcomes import AsArray
 from .calls import is_basic
 from .declining import Refused
 from .devices import is_cupys
-from .launches import Launch
+from .launches import Launch, are_separate
 from .recording import Recording, Value
 from .steps import Step, make_list, make_tuple
 
@@ -108,6 +109,22 @@ class RegionGraph(Builder):
         if type(x) is not Value:
             return is_number(x)
         return not x.is_array if x.node is not None else x.register is not None and is_number(self._work.recording[x])
+
+    def of_shape(self, function: Callable[[Shape], Any], x: Value) -> Value:
+        recording = self._work.recording
+        return recording.call(function, recording.step("attribute", [x], "shape"))  # type: ignore[no-any-return]
+
+    def spliced(self, x: Value, axis: int, parts: Sequence[slice]) -> Node:
+        """The operand must be `readable`."""
+        recording = self._work.recording
+        pieces = recording.call(operator.itemgetter(*[(*[slice(None)] * axis, part) for part in parts]), x)
+        if (moved := self._work.moved(patchworks.concatenate, [pieces, recording.constant(axis)], (), False)) is None:
+            raise Refused("its operand is not in C order")
+        return self._indirect_input(moved)
+
+    def like(self, node: Node, x: Value) -> Node:
+        """Only an operand in C order is `spliced`."""
+        return self.expand(node, node, "C")
 
     def must_narrow(self, x: Node, dtype: DType) -> bool:
         """A launch's own warning would have no line."""
@@ -202,19 +219,28 @@ class Deferring:
     def store(self, target: Value, node: Node) -> None:
         """From now on the target, which is an array that exists, has the elements of the node."""
         self.recording.run.require_commit()
-        if any(x is not target and _root_of(x) is _root_of(target) for x in self.stores):
+        if any(x is not target and self._may_overlap(x, target) for x in self.stores):
             raise Refused("it stores twice into one array")
         self.recording.traits.add("stores")
         if target not in self.stores:
             self.stores.append(target)
         target.node = node
 
+    def _may_overlap(self, a: Value, b: Value) -> bool:
+        """Whether they are parts of one array that are not apart now. Each launch looks at all its arrays again."""
+        return _root_of(a) is _root_of(b) and not are_separate(self.recording[a], self.recording[b])
+
+    def stored_part(self, owner: Value, key: Value) -> Value | None:
+        """The target of an earlier store, if that was this very view."""
+        wanted = (owner, repr(self.recording[key])) if key.is_constant else None
+        return next((x for x in self.stores if wanted and x.part == wanted), None)
+
     def note_read(self, value: Value) -> None:
         """The code reads the value's elements here, which an earlier store must not have changed."""
         if not self.stores or value.node is not None or value.register is None or value.is_indirect:
             return
         if type(self.recording.typed(value)) is np.ndarray:
-            if any(_root_of(x) is _root_of(value) for x in self.stores):
+            if any(self._may_overlap(x, value) for x in self.stores):
                 raise Refused("it reads what it has stored")
             self._later_reads[value.register] = len(self.stores)
 
@@ -308,6 +334,7 @@ class Deferring:
             [*self._later_reads.items()],
             [x for x in graph.temporaries if graph.inputs[x].ndim > 1],
             self._reusable(graph, results[0], is_last) if len(values) == len(results) == 1 else [],
+            [x.register for x in values if x.is_view],  # type: ignore[misc]
             recording.argument_count,
             graph.operation_count,
         )

@@ -14,6 +14,8 @@ tuple, list each element
 operator    the name, the operands, a `Site`            It is named as its special method is.
 call        the function, the arguments, the keywords,  The keywords name the last arguments.
             and a `Site`
+choice      the test, and two expressions               It is ``a if test else b``.
+first       a truth, and some expressions               It is `or` with True, and `and` with False.
 opaque                                                  Only Python can evaluate it.
 =========== =========================================== ======================================================
 

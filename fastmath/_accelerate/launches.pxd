@@ -25,9 +25,11 @@ cdef class Launch:
     #: The register of each result. Those of the stores, which come last, hold their targets already.
     cdef vector[int] outputs
     cdef list copiers, later_reads
-    cdef vector[int] temporaries, reusable
+    cdef vector[int] temporaries, reusable, views
+    #: The positions of the inputs that the graph takes views of.
+    cdef vector[int] viewed
     cdef int argument_count, operation_count
-    cdef bint has_stores, may_reuse_argument, on_device, takes_views
+    cdef bint has_stores, may_reuse_argument, on_device
     #: Whether a launch of its own that only maps makes the stores.
     cdef bint stores_maps
 

@@ -3,6 +3,8 @@ from collections.abc import Mapping, Sequence
 from fastmath._executor.computation import Computation
 from fastmath._executor.plans import Plan
 
+def are_separate(a: object, b: object) -> bool: ...
+
 class Launch:
     def __init__(
         self,
@@ -13,6 +15,7 @@ class Launch:
         later_reads: list[tuple[int, int]],
         temporaries: Sequence[int],
         reusable: Sequence[int],
+        views: Sequence[int],
         argument_count: int,
         operation_count: int,
     ) -> None: ...

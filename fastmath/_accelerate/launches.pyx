@@ -14,6 +14,7 @@ from fastmath._executor.plans cimport Plan
 from fastmath._functions.picking cimport is_writeable
 
 from fastmath._accelerate.declining import Declined
+from fastmath._graph.nodes import View
 
 cnp.import_array()
 
@@ -36,6 +37,7 @@ cdef class Launch:
         list later_reads,
         temporaries,
         reusable,
+        views,
         int argument_count,
         int operation_count,
     ):
@@ -43,15 +45,17 @@ cdef class Launch:
 
         Each of `later_reads` is a register, and how many stores the code makes before it reads that array.
         `temporaries` are the inputs that NumPy may write over, and `reusable` those that the one result may take.
+        The results in the registers `views` are given as views of their arrays.
         """
         self.computation, self.outputs, self.copiers, self.later_reads = computation, outputs, copiers, later_reads
         self.inputs, self.places = list(inputs), list(inputs.values())
-        self.temporaries, self.reusable = temporaries, reusable
+        self.temporaries, self.reusable, self.views = temporaries, reusable, views
         self.argument_count, self.operation_count = argument_count, operation_count
         self.has_stores, self.on_device = bool(copiers), computation.graph.on_device
         stored = computation.results[len(outputs) - len(copiers):]
         self.stores_maps = not (computation.may_share_rows or any([x.has_own_pass for x in stored]))
-        self.takes_views = bool(computation.early_views or computation.late_views)
+        viewed = {x.operands[0].index for x in computation.outline.ends if isinstance(x, View)}
+        self.viewed = [position for position, index in enumerate(inputs.values()) if index in viewed]
         self.may_reuse_argument = any([register < argument_count for register in reusable])
 
     cdef Py_ssize_t run(self, list registers, bint reuses_arguments, bint* is_committed) except -1:
@@ -70,6 +74,8 @@ cdef class Launch:
             reach = max(reach, (<Indirect>x).reach if type(x) is Indirect else 0)
             if cnp.PyArray_CheckExact(x) and not cnp.PyArray_SIZE(<cnp.ndarray>x):
                 raise Declined("an array is empty")
+        for i in self.viewed:
+            inputs[i] = (<Indirect>inputs[i]).realised() if type(inputs[i]) is Indirect else inputs[i]
         if is_indirect and not self.may_stay_indirect(inputs, targets):
             is_indirect, inputs = False, [(<Indirect>x).realised() if type(x) is Indirect else x for x in inputs]
         for i in range(len(inputs)):
@@ -96,6 +102,8 @@ cdef class Launch:
         cdef tuple results = laid_out(self.computation.run_into(state, outs, 0, settings), strides)
         for i in range(new_count):
             registers[self.outputs[i]] = results[i]
+        for i in self.views:
+            registers[i] = registers[i].view()
         if targets and outs is None:
             self.copy_into(targets, results[new_count:])
         is_committed[0] = self.has_stores or (outs is not None and reused < self.argument_count)
@@ -103,7 +111,7 @@ cdef class Launch:
 
     cdef bint may_stay_indirect(self, list inputs, list targets) except -1:
         """Whether all the arrays are in C order, which every result then is too."""
-        if self.takes_views or not are_in_c_order(targets):
+        if not (self.computation.layouts.keeps_c_order and are_in_c_order(targets)):
             return False
         for x in inputs:
             if cnp.PyArray_CheckExact(x) and not is_in_c_order(<cnp.ndarray>x):
@@ -165,6 +173,11 @@ cdef class Launch:
             if type(x) is Indirect or cnp.PyArray_CHKFLAGS(<cnp.ndarray>x, cnp.NPY_ARRAY_OWNDATA):
                 raise Declined("its operands' layouts differ, and NumPy's result may take that of a temporary")
         return 0
+
+
+def are_separate(a, b):
+    """Whether it is plain that they are arrays with no element in common."""
+    return cnp.PyArray_CheckExact(a) and cnp.PyArray_CheckExact(b) and are_disjoint(a, b)
 
 
 cdef object for_planning(x):

@@ -13,16 +13,18 @@ from .._core.layouts import is_broadcast
 from .._core.own_numpy import np
 from .._core.scalars import is_number
 from .._executor.indirect import Indirect
-from .._functions import mover_for, picking
+from .._functions import mover_for, patchworks, picking
 from .._ops import elementwise
 from .._ops.identities import function_of_operator, numpys_ufunc_for, op_on_any_device, scipy_reports_errors
 from .._ops.registry import BUILTINS_OF_NUMBERS, NUMPYS_NUMBERS, OPERATORS, QUIET_KEYWORDS, Op
 from .._table import OPERATIONS
 from . import devices, written
-from .calls import is_plain
+from .calls import is_operand, is_option, is_plain
 from .declining import Refused
 from .deferring import Deferring
 from .recording import Value
+
+_USUAL_KEYWORDS = frozenset(("axis", "n", "indexing"))
 
 
 class Site(NamedTuple):
@@ -45,11 +47,16 @@ def _of_numbers() -> dict[int, Any]:
 def is_known(function: Any) -> bool:
     """Whether a region may be able to call it."""
     op = op_on_any_device(function)
-    return bool(op and ((op.home and op.build) or op.is_quiet)) or function is len or id(function) in _of_numbers()
+    is_op = bool(op and ((op.home and op.build) or op.is_quiet or op.is_put_off))
+    return is_op or function is len or id(function) in _of_numbers()
 
 
 def is_known_method(op: Op | None) -> bool:
     return bool(op and (op.home or op.quiet_arguments or op.name == "astype"))
+
+
+def _has_real_pieces(x: Any) -> bool:
+    return x.dtype.char in "fdbBhHiIlLqQ" and patchworks.concatenate([x]) is not NotImplemented
 
 
 def _call_method(name: str, owner: Any, /, *arguments: Any, **named: Any) -> Any:
@@ -138,7 +145,8 @@ class Operations:
         if op is None:
             return self._of_python(function, arguments, keywords, site)
         if not op.home:
-            return self._quietly(op, function, op.quiet_arguments, arguments, keywords)
+            found = self._put_off(op, arguments, keywords, site)
+            return found or self._quietly(op, function, op.quiet_arguments, arguments, keywords)
         is_scipys = op.library == "scipy" and not hasattr(function, "_op")
         if is_scipys and self._recording.same(self._recording.call(scipy_reports_errors)):
             raise Refused("scipy.special.errstate asks for errors")
@@ -164,7 +172,9 @@ class Operations:
         if self._is_on_device(arguments):
             raise Refused("an operation on CuPy's arrays is left to CuPy")
         if op.quiet_arguments:
-            return self._quietly(op, function, 1 + (op.method or 0), arguments, keywords)
+            is_copy = op.is_put_off and len(arguments) == 1
+            found = self._put_off(op, [*arguments, self._recording.constant("C")], (), site) if is_copy else None
+            return found or self._quietly(op, function, 1 + (op.method or 0), arguments, keywords)
         if op.name == "astype" and (len(arguments) != 2 or keywords):
             raise Refused("it gives astype an option, with which that may give its owner")
         return self._ours(op, function, arguments, keywords, site)
@@ -201,11 +211,56 @@ class Operations:
         split = len(options) - len(keywords)
         named = dict(zip(keywords, options[split:], strict=True))
         result = self._work.graph_for(site.line).apply(op, [*operands_or_none, *options[:split]], named)
-        if type(result) is tuple:
-            made = Value(is_early=False)
-            made.parts = tuple, [*map(self._work.put_off, result)]
-            return made
-        return self._work.put_off(result)
+        return self._results(result)
+
+    def _results(self, result: Any) -> Value:
+        if type(result) is not tuple:
+            return result if type(result) is Value else self._work.put_off(result)
+        made = Value(is_early=False)
+        made.parts = tuple, [*map(self._work.put_off, result)]
+        return made
+
+    def _is_usual_array(self, value: Value, kinds: str) -> bool:
+        """Whether it is a plain array of one of these kinds of dtype, whose layout a graph can follow."""
+        if value.node is not None:
+            return value.node.ndim > 0 and value.node.dtype.kind in kinds and not self._work.on_device
+        if value.parts:
+            return False
+        x = self._recording[value.indirect] if value.indirect else self._recording.typed(value)
+        if not (value.indirect or (type(x) is np.ndarray and is_operand(x) and x.ndim and x.dtype.isnative)):
+            return False
+        is_repeated = not value.indirect and self._recording.same(self._recording.call(is_broadcast, value))
+        return x.dtype.kind in kinds and x.dtype.char not in "gG" and not is_repeated
+
+    def _is_number_or_option(self, value: Value) -> bool:
+        if value.register is None:
+            return bool(value.parts and value.parts[0] is tuple)
+        return is_number(x := self._recording.typed(value)) or is_option(x)
+
+    def _put_off(self, op: Op, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value | None:
+        """A call that is NumPy's as written, as nodes. None if it is better made at once."""
+        split = len(arguments) - len(keywords)
+        if not (op.is_put_off and split) or (self._work.stores and not op.is_composite):  # a copy may soon be needed
+            return None
+        name = op.name.rpartition(".")[2]
+        arrays = arguments[: split if name in ("outer", "cross", "meshgrid") else 1]
+        options = [x for x in arguments if x not in arrays]
+        if not all(self._is_usual_array(x, "biuf" if name in ("outer", "cross") else "biufc") for x in arrays):
+            return None
+        if not _USUAL_KEYWORDS.issuperset(keywords) or not all(map(self._is_number_or_option, options)):
+            return None
+        if not op.is_composite and len(options) > (op.method is not None):
+            return None
+        for x in arrays if name in ("gradient", "cross") else ():  # which are read in pieces
+            self._work.readable(x)
+            if not self._recording.same(self._recording.call(_has_real_pieces, x)):
+                return None
+        self._recording.traits |= {"outer"} if name in ("outer", "meshgrid") else set()
+        named = dict(zip(keywords, arguments[split:], strict=True))
+        given = [*arguments[:split]] if op.is_composite else [arguments[0], *map(self._work.option, arguments[1:])]
+        made = self._results(self._work.graph_for(site.line).apply(op, given, named))
+        made.is_view = name == "cross"
+        return made
 
     def _einsum(self, op: Op, arguments: Sequence[Value], keywords: tuple[str, ...], site: Site) -> Value:
         split = len(arguments) - len(keywords)
@@ -258,7 +313,7 @@ class Operations:
             return self._work.unmade(moved)
         if len(arguments) - len(keywords) > most_positional or not QUIET_KEYWORDS.issuperset(keywords) or not arguments:
             raise Refused("it makes a call that may write or warn")
-        is_view = op.effect == "reads" and op.name not in ("diff", "conj_method", "conjugate_method")
+        is_view = op.effect == "reads" and not op.is_composite and not op.name.startswith("conj")
         if not is_view:
             self._work.before_work()
         if op.name == "outer":

@@ -17,7 +17,7 @@ from .._core.originals import original_of
 from .._core.own_numpy import np
 from . import counters
 from .imports import is_users
-from .rewriter.spellings import FUSING, MOVING
+from .rewriter.spellings import COMPOSITE, FUSING, MOVING
 
 _INTERVAL, _MOST_LINES, _LEAST_SHARE = 0.001, 20, 0.01
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -113,7 +113,7 @@ class Profile:
     def _verdict(self, place: _Place) -> tuple[str, str]:
         outcomes = self._outcomes.get(place, {})
         has_moved = bool(outcomes.keys() & {"moved", "fused", "kernel"})
-        lacking = _lacking(place, self._globals[place[0]], FUSING | MOVING if has_moved else FUSING)
+        lacking = _lacking(place, self._globals[place[0]], FUSING | MOVING | COMPOSITE if has_moved else FUSING)
         if "compiled" in outcomes:
             return "machine", "it runs as machine code, with the lines that it leads" + _UNDONE * ("undone" in outcomes)
         if "foreign" in outcomes:
@@ -164,6 +164,7 @@ def _lacking(place: _Place, namespace: dict[str, Any], ours: frozenset[str]) -> 
             root, name = namespace.get(path.partition(".")[0]), path.rpartition(".")[2]
             library = str(getattr(root, "__module__", None) or getattr(root, "__name__", "")).partition(".")[0]
             is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in _METHODS)
-            found += ["such " * (name in MOVING) + (name if "(" in path else path)] * (is_theirs and name not in ours)
+            if is_theirs and name not in ours:
+                found.append("such " * (name in MOVING | COMPOSITE) + (name if "(" in path else path))
         return " or ".join(dict.fromkeys(found))
     return ""

@@ -32,7 +32,9 @@ class Value:
         "is_early",
         "is_indirect",
         "is_temporary",
+        "is_view",
         "node",
+        "part",
         "parts",
         "register",
         "root",
@@ -58,6 +60,10 @@ class Value:
         self.indirect: Value | None = None
         #: The owner and the key, if it is a slice of an array that had not been made.
         self.slicing: tuple[Value, Value] | None = None
+        #: The owner and the text of the key, if it is the target of a store with a constant key.
+        self.part: tuple[Value, str] | None = None
+        #: Whether NumPy would give a view of the array that it has put off.
+        self.is_view = False
         self.is_constant = self.is_temporary = False
 
 

@@ -104,6 +104,8 @@ cdef class Survey:
             return self.item(self.value(form[1]), self.value(form[2]))
         if kind == "call":
             return self.call(form[1], [self.value(x) for x in <tuple>form[2]])
+        if kind == "choice" or kind == "first":
+            return UNKNOWN
         parts = [self.value(x) for x in form[1:]]
         if kind == "slice":
             return slice(*[None if x is UNKNOWN else x for x in parts])
@@ -140,8 +142,8 @@ cdef class Survey:
                 return owner
         if name == "len":
             return UNKNOWN
-        for axis, x in enumerate(arguments if name == "outer" else ()):
-            if axis < 2 and cnp.PyArray_CheckExact(x):
+        for axis, x in enumerate(arguments if name in ("outer", "meshgrid") else ()):
+            if axis < 3 and cnp.PyArray_CheckExact(x):
                 stretch_axis(&self.extent, axis, size_of(<cnp.ndarray>x))
         for x in (owner, *arguments):
             for each in x if may_hold_arrays(x) else (x,):

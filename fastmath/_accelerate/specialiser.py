@@ -51,7 +51,7 @@ def _forms_in(forms: Iterable[Any], under_conditions: bool = True) -> Iterator[F
                 waiting.append(form[2])
             elif form[0] == "call":
                 waiting += form[1], *form[2]
-            elif form[0] != "constant" and (under_conditions or form[0] != "if"):
+            elif form[0] != "constant" and (under_conditions or form[0] not in ("if", "choice", "first")):
                 waiting += form
 
 
@@ -218,19 +218,18 @@ class _Specialiser:
             return (
                 not self._test(*fields) if kind == "not" else (all if kind == "and" else any)(map(self._test, fields))
             )
-        value = self._value(fields[0] if kind in ("is", "equals") else form)
-        recording = self._recording
-        if kind == "is":
-            is_new = value.register is None
-            return not is_new and bool(
-                recording.same(recording.call(operator.is_, value, recording.constant(fields[1])))
-            )
-        if value.register is None or not value.is_early:
-            raise Refused("a helper branches on what it has computed")
+        if kind not in ("is", "equals"):
+            return self._truth_of(self._value(form))
+        value, recording = self._value(fields[0]), self._recording
         if kind == "equals":
-            return bool(recording.option(value) == fields[1])
-        if not ((x := recording.typed(value)) is None or is_number(x) or type(x) is str):
-            raise Refused("a helper branches on something other than a number")
+            return bool(recording.option(_known_early(value)) == fields[1])
+        is_new = value.register is None
+        return not is_new and bool(recording.same(recording.call(operator.is_, value, recording.constant(fields[1]))))
+
+    def _truth_of(self, value: Value) -> bool:
+        recording = self._recording
+        if not ((x := recording.typed(_known_early(value))) is None or is_number(x) or type(x) is str):
+            raise Refused("it branches on something other than a number")
         return bool(recording.same(recording.call(bool, value)))
 
     # Expressions
@@ -240,6 +239,15 @@ class _Specialiser:
 
     def _site(self, site: Any) -> Site:
         return Site(self._recording.line(self._frame.helper, site[0]), site[1])
+
+    def _choice(self, test: Form, if_true: Form, if_false: Form) -> Value:
+        return self._value(if_true if self._test(test) else if_false)
+
+    def _first(self, truth: bool, *forms: Form) -> Value:
+        for form in forms[:-1]:
+            if self._truth_of(value := self._value(form)) == truth:
+                return value
+        return self._value(forms[-1])
 
     def _opaque(self) -> Value:
         raise Refused("a helper has an expression that only Python can evaluate")
@@ -291,6 +299,8 @@ class _Specialiser:
         recording = self._recording
         if owner.parts and key.is_constant and type(recording[key]) is int:
             return owner.parts[1][recording[key]]  # type: ignore[no-any-return]
+        if stored := self._work.stored_part(owner, key):
+            return stored
         if owner.indirect and not is_target and (part := self._work.sliced(owner, key)):
             return part
         self._work.all_existing([owner, key])
@@ -308,6 +318,7 @@ class _Specialiser:
             self._work.readable(key)
         found = recording.step("item", [owner, key], is_view, is_work=not is_view)
         found.is_temporary, found.root = not is_view, (owner.root or owner) if is_view else None
+        found.part = (owner, repr(recording[key])) if is_target and key.is_constant else None
         if is_view and type(recording.typed(found)) is not np.ndarray and not is_target:
             self._work.readable(owner)  # it has read an element
         return found
@@ -340,6 +351,11 @@ class _Specialiser:
         if form[0] != "attribute":
             return self._function(self._value(form))
         owner, name = self._value(form[1]), form[2]
+        if owner.register is not None and type(recording[owner]) is np.ufunc:
+            if name == "outer" and is_known(method := getattr(recording.same(owner), name)):
+                return method, None
+            recording.typed(owner)
+            raise Refused(_UNKNOWN_CALL)
         if owner.register is not None and type(recording[owner]) is not np.ndarray and not is_cupys(recording[owner]):
             method = recording.read("call", [owner, recording.name(name)], (attributes.method_of, ()))
             if recording.typed(method) is not None:
@@ -416,6 +432,12 @@ class _Specialiser:
                 key = self._recording.constant(position - len(body.positional) if is_positional else name)
                 given[name] = self._item_of(defaults, key)
             frame.assign(name, given[name])
+
+
+def _known_early(value: Value) -> Value:
+    if value.register is None or not value.is_early:
+        raise Refused("it branches on what it has computed")
+    return value
 
 
 def _names_in(target: Any) -> list[str]:

@@ -9,11 +9,13 @@
 
 #include "_runtime/executor.hpp"
 #include "_runtime/flags.hpp"
+#include "_runtime/tiny_products.hpp"
 
 namespace fastmath::patch {
 
 using std::ptrdiff_t;
 using Execute = int (*)(const Program*, char* const*, const ptrdiff_t*, ptrdiff_t);
+using MultiplyTiny = decltype(&multiply_tiny_matrices);
 
 constexpr int max_inputs = 2, max_slots = 384;
 
@@ -27,6 +29,7 @@ struct Slot {
 
 inline Slot slots[max_slots];
 inline Execute execute_program;
+inline MultiplyTiny multiply_tiny;
 
 [[gnu::noinline]] inline void serve(const Program* program, char** data, const ptrdiff_t* strides, ptrdiff_t count) {
   // NumPy reads the flags once, after all its casts and calls. A kernel leaves false ones, and may clear true ones.
@@ -50,13 +53,23 @@ template <int Index> void loop(char** data, const npy_intp* count, const npy_int
   slot.original.load()(data, count, strides, extra);
 }
 
+// The first two slots are for `matmul`, of float32 and of float64.
+constexpr int product_slots = 2;
+
+template <int Index> void product_loop(char** data, const npy_intp* lengths, const npy_intp* steps, void* extra) {
+  const PyUFuncGenericFunction original = slots[Index].original.load();
+  if (*lengths < least_tiny_products || !multiply_tiny(4 << Index, original, data, lengths, steps, extra)) {
+    original(data, lengths, steps, extra);
+  }
+}
+
 template <int... Index> constexpr auto loops_of(std::integer_sequence<int, Index...>) {
   return std::array<PyUFuncGenericFunction, max_slots>{loop<Index>...};
 }
 
 inline PyUFuncGenericFunction loop_of(int slot) {
   static constexpr auto loops = loops_of(std::make_integer_sequence<int, max_slots>());
-  return loops[slot];
+  return slot >= product_slots ? loops[slot] : slot ? product_loop<1> : product_loop<0>;
 }
 
 }  // namespace fastmath::patch

@@ -28,8 +28,10 @@ cdef extern from "_dropin/numpy_loops.hpp" namespace "fastmath::patch":
     enum:
         max_inputs
         max_slots
+        product_slots
 
     ctypedef void* Execute
+    ctypedef void* MultiplyTiny
 
     cdef cppclass Slot:
         atomic[InnerLoop] original
@@ -39,13 +41,14 @@ cdef extern from "_dropin/numpy_loops.hpp" namespace "fastmath::patch":
 
     Slot slots[max_slots]
     Execute execute_program
+    MultiplyTiny multiply_tiny
     InnerLoop loop_of(int)
 
-execute_program = <Execute><size_t>ctypes.cast(
-    ctypes.CDLL(fastmath_core.__file__).fastmath_execute, ctypes.c_void_p
-).value
+cdef object core = ctypes.CDLL(fastmath_core.__file__)
+execute_program = <Execute><size_t>ctypes.cast(core.fastmath_execute, ctypes.c_void_p).value
+multiply_tiny = <MultiplyTiny><size_t>ctypes.cast(core.fastmath_multiply_tiny_matrices, ctypes.c_void_p).value
 
-cdef int slots_taken = 0
+cdef int slots_taken = product_slots
 
 
 cdef class Replacement:
@@ -66,14 +69,16 @@ cdef class Replacement:
         self.ufunc, self.row, self.programs = ufunc, (<object>ufunc).types.index(types), set()
         for i, code in enumerate(types.replace("->", "")):
             self.type_numbers[i] = np.dtype(code).num
-        self.slot = slots_taken
-        slots_taken += 1
+        self.slot = "fd".index(types[0]) if ufunc is np.matmul else slots_taken
+        slots_taken = max(slots_taken, self.slot + 1)
         slots[self.slot].left_to_numpy = left_to_numpy
         slots[self.slot].spares_scalars = spares_scalars
 
     def install(self, Program program):
-        self.programs.add(program)  # a call that has begun may outlast the patch
-        slots[self.slot].program.store(<StepsPointer><size_t>program.address)
+        """A loop of `matmul` has no program."""
+        if program is not None:
+            self.programs.add(program)  # a call that has begun may outlast the patch
+            slots[self.slot].program.store(<StepsPointer><size_t>program.address)
         cdef InnerLoop ours = loop_of(self.slot), present = (<PyUFuncObject*><void*>self.ufunc).functions[self.row]
         if present != ours:
             slots[self.slot].original.store(present)

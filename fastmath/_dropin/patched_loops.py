@@ -45,9 +45,13 @@ def _numpy_uses_avx512(name: str) -> bool:
     return any(loop["current"].startswith(("AVX512", "X86_V4")) for loop in loops.values())
 
 
+def _can_win(settings: Settings) -> bool:
+    return settings.backend != "generic" and selection.isa_of(settings) != "scalar"
+
+
 def _replaced_loops(settings: Settings) -> Iterator[tuple[Operation, str]]:
     """Those that are faster than NumPy's, and those that the options ask to be more accurate."""
-    can_win = settings.backend != "generic" and selection.isa_of(settings) != "scalar"
+    can_win = _can_win(settings)
     for row in OPERATIONS.values():
         if not row.promotes_like:
             codes = _FLOATS if row.is_approximate else _EXACT.get(row.name, "") + _THREADED.get(row.name, "")
@@ -61,7 +65,7 @@ def _replaced_loops(settings: Settings) -> Iterator[tuple[Operation, str]]:
 
 def longest_kept(name: str, types: str) -> int:
     """The most elements that still go to NumPy's loop."""
-    if OPERATIONS[name].is_approximate:
+    if name not in OPERATIONS or OPERATIONS[name].is_approximate:
         return 0
     return _TOO_SHORT_FOR_THREADS // np.dtype(types[0]).itemsize if types[0] in _THREADED.get(name, "") else _SHORT
 
@@ -74,8 +78,8 @@ def replacement(name: str, types: str) -> Replacement:
 
 
 @functools.cache
-def programs(settings: Settings) -> dict[tuple[str, str], Program]:
-    """By the name of a ufunc and an entry of its `types`."""
+def programs(settings: Settings) -> dict[tuple[str, str], Program | None]:
+    """By the name of a ufunc and an entry of its `types`. The loops of `matmul` need none."""
     selection.require(settings)
 
     @functools.cache  # two codes can mean one dtype, as "l" and "q" do
@@ -83,4 +87,5 @@ def programs(settings: Settings) -> dict[tuple[str, str], Program]:
         return program_of_row(row, loop_of(row, dtype), settings)
 
     loops = _replaced_loops(settings)
-    return {(row.name, row.signature.replace("T", code)): program(row, np.dtype(code)) for row, code in loops}
+    found = {(row.name, row.signature.replace("T", code)): program(row, np.dtype(code)) for row, code in loops}
+    return found | {("matmul", types): None for types in ("ff->f", "dd->d") if _can_win(settings)}

@@ -19,10 +19,17 @@ cdef extern from "_runtime/executor.hpp" nogil:
     #include <algorithm>
 
     #include "_runtime/pool.hpp"
+    #include "_runtime/tiny_products.hpp"
 
     FASTMATH_EXPORT int fastmath_execute(
         const fastmath::Program* program, char* const* data, const ptrdiff_t* strides, ptrdiff_t count) {
       return fastmath::execute_in_order(*program, data, strides, count);
+    }
+
+    FASTMATH_EXPORT bool fastmath_multiply_tiny_matrices(
+        int size, fastmath::MatrixLoop numpys, char** data, const ptrdiff_t* lengths, const ptrdiff_t* steps,
+        void* extra) {
+      return fastmath::multiply_tiny_matrices(size, numpys, data, lengths, steps, extra);
     }
 
     // For machine code, whose operands do not overlap.
@@ -64,6 +71,9 @@ cdef extern from "_runtime/indirect.hpp" namespace "fastmath" nogil:
 
 cdef extern from "_runtime/sliding.hpp" nogil:
     ptrdiff_t count_of_sliding_folds "fastmath::sliding_fold_count"()
+
+cdef extern from "_runtime/tiny_products.hpp" nogil:
+    ptrdiff_t count_of_tiny_stacks "fastmath::tiny_stack_count"()
 
 cdef extern from "_runtime/pool.hpp" namespace "fastmath" nogil:
     void stop_idle_threads()
@@ -302,6 +312,11 @@ def _before_fork():
 
 
 os.register_at_fork(before=_before_fork)
+
+
+def tiny_stack_count():
+    """How many stacks of tiny matrix products have been ours."""
+    return count_of_tiny_stacks()
 
 
 def sliding_fold_count():

@@ -31,6 +31,9 @@ cdef extern from "numpy/arrayobject.h":
     RawArray** NpyIter_GetOperandArray(Iterator*)
     int NpyIter_Deallocate(Iterator*) except 0
 
+cdef extern from "<numeric>" namespace "std":
+    cnp.npy_intp gcd(cnp.npy_intp, cnp.npy_intp)
+
 cdef enum:
     ITERATOR_OPERANDS = 32  # NumPy's iterator takes at least this many
 
@@ -195,12 +198,26 @@ cdef bint are_same_elements(cnp.ndarray source, cnp.ndarray target) noexcept:
     return True
 
 
+cdef inline cnp.npy_intp common_period(cnp.ndarray x, cnp.npy_intp period) noexcept:
+    """The greatest number that divides the period and each of the array's steps."""
+    cdef int axis
+    for axis in range(cnp.PyArray_NDIM(x)):
+        period = gcd(period, cnp.PyArray_STRIDES(x)[axis] * (cnp.PyArray_DIMS(x)[axis] > 1))
+    return period
+
+
 cdef bint are_disjoint(cnp.ndarray a, cnp.ndarray b) noexcept:
-    """Whether one ends before the other begins."""
+    """Whether one ends before the other begins, or their elements take turns, as two columns of a table do."""
     cdef char* bounds[4]
     find_bounds(a, &bounds[0], &bounds[1])
     find_bounds(b, &bounds[2], &bounds[3])
-    return bounds[1] <= bounds[2] or bounds[3] <= bounds[0]
+    if bounds[1] <= bounds[2] or bounds[3] <= bounds[0]:
+        return True
+    cdef cnp.npy_intp period = common_period(b, common_period(a, 0))
+    if not period:
+        return False
+    cdef cnp.npy_intp phase = ((bounds[2] - bounds[0]) % period + period) % period
+    return cnp.PyArray_ITEMSIZE(a) <= phase <= period - cnp.PyArray_ITEMSIZE(b)
 
 
 cdef bint are_apart(cnp.ndarray source, cnp.ndarray target) noexcept:

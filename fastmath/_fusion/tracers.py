@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from .._core import protocol
@@ -22,8 +22,9 @@ from .._ops.identities import function_of_operator, numpys_op, numpys_ufunc_for
 from .._ops.outcomes import PASS_IT_IN, AsArray, refuse
 from .._ops.registry import BINARY, IN_PLACE, METHODS, OPERATORS, OPS, Op
 from .._table import OPERATIONS
-from . import scipy_ufuncs
+from . import chosen, scipy_ufuncs
 from .bytecode import is_at_operator
+from .chosen import Choice
 from .recording import Symbol, Trace
 
 _NOT_NUMBERS = (list, tuple, range, str, bytes, type(None))
@@ -31,7 +32,6 @@ _MOST_UNPACKED = 64
 #: What to write for these functions and attributes of NumPy's.
 _INSTEAD = {
     **dict.fromkeys(("dot", "vdot", "inner"), "write `(a * b).sum(-1)`"),
-    "outer": "write `a[:, None] * b`",
     "full_like": "write `np.ones_like(x) * value`",
     "fill": "write `y[...] = value`",
     "itemsize": "write `x.dtype.itemsize`",
@@ -69,12 +69,32 @@ def _trace_of(*arguments: Any) -> Trace:
     return first._trace
 
 
+def _has_chosen(arguments: Iterable[Any]) -> bool:
+    return any(type(x) is ChosenTracer for x in arguments)
+
+
+def _record_chosen(op: Op, arguments: Sequence[Any], named: dict[str, Any], build: Callable[..., Any]) -> Any:
+    """An operation on what a mask chooses. `build` takes the trace and its operands."""
+    trace, given = _trace_of(*arguments), [x._choice if type(x) is ChosenTracer else x for x in arguments]
+    if op.is_reduction:
+        return _wrapped(trace, chosen.reduced(trace, op, given[0], [*given[1:], *named.values()]))
+    operands, mask = chosen.operands_of(trace, op, given)
+    result = None if named else build(trace, operands)
+    if not isinstance(node := getattr(result, "node", result), Node):
+        chosen.refuse_chosen()
+    return ChosenTracer(trace, Choice(node, mask))
+
+
 def record(op: Op, arguments: Sequence[Any], named: dict[str, Any]) -> Any:
+    if _has_chosen(arguments):
+        return _record_chosen(op, arguments, named, lambda trace, operands: trace.apply(op, operands, {}))
     trace, given = _trace_of(*arguments, *named.values()), (*arguments, *named.values())
     return _wrapped(trace, trace.apply(op, arguments, named), given[0])
 
 
 def _operate(op: Op, *operands: Any) -> Any:
+    if _has_chosen(operands):
+        return _record_chosen(op, operands, {}, lambda trace, nodes: elementwise.operate(trace, op, nodes))
     trace = _trace_of(*operands)
     return _wrapped(trace, elementwise.operate(trace, op, operands))
 
@@ -218,6 +238,8 @@ class UnknownTracer(Tracer):
 
     def __getitem__(self, key: Any) -> Any:
         views.indexed(self._trace, self)
+        if views.is_mask(self._trace, key):
+            return ChosenTracer(self._trace, chosen.chosen(self._trace, self, key))
         if (parts := views.basic_index(self._trace, key)) is None:
             return tracer(self._trace, moves.item(self._trace, self, key))
         view = _wrapped(self._trace, Viewing.index(parts), self)
@@ -253,7 +275,38 @@ class ArrayTracer(UnknownTracer):
             parts = views.basic_index(self._trace, key)
             if parts is not None and value._viewing == Viewing.index(parts):
                 return  # the end of `x[1:] += y`
-        self._node = views.assigned(self._trace, self, key, value)
+        if type(value) is ChosenTracer:
+            self._node = chosen.assigned(self._trace, self, key, value._choice)
+        elif views.is_mask(self._trace, key) or views.basic_index(self._trace, key) is not None:
+            self._node = views.assigned(self._trace, self, key, value)
+        else:
+            self._node = moves.assigned(self._trace, self, key, value)
+
+
+def _in_place_on_chosen(op: Op) -> Callable[..., Any]:
+    def build(trace: Trace, operands: Sequence[Any]) -> Node:
+        nodes = [*map(trace.node_of, operands)]
+        return trace.operate(OPERATIONS[op.name], nodes, out=nodes[0])[0]
+
+    def update(self: ChosenTracer, other: Any) -> Any:
+        self._choice = _record_chosen(op, [self, other], {}, build)._choice
+        return self
+
+    return update
+
+
+class ChosenTracer(ArrayTracer):
+    """``x[mask]``. Its length is not known, so it has no node, and whatever asks for one is refused."""
+
+    vars().update({f"__i{name}__": _in_place_on_chosen(BINARY[name]) for name in IN_PLACE})
+    _node = property(lambda self: chosen.refuse_chosen())
+
+    def __init__(self, trace: Trace, choice: Choice) -> None:
+        self._trace, self._choice = trace, choice
+
+    @property
+    def dtype(self) -> DType:
+        return self._choice.whole.dtype
 
 
 class ViewTracer(ArrayTracer):
@@ -363,11 +416,15 @@ def _recording(work: Callable[[], Any]) -> Task[Any]:
 def _serve(call: protocol.Call) -> Task[Any] | None:
     if type(function := call.function) is not Ufunc:
         return None
+    if _has_chosen(call.inputs) and hasattr(function, "_op"):
+        return _recording(lambda: record(function._op, call.inputs, call.named))
     trace, name = _trace_of(*call.inputs, *call.outs, call.where), function._operation.name
     return _recording(lambda: _wrapped(trace, elementwise.call(name, trace, *call.inputs, **call.named)))
 
 
 def _reduce(call: protocol.Call) -> Task[Any]:
+    if _has_chosen(call.inputs):
+        return _recording(lambda: record(call.function._op, call.inputs, call.keywords))
     trace = _trace_of(*call.inputs, *call.keywords.values())
     return _recording(lambda: _wrapped(trace, trace.apply_reduction(call.function._op, call.inputs[0], call.keywords)))
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._core.dtypes import DType
+from .._core.dtypes import DType, is_device_array
 from .._core.layouts import Shape
 from .._core.own_numpy import np
 from .nodes import InPython, Node
@@ -20,6 +22,15 @@ if TYPE_CHECKING:
 _ZEROS = bytes(32)
 
 
+def _stored(x: Any, key: Any, values: Any) -> Any:
+    changed = x.copy("K")
+    changed[key] = values
+    return changed
+
+
+_OF_INDICES: dict[str, Any] = {"index": operator.getitem, "store": _stored}
+
+
 class Slot(NamedTuple):
     """An argument that is the operand at this position."""
 
@@ -27,13 +38,13 @@ class Slot(NamedTuple):
 
 
 class Moving:
-    """A call of NumPy's function of this name, or "index". Its first operands are data, and the rest indices."""
+    """A call of NumPy's function of this name, "index" or "store". Its operands are data, and then indices."""
 
     def __init__(self, name: str, arguments: tuple[Any, ...], named: dict[str, Any], data_count: int) -> None:
         self.name, self.arguments, self.named, self.data_count = name, arguments, named, data_count
 
     def __call__(self, *operands: Any) -> Any:
-        function = np.ndarray.__getitem__ if self.name == "index" else getattr(np, self.name)
+        function = _OF_INDICES.get(self.name) or getattr(np, self.name)
         return function(*_filled(self.arguments, operands), **self.named)
 
     def of_zeros(self, shapes: Sequence[Shape], dtypes: Sequence[Any]) -> Any:
@@ -47,7 +58,7 @@ def _filled(parts: tuple[Any, ...], operands: Sequence[Any]) -> tuple[Any, ...]:
 
 
 class Moved(InPython):
-    """NumPy's own function makes it, so its values and errors are NumPy's."""
+    """NumPy's own function makes it, or CuPy's, so its values and errors are theirs."""
 
     function: Moving
 
@@ -111,6 +122,8 @@ class _MovedBack(InPython):
         return (self._parts[-1].stop,)
 
     def compute(self, *operands: Any) -> Any:
+        if is_device_array(operands[0]):  # whose atomic additions would have no fixed order
+            return sys.modules["cupy"].asarray(self.compute(*[x.get() for x in operands]))
         # The same move of the elements' numbers tells where each came from.
         gradient, *indices = operands
         numbers = [

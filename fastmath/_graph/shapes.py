@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 from .._core.dtypes import native
 from .._core.layouts import Shape, require_shape
+from .._core.own_numpy import np
 from .graph import Graph, needed_for
 from .nodes import Input, Node, View
 from .strides import Strides, in_c_order, may_be_reused, of_copy
@@ -25,9 +26,7 @@ def checked_shapes(graph: Graph, leaves: Mapping[int, Shape]) -> list[Shape]:
     for array, mask in graph.masks:
         known = shapes_of(needed_for([array, mask]), leaves)
         if known[array.index][: mask.ndim] != known[mask.index]:
-            raise IndexError(
-                f"a boolean index of shape {known[mask.index]} does not match an array of {known[array.index]}"
-            )
+            np.broadcast_to(False, known[array.index])[np.broadcast_to(False, known[mask.index])]  # for NumPy's error
     shapes = list(shapes_of(graph.nodes, leaves).values())
     for target, result in graph.updates:
         require_shape(shapes[target.index], shapes[result.index])

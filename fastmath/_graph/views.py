@@ -20,6 +20,10 @@ class Viewing(NamedTuple):
         parts = [(x.start, x.stop, x.step) if type(x) is slice else x for x in key]
         return cls("index", (*parts, *[...] * (... not in parts)))
 
+    @classmethod
+    def along(cls, axis: int, part: slice) -> Viewing:
+        return cls.index((*[slice(None)] * axis, part))
+
     @property
     def function(self) -> Callable[[Any], Any]:
         if self.method != "index":

@@ -15,14 +15,17 @@ from .._core.scalars import is_number
 from .._graph import promotion
 from .._graph.graph import Graph
 from .._graph.nodes import InPython, Node, Order
+from .._graph.views import Viewing
 from .._table import FOLDS, OPERATIONS, Operation
-from . import copies, einsum, elementwise, moves, rounding, views
+from . import composites, copies, einsum, elementwise, moves, rounding, views
 from .binding import binding_of
 from .outcomes import refuse
 from .powers import UfuncOfPower
 from .registry import Op
 
-_BUILDERS = {x.__name__.rpartition(".")[2]: x for x in (copies, einsum, elementwise, moves, rounding, views)}
+_BUILDERS = {
+    x.__name__.rpartition(".")[2]: x for x in (composites, copies, einsum, elementwise, moves, rounding, views)
+}
 
 #: ``x ** 2`` and its like are the ufuncs that NumPy's operator calls. If "renamed", they warn as "power". If
 #: "differentiable", an exponent that may need a gradient goes to `power` whatever its value.
@@ -79,6 +82,19 @@ class Builder(Graph):
     def present_shape_of(self, node: Node) -> Shape:
         """In the call that is being built. The graph must hold for other lengths too."""
         raise Unsupported("it asks for a shape")
+
+    def of_shape(self, function: Callable[[Shape], Any], x: Any) -> Any:
+        """A symbol or a value for what the function makes of an operand's shape."""
+        return function(self.shape_of(self.node_of(x)))
+
+    def spliced(self, x: Any, axis: int, parts: Sequence[slice]) -> Node:
+        """Some slices of an operand, joined along their axis."""
+        pieces = [self.view(self.node_of(x), Viewing.along(axis, part)) for part in parts]
+        return moves.join("concatenate", self, pieces, axis)
+
+    def like(self, node: Node, x: Any) -> Node:
+        """A node that is made of pieces of an operand, with the layout of a copy of that."""
+        return self.expand(node, self.node_of(x), "K")
 
     def call_on_scalars(self, row: Operation, operands: Sequence[Node]) -> list[Node]:
         return self.call(row, operands)

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, Any
 
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core.dtypes import BOOL
 from .._core.errors import Unsupported
 from .._core.own_numpy import np
 from .._graph.nodes import Node, Order
 from .._graph.views import Viewing
-from . import elementwise, views
+from . import views
 from .outcomes import AsArray, refuse
-from .registry import OPS
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -44,10 +41,6 @@ def like(fill: str, builder: Builder, a: Any, dtype: Any = None, **others: Any) 
     return AsArray(filled_like(builder, a, int(fill), dtype))
 
 
-def _along(axis: int, part: slice) -> Viewing:
-    return Viewing.index((*[slice(None)] * axis, part))
-
-
 def roll(builder: Builder, a: Any, shift: Any, axis: Any = None) -> Any:
     node, shape = builder.node_of(a), views.shape(builder, a)
     if axis is None:
@@ -61,20 +54,8 @@ def roll(builder: Builder, a: Any, shift: Any, axis: Any = None) -> Any:
         by, rolled = int(by) % (shape[along] or 1), filled_like(builder, node, 0)
         pieces = [(slice(by, None), slice(None, -by or None)), (slice(by), slice(-by, None))]
         for target, source in pieces if by else pieces[:1]:
-            rolled = builder.paste(rolled, _along(along, target), builder.view(node, _along(along, source)))
+            rolled = builder.paste(
+                rolled, Viewing.along(along, target), builder.view(node, Viewing.along(along, source))
+            )
         node = rolled
-    return node
-
-
-def diff(builder: Builder, a: Any, n: Any = 1, axis: Any = -1, *others: Any, **named: Any) -> Any:
-    if others or named:
-        raise Unsupported("np.diff is given `prepend` or `append`")
-    if (n := builder.value_of(n)) == 0:
-        return a
-    node, axis = views.indexed(builder, a), operator.index(builder.value_of(axis))
-    np.diff(np.empty((0,) * node.ndim), operator.index(n), axis)  # for NumPy's errors
-    axis = normalize_axis_index(axis, node.ndim)
-    for _ in range(n):
-        later, earlier = (builder.view(node, _along(axis, part)) for part in (slice(1, None), slice(None, -1)))
-        node = elementwise.operate(builder, OPS["not_equal" if node.dtype == BOOL else "subtract"], (later, earlier))
     return node

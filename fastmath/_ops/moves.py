@@ -31,9 +31,7 @@ def _option(builder: Builder, given: Any) -> Any:
 def _indices(builder: Builder, x: Any) -> Node:
     node = builder.node_of(x)
     if node.dtype.kind == "b":
-        refuse(
-            "reading the elements that a mask chooses", "write fm.where(mask, a, b), or give `where=` to a reduction"
-        )
+        refuse("a mask beside other indices", "write fm.where(mask, a, b), or give `where=` to a reduction")
     if node.dtype.kind not in "iu" or not node.ndim:
         refuse("indexing by a computed number, or by an array that is not of integers", "index before the call")
     return node
@@ -49,8 +47,10 @@ def _moved(
     keeps_c_order: bool = True,
 ) -> Node:
     operands = [*(views.indexed(builder, x) for x in data), *indices]
-    if builder.on_device or any(x.is_scalar for x in operands):
-        raise Unsupported(f"{name} is given a number, or an array on a GPU")
+    if any(x.is_scalar for x in operands):
+        raise Unsupported(f"{name} is given a number")
+    if builder.on_device and any(type(builder.examples[x.index]) is np.ndarray for x in operands):
+        raise Unsupported(f"{name} is given arrays on a GPU and on the host")
     moving = Moving(name, arguments, {key: _option(builder, x) for key, x in named.items()}, len(data))
     with errstate(all="ignore"):  # each call warns for itself
         example = moving.of_zeros([*map(builder.present_shape_of, operands)], [x.dtype for x in operands])
@@ -86,14 +86,30 @@ def take(name: str, builder: Builder, a: Any, /, indices: Any, *axis: Any, **nam
     return _moved(builder, name, [a], [_indices(builder, indices)], (Slot(0), Slot(1), *_option(builder, axis)), named)
 
 
-def item(builder: Builder, x: Any, key: Any) -> Node:
-    """``x[key]``, where the key has arrays of indices."""
+def _key_of(builder: Builder, key: Any, first_slot: int) -> tuple[tuple[Any, ...], list[Node]]:
+    """Its parts, with a slot for each array of indices, and those arrays."""
     indices: list[Node] = []
     parts: list[Any] = []
     for part in builder.value_of(key if type(key) is tuple else (key,)):
-        if (basic := views.basic_index(builder, (part,))) is None:
+        basic = views.basic_index(builder, (part,))
+        parts.append(Slot(first_slot + len(indices)) if basic is None else basic[0])
+        if basic is None:
             indices.append(_indices(builder, np.array(part) if type(part) is bool else part))
-        parts.append(Slot(len(indices)) if basic is None else basic[0])
+    return tuple(parts), indices
+
+
+def item(builder: Builder, x: Any, key: Any) -> Node:
+    """``x[key]``, where the key has arrays of indices."""
+    parts, indices = _key_of(builder, key, 1)
     # NumPy lays the indices' axes out first, wherever they stand in the result.
     keeps_c_order = all(type(part) is Slot for part in parts[: len(indices)])
-    return _moved(builder, "index", [x], indices, (Slot(0), tuple(parts)), {}, keeps_c_order)
+    return _moved(builder, "index", [x], indices, (Slot(0), parts), {}, keeps_c_order)
+
+
+def assigned(builder: Builder, x: Any, key: Any, value: Any) -> Node:
+    """The array after ``x[key] = value``, for such a key."""
+    if builder.on_device:
+        raise Unsupported("a GPU does not say which of several stores to one element wins")
+    parts, indices = _key_of(builder, key, 2)
+    new = views.as_elements_of(builder, views.indexed(builder, x), value)
+    return _moved(builder, "store", [x, builder.expand(new, new, "K")], indices, (Slot(0), parts, Slot(1)), {})

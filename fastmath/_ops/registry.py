@@ -44,6 +44,13 @@ class Op(NamedTuple):
     on_device: Literal["same", "flushed", ""] = ""
     #: If it only moves elements: the module of `_functions` that does so in accelerated code, with NumPy's results.
     moves: Literal["patchworks", "picking", "scattering", ""] = ""
+    #: Whether a region builds its nodes, though it has no `home`. On real numbers those give NumPy's bits.
+    is_put_off: bool = False
+
+    @property
+    def is_composite(self) -> bool:
+        """Whether it is a formula of its own, which NumPy computes step by step."""
+        return self.build[:1] == ("composites",)
 
     @property
     def is_reduction(self) -> bool:
@@ -127,11 +134,17 @@ def _moving(build: str, name: str, quiet_arguments: int, **others: Any) -> Op:
     return _numpys(name, "moves", build, name, quiet_arguments=quiet_arguments, moves=moves, **others)
 
 
+def _composite(name: str, *build: str, **others: Any) -> Op:
+    return _numpys(name, "composites", *(build or [name]), is_put_off=True, **others)
+
+
 def _only_known(effect: Any, names: str) -> list[Op]:
     """Functions that build no nodes. A fused body may call them on its constants."""
     return [Op(name, (name,), effect=effect) for name in names.split()]
 
 
+#: The ufuncs whose `outer` we know.
+_WITH_OUTER = ("add", "subtract", "multiply", "divide", *(name for name, row in OPERATIONS.items() if row.compares))
 _ENTRIES = (
     *_rows(),
     # Element-wise functions with arguments of their own
@@ -186,13 +199,18 @@ _ENTRIES = (
     *(_view(name, method=ANY) for name in ("shape", "ndim", "size")),
     _numpys("broadcast_to", effect="reads", quiet_arguments=2),
     # Copies
-    _numpys("copy", "copies", "copy", method=ANY, quiet_arguments=1),
-    Op("flatten", (), method=ANY, build=("copies", "flatten"), quiet_arguments=1),
-    _numpys("zeros_like", "copies", "like", "0", quiet_arguments=1),
+    _numpys("copy", "copies", "copy", method=ANY, quiet_arguments=1, is_put_off=True),
+    Op("flatten", (), method=ANY, build=("copies", "flatten"), quiet_arguments=1, is_put_off=True),
+    _numpys("zeros_like", "copies", "like", "0", quiet_arguments=1, is_put_off=True),
+    _numpys("ones_like", "copies", "like", "1", quiet_arguments=1, is_put_off=True),
     _numpys("empty_like", "copies", "like", "0", quiet_arguments=1),
-    _numpys("ones_like", "copies", "like", "1", quiet_arguments=1),
-    _numpys("diff", "copies", "diff", effect="reads", quiet_arguments=3),
-    _numpys("outer", quiet_arguments=2),
+    # Formulas on views and pieces
+    _composite("diff", effect="reads", quiet_arguments=3),
+    _composite("outer", quiet_arguments=2),
+    *(_composite(f"{name}.outer", "outer_of", name, quiet_arguments=2) for name in _WITH_OUTER),
+    _composite("gradient", quiet_arguments=ANY),
+    _composite("meshgrid", effect="reads", quiet_arguments=ANY),
+    _composite("cross"),
     # Moving data
     _numpys("roll", "copies", "roll", quiet_arguments=3, moves="patchworks"),
     _numpys("pad", "moves", "pad", moves="patchworks"),
@@ -211,10 +229,10 @@ _ENTRIES = (
     *(Op(name, (), method=0, effect="reads", quiet_arguments=1) for name in ("conj_method", "conjugate_method")),
     *_only_known(
         "makes",
-        """allclose arange array_equal convolve corrcoef cov cross eye full full_like geomspace identity inner
+        """allclose arange array_equal convolve corrcoef cov eye full full_like geomspace identity inner
         interp isclose kron linspace logspace median ones percentile polyval quantile searchsorted sinc sort tril
         triu unique vdot zeros append argwhere average delete digitize empty
-        flatnonzero gradient insert matmul meshgrid nonzero tensordot fft.fft fft.fft2 fft.ifft fft.ifft2
+        flatnonzero insert matmul nonzero tensordot fft.fft fft.fft2 fft.ifft fft.ifft2
         fft.irfft fft.rfft linalg.cholesky linalg.det linalg.inv linalg.solve""",
     ),
     *_only_known(
@@ -241,7 +259,9 @@ BINARY = {method: op for method, op in OPERATORS.items() if method not in COMPAR
 IN_PLACE = BINARY.keys() - {"divmod"}
 
 #: The keywords with which a quiet function is still quiet.
-QUIET_KEYWORDS = frozenset(("axis", "axes", "n", "shift", "weights", "minlength", "reps", "repeats"))
+QUIET_KEYWORDS = frozenset(
+    ("axis", "axes", "n", "shift", "weights", "minlength", "reps", "repeats", "edge_order", "indexing", "sparse")
+)
 #: Python's functions and NumPy's types that make a number of real numbers.
 BUILTINS_OF_NUMBERS = ("float", "int", "max", "min")
 NUMPYS_NUMBERS = ("float32", "float64", "int32", "int64")

@@ -145,6 +145,13 @@ def is_mask(builder: Builder, key: Any) -> bool:
     return (builder.is_symbol(key) or isinstance(key, (np.ndarray, np.bool_))) and builder.node_of(key).dtype == BOOL
 
 
+def mask_for(builder: Builder, array: Node, mask: Node) -> Node:
+    """A mask of the array's first axes, as one of them all."""
+    builder.masks.append((array, mask))
+    is_partial = 0 < mask.ndim < array.ndim
+    return builder.view(mask, Viewing.index((..., *[None] * (array.ndim - mask.ndim)))) if is_partial else mask
+
+
 def _as_assigned(dtype: DType, value: Any) -> Any:
     """An assignment has rules of its own for a scalar that does not fit."""
     element = np.empty(1, dtype)
@@ -157,9 +164,8 @@ def _assigner(dtype: DType) -> Callable[[Any], Any]:
     return functools.update_wrapper(functools.partial(_as_assigned, dtype), _as_assigned, ("__name__",))
 
 
-def assigned(builder: Builder, x: Any, key: Any, value: Any) -> Node:
-    """The array after ``x[key] = value``."""
-    array, parts = indexed(builder, x), basic_index(builder, key)
+def as_elements_of(builder: Builder, array: Node, value: Any) -> Node:
+    """What is assigned to a part of the array, in its dtype."""
     if type(value) in (list, tuple, range):
         raise Unsupported(f"it assigns a {type(value).__name__} to elements")
     if not array.dtype.isnative:
@@ -167,16 +173,18 @@ def assigned(builder: Builder, x: Any, key: Any, value: Any) -> Node:
     new, dtype = builder.node_of(value), array.dtype
     if builder.is_scalar(value):
         (new,) = builder.in_python(_assigner(dtype), OPERATIONS["positive"], [new])
-    new = builder.cast(new, dtype) if new.dtype != dtype else new
+    return builder.cast(new, dtype) if new.dtype != dtype else new
+
+
+def assigned(builder: Builder, x: Any, key: Any, value: Any) -> Node:
+    """The array after ``x[key] = value``, where the key is basic or has a mask."""
+    array, parts = indexed(builder, x), basic_index(builder, key)
+    new = as_elements_of(builder, array, value)
     if parts is not None:
         if new.ndim > (viewing := Viewing.index(parts)).ndim(array.ndim):
             raise Unsupported("it assigns an array to a part that has fewer dimensions")
         return builder.paste(array, viewing, new)
     if is_mask(builder, key) and new.ndim == 0 and (mask := builder.node_of(key)).ndim <= array.ndim:
-        builder.masks.append((array, mask))
-        if 0 < mask.ndim < array.ndim:
-            mask = builder.view(mask, Viewing.index((..., *[None] * (array.ndim - mask.ndim))))
-        return builder.written_into(array, builder.step("where", dtype, mask, new, array), mask)
-    if any(is_mask(builder, each) for each in (key if type(key) is tuple else (key,))):
-        refuse("assignment through a mask, except `y[mask] = number`", "write `y = fm.where(mask, new, y)`")
-    refuse("assignment through a list or an array of indices", "assign to each index or slice in turn")
+        mask = mask_for(builder, array, mask)
+        return builder.written_into(array, builder.step("where", array.dtype, mask, new, array), mask)
+    refuse("this assignment through a mask", "write `y = fm.where(mask, new, y)`")

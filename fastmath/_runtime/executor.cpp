@@ -117,7 +117,9 @@ class Worker {
   Worker(Job& job, bool is_caller)
       : job_(job), program_(job.program), poller_(is_caller ? job.controls.interrupted : nullptr),
         scratch_((program_.slot_count + 1) * slot_bytes + program_.values.size() * sizeof(Place)),
-        box_(job.tiling.operand_count()), arguments_(program_.runs.empty() ? 0 : program_.values.size()) {}
+        box_(job.tiling.operand_count()), arguments_(program_.runs.empty() ? 0 : program_.values.size()) {
+    if (job.operands.masked) mask_.words.reserve(slot_bytes / 64), mask_.before.reserve(slot_bytes / 64 + 1);
+  }
 
   void run() {
     places_ = reinterpret_cast<Place*>(scratch_.data() + (program_.slot_count + 1) * slot_bytes);
@@ -143,6 +145,7 @@ class Worker {
   Place* places_ = nullptr;
   Box box_;
   SmallArray<std::uint64_t> arguments_;  // of a run
+  Bitmap mask_;                          // of the box
   int errors_ = 0;
 
   char* slot(int value) const { return scratch_.data() + program_.values[value].slot * slot_bytes; }
@@ -204,31 +207,41 @@ class Worker {
 
   // The chosen elements are packed together, so the others cost nothing and raise nothing.
   void run_masked_box() {
-    char* const mask = scratch_.data() + program_.slot_count * slot_bytes;
-    auto* const positions = reinterpret_cast<std::uint16_t*>(mask + slot_bytes / 2);
-    move_box(Direction::gather, job_.tiling, box_, job_.mask_operand, 1, mask);
-    if (!std::memchr(mask, 0, box_.count)) return run_box();
-    ptrdiff_t count = 0;
-    for (ptrdiff_t i = 0, size = box_.count; i < size; i++) {
-      positions[count] = std::uint16_t(i);
-      count += mask[i] != 0;
-    }
+    char* const spare = scratch_.data() + program_.slot_count * slot_bytes;
+    move_box(Direction::gather, job_.tiling, box_, job_.mask_operand, 1, spare);
+    read_mask(mask_, spare, box_.count);
+    const ptrdiff_t count = mask_.before.back();
+    if (count == box_.count) return run_box();
     if (count == 0) return;
 
     for (int i = 0; i < program_.input_count; i++) {
       if (job_.access[i] == Access::uniform) {
         place_input(i);
-      } else {
-        places_[i] = {slot(i), false, false, nullptr, 0};
-        move_selected(Direction::gather, job_.tiling, box_, i, program_.values[i].size, slot(i), positions, count);
+        continue;
       }
+      const int size = program_.values[i].size;
+      const ptrdiff_t stride = stride_in_box(i);
+      if (!stride) move_box(Direction::gather, job_.tiling, box_, i, size, spare);
+      fetch_chosen(mask_, stride ? box_.origins[i] : spare, stride ? stride : size, size, slot(i));
+      places_[i] = {slot(i), false, false, nullptr, 0};
     }
     run_steps(count, nullptr);
     for (int i = program_.input_count; i < job_.mask_operand; i++) {
-      const int value = program_.outputs[i - program_.input_count];
-      move_selected(Direction::scatter, job_.tiling, box_, i, program_.values[value].size, expanded(value, count),
-                    positions, count);
+      const int value = program_.outputs[i - program_.input_count], size = program_.values[value].size;
+      const char* const results = expanded(value, count);
+      if (const ptrdiff_t stride = stride_in_box(i)) {
+        store_chosen(mask_, box_.origins[i], stride, size, results);
+      } else {
+        store_chosen(mask_, spare, size, size, results);
+        scatter_where(job_.tiling, box_, i, size, spare, mask_.words.data());
+      }
     }
+  }
+
+  // From each of an operand's elements to the next, or 0 if that varies.
+  ptrdiff_t stride_in_box(int operand) const {
+    if (job_.access[operand] == Access::contiguous) return job_.value_of(operand).size;
+    return job_.tiling.box_dimensions == 1 ? job_.tiling.axes[0].strides[operand] : 0;
   }
 
   // The value as `count` packed elements.

@@ -43,6 +43,22 @@ template <class Size> [[gnu::target("avx2")]] void pack_row_with_avx2(char* to, 
                                                                       ptrdiff_t count, Size size) {
   pack_row(to, from, stride, count, size);
 }
+
+constexpr ptrdiff_t vector_bytes = 32;
+
+// Each row has at least a vector's bytes. glibc's memcpy costs a call for a short row, and is slow on AMD's CPUs for a
+// long one that is not aligned.
+[[gnu::target("avx2")]] void copy_packed_rows_with_avx2(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t bytes) {
+  typedef char Vector __attribute__((vector_size(vector_bytes), aligned(1), may_alias));
+  for (; rows; rows--, to.data += to.row_stride, from.data += from.row_stride) {
+    const Vector last = *reinterpret_cast<const Vector*>(from.data + bytes - vector_bytes);
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < bytes - vector_bytes; i += vector_bytes) {
+      *reinterpret_cast<Vector*>(to.data + i) = *reinterpret_cast<const Vector*>(from.data + i);
+    }
+    *reinterpret_cast<Vector*>(to.data + bytes - vector_bytes) = last;
+  }
+}
 #endif
 
 template <class Size> void copy_row(Plane to, Plane from, ptrdiff_t count, Size size) {
@@ -77,6 +93,14 @@ template <int Size> inline void transpose_square(Plane to, Plane from) {
 }
 
 template <class Size> void copy_rows(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, Size size) {
+#if defined(__x86_64__)
+  constexpr ptrdiff_t tile_bytes = 8192;
+  const ptrdiff_t bytes = columns * size;
+  const bool are_packed = to.column_stride == size && from.column_stride == size;
+  if (are_packed && vector_bytes <= bytes && bytes <= tile_bytes && __builtin_cpu_supports("avx2")) {
+    return copy_packed_rows_with_avx2(to, from, rows, bytes);
+  }
+#endif
   constexpr ptrdiff_t short_row = 8;
   if (columns < short_row && rows > columns) return copy_rows(to.flipped(), from.flipped(), columns, rows, size);
   for (ptrdiff_t row = 0; row < rows && columns; row++) copy_row(to.from(row, 0), from.from(row, 0), columns, size);
@@ -108,6 +132,10 @@ template <class Size> void copy_plane(Plane to, Plane from, ptrdiff_t rows, ptrd
       std::memcpy(to.at(done, 0), to.data, std::min(done, rows - done) * to.row_stride);
     }
     return;
+  }
+  if (size == 1 && to.column_stride == 1 && to.row_stride == columns && from.column_stride == 0) {
+    const ptrdiff_t done = repeat_along_rows<std::uint8_t>(to.data, from, rows, columns);
+    return copy_rows(to.from(done, 0), from.from(done, 0), rows - done, columns, size);
   }
   if constexpr (std::is_same_v<Size, std::integral_constant<int, 4>> ||
                 std::is_same_v<Size, std::integral_constant<int, 8>>) {
@@ -169,20 +197,16 @@ void move_box(Direction direction, const Tiling& tiling, const Box& box, int ope
   });
 }
 
-void move_selected(Direction direction, const Tiling& tiling, const Box& box, int operand, int element_size, char* tile,
-                   const std::uint16_t* positions, ptrdiff_t count) {
+void scatter_where(const Tiling& tiling, const Box& box, int operand, int element_size, const char* tile,
+                   const std::uint64_t* bits) {
   const ptrdiff_t columns = box.extents[0], stride = tiling.axes[0].strides[operand];
-  ptrdiff_t row_start = 0, done = 0;
+  ptrdiff_t done = 0;
   with_constant(element_size, [&](auto size) {
     auto visit = [&](char* row) {
-      const ptrdiff_t first = row_start, end = first + columns;
-      ptrdiff_t i = done;
-      for (; i < count && positions[i] < end; i++) {
-        char *strided = row + (positions[i] - first) * stride, *packed = tile + i * size;
-        if (direction == Direction::gather) std::memcpy(packed, strided, size);
-        else std::memcpy(strided, packed, size);
+      char nowhere[max_element_size];  // since a branch would be mispredicted
+      for (std::size_t i = done, end = done += columns; i < end; i++, row += stride) {
+        std::memcpy(bits[i / 64] >> i % 64 & 1 ? row : nowhere, tile + i * size, size);
       }
-      done = i, row_start = end;
     };
     for_each_part(tiling, box, operand, 1, tiling.box_dimensions - 1, box.origins[operand], visit);
   });

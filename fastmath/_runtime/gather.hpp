@@ -19,9 +19,9 @@ void copy_between(Plane to, Plane from, ptrdiff_t rows, ptrdiff_t columns, int e
 
 void move_box(Direction, const Tiling&, const Box&, int operand, int element_size, char* tile);
 
-// Only the elements at `positions` of the box, which ascend. They are packed in the tile.
-void move_selected(Direction, const Tiling&, const Box&, int operand, int element_size, char* tile,
-                   const std::uint16_t* positions, ptrdiff_t count);
+// Stores those elements of a tile whose bits are set.
+void scatter_where(const Tiling&, const Box&, int operand, int element_size, const char* tile,
+                   const std::uint64_t* bits);
 
 // Repeats one element, which may be the tile's first.
 void fill(char* tile, const char* element, int element_size, ptrdiff_t count);

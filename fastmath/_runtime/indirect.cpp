@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "gather.hpp"
-#include "pool.hpp"
+#include "stretches.hpp"
 
 namespace fastmath {
 namespace {
@@ -15,20 +15,7 @@ namespace {
 using std::int64_t;
 using std::uint64_t;
 
-constexpr ptrdiff_t least_for_a_thread = 1 << 14, least_worth_waking = 1 << 18;  // in elements
-constexpr ptrdiff_t longest_stretch = 1 << 16, bytes_of_one_value = 4096;
-
-template <class Move> void in_stretches(ptrdiff_t count, int limit, Move move) {
-  const int threads = int(std::min<ptrdiff_t>(count / least_for_a_thread, limit ? limit : thread_limit()));
-  if (threads < 2) return move(0, count);
-  const ptrdiff_t length = std::min(longest_stretch, (count / threads + 64) & -64);
-  std::atomic<ptrdiff_t> next{0};
-  auto work = [&] {
-    for (ptrdiff_t first; (first = next.fetch_add(length)) < count;) move(first, std::min(length, count - first));
-  };
-  const auto call = [](void* argument, bool) { (*static_cast<decltype(work)*>(argument))(); };
-  run_in_parallel(threads, call, &work, count < least_worth_waking);
-}
+constexpr ptrdiff_t bytes_of_one_value = 4096;
 
 template <bool IsFirst> bool add_offsets_of_row(
     int64_t* offsets, ptrdiff_t count, const char* indices, ptrdiff_t step, int64_t length, int64_t stride) {

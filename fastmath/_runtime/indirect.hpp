@@ -61,6 +61,10 @@ struct Bitmap {
 
 void read_mask(Bitmap&, const char* mask, std::ptrdiff_t count);
 
+// Packs the elements that a mask chooses into a tile, or stores them from it. They are `stride` apart in `data`.
+void fetch_chosen(const Bitmap&, char* data, std::ptrdiff_t stride, int size, char* tile);
+void store_chosen(const Bitmap&, char* data, std::ptrdiff_t stride, int size, const char* tile);
+
 // Each keeps the address of what picks its rows.
 Indirect* new_picked(const RowsOfArray&, const Indices&);
 Indirect* new_chosen(const RowsOfArray&, const Bitmap&);

@@ -274,6 +274,15 @@ void read_mask(Bitmap& bitmap, const char* mask, ptrdiff_t count) {
   for (ptrdiff_t i = 0, total = 0; i < word_count; i++) before[i + 1] = total += count_of_bits(words[i]);
 }
 
+void fetch_chosen(const Bitmap& mask, char* data, ptrdiff_t stride, int size, char* tile) {
+  const char* const found = Chosen({data, size, stride, 1, size}, mask).fetch(0, mask.before.back(), tile);
+  if (found != tile) std::memcpy(tile, found, mask.before.back() * size);
+}
+
+void store_chosen(const Bitmap& mask, char* data, ptrdiff_t stride, int size, const char* tile) {
+  Chosen({data, size, stride, 1, size}, mask).store(0, mask.before.back(), tile);
+}
+
 Indirect* new_picked(const RowsOfArray& rows, const Indices& indices) { return new Picked(rows, indices); }
 Indirect* new_chosen(const RowsOfArray& rows, const Bitmap& mask) { return new Chosen(rows, mask); }
 

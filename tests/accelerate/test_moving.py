@@ -49,6 +49,62 @@ def test_it_is_ours_as_written(made):
     assert "moved" in check(in_loop(f"r = {made}") + " return r", None)[0]
 
 
+def launches(body):
+    """How many operations each launch had."""
+    source = f"def f(u, x, m, i):\n {body}"
+    with forced("tiles"), outcomes() as seen:
+        found = behaviour(namespace_of(source, True)["f"], *operands(300))
+    assert_alike(found, behaviour(namespace_of(source, False)["f"], *operands(300)))
+    assert type(found.result) is not Raised
+    return [count for word, count in seen if word in ("fused", "kernel")]
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        *("np.diff(u, 2, axis=0)", "np.diff(m)", "np.gradient(u, 0.3)[1]", "np.gradient(i, np.float32(0.1))"),
+        *("np.cross(u.reshape(-1, 3), x.reshape(-1, 3))", "np.cross(u[0, :3], u[:, :3])", "np.outer(u[0], u[:2])"),
+        *("np.subtract.outer(x[:9], u)", "np.meshgrid(u[0], i[:7])[1]", "np.meshgrid(x[:5], x[:9], indexing='ij')[0]"),
+        *("u.copy()", "np.copy(u.T)", "u.T.flatten()", "np.zeros_like(u)", "np.ones_like(m)"),
+    ],
+)
+def test_a_composite_or_a_copy_is_a_step_of_the_formula(made):
+    assert launches(f"return {made} * 2 + 1") == [3]
+
+
+@pytest.mark.parametrize(
+    "made", ["np.gradient(u.T)[0]", "np.gradient(u, u[0], axis=0)", "np.diff(u * 1j) * np.outer(1j, 2)", "u.copy('F')"]
+)
+def test_the_formula_around_an_unusual_one_is_still_fused(made):
+    assert max(launches(f"return abs({made}.real) * 2 + 1")) >= 3
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "u[:, 0] = u[:, 1] * 2\n u[:, 2] += u[:, 3] - 1",
+        "u[0] = u[1] * 2\n u[2] += u[3] - 1",
+        "u[:, 0] += u[:, 1]\n u[:, 2] = u[:, 0] * 2 - 1",
+        "k = 0\n a = u[: -k or None] * 2\n return a + (u if k else a) * 3",
+    ],
+)
+def test_these_statements_are_one_pass(body):
+    assert launches(body) == [3]
+
+
+@pytest.mark.parametrize("other", ["u[:, -300]", "u[0]", "u.T[0]", "u[::-1, 0]", "u.view('f4')[:, 1]"])
+def test_a_read_of_what_was_stored_waits_for_it(other):
+    assert len(launches(f"w = {other}\n u[:, 0] = u[:, 1] * 2 + 1\n u[:, 2] = u[:, 3] * 2 + w")) == 2
+
+
+@pytest.mark.parametrize("call", ["np.diff(u)", "np.gradient(u, axis=1)", "np.subtract.outer(u[0], u[0])"])
+def test_a_composite_warns_under_the_line_that_calls_it(call):
+    u = np.full((300, 300), np.inf)
+    with forced("tiles"):
+        found = behaviour(namespace_of(f"def f(u):\n return {call} * 2", True)["f"], u)
+    assert [(x.text, x.line) for x in found.log] == [("invalid value encountered in subtract", 2)]
+
+
 @pytest.mark.parametrize(
     "line",
     [

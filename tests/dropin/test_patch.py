@@ -24,7 +24,7 @@ from fastmath._table import OPERATIONS
 pytestmark = pytest.mark.skipif(simd.available()[0] == "scalar", reason="nothing is patched on this CPU")
 
 with fm.patch_numpy() as _patch:
-    LOOPS = _patch.loops
+    LOOPS = {name: types for name, types in _patch.loops.items() if name in OPERATIONS}
 UFUNCS = {value for value in vars(np).values() if type(value) is np.ufunc}
 #: Either side of each length at which a call takes another path.
 LENGTHS = [1, 2, 3, 4, 7, 8, 9, 32, 33, 127, 128, 129, 1000]

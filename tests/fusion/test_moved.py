@@ -14,8 +14,21 @@ BODIES = [
     *(f"np.pad(x + y, ((1, 9), (2, 0)), '{mode}')" for mode in ("constant", "edge", "wrap", "reflect", "symmetric")),
     *("x[i]", "(x - y)[i, i + 1]", "x[i, 1:]", "x[i, 2]", "x[[0, -1, 0]]", "x[i[:, None], i]", "x[i][i]"),
     *("x.take(i, 1)", "np.take(x, i * 50, mode='wrap')", "np.take_along_axis(x, i[None], axis=1)"),
+    *(
+        "np.gradient(x.real, 0.5)[0] + np.gradient(y, axis=1)",
+        "np.cross(x[:, :3], np.arange(3.0))",
+        "np.outer(x, [1, 2])",
+    ),
+    *("np.subtract.outer(x[0], y)", "np.add(*np.meshgrid(x[0], y[:, 0]))", "stored(x, i, y[i] * 2)"),
+    *("stored(x, (i, i), y[0, 0])", "stored(x, (..., [2, 0, 2]), y[:, :3])", "stored(x, i, 0)"),
     *("x[:, i].sum(0)", "np.pad(x, 1, 'wrap')[2:, 1:-1] + y", "np.vstack([x, y]) + np.vstack([y, x])"),
 ]
+
+
+def stored(x, key, values):
+    new = x.copy()
+    new[key] = values
+    return new
 
 
 def body_of(text):
@@ -57,6 +70,16 @@ def test_the_gradient_is_the_transpose(text, order):
     dx_found, dy_found, _ = pullback(dy)
     assert dx_found.ravel().tolist() == [(body(unit, 0 * y, i) * dy).sum() for unit in units]
     assert dy_found.ravel().tolist() == [(body(0 * x, unit, i) * dy).sum() for unit in units]
+
+
+@pytest.mark.parametrize("text", ["x[i]", "x[i, i + 1]", "np.concatenate([x, y])", "np.pad(x, 1, 'edge')"])
+def test_a_gpu_has_the_cpus_results_and_gradients(device, text):
+    fused, given = fm.fuse(body_of(text)), operands(3, 4)
+    on_device = [*map(device.put, given)]
+    assert fm.explain(fused, *on_device).backend != "numpy"
+    (result, pullback), (expected, on_cpu) = fm.vjp(fused, *on_device), fm.vjp(fused, *given)
+    assert device.get(result).tolist() == device.get(fused(*on_device)).tolist() == expected.tolist()
+    assert device.get(pullback(result)[0]).tolist() == on_cpu(expected)[0].tolist()
 
 
 def test_a_constant_and_an_element_that_is_left_out_pass_no_gradient():

@@ -65,7 +65,7 @@ def main(parser: argparse.ArgumentParser, words: list[str]) -> None:
     if options.all:
         patched_loops._LOSERS_ON_AVX512.clear()
     with fm.patch_numpy() as patch:
-        loops = patch.loops
+        loops = {name: types for name, types in patch.loops.items() if name in OPERATIONS}
     if unknown := set(options.functions) - set(loops):
         parser.error(f"not patched here: {', '.join(sorted(unknown))}")
 

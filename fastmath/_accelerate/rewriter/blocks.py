@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
-from .expressions import Reader
+from .expressions import Reader, constant_of, is_constant
 from .writing import LONGEST_BLOCK, assignment_of
 
 
@@ -34,17 +34,44 @@ def _path_of(node: ast.AST) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
-def _may_read(node: ast.stmt, stored: dict[str | None, bool]) -> bool:
-    """Whether it needs the elements that earlier stores make. A whole array that was updated can be passed on."""
-    nodes = list(ast.walk(node))
-    takes_views = any(isinstance(x, (ast.Subscript, ast.Call)) for x in nodes)
-    return any((path := _path_of(x)) in stored and path and (takes_views or not stored[path]) for x in nodes)
+def _are_same_or_apart(a: ast.AST, b: ast.AST) -> bool:
+    """Whether they are one view with a constant key, or plainly two rows or two columns."""
+    if not (isinstance(a, ast.Subscript) and isinstance(b, ast.Subscript)) or isinstance(a.value, ast.Subscript):
+        return False
+    keys = [x.slice.elts if isinstance(x.slice, ast.Tuple) else [x.slice] for x in (a, b)]
+    if isinstance(b.value, ast.Subscript) or len(keys[0]) != len(keys[1]) or not keys[0]:
+        return False
+    ends = [[constant_of(key[end]) for key in keys] for end in (0, -1)]
+    are_apart = any(type(i) is type(j) is int and i != j and i * j >= 0 for i, j in ends)
+    return are_apart or (is_constant(a.slice) and ast.dump(a.slice) == ast.dump(b.slice))
+
+
+def _uses_in(node: ast.AST) -> Iterator[ast.AST]:
+    """Each of its nodes, but for the arrays that are subscripted."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        uses = _uses_in(child)
+        if isinstance(node, ast.Subscript) and child is node.value and not isinstance(child, ast.Subscript):
+            next(uses)
+        yield from uses
+
+
+def _may_read(node: ast.stmt, stored: dict[str | None, list[ast.expr]]) -> bool:
+    """Whether it needs the elements that earlier stores make. What one has stored can be passed on, if only whole."""
+    uses = [*_uses_in(node)]
+    takes_views = any(isinstance(x, (ast.Subscript, ast.Call)) for x in uses)
+    return any(
+        not _are_same_or_apart(x, target) if isinstance(target, ast.Subscript) else takes_views
+        for x in uses
+        if (path := _path_of(x))
+        for target in stored.get(path, ())
+    )
 
 
 def pieces_of(statements: Sequence[ast.stmt], reader: Reader) -> Iterator[list[ast.stmt]]:
     """The statements in pieces that are not too long, have a `return` only at their end, and store last."""
     piece: list[ast.stmt] = []
-    stored: dict[str | None, bool] = {}
+    stored: dict[str | None, list[ast.expr]] = {}
     for node in statements:
         has_ended = len(piece) == LONGEST_BLOCK or (piece and isinstance(piece[-1], ast.Return))
         if has_ended or (stored and _may_read(node, stored)):
@@ -52,6 +79,6 @@ def pieces_of(statements: Sequence[ast.stmt], reader: Reader) -> Iterator[list[a
             piece, stored = [], {}
         piece.append(node)
         if is_store(node, reader) and (found := assignment_of(node)):
-            stored[_path_of(found[0])] = not isinstance(found[0], ast.Subscript)
+            stored.setdefault(_path_of(found[0]), []).append(found[0])
     if piece:
         yield piece

@@ -67,6 +67,23 @@ def operator_of(node: ast.AST) -> tuple[str, list[ast.expr]] | None:
     return OPERATORS[kind], operands
 
 
+def kind_of_test(node: ast.Compare) -> str:
+    """The kind of its form, if it compares with None, a bool or a text."""
+    constant, kind = constant_of(node.comparators[0]), type(node.ops[0]) if len(node.ops) == 1 else None
+    if kind in (ast.Is, ast.IsNot) and type(constant) in (bool, type(None)):
+        return "is"
+    return "equals" if kind in (ast.Eq, ast.NotEq) and type(constant) is str else ""
+
+
+def tested_in(node: ast.expr) -> list[ast.expr]:
+    """The values that a condition looks at."""
+    if isinstance(node, ast.BoolOp):
+        return [x for each in node.values for x in tested_in(each)]
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        return tested_in(node.operand)
+    return [node.left if isinstance(node, ast.Compare) and kind_of_test(node) else node]
+
+
 def _is_no_number(node: ast.expr) -> bool:
     is_text = isinstance(node, ast.Constant) and isinstance(node.value, (str, bytes, type(None)))
     return is_text or isinstance(node, _NO_NUMBERS)
@@ -78,7 +95,7 @@ class Reader:
     def __init__(
         self, names: Names, places: Mapping[ast.Name, Place], on_numbers: Container[ast.AST], inlines: bool = False
     ) -> None:
-        """If it `inlines`, a call that may be of a helper is not opaque."""
+        """If it `inlines`, neither a condition nor a call that may be of a helper is opaque."""
         self.names, self.places, self._on_numbers, self._inlines = names, places, on_numbers, inlines
         self._opaque: dict[ast.AST, bool] = {}
         self._has_operation: dict[ast.AST, bool] = {}
@@ -102,6 +119,9 @@ class Reader:
             return [node.lower, node.upper, node.step]
         if isinstance(node, (ast.Tuple, ast.List)) and not any(isinstance(x, ast.Starred) for x in node.elts):
             return node.elts
+        if self._inlines and isinstance(node, (ast.IfExp, ast.BoolOp)):
+            parts = node.values if isinstance(node, ast.BoolOp) else [*tested_in(node.test), node.body, node.orelse]
+            return None if any(map(self.has_opaque, parts)) else parts  # Python must not compute one that is skipped
         if not isinstance(node, ast.Call) or is_spread(node):
             return None
         is_known = self.names.may_be_quiet(node.func) or self.is_helper_call(node)

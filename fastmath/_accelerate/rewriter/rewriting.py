@@ -36,7 +36,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .as_written import AsWritten
-from .blocks import calls_helper, is_busy, is_store, pieces_of
+from .blocks import is_busy, is_store, pieces_of
 from .entries import Entries
 from .expressions import Reader
 from .numbers import operators_on_numbers
@@ -103,7 +103,8 @@ class Rewriter:
         writer = Writer(self._reader)
         writer.give(node)
         count = writer.operator_count + writer.call_count
-        is_ours_as_written = isinstance(node, ast.Call) or isinstance(getattr(node, "op", 0), ast.Pow)
+        is_call = isinstance(node, ast.Call) and not self._reader.names.may_be_composite(node.func)
+        is_ours_as_written = is_call or isinstance(getattr(node, "op", 0), ast.Pow)
         if count == 1 and is_ours_as_written and not self._has_picks(node):
             return self._with(node, {x: self._expression(x, is_counted, inlines) for x in writer.computed})
         region = self._region(writer, [""])
@@ -275,7 +276,7 @@ class Rewriter:
             results, patterns = [*kept, ""], [*kept, dropped[0]]
             ending = at(last, ast.Return(at(last, ast.Name(dropped[0], ast.Load()))))  # type: ignore[assignment]
         region = self._region(writer, results, [*filter(self._is_exposed, writer.assigned)], last.end_lineno)
-        has_hopes = is_hopeful and any(is_store(x, reader) or calls_helper(x, reader) for x in block)
+        has_hopes = is_hopeful and not all(self._may_join(x, False) for x in block)
         others = self._block(block, False, False) if has_hopes else [self._statement(x, False) for x in block]
         variables = at(first, ast.MatchSequence([at(first, ast.MatchAs(None, name)) for name in patterns or [None]]))
         cases = [

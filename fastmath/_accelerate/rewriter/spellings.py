@@ -15,11 +15,13 @@ from ..._ops.registry import BUILTINS_OF_NUMBERS, COMPILED_NAMES, DRAWS, METHODS
 
 #: The names of the functions and methods that may have a namesake of ours.
 FUSING = frozenset(name for op in OPS.values() if op.home or op.name == "astype" for name in spellings(op))
+#: Of those that a region takes apart, though as written they are NumPy's.
+COMPOSITE = frozenset(op.name.rpartition(".")[2] for op in OPS.values() if op.is_composite)
 #: And of those that ours may serve with NumPy's own results.
 MOVING = frozenset(op.name.rpartition(".")[2] for op in OPS.values() if op.moves)
 _GIVING_NUMBERS = ("float", "int", "len")
 _BUILTINS = frozenset((*BUILTINS_OF_NUMBERS, *_GIVING_NUMBERS, "abs", "all", "any", "pow", "range", "round", "sum"))
-_QUIET = frozenset((*(name for op in OPS.values() if op.is_quiet for name in spellings(op)), *NUMPYS_NUMBERS))
+_QUIET = {name for op in OPS.values() if op.is_quiet for name in spellings(op)} - COMPOSITE | {*NUMPYS_NUMBERS}
 _COMPILED = frozenset(
     (
         *(path.rpartition(".")[2] for op in OPS.values() for path in (op.name, *op.paths)),
@@ -76,15 +78,25 @@ class Names:
         is_hidden = self._has_star and function.id in FUSING
         return "builtins" if function.id in _BUILTINS and not is_hidden else "", function.id
 
+    def may_be_composite(self, function: ast.expr) -> bool:
+        """No array has such a method, so it is seen only where it is plainly NumPy's."""
+        name, root = self._path(function)[1], function
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        package = self._origin(getattr(root, "id", "")).partition(".")[0]
+        may_be_starred = self._has_star and root is function
+        return name in COMPOSITE and (package in ("numpy", "fastmath") or may_be_starred)
+
     def may_fuse(self, function: ast.expr) -> bool:
         package, name = self._path(function)
-        return name in FUSING and (package not in ("builtins", "math", "cmath") or name == "abs")
+        is_ours = name in FUSING and (package not in ("builtins", "math", "cmath") or name == "abs")
+        return is_ours or self.may_be_composite(function)
 
     def wrapper_of(self, function: ast.expr) -> str:
         """The function of `written` that the callee goes through, if any does."""
         package, name = self._path(function)
         if self.may_fuse(function):
-            return "" if name == "astype" else "namesake"
+            return "" if name == "astype" or name in COMPOSITE else "namesake"
         if name in MOVING and package in ("", "numpy", "fastmath"):
             return "namesake"
         return "drawing" if name in DRAWS and package in ("", "numpy", "random", "fastmath") else ""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..forms import Block, Body, Form
-from .expressions import OPERATORS, Reader, constant_of, is_constant, line_of_call, operator_of
+from .expressions import OPERATORS, Reader, constant_of, is_constant, kind_of_test, line_of_call, operator_of, tested_in
 from .scopes import Place, Scope, is_mangled
 
 OPAQUE: Form = ("opaque",)
@@ -101,6 +101,10 @@ class Writer:
             return self._computed(node)
         if isinstance(node, ast.Name):
             return self._name(node)
+        if isinstance(node, ast.IfExp):
+            return "choice", self.test(node.test), self.value(node.body), self.value(node.orelse)
+        if isinstance(node, ast.BoolOp):
+            return "first", isinstance(node.op, ast.Or), *map(self.value, node.values)
         forms, is_operation = self._in_order(parts), self._reader.is_operation(node)
         if operator := operator_of(node):
             self.operator_count += is_operation
@@ -112,6 +116,16 @@ class Writer:
         if isinstance(node, ast.Attribute):
             return "attribute", *forms, node.attr
         return ("item" if isinstance(node, ast.Subscript) else type(node).__name__.lower()), *forms
+
+    def test(self, node: ast.expr) -> Form:
+        if isinstance(node, ast.BoolOp):
+            return type(node.op).__name__.lower(), *map(self.test, node.values)
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return "not", self.test(node.operand)
+        if isinstance(node, ast.Compare) and (kind := kind_of_test(node)):
+            form = kind, self.value(node.left), constant_of(node.comparators[0])
+            return form if isinstance(node.ops[0], (ast.Is, ast.Eq)) else ("not", form)
+        return self.value(node)
 
     # Statements
 
@@ -158,20 +172,9 @@ class _BodyWriter(Writer):
     """Writes a helper. Python computes no part of one, so a region ends if it reaches what is opaque."""
 
     def test(self, node: ast.expr) -> Form:
-        if isinstance(node, ast.BoolOp):
-            return type(node.op).__name__.lower(), *map(self.test, node.values)
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-            return "not", self.test(node.operand)
-        if isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.comparators[0], ast.Constant):
-            constant, kind = node.comparators[0].value, type(node.ops[0])
-            is_identity = kind in (ast.Is, ast.IsNot) and type(constant) in (bool, type(None))
-            if is_identity or (kind in (ast.Eq, ast.NotEq) and type(constant) is str):
-                form = "is" if is_identity else "equals", self.test_value(node.left), constant
-                return form if kind in (ast.Is, ast.Eq) else ("not", form)
-        return self.test_value(node)
-
-    def test_value(self, node: ast.expr) -> Form:
-        return OPAQUE if self._reader.has_opaque(node) else self.value(node)
+        """Only the parts of it that are reached need not be opaque."""
+        is_joined = isinstance(node, ast.BoolOp) or isinstance(getattr(node, "op", None), ast.Not)
+        return OPAQUE if not is_joined and any(map(self._reader.has_opaque, tested_in(node))) else super().test(node)
 
     def block(self, statements: Sequence[ast.stmt]) -> tuple[Form, ...]:
         forms = []

@@ -36,7 +36,20 @@ _FORMS = {
         *("np.roll({a}, ({by}, {by}), (0, {axis}))", "np.roll(np.roll({a}, 1, 0), {by}, -1)", "{a}[order]"),
         *("np.concatenate([{a}[3:], {a}[:3]])", "np.take({a}, order, 0)", "np.pad({a}[1:], [(1, 0)] + rest{mode})"),
     ),
+    "spacing": ("", ", 0.3", ", 2", ", np.float32(0.3)", ", np.float64(0.7)", ", np.int8(3)", ", by + 0.5", ", axis=0"),
+    "composite": (
+        *("np.diff({a})", "np.diff({a}, axis={axis})", "np.diff({a}, 2, {axis})", "np.diff({a}, 0)", "np.diff({m})"),
+        *("np.diff({same}, prepend=0)", "np.gradient({a}{spacing})[0]", "np.gradient({same}, 0.1, axis={axis})"),
+        *("np.gradient({a}, 0.5, 3, axis=(0, -1))[1]", "np.gradient({a}, order.cumsum() + 1, axis=0)"),
+        *("np.gradient({a}, axis={axis}, edge_order=2)", "np.cross({a}[..., :3], y[0, ..., :3] * 0.7)"),
+        *("np.cross({a}, {same})", "np.outer({a}[:40], v[:9])", "np.subtract.outer(v[:5], {a})", "np.outer(v, 2)"),
+        *("np.less.outer({a}, last[:3])", "np.meshgrid({a}[:30], v[:20])[{axis}]", "np.meshgrid(v, sparse=True)[0]"),
+        *("np.meshgrid(i, v[:3], j[:2], indexing='ij')[{axis}]", "{a}.copy()", "np.copy({same})", "{a}.flatten()"),
+        *("np.zeros_like({a})", "np.ones_like({same})", "{a}.copy('F')", "np.zeros_like({a}, bool)"),
+    ),
+    "part": ("..., 0", "..., 0", "..., 1", "..., -1", "0", "1", "-1", "1:, ..., 0", "::2", "1::2"),
     "moved": (
+        *("{composite}", "{composite}", "{composite}", "{composite}", "{composite}", "{composite}"),
         *("{same}", "{a}[{key}]", "{a}[{key}]", "{a}[{key}]", "np.pad({a}, {width}{mode})", "np.extract({m}, {a})"),
         *("np.concatenate([{a}, {a}, {a}[:1]], {axis})", "np.concatenate(({a}, {a}), axis={axis})"),
         *(
@@ -80,6 +93,12 @@ _FORMS = {
             "j[j] = i[j] // 2",
         ),
         *("np.add.at(x, np.s_[{key}], {c})", "key = np.s_[{key}]\nnp.subtract.at(x, key, y[key] * 2)"),
+        *("x[{part}] = x[{part}] * 2 + y[{part}]\nx[{part}] -= y[{part}] * 3\nr = x[{part}] + 1",) * 3,
+        *("x[{part}] += y[{part}] * 2\ny[{part}] = x[{part}] - 1\nr = x[{part}]", "x += {composite} * 2"),
+        *(
+            "r = x[: -axis or None] * 2\ns = r + (y if by > 0 and n else x)[axis and 1 :]",
+            "x[1:] -= np.diff(x, axis=0)",
+        ),
         *("np.add.at(x, {i}, y[0])", "np.add.at(v, i, v)", "np.putmask(x, {m}, {c})", "np.place(x, m, packed)"),
     ),
 }
