@@ -17,7 +17,7 @@ cdef class Callee(Function):
     #: How many of CuPy's arrays ours takes in the place of theirs, or 0.
     cdef int device_operand_count
     #: Whether it is a reduction whose results are always NumPy's, so that either may serve.
-    cdef bint has_numpys_bits
+    cdef bint has_numpys_bits, has_numpys_real_bits
     #: What `recent` knows it by: its function, or the definition of the array's method.
     cdef void* identity
     #: Whether ours only moves elements, as `_functions/patchworks.pyx` describes, and whether it writes to an argument.

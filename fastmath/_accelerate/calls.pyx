@@ -51,6 +51,7 @@ cdef enum:
     SHORT_ROW = 32
     LEAST_IN_SHORT_ROWS = 1 << 15
     LEAST_IN_LONG_ROWS = 1 << 18
+    LEAST_WITH_KEYWORDS = 1 << 14
 
 cdef tuple REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, RecursionError)
 cdef object NUMPYS_NUMBER = np.number, NUMPYS_BOOL = np.bool_, FLOAT64 = np.float64
@@ -128,6 +129,21 @@ def is_operand(x):
     return sort_of(x) != FOREIGN
 
 
+cdef bint are_few_reals(PyObject** arguments, Py_ssize_t count) noexcept:
+    """Whether the first is a small array of floats, and the others are such arrays, masks or Python's floats."""
+    cdef Py_ssize_t i
+    for i in range(count):
+        x = <object>arguments[i]
+        if not cnp.PyArray_CheckExact(x):
+            if not (i and PyFloat_CheckExact(x)):
+                return False
+        elif size_of(<cnp.ndarray>x) >= LEAST_WITH_KEYWORDS:
+            return False
+        elif cnp.PyArray_TYPE(x) not in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE) and not (i and cnp.PyArray_ISBOOL(x)):
+            return False
+    return True
+
+
 cdef bint is_refusal(error) except -1:
     """Whether it is one that our functions raise before they write. NumPy then gives its own, in its own words."""
     if not isinstance(error, REFUSALS):
@@ -168,6 +184,8 @@ cdef class Callee(Function):
             if type(<object>arguments[i]) is MEMMAP:
                 return self.call_on_maps([<object>arguments[i] for i in range(count)], keywords)
         if count and self.leaves_to_numpy(arguments[0]):
+            return self.call_theirs(arguments, count, keywords)
+        if keywords and self.has_numpys_real_bits and are_few_reals(arguments, count):  # ours is slow to read those
             return self.call_theirs(arguments, count, keywords)
         cdef bint is_ours = not self.is_cupys and not (self.is_scipys and scipy_reports_errors())
         for i in range(count):
@@ -261,6 +279,7 @@ cdef Callee new_callee(theirs, op):
     cdef bint is_ours = isinstance(theirs, Function)
     callee.is_scipys, callee.is_cupys = op.library == "scipy" and not is_ours, numpys_ufunc_for(theirs) is not None
     callee.has_numpys_bits, callee.takes_maps = op.has_numpys_bits and not is_ours, not op.keeps_subclass
+    callee.has_numpys_real_bits = op.has_numpys_real_bits and not is_ours
     callee.device_operand_count = callee.ours.nin if op.on_device == "same" else 0
     return callee
 

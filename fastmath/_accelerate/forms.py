@@ -55,7 +55,7 @@ class Block(NamedTuple):
     exposed: tuple[str, ...]
     #: The parameters that are results with no name, which NumPy may write over.
     unnamed: tuple[str, ...]
-    #: How many operations it has. A call of a helper counts as two.
+    #: How many operations it has. A call of a helper or of a composite counts as two.
     operation_count: int
     #: Whether it is one operator, perhaps with a store, and so gains little but threads.
     is_slight: bool

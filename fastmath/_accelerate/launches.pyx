@@ -102,6 +102,7 @@ cdef class Launch:
         cdef tuple results = laid_out(self.computation.run_into(state, outs, 0, settings), strides)
         for i in range(new_count):
             registers[self.outputs[i]] = results[i]
+            stretch(&extent, results[i])  # an outer product is larger than its operands
         for i in self.views:
             registers[i] = registers[i].view()
         if targets and outs is None:

@@ -36,6 +36,8 @@ cnp.import_array()
 cdef enum:
     #: NumPy is the quicker to begin with one index or mask of one axis.
     LEAST_IN_A_VECTOR = 400
+    #: And with `take` of single elements from several rows.
+    LEAST_IN_COLUMNS = 8000
     LONGEST_LIST = 64
 
 cdef unsigned WRITEABLE = cnp.NPY_ARRAY_WRITEABLE, WARNS_OF_A_WRITE = 0x80000000
@@ -354,6 +356,8 @@ cpdef object take(a, indices, axis=None):
     ):
         return NotImplemented
     fit_together(&shape, [picker], [], None)
+    if x.ndim > 1 and rows.length == 1 and outer_count * shape.count < LEAST_IN_COLUMNS:
+        return NotImplemented
     cdef int ndim = x.ndim - (end - first) + shape.dimensions
     for k in range(ndim):
         if first <= k < first + shape.dimensions:

@@ -36,6 +36,8 @@ class Op(NamedTuple):
     quiet_arguments: int = 0
     #: Whether NumPy's results are always ours, so that whichever is faster may run.
     has_numpys_bits: bool = False
+    #: Whether they are, on real floats.
+    has_numpys_real_bits: bool = False
     #: Whether NumPy's gives a subclass of `ndarray` for one.
     keeps_subclass: bool = False
     #: The kinds of dtype that NumPy's first copies, so that its result has the layout of that copy.
@@ -100,6 +102,7 @@ def _rows() -> Iterator[Op]:
                 build=() if row.parameters else ("elementwise", "call", row.name),
                 home="elementwise",
                 has_numpys_bits=row.name.startswith(_OF_BITS) or row.compares,
+                has_numpys_real_bits=row.name in ("add", "subtract", "multiply", "divide", "sqrt"),
                 on_device=_ON_DEVICE.get(row.name, ""),
             )
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <new>
 
+#include "cells.hpp"
 #include "gather.hpp"
 #include "polling.hpp"
 #include "pool.hpp"
@@ -344,6 +345,18 @@ int run_in_tiles(const Program& program, const Operands& operands, const Control
   return out_of_memory;
 }
 
+// Returns false, having done nothing, if its indirect operands are better fetched.
+bool run_in_cells(const Program& program, const Operands& operands, const Controls& controls, int& errors) try {
+  Cells cells(operands, program.input_count + int(program.outputs.size()));
+  if (!cells.are_worth_it()) return false;
+  for (ptrdiff_t i = 0; i < cells.count() && !(errors & (was_interrupted | out_of_memory)); i++) {
+    errors |= execute(program, cells.operands_of(i), controls);
+  }
+  return true;
+} catch (const std::bad_alloc&) {
+  return errors |= out_of_memory;
+}
+
 }  // namespace
 
 bool run_as_one_tile(const Program& program, char* const* data, const ptrdiff_t* strides, ptrdiff_t count,
@@ -384,7 +397,7 @@ int execute(const Program& program, const Operands& operands, const Controls& co
   ptrdiff_t count = 1;
   for (int axis = 0; axis < operands.dimensions; axis++) count *= operands.shape[axis];
   int errors = 0;
-  if (count == 0) return 0;
+  if (count == 0 || (operands.indirect && run_in_cells(program, operands, controls, errors))) return errors;
   const int threads = threads_for(program, weighed(operands, count), controls.threads);
   const bool is_plain = !operands.masked && !operands.indirect;
   const bool is_short = threads == 1 && operands.dimensions == 1 && is_plain && is_brief(program, count);

@@ -7,6 +7,14 @@
 
 namespace fastmath {
 
+constexpr int most_patch_axes = 8;
+
+// A box of an array, and the strided memory that it shows.
+struct Patch {
+  const char* data;
+  std::ptrdiff_t starts[most_patch_axes], extents[most_patch_axes], strides[most_patch_axes];
+};
+
 // Elements are numbered in C order.
 class Indirect {
  public:
@@ -19,20 +27,16 @@ class Indirect {
   virtual const char* fetch(std::ptrdiff_t first, std::ptrdiff_t count, char* tile) const = 0;
   // Only rows can be stored to. Of several that are one, the last wins.
   virtual void store(std::ptrdiff_t /* first */, std::ptrdiff_t /* count */, const char* /* tile */) const {}
+  // Null unless it is a large patchwork of this very shape.
+  virtual const std::vector<Patch>* patches_of(int /* dimensions */, const std::ptrdiff_t* /* shape */) const {
+    return nullptr;
+  }
 };
 
 // These two share the work among at most `threads`, which must be 1 for a store to rows that may repeat.
 // With `is_one_value`, every element gets the one that is given.
 void fetch_all(const Indirect&, std::ptrdiff_t count, char* to, int threads) noexcept;
 void store_all(const Indirect&, std::ptrdiff_t count, const char* from, bool is_one_value, int threads) noexcept;
-
-constexpr int most_patch_axes = 8;
-
-// A box of an array, and the strided memory that it shows.
-struct Patch {
-  const char* data;
-  std::ptrdiff_t starts[most_patch_axes], extents[most_patch_axes], strides[most_patch_axes];
-};
 
 // The patches cover the shape once. Throws std::bad_alloc, as the other makers do.
 Indirect* new_patchwork(int size, int dimensions, const std::ptrdiff_t* shape, const std::vector<Patch>& patches);

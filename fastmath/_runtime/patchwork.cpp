@@ -1,5 +1,7 @@
 // An array that is made of boxes of others: a roll, a padding, a concatenation or a repetition.
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "gather.hpp"
 #include "indirect.hpp"
@@ -11,7 +13,11 @@ class Patchwork : public Indirect {
  public:
   Patchwork(int size, int dimensions, const ptrdiff_t* shape, const std::vector<Patch>& patches)
       : Indirect(size), dimensions_(dimensions), patches_(patches) {
+    constexpr ptrdiff_t large = 1 << 16;
     std::copy_n(shape, dimensions, shape_);
+    if (std::accumulate(shape, shape + dimensions, ptrdiff_t(1), std::multiplies()) >= large) {
+      given_shape_.assign(shape, shape + dimensions), given_patches_ = patches;
+    }
     for (int axis = dimensions_ - 1; axis > 0; axis--) {
       if (merges(axis)) merge(axis);
     }
@@ -47,10 +53,17 @@ class Patchwork : public Indirect {
     return tile;
   }
 
+  const std::vector<Patch>* patches_of(int dimensions, const ptrdiff_t* shape) const override {
+    return std::equal(shape, shape + dimensions, given_shape_.begin(), given_shape_.end()) ? &given_patches_ : nullptr;
+  }
+
  private:
   int dimensions_;
   ptrdiff_t shape_[most_patch_axes];
   std::vector<Patch> patches_;
+  // As they were before any axes were merged.
+  std::vector<ptrdiff_t> given_shape_;
+  std::vector<Patch> given_patches_;
 
   // The start of the patch's last two axes, at these places on the others. Null if it is not there.
   const char* plane_of(const Patch& patch, const ptrdiff_t* at) const {

@@ -25,6 +25,27 @@ def check(body, way="tiles", side=400):
     return {word for word, _ in seen}, found
 
 
+@pytest.mark.parametrize("shape", [(127, 516), (128, 512), (200, 479), (200, 480), (9, 20, 500), (70_000,)])
+@pytest.mark.parametrize("mode", ["constant", "edge", "wrap", "reflect"])
+def test_a_stencil_on_both_sides_of_the_size_at_which_it_is_cut_into_cells(shape, mode):
+    inner = ", ".join(["1:-1"] * (len(shape) - 1) + [""])
+    source = f"def f(u):\n p = np.pad(u, 1, '{mode}')\n return p[{inner}2:] / p[{inner}:-2] + np.roll(u, 1, 0)"
+    u = np.random.default_rng(0).integers(9, size=shape) / 2
+    with forced("tiles"):
+        assert_alike(*(behaviour(namespace_of(source, is_ours)["f"], u) for is_ours in (True, False)))
+
+
+@pytest.mark.parametrize("shape", [(1,), (2,), (3, 2), (9, 17), (2, 3, 5), (200, 190)])
+@pytest.mark.parametrize("mode", ["", ", 'edge'", ", 'wrap'", ", mode='reflect'", ", 'symmetric'"])
+def test_machine_code_pads(shape, mode):
+    pytest.importorskip("llvmlite")
+    source = f"def f(u):\n for _ in range(2):\n  r = np.pad(u * 2, 1{mode}), np.pad(u[::-1], 2{mode})\n return r"
+    u = np.random.default_rng(0).random(shape)
+    with forced("compiled"), outcomes() as seen:
+        assert_alike(*(behaviour(namespace_of(source, is_ours)["f"], u) for is_ours in (True, False)))
+    assert min(shape) < 3 or {word for word, _ in seen} == {"compiled"}
+
+
 def in_loop(line):
     """A loop with no arithmetic would be left alone."""
     return f"for _ in 'a':\n  v = x * 2\n  {line}\n"

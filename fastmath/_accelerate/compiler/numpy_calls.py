@@ -10,7 +10,7 @@ from ..._core.dtypes import BOOL, FLOAT64, DType
 from ..._core.own_numpy import np
 from ..._ops.registry import Op
 from ..._table import OPERATIONS
-from . import arrays, formulas, memory, numbers, products, reductions
+from . import arrays, formulas, memory, numbers, padding, products, reductions
 from .boxing import settled
 from .formulas import is_array
 from .values import DTYPES, Array, Constant, Group, Number, Object, Value, are_numbers, is_group
@@ -38,6 +38,8 @@ def written(
         return reductions.places(w, name, *arguments)
     if name == "roll" and 1 < count < 4 and keywords in ((), ("axis",), ("shift",), ("shift", "axis")):
         return _rolled(w, *arguments)
+    if name == "pad" and 1 < count < 4 and keywords == ("mode",)[: len(keywords)] and count - len(keywords) > 1:
+        return padding.padded(w, *arguments)
     if keywords not in ((), ("dtype",)) or not count or op.library == "scipy":
         return None
     if name.removesuffix("_like") in _FILLS or name in ("array", "asarray", "astype"):

@@ -160,5 +160,9 @@ class Reader:
     def has_operation(self, node: ast.expr | None) -> bool:
         """Whether an expression that has no opaque part has an operation."""
         if node is not None and node not in self._has_operation:
-            self._has_operation[node] = self.is_operation(node) or any(map(self.has_operation, self.parts(node) or ()))
+            parts = self.parts(node) or ()
+            # A helper may then read the moved elements where they lie.
+            is_given_a_move = self.is_helper_call(node) and any(map(self.names.may_move, parts))
+            is_own = self.is_operation(node) or is_given_a_move
+            self._has_operation[node] = is_own or any(map(self.has_operation, parts))
         return node is not None and self._has_operation[node]

@@ -103,8 +103,7 @@ class Rewriter:
         writer = Writer(self._reader)
         writer.give(node)
         count = writer.operator_count + writer.call_count
-        is_call = isinstance(node, ast.Call) and not self._reader.names.may_be_composite(node.func)
-        is_ours_as_written = is_call or isinstance(getattr(node, "op", 0), ast.Pow)
+        is_ours_as_written = isinstance(node, ast.Call) or isinstance(getattr(node, "op", 0), ast.Pow)
         if count == 1 and is_ours_as_written and not self._has_picks(node):
             return self._with(node, {x: self._expression(x, is_counted, inlines) for x in writer.computed})
         region = self._region(writer, [""])

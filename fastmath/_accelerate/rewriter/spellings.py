@@ -83,14 +83,18 @@ class Names:
         name, root = self._path(function)[1], function
         while isinstance(root, ast.Attribute):
             root = root.value
-        package = self._origin(getattr(root, "id", "")).partition(".")[0]
+        package = (self._origin(own := getattr(root, "id", "")) or own).partition(".")[0]
         may_be_starred = self._has_star and root is function
-        return name in COMPOSITE and (package in ("numpy", "fastmath") or may_be_starred)
+        return name in COMPOSITE and (package in ("np", "numpy", "fastmath") or may_be_starred)
 
     def may_fuse(self, function: ast.expr) -> bool:
         package, name = self._path(function)
         is_ours = name in FUSING and (package not in ("builtins", "math", "cmath") or name == "abs")
         return is_ours or self.may_be_composite(function)
+
+    def may_move(self, node: ast.expr | None) -> bool:
+        """Whether it may be a call that only moves elements."""
+        return isinstance(node, ast.Call) and self._path(node.func)[1] in MOVING
 
     def wrapper_of(self, function: ast.expr) -> str:
         """The function of `written` that the callee goes through, if any does."""

@@ -110,7 +110,7 @@ class Writer:
             self.operator_count += is_operation
             return "operator", operator[0], forms, (node.lineno, is_operation)
         if isinstance(node, ast.Call):
-            self.call_count += is_operation
+            self.call_count += is_operation + self._reader.names.may_be_composite(node.func)
             self.helper_count += self._reader.is_helper_call(node)
             return "call", forms[0], forms[1:], tuple(x.arg for x in node.keywords), (line_of_call(node), is_operation)
         if isinstance(node, ast.Attribute):
