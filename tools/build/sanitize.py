@@ -27,7 +27,7 @@ SHORT_TESTS = [
     "tests/accelerate/machine/test_generated_loops.py::test_a_loop_behaves_as_written[0]",
     *(f"tests/accelerate/machine/test_{name}.py" for name in ("control", "arrays_in_loops")),
     "tests/accelerate/test_moving.py",
-    "tests/dropin/test_patch.py",
+    *(f"tests/dropin/test_{name}.py" for name in ("patch", "tiny_products")),
     "--deselect=tests/dropin/test_patch.py::test_numpys_own_tests_of_ufuncs",
     "tests/kernels/test_logarithms.py",
 ]
