@@ -11,7 +11,6 @@ cdef enum Sort:
     ARRAY
 
 
-@cython.final
 cdef class Callee(Function):
     cdef readonly object theirs, ours
     #: How many of CuPy's arrays ours takes in the place of theirs, or 0.
@@ -22,10 +21,16 @@ cdef class Callee(Function):
     cdef void* identity
     #: Whether ours only moves elements, as `_functions/patchworks.pyx` describes, and whether it writes to an argument.
     cdef bint moves, writes
+    #: If it is heavy: how many elements an argument needs, and its entry. Ours is then loaded at the first such call.
+    cdef Py_ssize_t least_size
+    cdef object heavy
     cdef bint is_method, is_operator, is_scipys, is_cupys, takes_maps
 
     cdef object call(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
     cdef object move(self, PyObject** arguments, Py_ssize_t count, tuple keywords)
+    cdef bint is_light(self, PyObject** arguments, Py_ssize_t count) noexcept
+
+    @cython.final
     cdef inline bint leaves_to_numpy(self, PyObject* x) noexcept
     cdef object call_on_maps(self, list given, tuple keywords)
     cdef object call_theirs(self, PyObject** arguments, Py_ssize_t count, tuple keywords)

@@ -14,15 +14,17 @@ from fastmath._accelerate.written cimport raise_as_callers
 from fastmath._executor.fastmath_core cimport SmallArray
 from fastmath._executor.indirect cimport Indirect
 
+import functools
 import sys
 import types
 
 from fastmath._core.errors import Unsupported
 from fastmath._core.interruptions import reraise_interruption
 from fastmath._core.own_numpy import np
-from fastmath._functions import function_for, mover_for
+from fastmath._core.tasks import NAMESAKES, by_numpy
+from fastmath._functions import function_for, heavy_for, mover_for
 from fastmath._ops.identities import numpys_ufunc_for, op_on_any_device, scipy_reports_errors
-from fastmath._ops.registry import METHODS
+from fastmath._ops.registry import HEAVY_METHODS, METHODS, OPS
 
 cnp.import_array()
 
@@ -31,6 +33,7 @@ cdef extern from "Python.h":
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
     PyObject* call_unchecked "PyObject_Vectorcall"(PyObject*, PyObject**, size_t, PyObject*)
     PyObject* PyMethod_New(PyObject*, PyObject*)
+    PyObject** PySequence_Fast_ITEMS(object)
     PyObject* PyCFunction_GET_SELF(object)
     bint PyType_IsSubtype(PyTypeObject*, PyTypeObject*)
 
@@ -160,11 +163,12 @@ cdef object call_with(function, PyObject** arguments, Py_ssize_t count, tuple ke
 
 
 cdef PyObject* enter(Callee callee, PyObject** arguments, size_t flagged_count, PyObject* names) noexcept:
-    if PyVectorcall_NARGS(flagged_count) and callee.leaves_to_numpy(arguments[0]) and not callee.is_method:
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    if not callee.is_method and ((count and callee.leaves_to_numpy(arguments[0])) or callee.is_light(arguments, count)):
         return call_unchecked(<PyObject*>callee.theirs, arguments, flagged_count, names)
     try:
         keywords = () if names == NULL else <tuple>names
-        result = callee.call(arguments, PyVectorcall_NARGS(flagged_count) + len(keywords), keywords)
+        result = callee.call(arguments, count + len(keywords), keywords)
         Py_XINCREF(<PyObject*>result)
         return <PyObject*>result
     except BaseException as caught:
@@ -172,7 +176,6 @@ cdef PyObject* enter(Callee callee, PyObject** arguments, size_t flagged_count, 
     return raise_as_callers(error)
 
 
-@cython.final
 cdef class Callee(Function):
     """A function, and our namesake if it has one. A method's first argument is its owner."""
 
@@ -212,17 +215,30 @@ cdef class Callee(Function):
         return self.call_theirs(arguments, count, keywords)
 
     cdef object move(self, PyObject** arguments, Py_ssize_t count, tuple keywords):
+        if self.is_light(arguments, count) or (self.ours is self.heavy and sys.is_finalizing()):
+            return self.call_theirs(arguments, count, keywords)
+        if self.ours is self.heavy:
+            self.ours = heavy_for(self.heavy, self.theirs)
         try:
             result = call_with(self.ours, arguments, count, keywords)
-        except TypeError as error:  # it takes only the usual arguments
+        except (TypeError, ValueError) as error:  # it takes only the usual arguments
             if self.writes or not is_refusal(error):
                 raise
             result = NotImplemented
         if result is NotImplemented:
             return self.call_theirs(arguments, count, keywords)
-        note_outcome("moved", 0, None)
+        note_outcome("moved" if self.heavy is None else "shared", 0, None)
         return (<Indirect>result).realised() if type(result) is Indirect else result
 
+    cdef bint is_light(self, PyObject** arguments, Py_ssize_t count) noexcept:
+        """Whether it is a heavy operation, with no large array among its first two arguments."""
+        cdef Py_ssize_t i
+        for i in range(0 if self.heavy is None else min(count, 2)):
+            if cnp.PyArray_CheckExact(<object>arguments[i]) and size_of(<cnp.ndarray>arguments[i]) >= self.least_size:
+                return False
+        return self.heavy is not None
+
+    @cython.final
     cdef inline bint leaves_to_numpy(self, PyObject* x) noexcept:
         """Whether theirs gives the same bits for this first argument, and sooner.
 
@@ -261,12 +277,39 @@ cdef class Callee(Function):
         return call_with(self.theirs, arguments, count, keywords)
 
 
+cdef class HeavyFunction(Callee):
+    """What `import fastmath as np` has for one of NumPy's heavy functions."""
+
+    def __init__(self, op, theirs):
+        self.take_vectorcalls(<void*>enter, False)
+        self.theirs, self.ours, self.heavy, self.least_size, self.moves = theirs, op, op, op.least_size, True
+        functools.update_wrapper(self, theirs, updated=())
+        self.__module__, self._op = "fastmath" + theirs.__module__.removeprefix("numpy"), op
+        self._namesake = theirs
+        NAMESAKES.setdefault(theirs, self)
+
+    def _task(self, /, *arguments, **named):
+        return by_numpy("NumPy's routine serves it, in our threads if it is large", self, *arguments, **named)
+
+    def __call__(self, /, *arguments, **named):
+        cdef tuple given = (*arguments, *named.values())
+        return self.call(PySequence_Fast_ITEMS(given), len(given), tuple(named))
+
+    def __reduce__(self):
+        return self.__name__
+
+    def __repr__(self):
+        return f"<fastmath function {self.__name__!r}>"
+
+
 cdef Callee new_callee(theirs, op):
     cdef Callee callee = Callee()
     callee.take_vectorcalls(<void*>enter, False)
     callee.theirs, callee.is_operator = theirs, theirs is ABS
     if op is not None and op.moves and not sys.is_finalizing():
         callee.ours, callee.moves, callee.writes = mover_for(op), True, op.effect == "writes"
+    if op is not None and op.heavy and not isinstance(theirs, Function):
+        callee.ours, callee.heavy, callee.least_size, callee.moves = op, op, op.least_size, True
     # A function with parameters beside its inputs is ours alone, so there is nothing to choose.
     if op is None or not op.home or (op.home == "elementwise" and not op.build):
         return callee
@@ -307,7 +350,7 @@ cdef inline bint is_of_module(builtin) except -1:
 cdef Callee callee_of_method(str name):
     cdef Callee found = methods.get(name)
     if found is None:
-        found = new_callee(name, METHODS.get(name))
+        found = new_callee(name, OPS[name] if name in HEAVY_METHODS else METHODS.get(name))
         found.is_method = True
         found = methods.setdefault(name, found)
     return found
@@ -372,6 +415,8 @@ cdef PyObject* enter_namesake(PyObject* function) noexcept:
     if callee == NULL:
         return enter_namesake_slowly(function)
     if (<Callee>callee).ours is None or (is_method and (<Callee>callee).leaves_to_numpy(owner)):
+        callee = function
+    elif is_method and (<Callee>callee).is_light(&owner, 1):
         callee = function
     elif is_method:
         return PyMethod_New(callee, owner) if sort_of(<object>owner) != FOREIGN else enter_namesake_slowly(function)

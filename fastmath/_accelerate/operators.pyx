@@ -13,6 +13,7 @@ from libcpp cimport bool as cpp_bool
 from fastmath._accelerate.calls cimport FOREIGN, call_with, enter_namesake, is_refusal, size_of, sort_of, unmapped
 from fastmath._accelerate.devices cimport float_dtype, short_cut_of
 from fastmath._accelerate.counters cimport note_large_as_written, note_outcome
+from fastmath._accelerate.drawing cimport enter_drawing
 from fastmath._accelerate.items cimport enter_item, enter_store
 from fastmath._accelerate.written cimport (
     DIVIDE,
@@ -166,4 +167,4 @@ cdef PyObject* enter_slowly(Operator op, cpp_bool in_place, PyObject* a, PyObjec
     return raise_as_callers(error)
 
 
-serve_arrays(np.ndarray, enter, enter_namesake, enter_item, enter_store)
+serve_arrays(np.ndarray, enter, enter_namesake, enter_drawing, enter_item, enter_store)

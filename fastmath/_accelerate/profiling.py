@@ -15,12 +15,14 @@ from typing import Any, NamedTuple, Self
 
 from .._core.originals import original_of
 from .._core.own_numpy import np
+from .._ops.registry import LARGE_DRAWS
 from . import counters
 from .imports import is_users
-from .rewriter.spellings import COMPOSITE, FUSING, MOVING
+from .rewriter.spellings import COMPOSITE, FUSING, HEAVY, MOVING
 
 _INTERVAL, _MOST_LINES, _LEAST_SHARE = 0.001, 20, 0.01
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_SOMETIMES_OURS = MOVING.union(COMPOSITE, HEAVY, LARGE_DRAWS)
 _METHODS = {*dir(np.ndarray), *dir(np.random.Generator)} - {"reshape", "view", "transpose", "ravel", "item"}
 #: Only a long operation of NumPy's lets the sampler in during one of these.
 _INDEXING = ("BINARY_SUBSCR", "STORE_SUBSCR", "BINARY_SLICE", "STORE_SLICE", "BINARY_OP")
@@ -113,7 +115,8 @@ class Profile:
     def _verdict(self, place: _Place) -> tuple[str, str]:
         outcomes = self._outcomes.get(place, {})
         has_moved = bool(outcomes.keys() & {"moved", "fused", "kernel"})
-        lacking = _lacking(place, self._globals[place[0]], FUSING | MOVING | COMPOSITE if has_moved else FUSING)
+        ours = FUSING.union(MOVING | COMPOSITE if has_moved else (), (*HEAVY, *LARGE_DRAWS) * ("shared" in outcomes))
+        lacking = _lacking(place, self._globals[place[0]], ours)
         if "compiled" in outcomes:
             return "machine", "it runs as machine code, with the lines that it leads" + _UNDONE * ("undone" in outcomes)
         if "foreign" in outcomes:
@@ -126,7 +129,7 @@ class Profile:
             return "fused", f"{outcomes['fused'][0]} operations in one program{reach}"
         if outcomes.get("small") and "kernel" not in outcomes:
             return "kernel", f"one operation at a time, on only {outcomes['small']} elements, so work on more at once"
-        if outcomes.keys() & {"kernel", "call", "moved"}:
+        if outcomes.keys() & {"kernel", "call", "moved", "shared"}:
             why = f", because {outcomes['declined']}" if "declined" in outcomes and "kernel" not in outcomes else ""
             return "kernel", f"one operation at a time{why}"
         if "declined" in outcomes and place in self._in_numpy:
@@ -165,6 +168,6 @@ def _lacking(place: _Place, namespace: dict[str, Any], ours: frozenset[str]) -> 
             library = str(getattr(root, "__module__", None) or getattr(root, "__name__", "")).partition(".")[0]
             is_theirs = library in ("numpy", "scipy", "fastmath") or ("." in path and name in _METHODS)
             if is_theirs and name not in ours:
-                found.append("such " * (name in MOVING | COMPOSITE) + (name if "(" in path else path))
+                found.append("such " * (name in _SOMETIMES_OURS) + (name if "(" in path else path))
         return " or ".join(dict.fromkeys(found))
     return ""

@@ -14,6 +14,7 @@ enum Operator { multiply, divide, power };
 inline PyTypeObject* ndarray;
 inline PyObject* (*on_arrays)(Operator, bool in_place, PyObject*, PyObject*);
 inline PyObject* (*namesake_of)(PyObject*);
+inline PyObject* (*drawing_of)(PyObject*);
 inline PyObject* (*item_of)(PyObject*, PyObject*);
 inline int (*set_item_of)(PyObject*, PyObject*, PyObject*);
 
@@ -57,6 +58,14 @@ inline PyObject* drawing(PyObject*, PyObject* function) {
   PyObject* const replay = thread ? PyDict_GetItem(undone_draws, thread) : nullptr;
   Py_XDECREF(thread);
   return replay ? PyMethod_New(replay, function) : thread ? Py_NewRef(function) : nullptr;
+}
+
+// The same for a call with arguments, which may ask for many numbers.
+inline PyObject* drawing_many(PyObject*, PyObject* function) {
+  PyObject* const found = drawing(nullptr, function);
+  if (found != function || !drawing_of) return found;
+  Py_DECREF(found);
+  return drawing_of(function);
 }
 
 // Stands for the owner in `owner[key] *= x` or `owner.name *= x`, and then for the value that it has read.
@@ -164,6 +173,7 @@ inline int add_functions(PyObject* module) {
       method_of<power, false>("pow"),      method_of<power, true>("ipow"),
       {"namesake", namesake, METH_O},      {"updating", Update::make, METH_O},
       {"drawing", drawing, METH_O},        {"indexing", Indexing::make, METH_O},
+      {"drawing_many", drawing_many, METH_O},
       {},
   };
   if (!(undone_draws = PyDict_New()) || PyModule_AddObjectRef(module, "undone_draws", undone_draws)) return -1;

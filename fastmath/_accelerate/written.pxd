@@ -17,5 +17,7 @@ ctypedef PyObject* (*ItemOf)(PyObject*, PyObject*) noexcept
 ctypedef int (*SetItemOf)(PyObject*, PyObject*, PyObject*) noexcept
 
 
-cdef void serve_arrays(array_type, OnArrays operate, NamesakeOf find, ItemOf read, SetItemOf write) noexcept
+cdef void serve_arrays(
+    array_type, OnArrays operate, NamesakeOf find, NamesakeOf draw, ItemOf read, SetItemOf write
+) noexcept
 cdef PyObject* raise_as_callers(error) noexcept

@@ -16,6 +16,7 @@ cdef extern from "_accelerate/written.hpp" namespace "fastmath::written":
     PyTypeObject* ndarray
     OnArrays on_arrays
     NamesakeOf namesake_of
+    NamesakeOf drawing_of
     ItemOf item_of
     SetItemOf set_item_of
     int add_functions(object module) except -1
@@ -25,9 +26,11 @@ cdef str PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 add_functions(sys.modules[__name__])
 
 
-cdef void serve_arrays(array_type, OnArrays operate, NamesakeOf find, ItemOf read, SetItemOf write) noexcept:
-    global ndarray, on_arrays, namesake_of, item_of, set_item_of
-    on_arrays, namesake_of, item_of, set_item_of = operate, find, read, write
+cdef void serve_arrays(
+    array_type, OnArrays operate, NamesakeOf find, NamesakeOf draw, ItemOf read, SetItemOf write
+) noexcept:
+    global ndarray, on_arrays, namesake_of, drawing_of, item_of, set_item_of
+    on_arrays, namesake_of, drawing_of, item_of, set_item_of = operate, find, draw, read, write
     ndarray = <PyTypeObject*>array_type
 
 

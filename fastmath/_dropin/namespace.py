@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.util
+import operator
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
@@ -11,6 +13,35 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from .._core import own_numpy
+from .._ops.identities import numpys_op
+from .._ops.registry import OPS
+from . import numba_support
+
+
+@functools.cache
+def _heavy_function(path: str) -> Any:
+    from .._accelerate.calls import HeavyFunction
+
+    made = HeavyFunction(OPS[path], operator.attrgetter(path)(own_numpy.np))
+    numba_support.share_types()
+    return made
+
+
+def _ours_for(path: str, numpys: Any) -> Any:
+    """What has NumPy's results on all cores, if we have that. A function that the program has put there stays."""
+    is_heavy = path in OPS and OPS[path].heavy and numpys_op(numpys) is OPS[path]
+    return _heavy_function(path) if is_heavy else numpys
+
+
+@functools.cache
+def _transforms() -> ModuleType:
+    """`fastmath.fft`."""
+    module = ModuleType("fastmath.fft", np.fft.__doc__)
+    vars(module).update({name: _ours_for(f"fft.{name}", getattr(np.fft, name)) for name in np.fft.__all__})
+    vars(module).update(__all__=np.fft.__all__, __path__=[], __getattr__=functools.partial(getattr, np.fft))
+    return module
 
 
 def attribute(package: dict[str, Any], name: str) -> Any:
@@ -24,6 +55,7 @@ def attribute(package: dict[str, Any], name: str) -> Any:
         if str(error) != f"module 'numpy' has no attribute {name!r}":
             raise  # NumPy says what has replaced a name that it removed
         raise AttributeError(f"module 'fastmath' has no attribute {name!r}") from None
+    value = _transforms() if name == "fft" else _ours_for(name, value)
     if name in vars(np):  # a deprecated name is not, and must warn at each use
         package[name] = value
     return value
@@ -57,7 +89,8 @@ class _Submodules:
         """A blank one. Were NumPy's module given here, its `__spec__` would be overwritten."""
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(_numpys_name(module.__name__))
+        numpys = importlib.import_module(_numpys_name(module.__name__))
+        sys.modules[module.__name__] = _transforms() if module.__name__ == "fastmath.fft" else numpys
 
 
 def install() -> None:

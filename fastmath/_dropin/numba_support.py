@@ -13,7 +13,7 @@ _DECLARING_MODULES = ("numba.core.typing.npydecl", "numba.np.arrayobj", "numba.n
 _REGISTRIES = {"numba.core.typing.npydecl": "registry", "numba.core.typing.templates": "builtin_registry"}
 
 
-def _share_types(_: ModuleType) -> None:
+def share_types(_: ModuleType | None = None) -> None:
     """With the very type of NumPy's function, array expressions are still fused and parallelised."""
     by_identity = {id(ours._namesake): ours for ours in NAMESAKES.values()}
     for module, name in _REGISTRIES.items():
@@ -28,4 +28,4 @@ def _share_types(_: ModuleType) -> None:
 
 def install() -> None:
     for name in _DECLARING_MODULES:
-        when_imported(name, _share_types)
+        when_imported(name, share_types)

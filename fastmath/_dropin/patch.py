@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 import threading
 from typing import Any, Self
 
 from .._core import settings
+from .._core.import_hook import when_imported
 from .._core.options import is_disabled
 from .._executor.fastmath_core import serve_numpy
 
@@ -23,6 +25,20 @@ def _patched_loops() -> Any:
     from . import patched_loops
 
     return patched_loops
+
+
+def _update_transforms(_: object = None) -> None:
+    """NumPy imports its FFTs only when the program uses them, and so do we."""
+    with _lock:
+        if "numpy.fft._pocketfft_umath" in sys.modules and not sys.is_finalizing():
+            from .._functions.heavy import transforms
+
+            transforms.hold(Patch, bool(_patches))
+
+
+@functools.cache
+def _watch_for_transforms() -> None:
+    when_imported("numpy.fft", _update_transforms)
 
 
 class Patch:
@@ -72,6 +88,8 @@ def _change_to(patches: list[Patch]) -> None:
             raise
     serve_numpy(bool(patches))
     _patches[:] = patches
+    _watch_for_transforms()
+    _update_transforms()
 
 
 def options_of_patch() -> dict[str, Any] | None:

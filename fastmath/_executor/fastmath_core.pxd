@@ -164,6 +164,10 @@ cdef class Program:
 
 cdef int run_together(Passes& passes, int leading, int threads, bint is_interruptible) except -1
 cdef int run_whole(Pass& work, int threads) except -1
+ctypedef void (*Work)(void*, cpp_bool) noexcept nogil
+
+cdef void share_work(int threads, Work work, void* argument, cpp_bool is_brief) noexcept nogil
+cdef int limit_within(int limit) noexcept nogil
 cdef object begin_pooling(double size)
 cdef int end_pooling(object previous) except -1
 

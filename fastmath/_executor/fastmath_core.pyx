@@ -5,11 +5,13 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from cpython.ref cimport PyObject
 from libc.string cimport strcmp, strcpy
 
+import math
 import os
 import sys
 import threading
 
 from fastmath._core.import_hook import when_imported
+from fastmath._core.own_numpy import np
 from fastmath._executor import quota
 
 cnp.import_array()
@@ -76,6 +78,7 @@ cdef extern from "_runtime/tiny_products.hpp" nogil:
     ptrdiff_t count_of_tiny_stacks "fastmath::tiny_stack_count"()
 
 cdef extern from "_runtime/pool.hpp" namespace "fastmath" nogil:
+    void run_in_parallel(int, Work, void*, cpp_bool)
     void stop_idle_threads()
     int get_limit "fastmath::thread_limit"()
     void set_limit "fastmath::set_thread_limit"(int)
@@ -321,6 +324,42 @@ def tiny_stack_count():
 
 def sliding_fold_count():
     return count_of_sliding_folds()
+
+
+cdef void share_work(int threads, Work work, void* argument, cpp_bool is_brief) noexcept nogil:
+    run_in_parallel(threads, work, argument, is_brief)
+
+
+cdef int limit_within(int limit) noexcept nogil:
+    return limit or get_limit()
+
+
+cdef void call_with_gil(void* job, cpp_bool _is_caller) noexcept nogil:
+    with gil:
+        try:
+            (<list>job)[0]()
+        except BaseException as error:
+            (<list>job).append(error)
+
+
+def call_on_threads(function, int threads):
+    """Calls it on this thread and on any others that are free. Raises the first error, once all have ended."""
+    cdef list job = [function]
+    with nogil:
+        run_in_parallel(threads, call_with_gil, <void*>job, False)
+    try:
+        if len(job) > 1:
+            raise job[1]
+    finally:
+        job.clear()
+
+
+def pooled_empty(tuple shape, dtype):
+    previous = begin_pooling(math.prod(shape) * dtype.itemsize)
+    try:
+        return np.empty(shape, dtype)
+    finally:
+        end_pooling(previous)
 
 
 def thread_limit():

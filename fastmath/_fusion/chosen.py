@@ -27,11 +27,9 @@ class Choice(NamedTuple):
     mask: Node
 
 
-def refuse_chosen() -> NoReturn:
-    refuse(
-        "this use of the elements that a mask chooses",
-        "only compute on them, and then sum them or store them through the same mask",
-    )
+def refuse_chosen(what: str = "this use of") -> NoReturn:
+    instead = "compute on the whole array, and write fm.where(mask, a, b) or give `where=` to a reduction"
+    refuse(f"{what} the elements that a mask chooses", instead)
 
 
 def chosen(builder: Builder, x: Any, mask: Any) -> Choice:
@@ -49,16 +47,17 @@ def _elsewhere(builder: Builder, x: Choice, filler: float) -> Node:
 def operands_of(builder: Builder, op: Op, given: Sequence[Any]) -> tuple[list[Any], Node]:
     """The operands of an element-wise step with nodes for those that are chosen, and their one mask."""
     choices = [x for x in given if type(x) is Choice]
+    if not (op.is_row or op.name in ("where", "clip")) or op.name in _DIVIDING:
+        refuse_chosen(f"{op.name} of")
     others = [builder.node_of(x) for x in given if type(x) is not Choice and x is not None]
-    is_elementwise = op.is_row or op.name in ("where", "clip")
-    if len({x.mask for x in choices}) > 1 or any(x.ndim for x in others) or not is_elementwise or op.name in _DIVIDING:
-        refuse_chosen()
+    if len({x.mask for x in choices}) > 1 or any(x.ndim for x in others):
+        refuse_chosen("mixing other arrays with")
     is_real = all(x.dtype.kind != "c" for x in others)
     has_nan = any(x.whole.dtype.kind == "f" for x in choices)
     is_silent = op.name in ("where", "clip", "minimum", "maximum") or op.has_numpys_bits
     is_whole = op.name in ("add", "subtract", "multiply", "negative") and all(x.dtype.kind in "biu" for x in others)
     if not (is_real and (has_nan or is_silent or is_whole)) or any(x.whole.dtype.char == "e" for x in choices):
-        refuse_chosen()
+        refuse_chosen(f"{op.name} in this dtype of")
 
     def node_of(x: Choice) -> Node:
         return _elsewhere(builder, x, np.nan) if x.whole.dtype.kind == "f" else x.whole
@@ -68,7 +67,7 @@ def operands_of(builder: Builder, op: Op, given: Sequence[Any]) -> tuple[list[An
 
 def reduced(builder: Builder, op: Op, x: Choice, options: Sequence[Any]) -> Any:
     if op.name not in _REDUCTIONS or any(each is not None for each in options):
-        refuse_chosen()
+        refuse_chosen(f"this {op.name} of")
     return builder.apply_reduction(op, x.whole, {"where": x.mask})
 
 

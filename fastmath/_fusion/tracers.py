@@ -184,7 +184,10 @@ class Tracer(Symbol):
                 raise Unsupported(f"fastmath has no loop for this call of SciPy's {name}")
             return result
         called = name if method == "__call__" else f"{name}.{method}"
-        refuse(f"the ufunc {called}, which fastmath lacks", _INSTEAD.get(name, f"build it of others, or {PASS_IT_IN}"))
+        refuse(
+            f"the ufunc {called}" + ", which fastmath lacks" * (called == name),
+            _INSTEAD.get(name, f"build it of others, or {PASS_IT_IN}"),
+        )
 
     def __cupy_override_elementwise_kernel__(self, kernel: Any, *inputs: Any, **named: Any) -> Any:
         """What CuPy's ufuncs call in the place of `__array_ufunc__`."""

@@ -46,6 +46,11 @@ class Op(NamedTuple):
     on_device: Literal["same", "flushed", ""] = ""
     #: If it only moves elements: the module of `_functions` that does so in accelerated code, with NumPy's results.
     moves: Literal["patchworks", "picking", "scattering", ""] = ""
+    #: If ours has NumPy's results on all cores: its module in `_functions/heavy`, and the name there of a function that
+    #: serves several. That one is first given NumPy's function.
+    heavy: tuple[str, ...] = ()
+    #: How many elements an argument needs for that to be tried.
+    least_size: int = 0
     #: Whether a region builds its nodes, though it has no `home`. On real numbers those give NumPy's bits.
     is_put_off: bool = False
 
@@ -141,6 +146,10 @@ def _composite(name: str, *build: str, **others: Any) -> Op:
     return _numpys(name, "composites", *(build or [name]), is_put_off=True, **others)
 
 
+def _heavy(names: str, *heavy: str, least_size: int = 1 << 17, **others: Any) -> list[Op]:
+    return [_numpys(name, heavy=heavy, least_size=least_size, **others) for name in names.split()]
+
+
 def _only_known(effect: Any, names: str) -> list[Op]:
     """Functions that build no nodes. A fused body may call them on its constants."""
     return [Op(name, (name,), effect=effect) for name in names.split()]
@@ -148,6 +157,7 @@ def _only_known(effect: Any, names: str) -> list[Op]:
 
 #: The ufuncs whose `outer` we know.
 _WITH_OUTER = ("add", "subtract", "multiply", "divide", *(name for name, row in OPERATIONS.items() if row.compares))
+_TRANSFORMS = ("hfft", "ihfft", *(f"{way}fft{axes}" for way in ("", "i", "r", "ir") for axes in ("", "2", "n")))
 _ENTRIES = (
     *_rows(),
     # Element-wise functions with arguments of their own
@@ -226,17 +236,24 @@ _ENTRIES = (
     _numpys("extract", quiet_arguments=2, moves="picking"),
     _numpys("bincount", quiet_arguments=3, moves="scattering"),
     *(_numpys(name, effect="writes", moves="scattering") for name in ("add.at", "subtract.at", "place", "putmask")),
+    # Heavy calls
+    *_heavy("sort argpartition", "sorting"),
+    *_heavy("partition", "sorting", least_size=1 << 18),
+    *_heavy("unique", "sorting", least_size=1 << 15),
+    *_heavy("argsort", "sorting", method=ANY),
+    *_heavy("median quantile percentile", "quantiles", "of_ranks", least_size=20_000),
+    *_heavy("nanmedian nanquantile nanpercentile", "quantiles", "of_numbers", least_size=20_000),
+    *_heavy("searchsorted digitize interp", "searching", least_size=2000),
+    *_heavy(" ".join(f"fft.{name}" for name in _TRANSFORMS), "transforms", "transform", least_size=1 << 14),
     # The rest
     *(_numpys(name, method=count) for name, count in (("dot", 1), ("cumprod", 2), ("prod", 2))),
-    *(_numpys(name, method=count) for name, count in (("trace", 4), ("argsort", ANY))),
+    _numpys("trace", method=4),
     *(Op(name, (), method=0, effect="reads", quiet_arguments=1) for name in ("conj_method", "conjugate_method")),
     *_only_known(
         "makes",
-        """allclose arange array_equal convolve corrcoef cov eye full full_like geomspace identity inner
-        interp isclose kron linspace logspace median ones percentile polyval quantile searchsorted sinc sort tril
-        triu unique vdot zeros append argwhere average delete digitize empty
-        flatnonzero insert matmul nonzero tensordot fft.fft fft.fft2 fft.ifft fft.ifft2
-        fft.irfft fft.rfft linalg.cholesky linalg.det linalg.inv linalg.solve""",
+        """allclose arange array_equal convolve corrcoef cov eye full full_like geomspace identity inner isclose kron
+        linspace logspace ones polyval sinc tril triu vdot zeros append argwhere average delete empty flatnonzero insert
+        matmul nonzero tensordot linalg.cholesky linalg.det linalg.inv linalg.solve""",
     ),
     *_only_known(
         "reads",
@@ -254,6 +271,9 @@ for _op in _ENTRIES:
 OF_SCIPY = {path: op for op in _ENTRIES if op.library == "scipy" for path in op.paths}
 #: By the name of an array's method or attribute.
 METHODS = {op.name.removesuffix("_method"): op for op in _ENTRIES if op.method is not None}
+#: The methods of an array that are heavy, each with the name of our function. The first two change their array.
+HEAVY_METHODS = {"sort": "sort_in_place", "partition": "partition_in_place"}
+HEAVY_METHODS |= {name: name for name in ("argsort", "argpartition", "searchsorted")}
 #: By the name of the special method.
 OPERATORS = {op.operator: op for op in _ENTRIES if op.operator}
 COMPARISONS = {method: op for method, op in OPERATORS.items() if OPERATIONS[op.name].compares}
@@ -295,6 +315,14 @@ DRAWS = (
     *("multivariate_normal", "normal", "normalvariate", "permutation", "poisson", "rand", "randint", "randn"),
     *("random", "random_sample", "randrange", "standard_normal", "uniform"),
 )
+#: Those whose large draws are ours, each with how many arguments come before its size.
+LARGE_DRAWS = dict.fromkeys(("random", "random_sample", "standard_normal", "rand", "randn"), 0)
+LARGE_DRAWS |= dict.fromkeys(("uniform", "normal", "integers", "randint"), 2)
+
+
+def least_drawn(generator: type, name: str) -> int:
+    """The size from which that is so. A `Generator`'s own uniform numbers take little longer than ours."""
+    return 1 << 15 if generator.__name__ == "Generator" and "normal" not in name else 4000
 
 
 def spellings(op: Op) -> set[str]:

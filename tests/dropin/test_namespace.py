@@ -16,9 +16,11 @@ import pytest
 from support import assert_same_bits, run_python
 
 import fastmath as fm
+from fastmath._ops.registry import OPS
 from tools.build.derive import SUBMODULES
 
 NAMESAKES = [name for name in fm._OURS if name in np.__all__]
+HEAVY = [op.name.partition(".")[0] for op in OPS.values() if op.heavy]
 UFUNC_NAMES = [name for name in NAMESAKES if type(getattr(np, name)) is np.ufunc]
 
 
@@ -27,14 +29,14 @@ def test_every_name_is_ours_or_numpys_own():
     assert set(np.__all__) < set(fm.__all__) <= set(dir(fm))
     assert len(set(fm.__all__)) == len(fm.__all__)
     for name in {*np.__all__, "__array_api_version__", "version", "_NoValue"} - {"__version__"}:
-        assert (getattr(fm, name) is getattr(np, name)) == (name not in NAMESAKES), name
+        assert (getattr(fm, name) is getattr(np, name)) == (name not in {*NAMESAKES, *HEAVY}), name
 
 
 def test_star_brings_both():
     code = """
         from fastmath import *
         import fastmath, numpy
-        assert (log, relu, zeros, fft) == (fastmath.log, fastmath.relu, numpy.zeros, numpy.fft)
+        assert (log, relu, zeros, linalg) == (fastmath.log, fastmath.relu, numpy.zeros, numpy.linalg)
     """
     assert not run_python(code).stderr
 
@@ -91,7 +93,7 @@ def test_submodules_are_numpys_own_and_are_loaded_once():
             assert module is sys.modules[f"numpy.{name}"]
             assert module.__name__ == module.__spec__.name == f"numpy.{name}"
     """
-    assert not run_python(code, *SUBMODULES, "lib.recfunctions", "ma.extras", "version").stderr
+    assert not run_python(code, *{*SUBMODULES} - {"fft"}, "lib.recfunctions", "ma.extras", "version").stderr
 
 
 def test_each_public_submodule_has_a_stub():

@@ -29,6 +29,8 @@ SHORT_TESTS = [
     "tests/accelerate/test_moving.py",
     *(f"tests/dropin/test_{name}.py" for name in ("patch", "tiny_products")),
     "--deselect=tests/dropin/test_patch.py::test_numpys_own_tests_of_ufuncs",
+    "tests/heavy/test_draws.py",
+    "tests/heavy/test_order.py::test_searches",
     "tests/kernels/test_logarithms.py",
 ]
 

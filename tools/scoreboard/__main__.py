@@ -9,6 +9,7 @@ GROUPS = {
     "loops": "loops",
     "lines": "lines",
     "moves": "moves",
+    "heavy": "heavy",
     "functions": "functions",
     "instructions": "instructions",
     "reductions": "reductions",

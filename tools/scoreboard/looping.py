@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import functools
+import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ import fastmath as fm
 from asv_bench.benchmarks.moves import HELPERS
 from fastmath._accelerate.caching import code_of_text
 from fastmath._bench.timing import speedup
+from fastmath._functions.config import cpu_name
 
 _SECONDS_OF_A_TURN = 0.002
 
@@ -50,3 +53,25 @@ def measure(line: str, operands: dict[str, Any], rounds: int, peer: str = "") ->
     turns = max(int(_SECONDS_OF_A_TURN / plain), 1)
     timers = [functools.partial(_seconds, *pair, turns, operands) for pair in zip(loops, contexts, strict=True)]
     return speedup(*timers, turns=rounds), plain * 1e6  # type: ignore[call-arg,misc]
+
+
+def print_table(
+    parser: argparse.ArgumentParser,
+    words: list[str],
+    lines: Mapping[str, Sequence[str]],
+    operands_of: Callable[[int], dict[str, Any]],
+    speedup_of: Callable[[str, str, dict[str, Any]], float],
+) -> None:
+    """The command of a table that has a row for each line, and a column for each size."""
+    parser.add_argument("pattern", nargs="?", default="", type=re.compile, help="a regular expression for the lines")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[side**2 for side in (8, 64, 256, 1024, 2048)])
+    parser.add_argument("--cold", action="store_true", help="compile nothing, as in a short program")
+    arguments = parser.parse_args(words)
+    fm.set_options(jit="never" if arguments.cold else "always")
+    print(f"{cpu_name()}. Times as fast.\n\n| Kind | Line | {' | '.join(f'{size:,}' for size in arguments.sizes)} |")
+    print("|" + " --- |" * (2 + len(arguments.sizes)))
+    operands = [*map(operands_of, arguments.sizes)]
+    for kind, line in [(kind, x) for kind, each in lines.items() for x in each]:
+        if arguments.pattern.search(f"{kind}: {line}"):
+            figures = [f"{speedup_of(kind, line, x):.2f}" for x in operands]
+            print(f"| {kind} | `{line}` | {' | '.join(figures)} |", flush=True)

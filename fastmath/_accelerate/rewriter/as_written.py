@@ -44,6 +44,8 @@ class AsWritten:
         if isinstance(node, (ast.For, ast.While)):
             return self._entries.entered(node, new)
         if isinstance(node, ast.Call) and (wrapper := self._reader.names.wrapper_of(node.func)):
+            may_be_many = wrapper == "drawing" and (node.args or node.keywords)
+            wrapper = "drawing_many" if may_be_many else wrapper
             return _placed_as_method(changed(new, func=self._call(node.func, wrapper, new.func)), node)
         if not isinstance(node, (ast.BinOp, ast.AugAssign)) or not self._reader.may_meet_arrays(node):
             return new

@@ -19,6 +19,7 @@ FUSING = frozenset(name for op in OPS.values() if op.home or op.name == "astype"
 COMPOSITE = frozenset(op.name.rpartition(".")[2] for op in OPS.values() if op.is_composite)
 #: And of those that ours may serve with NumPy's own results.
 MOVING = frozenset(op.name.rpartition(".")[2] for op in OPS.values() if op.moves)
+HEAVY = frozenset(op.name.rpartition(".")[2] for op in OPS.values() if op.heavy)
 _GIVING_NUMBERS = ("float", "int", "len")
 _BUILTINS = frozenset((*BUILTINS_OF_NUMBERS, *_GIVING_NUMBERS, "abs", "all", "any", "pow", "range", "round", "sum"))
 _QUIET = {name for op in OPS.values() if op.is_quiet for name in spellings(op)} - COMPOSITE | {*NUMPYS_NUMBERS}
@@ -101,7 +102,7 @@ class Names:
         package, name = self._path(function)
         if self.may_fuse(function):
             return "" if name == "astype" or name in COMPOSITE else "namesake"
-        if name in MOVING and package in ("", "numpy", "fastmath"):
+        if (name in MOVING or name in HEAVY) and package in ("", "numpy", "fastmath"):
             return "namesake"
         return "drawing" if name in DRAWS and package in ("", "numpy", "random", "fastmath") else ""
 

@@ -1,0 +1,134 @@
+"""Large draws of a `Generator` on PCG64 and of a `RandomState` on MT19937, with their very values and final state."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..._core.own_numpy import np
+from ..._executor.fastmath_core import pooled_empty
+from ..._ops.registry import least_drawn
+from . import streams
+
+_REENTRANT = type(threading.RLock())
+
+
+class _Draw(NamedTuple):
+    """A call. `fill` takes the generator, an array and the parameters."""
+
+    fill: Callable[..., None]
+    size: Any
+    parameters: tuple[Any, ...]
+
+
+def _bits_of(generator: Any) -> Any:
+    return generator.bit_generator if type(generator) is np.random.Generator else generator._bit_generator
+
+
+def _locked(fill: Callable[..., None], generator: Any, values: Any, *parameters: Any) -> None:
+    with (bits := _bits_of(generator)).lock:
+        fill(bits, values, *parameters)
+
+
+_fill_uniform, _fill_integers = (functools.partial(_locked, fill) for fill in (streams.uniform, streams.integers))
+
+
+def _fill_normal(generator: Any, values: Any, location: float, scale: float) -> None:
+    """A `RandomState` keeps the second value of a pair for its next call, so it draws those at the ends itself."""
+    if type(generator) is np.random.Generator:
+        return _locked(streams.normal, generator, values, location, scale)
+    bits, values = _bits_of(generator), values.reshape(-1)
+
+    def by_numpy() -> float:
+        return float(location + scale * generator.standard_normal())
+
+    with bits.lock if type(bits.lock) is _REENTRANT else contextlib.nullcontext():
+        before, values[0] = streams.position_of(bits), by_numpy()
+        first = 1 if streams.position_of(bits) == before else 2
+        end = len(values) - (len(values) - first) % 2
+        values[1:first] = [by_numpy() for _ in range(1, first)]
+        _locked(streams.normal, generator, values[first:end], location, scale)
+        values[end:] = [by_numpy() for _ in range(end, len(values))]
+
+
+def _is_number(x: Any) -> bool:
+    return type(x) in (int, float, np.float64, np.float32, np.int64, np.int32) and -1e300 < float(x) < 1e300
+
+
+def _is_whole(x: Any) -> bool:
+    return type(x) in (int, np.int64, np.int32) and abs(int(x)) < 1 << 62
+
+
+# NumPy's methods. Adding -0.0 changes no value.
+
+
+def random(size: Any = None) -> _Draw | None:
+    return _Draw(_fill_uniform, size, (-0.0, 1.0))
+
+
+def uniform(low: Any = 0.0, high: Any = 1.0, size: Any = None) -> _Draw | None:
+    is_usual = _is_number(low) and _is_number(high) and float(low) < float(high)
+    return _Draw(_fill_uniform, size, (float(low), float(high) - float(low))) if is_usual else None
+
+
+def normal(loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> _Draw | None:
+    is_usual = _is_number(loc) and _is_number(scale) and scale > 0
+    return _Draw(_fill_normal, size, (float(loc), float(scale))) if is_usual else None
+
+
+def standard_normal(size: Any = None) -> _Draw | None:
+    return normal(-0.0, 1.0, size)
+
+
+def integers(low: Any, high: Any = None, size: Any = None) -> _Draw | None:
+    low, high = (0, low) if high is None else (low, high)
+    is_usual = _is_whole(low) and _is_whole(high) and 1 < int(high) - int(low) < 1 << 32
+    return _Draw(_fill_integers, size, (int(low), int(high) - int(low))) if is_usual else None
+
+
+_METHODS: dict[str, Callable[..., _Draw | None]] = {
+    **{x.__name__: x for x in (random, uniform, normal, standard_normal, integers)},
+    **{"random_sample": random, "randint": integers},
+    **{"rand": lambda *shape: random(shape), "randn": lambda *shape: standard_normal(shape)},
+}
+
+
+def _made(generator: Any, draw: _Draw, shape: tuple[int, ...]) -> Any:
+    values = pooled_empty(shape, np.dtype("l" if draw.fill is _fill_integers else float))
+    draw.fill(generator, values, *draw.parameters)
+    return values
+
+
+@functools.cache
+def has_numpys_stream(kind: type, name: str) -> bool:
+    """NumPy may change a stream, or round otherwise. So each method is tried beside its own, on a generator of ours."""
+    bits = np.random.PCG64 if kind is np.random.Generator else np.random.MT19937
+    ours, theirs = kind(bits(1)), kind(bits(1))
+    given = (-3, 1 << 31) if name in ("integers", "randint") else (0.3, 1.7) if name in ("uniform", "normal") else ()
+    with contextlib.suppress(AttributeError, KeyError):
+        for count in (20_001, 999):
+            draw = _METHODS[name](*given, count)
+            if not (draw and np.dtype("l").itemsize == 8 and streams.is_laid_out_as_known(_bits_of(ours))):
+                return False
+            if _made(ours, draw, (count,)).tobytes() != getattr(theirs, name)(*given, count).tobytes():
+                return False
+        return bool(ours.bytes(20) == theirs.bytes(20))
+    return False
+
+
+def drawn(method: Any, /, *arguments: Any, **named: Any) -> Any:
+    """The call of a generator's own bound method. A TypeError means that it has other arguments than we take."""
+    generator, name = method.__self__, method.__name__
+    if (draw := _METHODS[name](*arguments, **named)) is None:
+        return NotImplemented
+    shape = draw.size if type(draw.size) in (tuple, list) else [draw.size]
+    kind: type = type(generator)
+    if not all(_is_whole(n) and n > 0 for n in shape) or math.prod(map(int, shape)) < least_drawn(kind, name):
+        return NotImplemented
+    bits = np.random.PCG64 if kind is np.random.Generator else np.random.MT19937
+    is_ours = type(_bits_of(generator)) is bits and has_numpys_stream(kind, name)
+    return _made(generator, draw, tuple(map(int, shape))) if is_ours else NotImplemented
