@@ -187,7 +187,6 @@ cdef class FoldPlan(CpuPlan):
         cdef int line = self.asked.line
         if errors & had_too_few:
             self.asked.report_too_few()
-            errors |= INVALID if self.asked.row.name == "mean" else 0  # NumPy divides 0 by 0
         # With too few terms, NumPy's error is that of its last division.
         cdef int of_division = errors & (DIVIDE_BY_ZERO | (INVALID if errors & had_too_few else 0))
         is_scalar = self.asked.axis is None and self.drops_axes

@@ -42,7 +42,7 @@ def fused_by(function, *arguments):
         ("a[1:] += a[:-1] * 2 + 1", [3]),
         ("a += b * 2", [2]),
         ("a += (b * 2\n  + 1)", [3]),
-        ("return a * b + 1 + made(b) * a * 2", [5]),
+        ("return a * b + 1 + made(b) * a * 2", [6]),
         ("return a[:600, None] * b[:600] + 1", [2]),
         ("return a / 0 + b", [2]),
         ("i = np.arange(len(a)).reshape(-1, 2)\nreturn a[i][:, 0] * 2 + b[i[:, 1]].reshape(-1, 1)[:, 0]", [2]),

@@ -117,7 +117,7 @@ import numpy as np, time
 def work(x, m, order=np.random.default_rng(0).permutation(1_000_000)):
     for _ in range(40):
         x = x * 0.5 + np.sin(x)
-        y = np.sort(x[::-1])
+        y = np.cumprod(x[::-1] < 0, dtype=float)
         z = m * 2 + 1
         w = x.view("V8")[order]
     for i in range(100_000):
@@ -133,7 +133,7 @@ def test_the_profile_says_what_ran_each_line(tmp_path):
         line.split()[2]: f"{line.split()[1]}: {why.strip()}" for line, why in zip(lines[1::2], lines[2::2], strict=True)
     }
     assert verdicts["work.py:5"].startswith(("fused: 3 operations", "fused: 5 operations"))
-    assert verdicts["work.py:6"].startswith("numpy: fastmath has no np.sort")
+    assert verdicts["work.py:6"].startswith("numpy: fastmath has no np.cumprod")
     assert "MaskedArray" in verdicts["work.py:7"]
     assert verdicts["work.py:8"].startswith("numpy: it indexes")
     assert verdicts["work.py:10"].startswith("python")

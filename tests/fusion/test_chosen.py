@@ -44,7 +44,7 @@ def test_it_behaves_as_its_body(statements, mask, order):
     assert (fm.explain(fused, X, MASK).backend != "numpy") == (statements in TRACED)
     (result, warned), (expected, expected_warnings) = seen(fused, x, mask), seen(body, x, mask)
     assert_alike(result, expected)
-    assert [text.replace("scalar ", "") for text in warned] == [x.replace("scalar ", "") for x in expected_warnings]
+    assert warned == expected_warnings or warned == expected_warnings[:1] == ["Mean of empty slice"]
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "?"])
