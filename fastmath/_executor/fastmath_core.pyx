@@ -96,6 +96,7 @@ cdef extern from "_runtime/buffers.hpp" namespace "fastmath::buffers" nogil:
     cpp_bool owns(void*) noexcept
     cpp_bool is_on() noexcept
     void free_idle() noexcept
+    void show_heap_a_large_block()
     size_t limit()
     size_t idle_bytes()
 
@@ -452,6 +453,8 @@ def serve_numpy(bint serves):
     global serves_numpy
     if serves:
         listen_for_limits()
+    if serves and not serves_numpy and is_on():
+        show_heap_a_large_block()
     serves_numpy, default = serves, <object>PyDataMem_DefaultHandler
     if PyDataMem_GetHandler() is (default if serves else patch_capsule):
         PyDataMem_SetHandler(patch_capsule if serves else default)

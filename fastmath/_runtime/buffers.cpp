@@ -11,6 +11,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <optional>
@@ -289,6 +290,11 @@ bool owns(void* data) noexcept {
 
 // Under a limit on mappings, any idle page could be the one that another library's allocation lacks.
 bool is_on() noexcept { return most_idle != 0 && !mappings_are_limited(); }
+
+void show_heap_a_large_block() noexcept {
+  void* volatile untouched = std::malloc(8 << 20);
+  std::free(untouched);
+}
 
 void free_idle() noexcept {
   Lock lock(pool.mutex);

@@ -22,6 +22,10 @@ bool owns(void* data) noexcept;
 // False if it has been turned off, or if idle pages could make another allocation fail.
 bool is_on() noexcept;
 
+// glibc keeps up to twice the largest mapped block that it has freed, and gives back the rest of its heap's end. It
+// never sees the pool's blocks, so it would fault the smaller arrays' pages in again and again. This frees one.
+void show_heap_a_large_block() noexcept;
+
 // Gives back every idle page, and ends the thread that watches them.
 void free_idle() noexcept;
 
