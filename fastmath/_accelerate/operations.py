@@ -244,7 +244,7 @@ class Operations:
             return None
         name = op.name.rpartition(".")[2]
         arrays = arguments[: split if name in ("outer", "cross", "meshgrid") else 1]
-        options = [x for x in arguments if x not in arrays]
+        options = arguments[len(arrays) :]
         if not all(self._is_usual_array(x, "biuf" if name in ("outer", "cross") else "biufc") for x in arrays):
             return None
         if not _USUAL_KEYWORDS.issuperset(keywords) or not all(map(self._is_number_or_option, options)):

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._core.own_numpy import np
 from ..._executor.fastmath_core import pooled_empty
 from .sharing import LEAST_IN_A_SLAB, for_each, is_plain, slabs_of, thread_count
+from .splitting import split
 
 _STABLE = ("stable", "mergesort")
 _SAMPLE_SIZE = 1024
@@ -40,18 +41,31 @@ def _is_shuffled(row: Any) -> bool:
     return bool(0.25 < np.mean(row[:-1:step] > row[1::step]) < 0.75)
 
 
-def _sort_row(row: Any, count: int) -> None:
-    """In place. It is halved by rank until there is a part for each thread."""
-    parts = [row]
-    while len(parts) < count:
-        for_each(lambda x: x.partition(len(x) // 2), parts)
-        parts = [half for x in parts for half in (x[: len(x) // 2], x[len(x) // 2 :])]
+def _sort_parts(parts: list[Any], count: int) -> None:
+    """In place. They are halved by rank until none has much more than a thread's share."""
+    most = 1.2 * sum(map(len, parts)) / count
+    while long := [x for x in parts if len(x) > most]:
+        for_each(lambda x: x.partition(len(x) // 2), long)
+        parts = [half for x in parts for half in (np.split(x, [len(x) // 2]) if len(x) > most else [x])]
     for_each(np.ndarray.sort, parts)
+
+
+def _sample_of(row: Any) -> Any:
+    return np.sort(row[:: row.size // _SAMPLE_SIZE])
+
+
+def _sorted_copy(row: Any, count: int) -> Any:
+    """None if it has distinct ties."""
+    result = pooled_empty(row.shape, row.dtype)
+    if (below := split(np.require(row, requirements=["C", "A"]), _sample_of(row)[_SAMPLE_SIZE // 2], result)) < 0:
+        return None
+    _sort_parts(np.split(result, [below]), count)
+    return result
 
 
 def _order_of_row(row: Any, count: int, kind: str | None) -> Any:
     """Each thread takes the elements in one range of values, in their order."""
-    sample = np.sort(row[:: row.size // _SAMPLE_SIZE])
+    sample = _sample_of(row)
     borders = [x for i in range(1, count) if not np.isnan(x := sample[i * len(sample) // count])]
     found: list[Any] = [None] * (len(borders) + 1)
 
@@ -76,23 +90,8 @@ def _is_stable(options: dict[str, Any]) -> bool:
     return options.get("kind") in _STABLE or bool(options.get("stable"))
 
 
-def _sorted_row(row: Any, options: dict[str, Any], is_in_place: bool = False) -> Any:
-    if (count := _part_count(row)) < 2 or (_is_stable(options) and not _is_shuffled(row)):
-        return NotImplemented
-    result, has_ties = row if is_in_place else pooled_empty(row.shape, row.dtype), list[bool]()
-
-    def prepare(first: int) -> None:
-        part = slice(first, first + 2 * _LEAST_IN_A_PART)
-        if not is_in_place:
-            result[part] = row[part]
-        has_ties.append(_has_distinct_ties(result[part]))
-
-    for_each(prepare, range(0, row.size, 2 * _LEAST_IN_A_PART))
-    if any(has_ties):
-        result.sort(**options)
-    else:
-        _sort_row(result, count)
-    return result
+def _may_split(row: Any, options: dict[str, Any]) -> bool:
+    return _part_count(row) > 1 and (not _is_stable(options) or _is_shuffled(row))
 
 
 def _rearranged(a: Any, into: Any, axis: int, rearrange: Any) -> Any:
@@ -117,7 +116,8 @@ def sort(a: Any, axis: Any = -1, **options: Any) -> Any:
         return NotImplemented
     if a.ndim > 1:
         return _rearranged(a, None, axis, lambda x: x.sort(axis, **options))
-    return _sorted_row(a, options)
+    result = _sorted_copy(a, _part_count(a)) if _may_split(a, options) else None
+    return NotImplemented if result is None else result
 
 
 def _may_change(a: Any) -> bool:
@@ -130,7 +130,7 @@ def sort_in_place(a: Any, axis: Any = -1, **options: Any) -> Any:
         return NotImplemented
     if a.ndim > 1:
         return None if _rearranged(a, a, axis, lambda x: x.sort(axis, **options)) is a else NotImplemented
-    return None if _sorted_row(a, options, is_in_place=True) is a else NotImplemented
+    return _sort_parts([a], _part_count(a)) if _may_split(a, options) and not _has_distinct_ties(a) else NotImplemented
 
 
 def _orders(a: Any, axis: int, order_of: Any) -> Any:
@@ -174,7 +174,7 @@ def unique(ar: Any, return_index: Any = False, return_inverse: Any = False, retu
         return NotImplemented
     row = ar.ravel()
     if not (return_index or return_inverse):
-        _sort_row(ordered := row.copy(), count)
+        ordered = _sorted_copy(row, count) if count > 1 else np.sort(row)
     elif count > 1 and _is_shuffled(row):
         order = _order_of_row(row, count, None)
         ordered = row[order]

@@ -1,0 +1,3 @@
+from typing import Any
+
+def split(row: Any, pivot: Any, result: Any) -> int: ...
