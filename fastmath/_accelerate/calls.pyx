@@ -277,12 +277,19 @@ cdef class Callee(Function):
         return call_with(self.theirs, arguments, count, keywords)
 
 
+cdef int make_heavy(Callee callee, op) except -1:
+    callee.ours, callee.heavy, callee.least_size, callee.moves = op, op, op.least_size, True
+    callee.writes = op.heavy[0] == "transforms"  # which is NumPy's own call, and must not be made again
+    return 0
+
+
 cdef class HeavyFunction(Callee):
     """What `import fastmath as np` has for one of NumPy's heavy functions."""
 
     def __init__(self, op, theirs):
         self.take_vectorcalls(<void*>enter, False)
-        self.theirs, self.ours, self.heavy, self.least_size, self.moves = theirs, op, op, op.least_size, True
+        self.theirs = theirs
+        make_heavy(self, op)
         functools.update_wrapper(self, theirs, updated=())
         self.__module__, self._op = "fastmath" + theirs.__module__.removeprefix("numpy"), op
         self._namesake = theirs
@@ -309,7 +316,7 @@ cdef Callee new_callee(theirs, op):
     if op is not None and op.moves and not sys.is_finalizing():
         callee.ours, callee.moves, callee.writes = mover_for(op), True, op.effect == "writes"
     if op is not None and op.heavy and not isinstance(theirs, Function):
-        callee.ours, callee.heavy, callee.least_size, callee.moves = op, op, op.least_size, True
+        make_heavy(callee, op)
     # A function with parameters beside its inputs is ours alone, so there is nothing to choose.
     if op is None or not op.home or (op.home == "elementwise" and not op.build):
         return callee

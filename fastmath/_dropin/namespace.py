@@ -31,7 +31,7 @@ def _heavy_function(path: str) -> Any:
 
 def _ours_for(path: str, numpys: Any) -> Any:
     """What has NumPy's results on all cores, if we have that. A function that the program has put there stays."""
-    is_heavy = path in OPS and OPS[path].heavy and numpys_op(numpys) is OPS[path]
+    is_heavy = path in OPS and OPS[path].heavy and not sys.is_finalizing() and numpys_op(numpys) is OPS[path]
     return _heavy_function(path) if is_heavy else numpys
 
 

@@ -54,7 +54,10 @@ def numpys_op(function: Any) -> Op | None:
     if kind not in (_DISPATCHER, types.FunctionType, types.BuiltinFunctionType) and not issubclass(kind, type):
         return None
     for op in OF_NUMPY.get(function.__name__, ()):
-        is_there = any(operator.attrgetter(path)(np) is function for path in op.paths)
+        try:
+            is_there = any(operator.attrgetter(path)(np) is function for path in op.paths)
+        except ImportError:  # of a subpackage, while Python shuts down
+            return None
         if is_there and is_original(function, "numpy", function.__name__):
             return op
     return None

@@ -1,6 +1,8 @@
 """Sorts, quantiles and searches have NumPy's bits, with ties, NaNs and both zeros, along every axis."""
 
 import pickle
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 from support.accelerated import assert_alike, behaviour
 
 import fastmath as fm
+from fastmath._functions.heavy import sorting
 
 KINDS = ["distinct", "ties", "nan", "zeros", "infinite", "rising"]
 LAYOUTS = {"C": lambda x: x, "F": np.asfortranarray, "strided": lambda x: np.repeat(x, 2, -1)[::-1, ..., ::2]}
@@ -111,6 +114,34 @@ def test_searches(is_shared, call, kind, dtypes):
 
 def test_a_line_that_makes_nan_of_numbers_is_numpys(is_shared):
     assert not is_shared("x", "return np.interp(x, [0, 1, 2], [np.inf, np.inf, 1])", lambda: (np.linspace(2, 0, 3000),))
+
+
+def test_a_median_keeps_the_bits_of_a_nan():
+    x = data("distinct", (40, 600))
+    x[3, 5] = -np.nan
+    assert fm.median(x, axis=1).tobytes() == np.median(x, axis=1).tobytes()
+
+
+def test_an_interrupted_sort_in_place_is_finished(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    x = data("distinct", 300_000)
+    expected = np.sort(x)
+    monkeypatch.setattr(sorting, "for_each", interrupt)
+    with fm.options(threads=2), pytest.raises(KeyboardInterrupt):
+        sorting.sort_in_place(x)
+    assert_alike(x, expected)
+
+
+def test_a_first_call_may_come_while_python_shuts_down(tmp_path):
+    (tmp_path / "late.py").write_text(
+        "import fastmath as fm, numpy as np, numpy.fft\n"
+        "class Late:\n def __del__(self, fm=fm, np=np): print(*fm.sort([2, 1]).tolist(), np.fft.fft(np.ones(1)).item())\n"
+        "late = Late()"
+    )
+    command = [sys.executable, "-m", "fastmath", "run", tmp_path / "late.py"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "1 2 (1+0j)\n"
 
 
 def test_a_daemon_thread_sorts_alone(is_shared):

@@ -62,6 +62,12 @@ def test_the_module_is_imported_as_numpys_is():
     """)
 
 
+def test_a_call_that_fails_late_is_made_once():
+    x = np.full((17_000, 1), np.inf)
+    ours, theirs = behaviour(fm.fft.irfft2, x), behaviour(np.fft.irfft2, x)
+    assert (ours.result.text, len(ours.log)) == (theirs.result.text, len(theirs.log))
+
+
 def test_out_may_be_the_input(shares):
     x = np.random.default_rng(0).normal(size=(256, 256)) + 0j
     expected = np.fft.fft(x)

@@ -29,30 +29,20 @@ def _bits_of(generator: Any) -> Any:
     return generator.bit_generator if type(generator) is np.random.Generator else generator._bit_generator
 
 
-def _locked(fill: Callable[..., None], generator: Any, values: Any, *parameters: Any) -> None:
-    with (bits := _bits_of(generator)).lock:
-        fill(bits, values, *parameters)
+def _fill_uniform(generator: Any, values: Any, low: float, extent: float) -> None:
+    streams.uniform(_bits_of(generator), values, low, extent)
 
 
-_fill_uniform, _fill_integers = (functools.partial(_locked, fill) for fill in (streams.uniform, streams.integers))
+def _fill_integers(generator: Any, values: Any, low: int, span: int) -> None:
+    streams.integers(_bits_of(generator), values, low, span)
 
 
 def _fill_normal(generator: Any, values: Any, location: float, scale: float) -> None:
-    """A `RandomState` keeps the second value of a pair for its next call, so it draws those at the ends itself."""
     if type(generator) is np.random.Generator:
-        return _locked(streams.normal, generator, values, location, scale)
-    bits, values = _bits_of(generator), values.reshape(-1)
-
-    def by_numpy() -> float:
-        return float(location + scale * generator.standard_normal())
-
+        return streams.normal(generator.bit_generator, values, location, scale)
+    bits = _bits_of(generator)
     with bits.lock if type(bits.lock) is _REENTRANT else contextlib.nullcontext():
-        before, values[0] = streams.position_of(bits), by_numpy()
-        first = 1 if streams.position_of(bits) == before else 2
-        end = len(values) - (len(values) - first) % 2
-        values[1:first] = [by_numpy() for _ in range(1, first)]
-        _locked(streams.normal, generator, values[first:end], location, scale)
-        values[end:] = [by_numpy() for _ in range(end, len(values))]
+        streams.legacy_normal(generator.standard_normal, bits, values.reshape(-1), location, scale)
 
 
 def _is_number(x: Any) -> bool:

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._backends import simd
 from ..._core.own_numpy import np
 from .sharing import for_each, slabs_of
-from .sorting import has_negative_zero, is_of_words
+from .sorting import has_distinct_ties, has_negative_zero, is_of_words
 
 #: With fewer elements for each rank, a row is sorted.
 _LEAST_FOR_A_RANK, _MOST_RANKS = 400, 16
@@ -27,7 +27,7 @@ def _select(rows: Any, ranks: Sequence[int]) -> None:
 
 
 def _partition(slab: Any, ranks: Sequence[int], axis: int) -> None:
-    if simd.available()[0] not in ("avx2", "avx512") or has_negative_zero(slab):  # which zero has a rank would show
+    if simd.available()[0] not in ("avx2", "avx512") or has_distinct_ties(slab):  # which has a rank would show
         slab.partition(ranks, axis)
     elif slab.shape[axis] < _LEAST_FOR_A_RANK * len(ranks) or len(ranks) > _MOST_RANKS:
         slab.sort(axis)
@@ -80,6 +80,8 @@ def of_numbers(numpys: Any, a: Any, /, *arguments: Any, **named: Any) -> Any:
         return NotImplemented
     if (options := _named(numpys, arguments, named)) is None or options.pop("keepdims", False) or a.dtype.kind != "f":
         return NotImplemented
+    if np.geterr()["under"] != "ignore":  # NumPy reports that for each row
+        return NotImplemented
     plain, axis = getattr(np, numpys.__name__.removeprefix("nan")), options.pop("axis", None)
     if axis is None or (a.ndim == 1 and axis in (0, -1)):
         numbers = a[~np.isnan(a)]
@@ -101,6 +103,6 @@ def of_numbers(numpys: Any, a: Any, /, *arguments: Any, **named: Any) -> Any:
         if count := counts[group[0]]:
             found = plain(rows[group, :count].view(_Sorted), **options, axis=1, overwrite_input=True)
         else:
-            found = numpys(rows[group], **options, axis=1)  # for its warnings
+            found = numpys(np.moveaxis(a, axis, -1)[np.unravel_index(group, kept)], **options, axis=1)  # which warns
         result[group] = found.T
     return np.moveaxis(result.reshape(*kept, *first.shape), range(len(kept), len(kept) + first.ndim), range(first.ndim))

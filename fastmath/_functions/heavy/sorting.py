@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
@@ -26,7 +28,7 @@ def has_negative_zero(x: Any) -> bool:
     return x.dtype.kind == "f" and bool(x.view(f"i{x.itemsize}").min() == -1 << 8 * x.itemsize - 1)
 
 
-def _has_distinct_ties(x: Any) -> bool:
+def has_distinct_ties(x: Any) -> bool:
     """Whether elements that sort as equal may differ, as the two zeros and NaNs do."""
     return x.dtype.kind == "f" and (has_negative_zero(x) or bool(np.isnan(x.max())))
 
@@ -125,12 +127,23 @@ def _may_change(a: Any) -> bool:
     return type(a) is np.ndarray and a.flags.forc and a.flags.behaved
 
 
+def _in_place(ours: Callable[[], Any], numpys: Callable[[], None]) -> Any:
+    """If a signal's handler raises, the array is not left half done."""
+    try:
+        return NotImplemented if ours() is NotImplemented else None
+    except BaseException:
+        numpys()
+        raise
+
+
 def sort_in_place(a: Any, axis: Any = -1, **options: Any) -> Any:
     if not _may_change(a) or (axis := _axis_of(a, axis, options)) is None:
         return NotImplemented
-    if a.ndim > 1:
-        return None if _rearranged(a, a, axis, lambda x: x.sort(axis, **options)) is a else NotImplemented
-    return _sort_parts([a], _part_count(a)) if _may_split(a, options) and not _has_distinct_ties(a) else NotImplemented
+    if a.ndim == 1 and (not _may_split(a, options) or has_distinct_ties(a)):
+        return NotImplemented
+    by_rows = functools.partial(_rearranged, a, a, axis, lambda x: x.sort(axis, **options))
+    by_parts = functools.partial(_sort_parts, [a], _part_count(a))
+    return _in_place(by_rows if a.ndim > 1 else by_parts, lambda: a.sort(axis, **options))
 
 
 def _orders(a: Any, axis: int, order_of: Any) -> Any:
@@ -159,7 +172,7 @@ def partition(a: Any, kth: Any, axis: Any = -1) -> Any:
 def partition_in_place(a: Any, kth: Any, axis: Any = -1) -> Any:
     if not _may_change(a) or (axis := _axis_of(a, axis, {})) is None:
         return NotImplemented
-    return None if _rearranged(a, a, axis, lambda x: x.partition(kth, axis)) is a else NotImplemented
+    return _in_place(lambda: _rearranged(a, a, axis, lambda x: x.partition(kth, axis)), lambda: a.partition(kth, axis))
 
 
 def argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
@@ -170,7 +183,7 @@ def argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
 def unique(ar: Any, return_index: Any = False, return_inverse: Any = False, return_counts: Any = False) -> Any:
     count = max(_part_count(ar), 1) if is_of_words(ar) else 0
     # NumPy hashes integers, which takes longer than sorting them does.
-    if not (count > 1 or (count and ar.dtype.kind != "f")) or _has_distinct_ties(ar):
+    if not (count > 1 or (count and ar.dtype.kind != "f")) or has_distinct_ties(ar):
         return NotImplemented
     row = ar.ravel()
     if not (return_index or return_inverse):

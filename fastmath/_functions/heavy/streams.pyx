@@ -1,4 +1,7 @@
-"""Fills arrays from the state of a PCG64 or an MT19937, and moves that on as NumPy would. The caller holds its lock."""
+"""Fills arrays from the state of a PCG64 or an MT19937, under its lock, and moves that on as NumPy would.
+
+No Python runs inside a draw, so no signal's handler can cut one short.
+"""
 
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer
@@ -54,6 +57,7 @@ cdef extern from "_functions/heavy/twister.hpp" namespace "fastmath::twister" no
     void fill_integers(State&, int64_t, uint32_t, ptrdiff_t, int64_t*)
     void fill_normal(const Threads&, State&, double, double, ptrdiff_t, double*)
 
+cdef object MT19937 = np.random.MT19937
 cdef Ziggurat* ziggurat = NULL
 
 
@@ -70,7 +74,7 @@ def is_laid_out_as_known(bits):
     cdef NumpysState* pcg = <NumpysState*>state_of(bits)
     cdef State* twister = <State*>pcg
     told = bits.state
-    if type(bits) is np.random.MT19937:
+    if type(bits) is MT19937:
         wanted = told["state"]["key"].tolist(), told["state"]["pos"]
         return lies_in(bits, twister, sizeof(State)) and (twister.key, twister.position) == wanted
     if not (lies_in(bits, pcg, sizeof(NumpysState)) and lies_in(bits, pcg.state_and_increment, 32)):
@@ -80,18 +84,13 @@ def is_laid_out_as_known(bits):
     return (both, pcg.has_half, pcg.half) == wanted
 
 
-def position_of(bits):
-    """How far an MT19937 has come in its block."""
-    return (<State*>state_of(bits)).position
-
-
 def uniform(bits, cnp.ndarray values, double low, double extent):
     cdef void* state = state_of(bits)
     cdef double* data = <double*>cnp.PyArray_DATA(values)
     cdef ptrdiff_t count = values.size
     cdef Threads threads = threads_at_hand()
-    cdef bint is_legacy = type(bits) is np.random.MT19937
-    with nogil:
+    cdef bint is_legacy = type(bits) is MT19937
+    with bits.lock, nogil:
         if is_legacy:
             fill_uniform((<State*>state)[0], low, extent, count, data)
         else:
@@ -99,21 +98,34 @@ def uniform(bits, cnp.ndarray values, double low, double extent):
 
 
 def normal(bits, cnp.ndarray values, double location, double scale):
-    """An MT19937 makes pairs. For a PCG64 it raises AttributeError if NumPy does not export its own function."""
+    """An MT19937 makes only whole pairs. A PCG64 raises AttributeError if NumPy does not export its function."""
     global ziggurat
     cdef void* state = state_of(bits)
     cdef double* data = <double*>cnp.PyArray_DATA(values)
     cdef ptrdiff_t count = values.size
     cdef Threads threads = threads_at_hand()
-    cdef bint is_legacy = type(bits) is np.random.MT19937
+    cdef bint is_legacy = type(bits) is MT19937
     if not (is_legacy or ziggurat):
         numpys = ctypes.CDLL(np.random._generator.__file__).random_standard_normal
         ziggurat = new Ziggurat(<NumpysNormal><size_t>ctypes.cast(numpys, ctypes.c_void_p).value)
-    with nogil:
+    with bits.lock, nogil:
         if is_legacy:
             fill_normal(threads, (<State*>state)[0], location, scale, count // 2, data)
         else:
             fill(threads, (<NumpysState*>state)[0], Normal(ziggurat, location, scale), count, data)
+
+
+def legacy_normal(draw_one, bits, cnp.ndarray values, double location, double scale):
+    """A `RandomState` keeps the second value of a pair for its next call, so it draws those at the ends itself."""
+    cdef State* state = <State*>state_of(bits)
+    cdef double* data = <double*>cnp.PyArray_DATA(values)
+    cdef ptrdiff_t first = 1, count = values.size, before = state.position
+    data[0] = location + scale * <double>draw_one()
+    if state.position != before:
+        data[1], first = location + scale * <double>draw_one(), 2
+    normal(bits, values[first:], location, scale)
+    if (count - first) % 2:
+        data[count - 1] = location + scale * <double>draw_one()
 
 
 def integers(bits, cnp.ndarray values, int64_t low, uint32_t span):
@@ -122,8 +134,8 @@ def integers(bits, cnp.ndarray values, int64_t low, uint32_t span):
     cdef int64_t* data = <int64_t*>cnp.PyArray_DATA(values)
     cdef ptrdiff_t count = values.size
     cdef Threads threads = threads_at_hand()
-    cdef bint is_legacy = type(bits) is np.random.MT19937
-    with nogil:
+    cdef bint is_legacy = type(bits) is MT19937
+    with bits.lock, nogil:
         if is_legacy:
             fill_integers((<State*>state)[0], low, span, count, data)
         else:
