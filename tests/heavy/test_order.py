@@ -137,7 +137,8 @@ def test_an_interrupted_sort_in_place_is_finished(monkeypatch):
 def test_a_first_call_may_come_while_python_shuts_down(tmp_path):
     (tmp_path / "late.py").write_text(
         "import fastmath as fm, numpy as np, numpy.fft\n"
-        "class Late:\n def __del__(self, fm=fm, np=np): print(*fm.sort([2, 1]).tolist(), np.fft.fft(np.ones(1)).item())\n"
+        "class Late:\n def __del__(self, fm=fm, np=np):\n"
+        "  print(*fm.sort([2, 1]).tolist(), np.fft.fft(np.ones(1)).item())\n"
         "late = Late()"
     )
     command = [sys.executable, "-m", "fastmath", "run", tmp_path / "late.py"]
