@@ -113,6 +113,7 @@ def seen_by_a_handler(call, look):
             call()
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, signal.SIG_IGN)  # which drops one that is still pending, and would be fatal
         signal.signal(signal.SIGPROF, previous)
     return seen, time.thread_time() - start
 

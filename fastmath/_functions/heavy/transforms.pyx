@@ -50,19 +50,20 @@ os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_
 cdef int replace(int slot, gufunc, str types) except -1:
     """A NumPy that is put together otherwise is left alone, and so is a loop that another library has put over ours."""
     cdef int numbers[3]
-    cdef InnerLoop present
+    cdef InnerLoop present, wanted
     if not (type(gufunc) is np.ufunc and types in gufunc.types and gufunc.signature in SIGNATURES):
         return 0
     present = (<PyUFuncObject*><void*>gufunc).functions[<int>gufunc.types.index(types)]
-    # Two gufuncs may have one table of loops.
-    if any([present == loop_of(i) for i in range(len(LOOPS))]) if are_ours else present != loop_of(slot):
-        return 0
-    if are_ours:
+    # Two gufuncs may have one table, so this one's may have changed already. It must still be told.
+    cdef list ours = [i for i in range(len(LOOPS)) if present == loop_of(i)]
+    if are_ours and not ours:
         originals[slot].store(present)
+    if are_ours:
+        wanted = present if ours else loop_of(slot)
+    else:
+        wanted = originals[<int>ours[0]].load() if ours else present
     numbers[:] = [np.dtype(code).num for code in types.replace("->", "")]
-    PyUFunc_ReplaceLoopBySignature(
-        <PyUFuncObject*><void*>gufunc, loop_of(slot) if are_ours else originals[slot].load(), numbers, &present
-    )
+    PyUFunc_ReplaceLoopBySignature(<PyUFuncObject*><void*>gufunc, wanted, numbers, &present)
     return 0
 
 
