@@ -73,6 +73,7 @@ def test_out_may_be_the_input(shares):
     expected = np.fft.fft(x)
     assert fm.fft.fft(x, out=x) is x
     assert_alike(x, expected)
+    assert shares() == 1
 
 
 @pytest.mark.parametrize("mode", ["warn", "raise", "ignore"])

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -30,7 +31,7 @@ inline void share_rows(PyUFuncGenericFunction numpys, char** data, const npy_int
   const npy_intp vectors = *lengths / rows_in_a_vector, elements = *lengths * std::max(lengths[1], lengths[2]);
   const npy_intp worthwhile = std::min(vectors, elements / elements_for_a_thread);
   // NumPy's loop takes the GIL to raise an error.
-  if (worthwhile < 2 || data[0] == data[2] || PyGILState_Check()) return numpys(data, lengths, steps, extra);
+  if (worthwhile < 2 || PyGILState_Check()) return numpys(data, lengths, steps, extra);
   const Threads threads = threads_within(limit);
   const npy_intp part_count = threads.limit > 1 ? std::min<npy_intp>(worthwhile, 2 * threads.limit) : 1;
   std::atomic<npy_intp> next{0};
@@ -43,19 +44,23 @@ inline void share_rows(PyUFuncGenericFunction numpys, char** data, const npy_int
       const npy_intp end = part + 1 < part_count ? vectors * (part + 1) / part_count * rows_in_a_vector : *lengths;
       const npy_intp own[] = {end - first, lengths[1], lengths[2]};
       char* starts[] = {data[0] + first * steps[0], data[1] + first * steps[1], data[2] + first * steps[2]};
-      // An error that is raised on another thread is lost, but the part's last element then keeps this mark.
-      constexpr char mark[4] = {'\x5a', '\xa5', '\xa5', '\x7f'};
-      char* const last = data[2] + (end - 1) * steps[2] + (lengths[2] - 1) * steps[4];
-      std::memcpy(last, mark, sizeof mark);
+      // NumPy's MemoryError is lost on another thread, but the part's last element is then as it was.
+      const char* const last = data[2] + (end - 1) * steps[2] + (lengths[2] - 1) * steps[4];
+      char before[4];
+      std::memcpy(before, last, sizeof before);
+      errno = 0;
       numpys(starts, own, steps, extra);
-      if (!std::memcmp(last, mark, sizeof mark)) has_failed = true;
+      if (errno == ENOMEM && !std::memcmp(last, before, sizeof before)) has_failed = true;
     }
     flags |= read_flags();
   };
   threads.run(part_count, work, elements < elements_worth_waking);
   write_flags(flags);
   shared_count += part_count > 1;
-  if (has_failed) numpys(data, lengths, steps, extra);
+  if (!has_failed) return;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  PyErr_NoMemory();
+  PyGILState_Release(state);
 }
 
 template <int Slot> void loop(char** data, const npy_intp* lengths, const npy_intp* steps, void* extra) {
